@@ -50,15 +50,8 @@ pub fn rewrite(project: &Project, from: &Path) -> Result<()> {
         );
         let mut lines = table.lines();
         let heading = lines.next();
-        let mut rows: Vec<&str> = lines.collect();
-        // Some of our rows were taken straight from the SDK's headers, and are in no other table.
         let ours = fs::read_to_string(project.root().join("abi").join(name)).unwrap_or_default();
-        let given: HashSet<Vec<&str>> = rows.iter().map(|row| key(row)).collect();
-        rows.extend(
-            ours.lines()
-                .skip(1)
-                .filter(|row| !given.contains(&key(row))),
-        );
+        let rows = merge(lines.collect(), &Vec::from_iter(ours.lines().skip(1)));
         let all = rows.len();
         let kept = select(rows, &words);
         println!("abi/{name}: {} of {all} rows", kept.len());
@@ -73,6 +66,18 @@ pub fn rewrite(project: &Project, from: &Path) -> Result<()> {
         fs::write(project.root().join("abi").join(name), text)?;
     }
     Ok(())
+}
+
+/// Some of our rows, and of our methods' signatures, were taken straight from the SDK's headers
+/// and are in no other table.
+fn merge<'a>(mut rows: Vec<&'a str>, ours: &[&'a str]) -> Vec<&'a str> {
+    for row in rows.iter_mut().filter(|row| column(row, 4) == "-") {
+        let is_same = |own: &&&str| own.split('\t').take(4).eq(row.split('\t').take(4));
+        *row = ours.iter().find(is_same).unwrap_or(row);
+    }
+    let given: HashSet<Vec<&str>> = rows.iter().map(|row| key(row)).collect();
+    rows.extend(ours.iter().filter(|row| !given.contains(&key(row))));
+    rows
 }
 
 /// The first two columns: a struct and its field, a header and its constant, or an interface.
@@ -116,6 +121,17 @@ fn named_fields<'a>(rows: Vec<&'a str>, named: &Words) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_only_we_know_stays() {
+        let given = vec!["a\tmain\tSow\t76\t-", "a\tmain\tReap\t80\tint()"];
+        let ours = [
+            "a\tmain\tSow\t76\tvoid()",
+            "a\tmain\tReap\t80\tvoid()",
+            "b\tmain\tMow\t76\tvoid()",
+        ];
+        assert_eq!(merge(given.clone(), &ours), [ours[0], given[1], ours[2]]);
+    }
 
     #[test]
     fn a_constant_must_be_named_in_full() {
