@@ -1,7 +1,8 @@
 //! Packs the method names of `abi/vtables.tsv` into one string.
 //!
-//! It has a line for each interface: the library, the interface, and then a field for each slot,
-//! separated by spaces. A slot whose name may be a placeholder has an empty field.
+//! For each interface it has the library, the interface, and then a field for each slot, separated
+//! by spaces. A slot whose name may be a placeholder has an empty field. An index gives where each
+//! of those three begins.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,11 +29,16 @@ fn main() {
             slots[index] = method;
         }
     }
-    let mut packed = String::new();
+    let (mut packed, mut starts) = (String::new(), Vec::new());
     // A name without a suffix is no library, but a template in the SDK.
     for ((library, interface), slots) in interfaces.iter().filter(|(key, _)| key.0.contains('.')) {
-        packed += &format!("{library} {interface} {}\n", slots.join(" "));
+        for part in [library, interface, &*slots.join(" ")] {
+            starts.push(packed.len());
+            packed += part;
+        }
     }
+    starts.push(packed.len());
     let out = env::var_os("OUT_DIR").expect("OUT_DIR");
     fs::write(Path::new(&out).join("slots.txt"), packed).expect("slots.txt");
+    fs::write(Path::new(&out).join("slots.rs"), format!("&{starts:?}")).expect("slots.rs");
 }

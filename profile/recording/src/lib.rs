@@ -32,7 +32,7 @@ pub use event::{
     Count, Event, Mark, MarkKind, Run, Source, Status, Task, TaskId, TaskRole, Unit, Zone,
 };
 pub use fingerprint::Fingerprint;
-pub use module::{Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots};
+pub use module::{Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name};
 pub use names::{Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names, Section};
 pub use sample::{Sample, SampleFlags, Stack, StackId};
 

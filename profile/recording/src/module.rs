@@ -108,7 +108,7 @@ pub struct Module {
 impl Module {
     /// The file's name, without its path or `.kmod`.
     pub fn name(&self) -> &str {
-        let file = self.path.rsplit([':', '/']).next().unwrap_or_default();
+        let file = file_name(&self.path);
         file.strip_suffix(".kmod").unwrap_or(file)
     }
 
@@ -161,4 +161,10 @@ pub struct Slot {
     pub position: u32,
     /// The frame offset of the function that it points at.
     pub offset: u32,
+}
+
+/// The last part of a path of the Amiga or of a PC.
+pub fn file_name(path: &str) -> &str {
+    let is_separator = |byte| matches!(byte, b':' | b'/' | b'\\');
+    &path[path.bytes().rposition(is_separator).map_or(0, |at| at + 1)..]
 }

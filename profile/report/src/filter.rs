@@ -41,6 +41,17 @@ impl Filter {
         binary && self.admits(task, self.runs_binary(task))
     }
 
+    /// Whether it would choose the profiler's main process, by the name that it ships with.
+    pub fn names_profiler(&self) -> bool {
+        let own = Task {
+            name: "hieronymus".into(),
+            program: "hieronymus".into(),
+            role: TaskRole::Profiler,
+            ..Task::default()
+        };
+        self.matches(&own, false)
+    }
+
     /// Whether `BINARY` was given, and is the task's program.
     pub fn runs_binary(&self, task: &Task) -> bool {
         self.is_binary(&task.program)
@@ -111,6 +122,12 @@ mod tests {
         };
         assert!(filter.matches(&game, false) && filter.matches(&Task::default(), true));
         assert!(!filter.matches(&Task::default(), false) && !filter.matches(&own, true));
+        let by_name = Filter {
+            binary: Some("Hiero#?".into()),
+            task: None,
+        };
+        assert!(by_name.names_profiler());
+        assert!(!filter.names_profiler() && !Filter::default().names_profiler());
         assert!(Filter::default().matches(&game, false) && !Filter::default().matches(&own, false));
     }
 

@@ -28,6 +28,11 @@ impl<T: Copy> Paged<T> {
         self.len
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        let items = self.pages.iter().flat_map(|page| page.iter());
+        items.take(self.len as usize)
+    }
+
     pub fn push(&mut self, item: T) {
         if !self.push_within_page(item) {
             // By way of a vector, since an array would be built on the small stack.
@@ -47,6 +52,22 @@ impl<T: Copy> Paged<T> {
         true
     }
 
+    #[inline(always)]
+    pub fn items_mut(&mut self) -> ItemsMut<'_, T> {
+        ItemsMut {
+            pages: &mut self.pages,
+            len: self.len,
+        }
+    }
+}
+
+/// The items of a [`Paged`], as a slice is those of a vector.
+pub struct ItemsMut<'a, T> {
+    pages: &'a mut [Box<[T; PAGE]>],
+    len: u32,
+}
+
+impl<T> ItemsMut<'_, T> {
     #[inline(always)]
     pub fn get_mut(&mut self, index: u32) -> Option<&mut T> {
         let page = self

@@ -3,6 +3,8 @@
 use alloc::format;
 use alloc::string::String;
 
+pub use hieronymus_recording::file_name;
+
 /// Writes out whatever a terminal would obey, such as `\x1b`: control characters (the Amiga's
 /// console takes 0x9b for an escape too), and those that break or reorder a line.
 pub fn safe(text: &str) -> String {
@@ -33,11 +35,6 @@ pub fn fit(text: &str, width: usize) -> String {
         .chain(dots.chars())
         .chain(tail)
         .collect()
-}
-
-/// A file's name without its path.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit([':', '/', '\\']).next().unwrap_or(path)
 }
 
 /// A task's name as the first frame of a folded stack.

@@ -19,8 +19,13 @@ const CAUTIOUS_DEPTH: u32 = 32;
 const BUDGET: usize = 4 << 20;
 
 /// Text that refuses to grow past [`LONGEST_NAME`], which stops a demangler at once.
-#[derive(Default)]
 struct Bounded(String);
+
+impl Default for Bounded {
+    fn default() -> Self {
+        Self(String::with_capacity(64))
+    }
+}
 
 impl Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {

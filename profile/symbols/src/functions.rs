@@ -67,7 +67,22 @@ impl<'a> Functions<'a> {
 
     /// Those of `offsets` that are in no function yet.
     pub fn unnamed(&self, offsets: &[u32]) -> Vec<u32> {
-        let free = |offset: &u32| self.gap(*offset).is_some();
+        // The offsets are in order, so one answer holds for all in the same gap or function.
+        let (mut until, mut is_free, mut next) = (0, false, 0);
+        let free = |&offset: &u32| {
+            if offset >= until {
+                let gap = self.gap(offset);
+                let ends = |function: &&Function| function.start + function.size <= offset;
+                next += self.list[next..].iter().take_while(ends).count();
+                let taken = self
+                    .list
+                    .get(next)
+                    .filter(|function| function.start <= offset);
+                is_free = gap.is_some();
+                until = gap.map_or(taken.map_or(0, |f| f.start + f.size), |gap| gap.end);
+            }
+            is_free
+        };
         offsets.iter().copied().filter(free).collect()
     }
 
@@ -91,6 +106,10 @@ impl<'a> Functions<'a> {
         // The start and end of the last label whose code was read.
         let mut measured = None;
         labels.resolve(&mut |offset, label, most| {
+            let last = self.list[self.settled..].last();
+            if last.is_some_and(|last| offset < last.start + last.size) {
+                return;
+            }
             let Some(gap) = self.gap(offset) else { return };
             let mut end = most.end.min(gap.end);
             if label.size == 0 && label.start < gap.start {

@@ -56,6 +56,10 @@ struct Gap {
 
 pub struct Labels<'a> {
     offsets: &'a [u32],
+    /// For each stretch of `1 << shift` bytes from the first offset on, the index of the first
+    /// offset that is not before it. Every symbol is searched for, and this shortens the search.
+    guide: Vec<u32>,
+    shift: u32,
     /// The gap that ends at each offset, and one after the last.
     gaps: Vec<Gap>,
     /// The symbols whose size covers a sampled offset.
@@ -66,13 +70,26 @@ pub struct Labels<'a> {
 }
 
 impl<'a> Labels<'a> {
+    /// `offsets` are in order.
     pub fn new(offsets: &'a [u32]) -> Self {
         let gap = |_| Gap {
             lowest_start: u32::MAX,
             last: None,
         };
+        let (first, last) = (offsets.first().unwrap_or(&0), offsets.last().unwrap_or(&0));
+        let shift = ((last - first) / (offsets.len() as u32 / 2 + 1)).checked_ilog2();
+        let shift = shift.map_or(0, |log| log + 1).min(31);
+        let mut guide = Vec::new();
+        for (index, offset) in (0..).zip(offsets) {
+            while guide.len() <= ((offset - first) >> shift) as usize {
+                guide.push(index);
+            }
+        }
+        guide.push(offsets.len() as u32);
         Self {
             offsets,
+            guide,
+            shift,
             gaps: (0..=offsets.len()).map(gap).collect(),
             sized: Vec::new(),
             kept_bytes: 0,
@@ -88,8 +105,21 @@ impl<'a> Labels<'a> {
         });
     }
 
+    /// How many offsets are below `place`.
+    #[inline(always)]
+    fn count_below(&self, place: u32) -> usize {
+        let distance = place.saturating_sub(*self.offsets.first().unwrap_or(&0));
+        match self.guide.get((distance >> self.shift) as usize..) {
+            Some(&[from, to, ..]) => {
+                let near = &self.offsets[from as usize..to as usize];
+                from as usize + near.partition_point(|&at| at < place)
+            }
+            _ => self.offsets.len(),
+        }
+    }
+
     pub fn offer(&mut self, offer: Offer) {
-        let mut index = self.offsets.partition_point(|&at| at < offer.start);
+        let mut index = self.count_below(offer.start);
         let gap = &mut self.gaps[index];
         gap.lowest_start = gap.lowest_start.min(offer.start);
         if offer.size == 0 {
@@ -97,7 +127,7 @@ impl<'a> Labels<'a> {
         }
         let last_byte = offer.start.saturating_add(offer.size - 1);
         if self.offsets.get(index).is_some_and(|&at| at <= last_byte) {
-            index = self.offsets.partition_point(|&at| at < last_byte);
+            index = self.count_below(last_byte);
             let mut label = Label::default();
             if !offer.name.is_empty() && self.copy(&mut label, offer) {
                 self.sized.push(label);
@@ -183,6 +213,24 @@ impl<'a> Labels<'a> {
                     label,
                     label.start..self.gaps[index + 1].lowest_start,
                 );
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_guide_finds_what_a_plain_search_does() {
+        let spread = [0, 4, 8, 12, 4000, 4004, 1 << 27, u32::MAX - 3];
+        for offsets in [&[][..], &[40], &spread[..4], &spread[2..6], &spread] {
+            let labels = Labels::new(offsets);
+            let near = |&at: &u32| [at.wrapping_sub(1), at, at + 1, at / 2];
+            for place in spread.iter().chain(&[40]).flat_map(near) {
+                let plain = offsets.partition_point(|&at| at < place);
+                assert_eq!(labels.count_below(place), plain, "{place} in {offsets:?}");
             }
         }
     }

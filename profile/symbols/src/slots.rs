@@ -1,5 +1,6 @@
 //! Names for a library's public functions, from the interface slots that point at them.
 
+use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -11,19 +12,19 @@ use crate::reader::load;
 use crate::text::{file_name, join, stem};
 use crate::{Request, System, xml};
 
-/// A line for each interface: its library, its name and its slots' names. See `build.rs`.
+/// For each interface its library, its name and its slots' names, and where each begins. See
+/// `build.rs`.
 const TABLE: &str = include_str!(concat!(env!("OUT_DIR"), "/slots.txt"));
+const STARTS: &[usize] = include!(concat!(env!("OUT_DIR"), "/slots.rs"));
 const SDK_INTERFACES: &str = "SDK:Include/interfaces";
 /// The position of the first slot, after the interface's header.
 const FIRST_SLOT: u32 = 60;
 const LARGEST_DESCRIPTION: u32 = 2 << 20;
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    TABLE.lines().filter_map(|line| {
-        let (library, rest) = line.split_once(' ')?;
-        let (interface, methods) = rest.split_once(' ')?;
-        Some((library, interface, methods))
-    })
+    let part = |at: &[usize]| &TABLE[at[0]..at[1]];
+    let rows = STARTS.windows(4).step_by(3);
+    rows.map(move |at| (part(at), part(&at[1..]), part(&at[2..])))
 }
 
 /// The libraries and interfaces whose slots have built-in names, such as `("exec.library", "MMU")`.
@@ -80,7 +81,7 @@ pub fn scan(system: &dyn System, request: &Request, labels: &mut Labels) -> Vec<
             labels.offer(Offer {
                 start: slot.offset,
                 rank: ((1 + Rank::from(name.is_some())) << 16) | Rank::from(earliness),
-                name: name.map_or_else(number, String::from).as_bytes(),
+                name: name.map_or_else(|| number().into(), Cow::from).as_bytes(),
                 ..Offer::default()
             });
         }

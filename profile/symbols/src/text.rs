@@ -5,6 +5,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ffi::CStr;
 
+pub use hieronymus_recording::file_name;
+
 /// The most bytes that are kept of any name.
 pub const LONGEST_NAME: usize = 4096;
 
@@ -28,11 +30,6 @@ pub fn join(drawer: &str, file: &str) -> String {
         _ if drawer.ends_with([':', '/']) => [drawer, file].concat(),
         _ => [drawer, "/", file].concat(),
     }
-}
-
-/// The last part of a path.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit([':', '/', '\\']).next().unwrap_or_default()
 }
 
 /// A file's name without its last suffix.

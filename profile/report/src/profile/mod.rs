@@ -154,12 +154,34 @@ impl Profile {
     /// The same as [`add`](Self::add), but quicker.
     #[inline]
     pub fn add_sample(&mut self, sample: &Sample) {
-        if sample.time < self.quick_until && self.stacks.count_quickly(sample) {
+        if sample.time < self.quick_until && self.stacks.counter().count(sample) {
             self.samples += 1;
             self.clock.last_sample = sample.time;
         } else {
             self.add_sample_with_care(sample);
         }
+    }
+
+    /// Adds events for as long as they are usual samples, and returns how many that were. This loop
+    /// calls nothing, and so is the quickest way.
+    #[inline(never)]
+    pub fn add_usual_samples(&mut self, events: &[Event]) -> usize {
+        // The upper halves are quicker to compare, and leave out only what is near an `UNTIL`.
+        let until = (self.quick_until >> 32) as u32;
+        let mut counter = self.stacks.counter();
+        let mut rest = events.iter();
+        while let [Event::Sample(sample), ..] = rest.as_slice()
+            && ((sample.time >> 32) as u32) < until
+            && counter.count(sample)
+        {
+            rest.next();
+        }
+        let count = events.len() - rest.len();
+        self.samples += count as u64;
+        if let [.., Event::Sample(last)] = &events[..count] {
+            self.clock.last_sample = last.time;
+        }
+        count
     }
 
     #[inline(never)]

@@ -8,7 +8,7 @@ use hieronymus_recording::{
     Frame, ModuleId, NoModule, Sample, SampleFlags, Stack, StackId, TaskId, limits,
 };
 
-use crate::paged::Paged;
+use crate::paged::{ItemsMut, Paged};
 use crate::sort::Tally;
 
 /// The most ids that a new stack may skip. Each costs memory.
@@ -157,30 +157,14 @@ impl Stacks {
         Some(())
     }
 
-    /// Counts a sample in its stack's node, if it can be kept there.
     #[inline(always)]
-    pub fn count_quickly(&mut self, sample: &Sample) -> bool {
-        let apart = SampleFlags::FORBID | SampleFlags::WAITING | SampleFlags::READY;
-        let Some(node) = self.nodes.get_mut(sample.stack.0) else {
-            return false;
-        };
-        if u32::from(node.task) != sample.task.0 {
-            match u16::try_from(sample.task.0) {
-                Ok(task) if node.weight == 0 => node.task = task,
-                _ => return false,
-            }
-        }
-        let sum = node.weight.wrapping_add(sample.weight);
-        let fits = sum >= sample.weight && !sample.flags.intersects(apart);
-        if fits {
-            node.weight = sum;
-        }
-        fits
+    pub fn counter(&mut self) -> Counter<'_> {
+        Counter(self.nodes.items_mut())
     }
 
     /// Counts a sample whose ids are known to be sound.
     pub fn count(&mut self, sample: &Sample) {
-        if !self.count_quickly(sample) {
+        if !self.counter().count(sample) {
             let who = Who::new(sample.task, sample.flags);
             let node = &mut self.nodes[sample.stack.0];
             node.callers |= HAS_OTHERS;
@@ -197,6 +181,14 @@ impl Stacks {
         }
     }
 
+    /// One more than the highest id of a task that has weight.
+    pub fn task_count(&self) -> usize {
+        let weighed = self.nodes.iter().filter(|node| node.weight != 0);
+        let others = self.others.0.keys().map(|&key| Who(key as u32).task().0);
+        let ids = weighed.map(|node| node.task.into()).chain(others);
+        ids.max().map_or(0, |id| id as usize + 1)
+    }
+
     pub fn clear_weights(&mut self) {
         self.others = Tally::default();
         for id in 0..self.len() {
@@ -205,6 +197,7 @@ impl Stacks {
         }
     }
 
+    #[inline]
     pub fn get(&self, id: u32) -> Stack {
         let node = &self.nodes[id];
         Stack {
@@ -220,12 +213,20 @@ impl Stacks {
     /// Gives the rows of one stack.
     pub fn rows(&self, id: u32, visit: &mut dyn FnMut(Row)) {
         let node = &self.nodes[id];
-        let (owner, mut own) = (u32::from(node.task) << 2, u64::from(node.weight));
         if node.callers & HAS_OTHERS != 0 {
-            for (who, weight) in self.others.under(id).filter(|other| other.1 != 0) {
-                let more = if who == owner { mem::take(&mut own) } else { 0 };
-                visit(Who(who).row(StackId(id), weight + more));
-            }
+            self.rows_with_others(id, node, visit);
+        } else if node.weight != 0 {
+            let owner = Who::new(TaskId(node.task.into()), SampleFlags::empty());
+            visit(owner.row(StackId(id), node.weight.into()));
+        }
+    }
+
+    #[inline(never)]
+    fn rows_with_others(&self, id: u32, node: &Node, visit: &mut dyn FnMut(Row)) {
+        let (owner, mut own) = (u32::from(node.task) << 2, u64::from(node.weight));
+        for (who, weight) in self.others.under(id).filter(|other| other.1 != 0) {
+            let more = if who == owner { mem::take(&mut own) } else { 0 };
+            visit(Who(who).row(StackId(id), weight + more));
         }
         if own != 0 {
             visit(Who(owner).row(StackId(id), own));
@@ -250,6 +251,33 @@ impl Stacks {
             next[id as usize] = mem::replace(&mut next[self.get(id).callers.0 as usize], id);
         }
         next
+    }
+}
+
+/// What a loop keeps in registers to count samples.
+pub(crate) struct Counter<'a>(ItemsMut<'a, Node>);
+
+impl Counter<'_> {
+    /// Counts a sample in its stack's node, if it can be kept there.
+    #[inline(always)]
+    pub fn count(&mut self, sample: &Sample) -> bool {
+        let apart = SampleFlags::FORBID | SampleFlags::WAITING | SampleFlags::READY;
+        let Some(node) = self.0.get_mut(sample.stack.0) else {
+            return false;
+        };
+        if u32::from(node.task) != sample.task.0 {
+            core::hint::cold_path();
+            match u16::try_from(sample.task.0) {
+                Ok(task) if node.weight == 0 => node.task = task,
+                _ => return false,
+            }
+        }
+        let sum = node.weight.wrapping_add(sample.weight);
+        let fits = sum >= sample.weight && !sample.flags.intersects(apart);
+        if fits {
+            node.weight = sum;
+        }
+        fits
     }
 }
 

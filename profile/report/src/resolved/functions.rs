@@ -3,6 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::cell::Cell;
 use core::ops::{Index, Range};
 
 use hieronymus_recording::{Frame, FunctionKind, ModuleId, Names, NoModule};
@@ -101,6 +102,8 @@ pub struct Functions<'a> {
     entries: Vec<FunctionInfo<'a>>,
     /// By module id.
     blocks: Vec<Block<'a>>,
+    /// The first frame and the size of the function that was last found. The next is often in it.
+    last: Cell<(Frame, u32, FunctionId)>,
 }
 
 impl<'a> Index<FunctionId> for Functions<'a> {
@@ -117,6 +120,7 @@ impl<'a> Functions<'a> {
             profile,
             entries: Vec::new(),
             blocks: Vec::new(),
+            last: Cell::new((NoModule::Lost.frame(), 0, FunctionId(0))),
         };
         for reason in NoModule::ALL {
             table.push(ModuleId::NONE, Kind::NoModule, reason.keyword(), 0, None);
@@ -270,17 +274,35 @@ impl<'a> Functions<'a> {
     }
 
     /// The function that a frame is in.
+    #[inline]
     pub fn of(&self, frame: Frame) -> FunctionId {
+        let (start, size, id) = self.last.get();
+        match start.module == frame.module && frame.offset.wrapping_sub(start.offset) < size {
+            true => id,
+            false => self.search(frame),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, frame: Frame) -> FunctionId {
         let block = self.block(frame.module);
         if block.first == ModuleId::NONE {
             return Self::no_module(frame.no_module().unwrap_or(NoModule::Lost));
         }
         let functions = block.names.map_or(&[][..], |names| &names.functions);
         let after = functions.partition_point(|function| function.start <= frame.offset);
-        let inside = functions[..after]
-            .last()
-            .is_some_and(|function| frame.offset.wrapping_sub(function.start) < function.size);
-        self.entries[block.unknown as usize + if inside { after } else { 0 }].first
+        let found = functions[..after].last();
+        let Some(found) = found.filter(|found| frame.offset.wrapping_sub(found.start) < found.size)
+        else {
+            return self.entries[block.unknown as usize].first;
+        };
+        let id = self.entries[block.unknown as usize + after].first;
+        let start = Frame {
+            offset: found.start,
+            ..frame
+        };
+        self.last.set((start, found.size, id));
+        id
     }
 
     /// The calls that were inlined at a frame, outermost first.

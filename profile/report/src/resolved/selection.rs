@@ -54,10 +54,9 @@ impl Selection {
         for task in profile.tasks() {
             *slot(&mut runs_it, task.id.0) = filter.runs_binary(task);
         }
-        for id in 0..profile.stacks.len() {
-            profile.stacks.rows(id, &mut |row| {
-                *slot(&mut runs_it, row.task.0) |= StackSet::contains(&rooted, row.stack);
-            });
+        runs_it.resize(runs_it.len().max(profile.stacks.task_count()), false);
+        for id in (0..profile.stacks.len()).filter(|&id| StackSet::contains(&rooted, StackId(id))) {
+            (profile.stacks).rows(id, &mut |row| runs_it[row.task.0 as usize] = true);
         }
 
         let keep = |id| {

@@ -114,6 +114,7 @@ impl Sums {
         }
     }
 
+    #[inline(always)]
     fn enter(&mut self, key: u32) {
         let sum = &mut self.sums[key as usize];
         if sum.open == 0 {
@@ -123,8 +124,11 @@ impl Sums {
         self.path.push(key);
     }
 
+    #[inline(always)]
     fn leave(&mut self, depth: usize) {
-        for key in self.path.drain(depth..) {
+        while self.path.len() > depth
+            && let Some(key) = self.path.pop()
+        {
             let sum = &mut self.sums[key as usize];
             sum.open -= 1;
             if sum.open == 0 {
@@ -133,6 +137,7 @@ impl Sums {
         }
     }
 
+    #[inline(always)]
     fn add(&mut self, weight: u64) {
         if let Some(&key) = self.path.last() {
             self.sums[key as usize].own += weight;

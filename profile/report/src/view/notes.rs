@@ -118,11 +118,12 @@ fn names<'a>(page: &Page<'a>, tables: &Tables) -> Vec<(Msg, String)> {
         };
         let has_symbols = names.source >= NameSource::LinkerMap;
         let is_system = info.module.kind == ModuleKind::Kickstart;
+        let lacks_lines = page.options.lines && names.lines.is_empty();
         let mut explained = has_symbols;
         for problem in &names.problems {
             let (message, file) = match problem {
                 NameProblem::Stripped(_) => continue,
-                NameProblem::NotFound(_) if has_symbols || is_system => continue,
+                NameProblem::NotFound(_) if has_symbols && !lacks_lines || is_system => continue,
                 NameProblem::NoLines(_) if !page.options.lines || !has_symbols => continue,
                 NameProblem::NotFound(file) => (Msg::NamesNotFound, file),
                 NameProblem::OtherBuild(file) => (Msg::NamesOtherBuild, file),
