@@ -1,6 +1,6 @@
 /* An AmigaOS 4 executable or library: a read-only and a writable segment, from 0x01000000.
  * The loader places each section by itself and applies the relocations, which the link keeps.
- * The profiler locks its code and constants in memory by the symbols at their ends. */
+ * The profiler locks its sections in memory by the symbols at their ends. */
 ENTRY(_start)
 
 /* The loader knows a native executable by this symbol. */
@@ -39,9 +39,18 @@ SECTIONS
 
     /* The next segment is 64 KB further on in memory, with no padding in the file. */
     . += 0x10000;
-    .data : ALIGN(8) { *(.data .data.*) *(.sdata .sdata.*) . = ALIGN(4); } :data
+    .data : ALIGN(8) {
+        __data_start = .;
+        *(.data .data.*) *(.sdata .sdata.*)
+        . = ALIGN(4);
+        __data_end = .;
+    } :data
     .rela.data : { *(.rela.data) }
-    .bss : ALIGN(8) { *(.sbss .sbss.*) *(.bss .bss.*) *(COMMON) } :data
+    .bss : ALIGN(8) {
+        __bss_start = .;
+        *(.sbss .sbss.*) *(.bss .bss.*) *(COMMON)
+        __bss_end = .;
+    } :data
 
     .shstrtab : { *(.shstrtab) }
     .symtab : { *(.symtab) }

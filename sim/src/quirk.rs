@@ -23,10 +23,14 @@ pub enum Quirk {
     InterruptOnTaskStack,
     /// The monitor's interrupt may interrupt other interrupts
     NestedInterrupts,
-    /// Every allocation waits, and so breaks a Forbid()
+    /// Every allocation waits, and so breaks a Forbid(); so do freeing to a pool and DOS's locks
     AllocationWaits,
     /// After --memory-out-at, other programs take all that the profiler frees
     GreedyNeighbours,
+    /// A CreateNewProc that --fail-call fails returns a process, which ends without having run
+    StillbornProcess,
+    /// GetCPUInfo does not know the speed of the time base
+    NoTimeBaseSpeed,
     /// The system time is set back by an hour, one second into the run
     ClockSetBack,
     /// The time base and the E-clock pass 2^32 one second into the run

@@ -24,8 +24,6 @@ pub enum Group {
     Damage,
     /// An hour with flat memory, and the worst stack use
     Endurance,
-    /// The project's tests that are too long for CI
-    Long,
 }
 
 pub fn run_all(project: &Project, groups: &[Group]) -> Result<()> {
@@ -40,13 +38,10 @@ pub fn run_all(project: &Project, groups: &[Group]) -> Result<()> {
         let value = group.to_possible_value().expect("no group is hidden");
         let (name, start) = (value.get_name(), Instant::now());
         let mut cargo = test::cargo(project, "test --quiet --workspace --no-fail-fast");
-        match group {
-            Group::Long => cargo.args(["--tests", "--", "--ignored"]),
-            // Each of these tests uses every core, and prints its counts.
-            _ => (cargo.env("HIERONYMUS_SWEEP", "full"))
-                .args(["--test", "robust", "--", "--nocapture", "--test-threads=1"])
-                .arg(format!("{name}::")),
-        };
+        // Each of these tests uses every core, and prints its counts.
+        (cargo.env("HIERONYMUS_SWEEP", "full"))
+            .args(["--test", "robust", "--", "--nocapture", "--test-threads=1"])
+            .arg(format!("{name}::"));
         eprintln!("== {name}");
         let passed = cargo.status()?.success();
         let verdict = if passed { "passed" } else { "FAILED" };

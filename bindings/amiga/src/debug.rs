@@ -147,28 +147,36 @@ impl RegisterReader {
 #[derive(Default)]
 pub struct KickstartCode {
     /// Pages in which such a module was found, the latest first.
-    pages: heapless::Deque<u32, 32>,
+    pages: heapless::Vec<u32, 32>,
 }
 
 impl KickstartCode {
     const PAGE: u32 = 4096;
 
     /// The word at `address`, if a Kickstart module is known to reach into its page.
+    #[inline]
     pub fn word(&mut self, debugger: &Debugger, address: u32) -> Option<u32> {
-        let page = address / Self::PAGE;
-        if !self.pages.iter().any(|&known| known == page) {
-            if tracking::find(address, |_| ()).is_some() {
-                return None;
-            }
-            debugger.kickstart(address)?;
-            if self.pages.is_full() {
-                self.pages.pop_back();
-            }
-            self.pages.push_front(page).ok()?;
+        if self.pages.first() != Some(&(address / Self::PAGE)) {
+            self.turn_to(debugger, address)?;
         }
         // SAFETY: memory is mapped by the page, and this one stays so until the machine is reset.
         address
             .is_multiple_of(4)
             .then(|| unsafe { *(address as *const u32) })
+    }
+
+    /// Makes the page of `address` the first, if it has Kickstart code.
+    #[inline(never)]
+    fn turn_to(&mut self, debugger: &Debugger, address: u32) -> Option<()> {
+        let page = address / Self::PAGE;
+        if let Some(known) = self.pages.iter().position(|&known| known == page) {
+            self.pages.swap(0, known);
+            return Some(());
+        } else if tracking::find(address, |_| ()).is_some() {
+            return None;
+        }
+        debugger.kickstart(address)?;
+        self.pages.truncate(self.pages.capacity() - 1);
+        self.pages.insert(0, page).ok()
     }
 }

@@ -9,8 +9,8 @@ use core::ptr;
 use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use amiga_sys::{
-    ASOPOOL_MFlags, ASOPOOL_Protected, ASOPOOL_Puddle, ASOPOOL_Threshold, ASOT_MEMPOOL, END,
-    MEMF_SHARED, TRUE, tag,
+    ASO_MemoryOvr, ASOPOOL_MFlags, ASOPOOL_Protected, ASOPOOL_Puddle, ASOPOOL_Threshold,
+    ASOT_MEMPOOL, END, MEMF_SHARED, TRUE, tag,
 };
 
 use crate::fault::{self, Fault};
@@ -27,6 +27,8 @@ static LOW: AtomicBool = AtomicBool::new(false);
 /// fault would break, and with interrupts off.
 pub(crate) fn open() -> Result<SysObject<c_void>> {
     let tags = [
+        // The pool's own header would be private to this task.
+        tag(ASO_MemoryOvr, MEMF_SHARED),
         tag(ASOPOOL_MFlags, MEMF_SHARED),
         tag(ASOPOOL_Protected, TRUE),
         tag(ASOPOOL_Puddle, 32 * 1024),

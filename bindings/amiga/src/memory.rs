@@ -1,6 +1,7 @@
 //! Memory outside the heap: system objects, and what interrupts may touch.
 
-use core::ops::{Deref, Range};
+use core::ffi::c_void;
+use core::ops::Deref;
 use core::ptr::NonNull;
 
 use amiga_sys::{AVT_ClearWithValue, AVT_Lock, AVT_Type, END, MEMF_SHARED, TRUE, TagItem, tag};
@@ -101,40 +102,50 @@ impl<T> Deref for Locked<T> {
     }
 }
 
-/// Keeps the program's code and constants from being paged out, so that interrupts may run them.
-pub struct LockedCode {
-    _held: [Held; 2],
-}
-
-impl LockedCode {
-    pub fn new() -> Result<Self> {
-        unsafe extern "C" {
-            static __text_start: u8;
-            static __text_end: u8;
-            static __rodata_start: u8;
-            static __rodata_end: u8;
-        }
-        let text = lock(&raw const __text_start..&raw const __text_end)?;
-        Ok(Self {
-            _held: [
-                text,
-                lock(&raw const __rodata_start..&raw const __rodata_end)?,
-            ],
-        })
+/// The address and size of each of this file's sections. The linker script marks their ends.
+fn sections() -> [(*mut c_void, u32); 4] {
+    macro_rules! between {
+        ($start:ident, $end:ident) => {{
+            unsafe extern "C" {
+                static $start: u8;
+                static $end: u8;
+            }
+            let (start, end) = (&raw const $start, &raw const $end);
+            (start.cast_mut().cast(), end as u32 - start as u32)
+        }};
     }
+    [
+        between!(__text_start, __text_end),
+        between!(__rodata_start, __rodata_end),
+        between!(__data_start, __data_end),
+        between!(__bss_start, __bss_end),
+    ]
 }
 
-fn lock(section: Range<*const u8>) -> Result<Held> {
-    let (start, bytes) = (
-        section.start as u32,
-        section.end as u32 - section.start as u32,
-    );
-    // SAFETY: the range is a section of the running program, and is unlocked once.
-    unsafe {
-        if exec().LockMem(start as *mut _, bytes) == 0 {
-            return Err(Error::Memory);
-        }
-        let unlock = |[start, bytes, _]: [u32; 3]| exec().UnlockMem(start as *mut _, bytes);
-        Held::new(Order::Passive, [start, bytes, 0], unlock)
+/// Keeps this file's code, constants and statics from being paged out. Interrupts may then use them,
+/// and no page fault in them can break a `Forbid()` or a `Disable()`. Locks nest.
+pub fn lock_program() -> bool {
+    // SAFETY: they are sections of this file.
+    let lock = |&(start, bytes): &_| bytes == 0 || unsafe { exec().LockMem(start, bytes) } != 0;
+    let sections = sections();
+    let locked = sections.iter().take_while(|section| lock(section)).count();
+    if locked < sections.len() {
+        // SAFETY: these have just been locked.
+        unsafe { unlock(&sections[..locked]) };
+    }
+    locked == sections.len()
+}
+
+/// # Safety
+/// Only once for each [`lock_program`] that has succeeded.
+pub unsafe fn unlock_program() {
+    // SAFETY: passed on to the caller.
+    unsafe { unlock(&sections()) }
+}
+
+unsafe fn unlock(sections: &[(*mut c_void, u32)]) {
+    for &(start, bytes) in sections.iter().filter(|section| section.1 != 0) {
+        // SAFETY: the caller has locked them.
+        unsafe { exec().UnlockMem(start, bytes) }
     }
 }

@@ -13,9 +13,9 @@ use amiga_sys::{
     PMQI_NumCounters, PerformanceMonitorIFace, TagItem, tag,
 };
 
-use crate::interrupt::{self, Handler};
+use crate::interrupt::{self, Handler, Kind};
 use crate::ledger::{Held, Order};
-use crate::memory::Locked;
+use crate::memory::SysObject;
 use crate::system::{Forbid, disabled, exec, system};
 use crate::task;
 
@@ -274,7 +274,7 @@ impl Monitor {
         handler: Handler<T>,
         data: *const T,
     ) -> crate::Result<Vector> {
-        let interrupt = Locked::new(interrupt::new(name, handler, data))?;
+        let interrupt = interrupt::allocate(Kind::Hardware, name, handler, data)?;
         let words = [self.word(), counter, interrupt.as_ptr() as u32];
         // SAFETY: the handler is removed before its memory is freed.
         unsafe {
@@ -293,7 +293,7 @@ impl Monitor {
 /// A handler of a counter's overflow.
 pub struct Vector {
     _installed: Held,
-    _interrupt: Locked<Interrupt>,
+    _interrupt: SysObject<Interrupt>,
 }
 
 /// Runs `work` as an interrupt would: in supervisor mode, with interrupts off. It must be short.

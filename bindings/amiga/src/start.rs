@@ -5,9 +5,10 @@ use amiga_sys::RETURN_FAIL;
 use crate::fault::{self, Fault};
 use crate::system::System;
 use crate::workbench::Startup;
-use crate::{dos, heap};
+use crate::{dos, heap, memory};
 
-/// Opens DOS and the heap, and runs `main`. Returns its return code with nothing left held.
+/// Opens DOS and the heap, locks the program in memory, and runs `main`. Returns its return code
+/// with nothing left held.
 ///
 /// If `main` could not start or did not finish, `complain` says so. It has DOS, but no heap.
 /// Both get Workbench's message, if Workbench has started the program.
@@ -41,10 +42,16 @@ fn run_with(
     let Ok(_dos) = dos::open() else {
         return RETURN_FAIL as i32;
     };
+    let is_locked = memory::lock_program();
     let outcome = fault::catch(|| {
-        let _heap = heap::open().map_err(|_| Fault::OutOfMemory)?;
+        let heap = is_locked.then(heap::open).and_then(Result::ok);
+        let _heap = heap.ok_or(Fault::OutOfMemory)?;
         Ok(main(startup))
     });
+    if is_locked {
+        // SAFETY: it was locked above, and every interrupt has been removed since.
+        unsafe { memory::unlock_program() };
+    }
     outcome.flatten().unwrap_or_else(|fault| {
         complain(&fault, startup);
         RETURN_FAIL as i32

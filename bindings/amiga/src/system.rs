@@ -104,7 +104,7 @@ impl Drop for Forbid {
 
 /// Runs `work` with interrupts off. It must be short, and must not wait, allocate or panic.
 #[inline]
-pub(crate) fn disabled<R>(work: impl FnOnce() -> R) -> R {
+pub fn disabled<R>(work: impl FnOnce() -> R) -> R {
     // SAFETY: undone below.
     unsafe { exec().Disable() };
     let result = work();

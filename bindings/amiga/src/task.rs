@@ -65,7 +65,7 @@ unsafe fn waiting(system: System) -> impl Iterator<Item = u32> {
 }
 
 /// The task at `address`, if another than this one is ready or waiting there.
-#[inline]
+#[inline(never)]
 pub fn find(_: &Forbid, address: u32) -> Option<Alive<'_>> {
     let system = system();
     // SAFETY: interrupts are off.
@@ -73,6 +73,16 @@ pub fn find(_: &Forbid, address: u32) -> Option<Alive<'_>> {
         ready(system).any(|task| task == address) || waiting(system).any(|task| task == address)
     });
     found.then_some(Alive(address as *mut Task, PhantomData))
+}
+
+/// The task at `address`, if it is the next to run. One that has just lost the CPU to this task
+/// usually is, and asking is quicker than [`find`].
+#[inline(always)]
+pub fn first_ready(system: System, _: &Forbid, address: u32) -> Option<Alive<'_>> {
+    ppc_asm::barrier();
+    // SAFETY: one word is read whole, and the list begins with a live task or with its own tail.
+    let first = unsafe { (*system.base()).TaskReady.lh_Head };
+    (first as u32 == address).then_some(Alive(address as *mut Task, PhantomData))
 }
 
 /// Room for a list of all tasks, which cannot be allocated while it is made.

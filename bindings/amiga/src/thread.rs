@@ -3,10 +3,11 @@
 use alloc::boxed::Box;
 use core::cell::Cell;
 use core::ffi::{CStr, c_void};
+use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
 use amiga_sys::{
-    AT_Param1, CT_LockStack, DeathMessage, END, MsgPort, NP_Child, NP_Name,
+    AT_Param1, CT_LockStack, DeathMessage, END, MsgPort, NP_Child, NP_LockStack, NP_Name,
     NP_NotifyOnDeathMessage, NP_Priority, NP_StackSize, NP_Start, NP_UserData, NP_WindowPtr, TRUE,
     Task, tag, tag_pointer,
 };
@@ -17,7 +18,7 @@ use crate::ledger::{Held, Order};
 use crate::memory::Locked;
 use crate::port::Port;
 use crate::signal::{Handshake, Signals, Waker};
-use crate::system::{Forbid, exec, system};
+use crate::system::{Forbid, System, exec, system};
 use crate::{Error, Result};
 
 /// A DOS process that runs a closure. It is asked to end by Ctrl-C, which it must heed.
@@ -64,7 +65,8 @@ impl Process {
         let parent = Parent(unsafe { Waker::new(system().this_task(), port.signals()) });
         let job = Box::new(Job {
             body: Cell::new(Some(Box::new(body))),
-            fault: Cell::new(None),
+            // DOS may start a process, and then find no memory for its stack.
+            fault: Cell::new(Some(Fault::OutOfMemory)),
             parent,
         });
         let tags = [
@@ -72,6 +74,7 @@ impl Process {
             tag_pointer(NP_Name, name.as_ptr()),
             tag(NP_Priority, priority as u32),
             tag(NP_StackSize, stack_bytes),
+            tag(NP_LockStack, TRUE),
             tag(NP_Child, TRUE),
             tag(NP_WindowPtr, dos::NO_REQUESTERS),
             tag_pointer(NP_UserData, &raw const *job),
@@ -154,35 +157,58 @@ unsafe fn signal_if_alive(task: *mut Task, death_port: *mut MsgPort, signals: Si
 }
 
 /// A bare task that calls a function whenever it is woken.
-pub struct Worker {
+pub struct Worker<T> {
     _running: Held,
     waker: Waker,
-    _chore: Locked<Chore>,
+    _chore: Locked<Chore<T>>,
 }
 
-/// Must not wait, allocate, call DOS or panic.
-pub type Work = unsafe extern "C" fn(*const c_void);
+/// The task's entry. It must call [`Chore::serve`], and nothing else.
+pub type Work<T> = unsafe extern "C" fn(*const Chore<T>);
 
-struct Chore {
-    work: Work,
-    data: *const c_void,
+pub struct Chore<T> {
+    data: *const T,
     stop: Handshake,
 }
 
-impl Worker {
-    const WAKE: Signals = Signals::CTRL_F;
+const WAKE: Signals = Signals::CTRL_F;
 
+impl<T> Chore<T> {
+    /// Calls `work` at each wake, which must not wait, allocate, call DOS or panic.
+    ///
+    /// The task holds `Forbid()` whenever it runs, since only a `Wait()` breaks it. It ends with
+    /// the task, so that the program cannot unload while the task is still in its code.
+    ///
     /// # Safety
-    /// `work(data)` must be safe to call from another task while the result lives.
+    /// Only in the worker's own task, which must then end.
+    #[inline(always)]
+    pub unsafe fn serve(&self, work: impl Fn(&T, System, &Forbid)) {
+        let (system, alone) = (system(), ManuallyDrop::new(Forbid::new()));
+        // SAFETY: the data is alive, as `spawn` was promised, and any task may wait for its signals.
+        unsafe {
+            let (data, exec) = (&*self.data, system.exec());
+            loop {
+                exec.Wait(WAKE.bits());
+                if self.stop.is_asked() {
+                    return self.stop.answer(system);
+                }
+                work(data, system, &alone);
+            }
+        }
+    }
+}
+
+impl<T> Worker<T> {
+    /// # Safety
+    /// `data` must be safe to use from another task while the result lives.
     pub unsafe fn spawn(
         name: &'static CStr,
         priority: i8,
         stack_bytes: u32,
-        work: Work,
-        data: *const c_void,
+        work: Work<T>,
+        data: *const T,
     ) -> Result<Self> {
         let chore = Locked::new(Chore {
-            work,
             data,
             stop: Handshake::new(),
         })?;
@@ -191,7 +217,7 @@ impl Worker {
             tag(CT_LockStack, TRUE),
             END,
         ];
-        let (name, entry) = (name.as_ptr().cast(), Self::enter as *const c_void);
+        let (name, entry) = (name.as_ptr().cast(), work as *const c_void);
         // SAFETY: the chore outlives the task, because `end` waits.
         unsafe {
             let task = exec().CreateTask(name, priority.into(), entry, stack_bytes, tags.as_ptr());
@@ -203,26 +229,9 @@ impl Worker {
             )?;
             Ok(Self {
                 _running: running,
-                waker: Waker::new(task, Self::WAKE),
+                waker: Waker::new(task, WAKE),
                 _chore: chore,
             })
-        }
-    }
-
-    unsafe extern "C" fn enter(chore: *const Chore) {
-        // SAFETY: as `spawn` was promised. The last `Forbid()` ends with the task, so that the
-        // program cannot unload while the task is still in its code.
-        unsafe {
-            let chore = &*chore;
-            loop {
-                Self::WAKE.wait();
-                if chore.stop.is_asked() {
-                    break;
-                }
-                (chore.work)(chore.data);
-            }
-            exec().Forbid();
-            chore.stop.answer(system());
         }
     }
 
@@ -231,9 +240,9 @@ impl Worker {
         let _alone = Forbid::new();
         // SAFETY: the chore is still held, and the task lives until it has been asked.
         unsafe {
-            (*(chore as *const Chore))
+            (*(chore as *const Chore<T>))
                 .stop
-                .ask(|| exec().Signal(task as *mut _, Self::WAKE.bits()))
+                .ask(|| exec().Signal(task as *mut _, WAKE.bits()))
         }
     }
 

@@ -73,7 +73,7 @@ unsafe fn send(system: System, request: *mut TimeRequest, micros: u32) {
         (*request).Request.io_Flags = 0;
         (*request).Time = TimeVal {
             Seconds: 0,
-            Microseconds: micros.min(999_999),
+            Microseconds: micros,
         };
         system.exec().BeginIO(request.cast());
     }
@@ -131,7 +131,7 @@ impl Timer {
         unsafe {
             let idle = !self.pending.replace(true) || !exec().GetMsg(self.port.as_ptr()).is_null();
             if idle {
-                send(system(), self.request.object.as_ptr(), micros);
+                send(system(), self.request.object.as_ptr(), micros.min(999_999));
             }
             idle
         }
@@ -186,7 +186,7 @@ pub struct Ticker<T> {
 }
 
 impl<T> SoftTimer<T> {
-    /// The first tick comes after `micros`.
+    /// The first tick comes after `micros`, which are less than a million.
     ///
     /// # Safety
     /// `data` and the handler's code must be locked, and stay so while the result lives.
@@ -238,7 +238,7 @@ impl<T> SoftTimer<T> {
 }
 
 impl<T> Ticker<T> {
-    /// Runs `work`, which returns the microseconds until the next tick.
+    /// Runs `work`, which returns the microseconds until the next tick: less than a million.
     #[inline(always)]
     pub fn tick(&self, system: System, work: impl FnOnce(&T) -> u32) {
         // SAFETY: `SoftTimer` keeps all this alive, and only our request comes to the port.

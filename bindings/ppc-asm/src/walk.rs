@@ -1,4 +1,4 @@
-//! Follows a stack's back chain, at eight instructions a frame.
+//! Follows a stack's back chain, at seven instructions a frame.
 
 use core::arch::asm;
 
@@ -17,14 +17,15 @@ pub struct Walk {
 /// the stack, and is at most `highest`.
 ///
 /// # Safety
-/// `frame` must be aligned and at most `highest`, all of `frame..highest + 8` must be readable,
+/// `frame` and `highest` must be aligned, `frame` at most `highest`, all of `frame..highest + 8` must be readable,
 /// `pairs` must not be 0, and `out` must have room for `2 * pairs` words.
 #[inline(always)]
 pub unsafe fn walk(frame: u32, highest: u32, out: *mut u32, pairs: u32) -> Walk {
     let (written, last, next): (*mut u32, u32, u32);
     // SAFETY: each frame is checked against the range that the caller vouches for before it is
-    // read. Rotating a pointer right by two turns a misaligned one into a huge one, so that one
-    // comparison checks both alignment and the upper bound.
+    // read. Its distance from `highest` must be less than that of the frame before. One above
+    // `highest` wraps to a huge distance, and rotating right by two makes a misaligned one huge, so
+    // that one comparison checks all three.
     unsafe {
         asm!(
             "mtctr {word}",
@@ -32,19 +33,17 @@ pub unsafe fn walk(frame: u32, highest: u32, out: *mut u32, pairs: u32) -> Walk 
             "lwz {word}, 4({a})",
             "lwz {b}, 0({a})",
             "stwu {word}, 4({out})",
-            "rotlwi {word}, {b}, 30",
-            "cmplw {word}, {limit}",
-            "bgt- 4f",
-            "cmplw {b}, {a}",
-            "ble- 4f",
-            "lwz {word}, 4({b})",
+            "subf {word}, {b}, {highest}",
+            "rotlwi {word}, {word}, 30",
+            "cmplw {word}, {distance}",
+            "bge- 4f",
+            "lwz {distance}, 4({b})",
             "lwz {a}, 0({b})",
-            "stwu {word}, 4({out})",
-            "rotlwi {word}, {a}, 30",
-            "cmplw {word}, {limit}",
-            "bgt- 3f",
-            "cmplw {a}, {b}",
-            "bdnzt 1, 2b",
+            "stwu {distance}, 4({out})",
+            "subf {distance}, {a}, {highest}",
+            "rotlwi {distance}, {distance}, 30",
+            "cmplw {distance}, {word}",
+            "bdnzt 0, 2b",
             "3:",
             "mr {word}, {a}",
             "mr {a}, {b}",
@@ -54,7 +53,8 @@ pub unsafe fn walk(frame: u32, highest: u32, out: *mut u32, pairs: u32) -> Walk 
             b = out(reg_nonzero) next,
             out = inout(reg_nonzero) out.wrapping_sub(1) => written,
             word = inout(reg) pairs => _,
-            limit = in(reg) highest >> 2,
+            distance = inout(reg) (highest - frame) >> 2 => _,
+            highest = in(reg) highest,
             out("cr0") _, out("ctr") _,
             options(nostack),
         );

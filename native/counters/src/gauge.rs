@@ -4,7 +4,7 @@
 
 use core::cell::Cell;
 
-use amiga::memory::{Locked, LockedCode};
+use amiga::memory::Locked;
 use amiga::signal::{Signal, Signals, Waker};
 use amiga::system::System;
 use amiga::timer::{SoftTimer, Ticker};
@@ -29,7 +29,6 @@ struct Tally {
 pub struct Gauge {
     timer: Option<SoftTimer<Tally>>,
     tally: Locked<Tally>,
-    _code: LockedCode,
     stranger: Signal,
 }
 
@@ -37,7 +36,7 @@ impl Gauge {
     /// It will look once in `period` microseconds on average, at instants that no loop can keep
     /// in step with.
     pub fn new(period: u32) -> amiga::Result<Self> {
-        let (stranger, code) = (Signal::new()?, LockedCode::new()?);
+        let stranger = Signal::new()?;
         let tally = Locked::new(Tally {
             chosen: [const { Cell::new(0) }; MOST_TASKS],
             met: [const { Cell::new(0) }; MET_SLOTS],
@@ -51,7 +50,6 @@ impl Gauge {
         Ok(Self {
             timer: None,
             tally,
-            _code: code,
             stranger,
         })
     }

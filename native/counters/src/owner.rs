@@ -3,7 +3,7 @@
 use core::ops::Deref;
 
 use amiga::ledger::{Held, Order};
-use amiga::memory::{Locked, LockedCode};
+use amiga::memory::Locked;
 use amiga::monitor::{Freeze, Resource, Unavailable};
 
 use crate::{Bank, EventSet, Refusal};
@@ -12,16 +12,14 @@ use crate::{Bank, EventSet, Refusal};
 pub struct Counters {
     _open: Held,
     bank: Locked<Bank>,
-    _code: LockedCode,
 }
 
 impl Counters {
     /// As [`Bank::open`].
     pub fn open(monitor: Resource, set: EventSet, scope: Freeze) -> Result<Self, Refusal> {
         let no_memory = |_| Unavailable::Memory;
-        let code = LockedCode::new().map_err(no_memory)?;
         let bank = Locked::new(Bank::default()).map_err(no_memory)?;
-        // SAFETY: the bank is closed before it is freed, and before the code is unlocked.
+        // SAFETY: the bank is closed before it is freed, and the program is locked while it runs.
         let open = unsafe {
             bank.open(monitor, set, scope)?;
             let close = |[bank, ..]: [u32; 3]| (*(bank as *const Bank)).close();
@@ -30,7 +28,6 @@ impl Counters {
         Ok(Self {
             _open: open.map_err(no_memory)?,
             bank,
-            _code: code,
         })
     }
 }

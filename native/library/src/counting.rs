@@ -11,7 +11,7 @@ use hieronymus_counters::{Bank, Counts, EventSet, Misfit, Refusal, event_names};
 use crate::calibrate::{self, Cost};
 use crate::resident::{Base, This};
 use crate::table::{Link, Table, Zone};
-use crate::{Error, Result, memory};
+use crate::{Error, Result};
 
 /// The flags of `OpenCounters`, as in the C header.
 const USER: u32 = 1;
@@ -88,7 +88,9 @@ impl Counting {
     pub fn open(&self, this: This, names: &[u8], flags: u32) -> Result {
         let (scope, (monitor, set)) = (scope(flags)?, choose(names)?);
         let table = Base::of(this).program.own_or_new_table(this);
-        let table = table.filter(|_| memory::lock_code()).ok_or(Error::Memory)?;
+        let table = table
+            .filter(|_| amiga::memory::lock_program())
+            .ok_or(Error::Memory)?;
         let alone = Forbid::new();
         let opened = match self.bank.claim() {
             Some(_) => Err(Error::Busy),
@@ -97,7 +99,7 @@ impl Counting {
         };
         let Some(claim) = self.bank.claim().filter(|_| opened.is_ok()) else {
             // SAFETY: it was locked above.
-            unsafe { memory::unlock_code() };
+            unsafe { amiga::memory::unlock_program() };
             return opened;
         };
         claim.mark(table.task, true);
@@ -125,7 +127,7 @@ impl Counting {
             claim.mark(table.task, false);
             self.bank.close();
             // SAFETY: `open` locked it, and the handlers are gone.
-            unsafe { memory::unlock_code() };
+            unsafe { amiga::memory::unlock_program() };
         }
     }
 

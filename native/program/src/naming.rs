@@ -71,11 +71,17 @@ pub fn name_modules(
             names.functions.len(),
             offsets.len()
         );
-        if had.is_none_or(|had| names.source >= had.source) {
-            let event = Event::Names(Box::new(names));
-            announce(&event);
-            profile.add(event);
-        }
+        // Better names stay, with the reason why there is no more to add to them.
+        let names = match had.filter(|had| had.source > names.source) {
+            Some(had) => Names {
+                problems: [&had.problems[..], &names.problems].concat(),
+                ..had.clone()
+            },
+            None => names,
+        };
+        let event = Event::Names(Box::new(names));
+        announce(&event);
+        profile.add(event);
     }
     shell.end_progress();
 }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use amiga::heap;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Event, Mark, MarkKind, Micros};
+use hieronymus_recording::{Event, Mark, MarkKind, Micros, Stack};
 use hieronymus_report::{Options, Profile};
 use hieronymus_sampler::{End, Session, Settings, StartError};
 
@@ -32,6 +32,32 @@ pub fn rate(arguments: &Arguments) -> Outcome<u32> {
 
 pub fn depth(arguments: &Arguments) -> Outcome<u32> {
     Ok(arguments.number(&DEPTH, 1..=1000)?.unwrap_or(64))
+}
+
+/// Hands a batch to `taker`. `samples` takes as many of the first events as it can, which must be
+/// samples, and one of the other two the next. An event is large, so samples and stacks are not
+/// moved or dropped.
+#[inline(always)]
+pub fn consume<T>(
+    taker: &mut T,
+    mut events: Vec<Event>,
+    samples: impl Fn(&mut T, &[Event]) -> usize,
+    stack: impl Fn(&mut T, &Stack),
+    other: impl Fn(&mut T, Event),
+) {
+    let mut at = 0;
+    while let Some(rest @ [first, ..]) = events.get(at..) {
+        if matches!(first, Event::Sample(_)) {
+            at += samples(taker, rest);
+        }
+        match events.get_mut(at) {
+            Some(Event::Stack(new)) => stack(taker, new),
+            Some(event) => other(taker, core::mem::replace(event, TAKEN)),
+            None => {}
+        }
+        at += 1;
+    }
+    events.into_iter().for_each(core::mem::forget);
 }
 
 pub struct Recorder<'a> {
@@ -85,20 +111,20 @@ impl<'a> Recorder<'a> {
 
     /// Takes the events that have come. Returns `false` once sampling has ended.
     pub fn pump(&mut self) -> bool {
-        while let Some(mut events) = self.session.take() {
+        while let Some(events) = self.session.take() {
             self.outlets
                 .iter_mut()
                 .for_each(|outlet| outlet.add_all(&events));
-            // An event is large, so the common ones are not moved.
-            for event in &mut events {
-                match event {
-                    Event::Sample(sample) => self.profile.add_sample(sample),
-                    Event::Stack(stack) => self.profile.add_stack(*stack),
-                    rare => self.add(core::mem::replace(rare, TAKEN)),
-                }
-            }
-            // What is left owns nothing, and need not be looked at again.
-            events.into_iter().for_each(core::mem::forget);
+            consume(
+                self,
+                events,
+                |this, events| this.profile.add_usual_samples(events),
+                |this, stack| this.profile.add_stack(*stack),
+                |this, event| match event {
+                    Event::Sample(sample) => this.profile.add_sample(&sample),
+                    rare => this.add(rare),
+                },
+            );
         }
         self.outlets
             .retain_mut(|outlet| outlet.tend(self.shell, self.time));
@@ -138,13 +164,13 @@ impl<'a> Recorder<'a> {
         slots.into_iter().for_each(|slots| self.profile.add(slots));
     }
 
-    /// Ends sampling, and gives the profile as it is, without names.
-    pub fn stop(mut self) -> Profile {
+    /// Ends sampling, and gives the profile as it is, without names, and why it has ended.
+    pub fn stop(mut self) -> (Profile, Option<End>) {
         self.session.stop();
         while self.pump() {
             self.session.signals().wait();
         }
-        self.profile
+        (self.profile, self.end)
     }
 
     /// Once sampling has ended: names the profile, finishes the recordings, and prints the report.
@@ -159,12 +185,9 @@ impl<'a> Recorder<'a> {
             ..
         } = self;
         drop(session);
-        let trouble = match end {
-            Some(End::Silent) => Some(Failure::Missing(text!(shell, FellSilent))),
-            Some(End::Fault(fault)) => Some(Failure::Fault(fault)),
-            Some(End::Stopped | End::Duration) | None => None,
-        };
-        if let Some(trouble) = &trouble {
+        let trouble = end.and_then(|end| sources::trouble(shell, end, profile.event()));
+        // With no samples it is the last word.
+        if let Some(trouble) = trouble.as_ref().filter(|_| profile.samples() != 0) {
             note!(shell, EndedBy, trouble.text(shell));
         }
         outlets.retain_mut(|outlet| outlet.tend(shell, time + 1_000_000));

@@ -92,6 +92,11 @@ impl Shell {
         self.breaks() >= 2
     }
 
+    /// For a command that has no report to ask for: any Ctrl-C abandons it, an earlier one too.
+    pub fn abandon_at_any_break(&self) {
+        self.breaks.set(self.breaks() + 1);
+    }
+
     /// From now on any Ctrl-C abandons the work.
     pub fn abandon_at_next_break(&self) {
         self.breaks.set(self.breaks().max(1));

@@ -3,7 +3,7 @@
 use alloc::string::String;
 
 use hieronymus_recording::Source;
-use hieronymus_sampler::{Attempts, Refusal};
+use hieronymus_sampler::{Attempts, End, Refusal};
 
 use crate::failure::{Failure, cause};
 use crate::shell::Shell;
@@ -52,6 +52,20 @@ pub fn log(shell: &Shell, attempts: &Attempts) {
                 reason(shell, refusal)
             ),
         }
+    }
+}
+
+/// What has gone wrong, if sampling has ended by itself. `event` is as for [`failure`].
+pub fn trouble(shell: &Shell, end: End, event: Option<&str>) -> Option<Failure> {
+    match end {
+        End::Stopped | End::Duration => None,
+        End::Silent => Some(Failure::Missing(text!(shell, FellSilent))),
+        End::Refused(source, why) => Some(failure(
+            shell,
+            &Attempts::from_iter([(source, Err(why))]),
+            event,
+        )),
+        End::Fault(fault) => Some(Failure::Fault(fault)),
     }
 }
 

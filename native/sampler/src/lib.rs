@@ -44,6 +44,9 @@ pub struct Settings {
     pub duration: Option<Micros>,
     /// The tasks that are also sampled while they do not run, with the tasks that they start.
     pub waits: Option<Chooser>,
+    /// Whether the samples of the profiler's main process get their stacks. Each is new code to
+    /// look up, which is wasted unless they are to be shown.
+    pub own_stacks: bool,
     /// Only noted in the stream.
     pub command: String,
 }

@@ -10,9 +10,9 @@ use amiga::signal::Signals;
 use amiga::system::{Guarded, system};
 use amiga::thread::{Parent, Process};
 use heapless::Deque;
-use hieronymus_recording::Event;
+use hieronymus_recording::{Event, Source};
 
-use crate::{Attempts, Proof, Settings, StartError, collect};
+use crate::{Attempts, Proof, Refusal, Settings, StartError, collect};
 
 /// Above every task that programs and file systems are known to use, and below the sampler task.
 const COLLECTOR_PRIORITY: i8 = 100;
@@ -27,6 +27,8 @@ pub enum End {
     Duration,
     /// The source fell silent, and no other could take its place.
     Silent,
+    /// This source, the last that was tried, could not be started.
+    Refused(Source, Refusal),
     /// The collector could not go on. The events before that are whole.
     Fault(Fault),
 }

@@ -8,7 +8,7 @@ use amiga::debug::Debugger;
 use amiga::{interfaces, text};
 use hieronymus_recording::{Module, Segment, Slot, Slots};
 
-use crate::collect::segment_of;
+use crate::collect::{is_kernel, segment_of};
 
 /// What the file `kernel` holds.
 const IN_KERNEL: [&str; 4] = [
@@ -27,9 +27,9 @@ pub fn slots<K: Iterator<Item = (&'static str, &'static str)>>(
     known: impl Fn() -> K,
     debugger: &Debugger,
 ) -> Vec<Slots> {
-    let lives_here = |library: &String| match module.name() {
-        "kernel" | "kernel.debug" => IN_KERNEL.contains(&library.as_str()),
-        name => name.eq_ignore_ascii_case(text::file_name(library)),
+    let lives_here = |library: &String| match is_kernel(module) {
+        true => IN_KERNEL.contains(&library.as_str()),
+        false => module.name().eq_ignore_ascii_case(text::file_name(library)),
     };
     let mut found = Vec::new();
     for library in interfaces::names().into_iter().filter(lives_here) {

@@ -7,8 +7,9 @@ use super::Sim;
 use super::tasks::{EndObserver, State, Task};
 use crate::abi::{Field, constant, field};
 use crate::cpu::Register;
+use crate::memory::{PAGE, Paging};
 use crate::rule::{Result, Rule};
-use crate::{Quirk, cost};
+use crate::{Owner, Quirk, cost};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -98,6 +99,28 @@ impl Sim {
         let fields = [field!(ExecBase.TDNestCnt), field!(ExecBase.IDNestCnt)];
         self.write_nest_counts(task, self.exec_base, fields);
         self.scheduler.disabled.set(task.disables.get() > 0);
+        if self.has_quirk(Quirk::Swap) && !self.in_interrupt() {
+            self.limit_paging(task);
+        }
+    }
+
+    /// A page fault waits for the disk, and so would break the profiler's `Disable()`. The stack
+    /// around r1 has just been used.
+    fn limit_paging(&self, task: &Task) {
+        const NEAR: u32 = 512;
+        let is_strict = task.disables.get() > 0 && task.thread.mode.get().owner == Owner::Profiler;
+        if !is_strict {
+            self.memory.paging.set(Paging::Allowed);
+        } else if self.memory.paging.get() == Paging::Allowed {
+            let stack_pointer = self.read_register(&task.thread, Register::Gpr(1));
+            let near = [
+                stack_pointer.wrapping_sub(NEAR),
+                stack_pointer.wrapping_add(NEAR),
+            ];
+            let in_use = near.map(|address| address / PAGE);
+            self.memory.paging.set(Paging::Forbidden { in_use });
+            self.memory.stale_pages.set(true);
+        }
     }
 
     pub(super) fn save_stack_pointer(&self, task: &Task) {

@@ -38,6 +38,8 @@ impl Sim {
     pub async fn wait_signals(&self, signals: u32) -> Result<u32> {
         if self.in_interrupt() {
             return Rule::CallInInterrupt.broken("an interrupt cannot wait");
+        } else if self.thread().supervisor.get() {
+            return Rule::CallInInterrupt.broken("nothing can wait in supervisor mode");
         }
         let task = self.task();
         self.memory

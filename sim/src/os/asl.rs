@@ -72,7 +72,8 @@ pub fn install(sim: &Sim) -> Result<()> {
     (asl.call("AllocAslRequest", cost::HEAVY, allocate)).may_fail(0);
     (asl.call("AslRequest", cost::CREATION, request))
         .process_only()
-        .inside();
+        .inside()
+        .may_fail(0);
     asl.call("FreeAslRequest", cost::HEAVY, free);
     asl.install(sim).map(drop)
 }

@@ -71,6 +71,7 @@ pub fn add_calls(debug: &mut Library) {
     debug
         .call("ObtainDebugSymbol", cost::PACKET, obtain)
         .since(53, 41)
+        .process_only()
         .inside()
         .may_fail(0);
     debug

@@ -217,8 +217,9 @@ fn numbered(state: &mut Counters, number: u32) -> Option<&mut Counter> {
 
 async fn set_counter(sim: &Sim, args: Args) -> Result<u32> {
     let (counted, mask) = item(sim.options.machine, args[2]);
-    // Programs that work on the real OS set a counter again in its handler without freezing.
-    let must_freeze = sim.owner() == Owner::Profiler && !sim.in_interrupt();
+    // Programs that work on the real OS set this one again in its handler without freezing.
+    let is_proven = sim.in_interrupt() && (args[0], args[2]) == (1, constant!(PMCI_Transition));
+    let must_freeze = sim.owner() == Owner::Profiler && !is_proven;
     sim.with_counters(|state| {
         if must_freeze && state.freeze & constant!(PMMC_Always) == 0 {
             return Rule::BadArgument.broken("the counters are not frozen");

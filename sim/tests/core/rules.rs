@@ -38,6 +38,7 @@ const CASES: &[(&str, Rule, &str)] = &[
     ("trap", Rule::Trap, "rules`trap"),
     ("unmodelled", Rule::UnmodelledCall, "ColdReboot"),
     ("request_sent_twice", Rule::BadArgument, "still pending"),
+    ("private_pool", Rule::BadArgument, "private memory"),
     ("running_counter", Rule::BadArgument, "not frozen"),
     ("double_free", Rule::BadRelease, "FreeVec"),
     ("close_unopened", Rule::BadRelease, "CloseLibrary"),
@@ -110,12 +111,14 @@ fn the_message_has_the_stack_from_a_frameless_leaf() {
 }
 
 #[test]
-fn stacks_are_pageable_only_with_swap() {
-    alone("distant_stack").run().success();
-    breaks(
-        alone("distant_stack").quirk("swap").run(),
-        Rule::PageableInInterrupt,
-    );
+fn stacks_and_disabled_code_meet_paging_only_with_swap() {
+    for scenario in ["distant_stack", "private_under_disable"] {
+        alone(scenario).run().success();
+        breaks(
+            alone(scenario).quirk("swap").run(),
+            Rule::PageableInInterrupt,
+        );
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@
 	.endm
 
 	.macro	WORK line
-	.irp	step, 1, 2, 4, 3, 7, 5, 8
+	.irp	step, 1, 2, 4, 3, 7, 5, 8, 6
 	.loc	1 (\line + \step)
 	addi	4, 4, \step
 	xor	5, 5, 4

@@ -187,7 +187,7 @@ fn at_the_memory_limit_rare_stacks_are_merged_and_nothing_is_dropped() {
         .start("maze")
         .stats();
     let run = sim
-        .args("profile duration=6 samples=2000")
+        .args("profile duration=7 samples=2000")
         .run()
         .success()
         .prints("merged");

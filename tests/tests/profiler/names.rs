@@ -60,6 +60,39 @@ fn the_demo_has_rust_names_and_its_stripped_library_public_ones() {
     assert!(!has("?`", "") && !has("raster.library`?", ""), "{folded:?}");
 }
 
+/// The model has neither library, so these have only the real ones' names and slots. As with
+/// newlib, the call goes through a stub that has no frame.
+#[test]
+fn a_stripped_system_library_is_named_by_the_built_in_table() {
+    let table = include_str!("../../../abi/vtables.tsv");
+    for (library, method) in [
+        ("newlib.library", "memcpy"),
+        ("ogles2.library", "glDrawArrays"),
+    ] {
+        let start = format!("{library}\tmain\t{method}\t");
+        let row = table.lines().find_map(|row| row.strip_prefix(&start));
+        let offset: usize = row.unwrap().split('\t').next().unwrap().parse().unwrap();
+        let (before, slot) = ("NULL, ".repeat((offset - 76) / 4), (offset - 76) / 4);
+        let source = format!(
+            "#include \"library.h\"
+            NOINLINE static void inner(void) {{ burn(100000); }}
+            static int32 public(void) {{ inner(); return 1; }}
+            LIBRARY(\"{library}\", 1, {before} public)"
+        );
+        let caller = format!(
+            "NOINLINE int32 stub(APTR face) {{ return METHOD(face, {slot})(face); }}
+            int main(void) {{ for (APTR face = open_interface(\"{library}\", 1);;) stub(face); }}"
+        );
+        let built = Guest::c(library, &source).library().strip().build();
+        let folded = folded(running(c("caller", &caller)).install(&built));
+        let end = ["caller`main".into(), format!("{library}`{method} (inside)")];
+        assert!(
+            folded.share(|stack| stack.ends_with(&end)) > 0.99,
+            "{folded:?}"
+        );
+    }
+}
+
 #[test]
 fn a_stripped_program_has_one_row_a_function_and_says_what_would_name_it() {
     let run = running(spinner("busy").strip())

@@ -47,5 +47,10 @@ fn press(command: &Command, presses: &[f64], length: f64) -> Ending {
     if presses[0] < 0.05 && run.code == 0 && run.stdout.contains(" taken, ") {
         return "the whole result";
     }
+    // `top` lists the tasks, but may have had no sample of them.
+    if presses[0] < 0.05 && command.line == "top" {
+        run.success().prints("Hottest function");
+        return "the whole result";
+    }
     command.judge(&run)
 }

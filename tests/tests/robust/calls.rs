@@ -10,8 +10,12 @@ fn every_call_fails_once() {
     for command in &commands {
         for call in 1..=command.undisturbed().stat("fallible_calls") {
             sweep.add(format!("--fail-call {call} {command}"), move || {
-                let mut run = command.sim().option("--fail-call", call).run();
+                let sim = || command.sim().option("--fail-call", call);
+                let mut run = sim().run();
                 let failed = run.stats()["failed_call"].to_string();
+                if failed.contains("CreateNewProc") {
+                    command.judge(&sim().quirk("stillborn-process").run());
+                }
                 run.stderr
                     .insert_str(0, &format!("hieronymus-sim: {failed} failed\n"));
                 command.judge(&run)

@@ -17,7 +17,7 @@ const PROGRESS: [&str; 3] = ["SAMPLING", "DELAYING", "STAT_COUNTING"];
 
 /// The messages with which a command may give up, by return code.
 const REFUSALS: [(i32, &str); 3] = [
-    (5, "STOPPED_EARLY NO_SAMPLES"),
+    (5, "STOPPED_EARLY NO_SAMPLES STAT_NO_TASK"),
     (
         10,
         "OUTPUT_FAILED BAD_ARGUMENTS NO_SUCH_COMMAND CANNOT_RUN NO_SYMBOLS CANNOT_READ CANNOT_CREATE",
@@ -30,7 +30,7 @@ const REFUSALS: [(i32, &str); 3] = [
 ];
 
 /// What a result says when it lacks something.
-const EXCUSES: [&str; 7] = [
+const EXCUSES: [&str; 8] = [
     "Could not open",
     "Could not read all",
     "Not enough memory",
@@ -38,6 +38,7 @@ const EXCUSES: [&str; 7] = [
     "No line numbers",
     "stack source",
     "not usable",
+    "its file cannot be used",
 ];
 
 /// Sampling that lasts longer than this is more than the probes.

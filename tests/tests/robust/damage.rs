@@ -194,7 +194,8 @@ fn name_a_monster(name: &str) -> Ending {
     let rename = format!("#define busy_work {name}\n");
     let victim = hostile("victim", "busy")
         .source("rename.h", rename)
-        .flags("-include rename.h");
+        // The linker would fill the PC's memory, demangling the name for its map.
+        .flags("-include rename.h -Wl,--no-demangle");
     let run = profile(guests::machine().install(&victim.build()), "wide");
     assert!(
         run.stdout.len() < 32 * 1024,

@@ -101,7 +101,7 @@ fn the_other_commands_look_at_them_too() {
     for line in ODDITIES.map(|oddity| oddity.0).into_iter().chain(crowds) {
         for (command, expected) in [
             ("stacks", "busy`"),
-            ("profile duration=0.4 waits", "busy_work"),
+            ("profile duration=1.2 waits", "busy_work"),
             ("stat task=busy duration=0.4", "CPU time"),
             ("top", "busy_work"),
         ] {
@@ -190,9 +190,8 @@ fn short_programs(source: (&str, &str)) {
     for (name, other) in [("one", "two`"), ("two", "one`")] {
         let own = folded.task(name);
         assert!(own.total() > count * 4 / 10, "{run}");
-        // A sample at the very change of command may still go to the other's task.
         let mixed = own.share(|stack| stack.iter().any(|frame| frame.starts_with(other)));
-        assert!(mixed < 0.0005, "{run}");
+        assert_eq!(mixed, 0.0, "{run}");
         let named = own.filter(|stack| stack.contains(&format!("{name}`{name}_work")));
         assert!(
             source.0 == "stack" || named.total() > count * 4 / 10,

@@ -104,6 +104,8 @@ impl Workspace {
         fs::read(&script).context(LINKER_SCRIPT)?.hash(&mut hasher);
         let mut flags = vec![
             "-Csymbol-mangling-version=v0".to_owned(),
+            // It is 60 KB that only failed assertions would use, and their places say enough.
+            "-Zfmt-debug=none".to_owned(),
             format!("-Clink-arg=-T{}", script.display()),
             format!("--cfg=linker_script_{:x}", hasher.finish()),
         ];

@@ -49,14 +49,15 @@ pub fn read(template: &str, source: Source) -> Result<Vec<Vec<String>>> {
                 (*args).RDA_Flags |= RDAF_NOPROMPT as i32;
             }
         }
+        // A call that fails may have attached some storage all the same.
+        let free = |[args, ..]: [u32; 3]| dos().FreeArgs(args as *mut _);
+        let _results = Held::new(Order::Passive, [args as u32, 0, 0], free)?;
         if dos()
             .ReadArgs(c_template.as_ptr().cast(), slots.as_mut_ptr(), args)
             .is_null()
         {
             return Err(last_error());
         }
-        let free = |[args, ..]: [u32; 3]| dos().FreeArgs(args as *mut _);
-        let _results = Held::new(Order::Passive, [args as u32, 0, 0], free)?;
 
         let word = |string: *const u8| text::decode(text::c_bytes(string, usize::MAX));
         let item = |(item, &slot): (&str, &i32)| match slot {

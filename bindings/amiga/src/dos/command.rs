@@ -4,8 +4,8 @@ use alloc::format;
 use core::ptr;
 
 use amiga_sys::{
-    BPTR, END, LV_ALIAS, NP_Priority, NP_StackSize, PathNode, SYS_Asynch, SYS_Input, SYS_Output,
-    SYS_UserShell, TRUE, baddr, tag,
+    BPTR, CMD_DISABLED, DosResidentSeg, END, LV_ALIAS, NP_Priority, NP_StackSize, PathNode,
+    SYS_Asynch, SYS_Input, SYS_Output, SYS_UserShell, TRUE, baddr, tag,
 };
 
 use super::file::{self, File, Kind};
@@ -30,11 +30,12 @@ pub fn name(line: &str) -> &str {
 /// would need a port of ours for as long as the command runs.
 pub fn exists(name: &str) -> Result<bool> {
     let _quiet = NoRequesters::new()?;
-    let is_file = |path: &str| file::kind(path) == Ok(Kind::File);
-    if is_file(name) || name.contains([':', '/']) {
-        return Ok(is_file(name));
-    }
-    if is_alias_or_resident(name) || is_file(&format!("C:{name}")) {
+    let is_file = |path: &str| Ok(file::find(path)? == Some(Kind::File));
+    if is_file(name)? {
+        return Ok(true);
+    } else if name.contains([':', '/']) {
+        return Ok(false);
+    } else if is_alias_or_resident(name) || is_file(&format!("C:{name}"))? {
         return Ok(true);
     }
     // SAFETY: the shell's path stays as it is while its command runs.
@@ -42,12 +43,12 @@ pub fn exists(name: &str) -> Result<bool> {
     // SAFETY: as above.
     while let Some(node) = unsafe { baddr::<PathNode>(next).as_ref() } {
         let _inside = enter_drawer(node.pn_Lock)?;
-        if is_file(name) {
+        if is_file(name)? {
             return Ok(true);
         }
         next = node.pn_Next;
     }
-    Ok(is_file(&format!("APPDIR:{name}")))
+    is_file(&format!("APPDIR:{name}"))
 }
 
 fn enter_drawer(lock: BPTR) -> Result<Held> {
@@ -63,7 +64,7 @@ fn enter_drawer(lock: BPTR) -> Result<Held> {
 fn is_alias_or_resident(name: &str) -> bool {
     let name = text::c_string(name);
     let name = name.as_ptr().cast();
-    // SAFETY: the resident list is searched under its semaphore, and no result is followed.
+    // SAFETY: the resident list is searched and read under its semaphore.
     unsafe {
         if !dos().FindVar(name, LV_ALIAS).is_null() {
             return true;
@@ -75,9 +76,10 @@ fn is_alias_or_resident(name: &str) -> bool {
             return false;
         }
         exec().ObtainSemaphoreShared(lock);
-        let found = [0, -1]
-            .iter()
-            .any(|&system| !dos().FindSegment(name, ptr::null(), system).is_null());
+        let found = [0, -1].iter().any(|&system| {
+            let entry: *mut DosResidentSeg = dos().FindSegment(name, ptr::null(), system);
+            !entry.is_null() && (*entry).seg_UC != CMD_DISABLED as i32
+        });
         exec().ReleaseSemaphore(lock);
         found
     }

@@ -1,8 +1,9 @@
 //! Files, locks and the process's own streams.
 
 use amiga_sys::{
-    BPTR, DOS_EXAMINEDATA, END, ERROR_OBJECT_NOT_FOUND, EX_StringNameInput, FSO_TYPE_DIRECTORY,
-    FSO_TYPE_MASK, MODE_NEWFILE, MODE_OLDFILE, MODE_READWRITE, OFFSET_BEGINNING, tag_pointer,
+    BPTR, DOS_EXAMINEDATA, END, ERROR_NO_FREE_STORE, ERROR_OBJECT_NOT_FOUND, EX_StringNameInput,
+    FSO_TYPE_DIRECTORY, FSO_TYPE_MASK, MODE_NEWFILE, MODE_OLDFILE, MODE_READWRITE,
+    OFFSET_BEGINNING, tag_pointer,
 };
 
 use super::{dos, last_error};
@@ -171,6 +172,14 @@ pub fn kind(path: &str) -> Result<Kind> {
             data.as_ref().ok_or_else(last_error)?.Type & FSO_TYPE_MASK == FSO_TYPE_DIRECTORY;
         dos().FreeDosObject(DOS_EXAMINEDATA, data.cast());
         Ok(if is_drawer { Kind::Drawer } else { Kind::File })
+    }
+}
+
+/// The same as [`kind`], but only a lack of memory is an error: it says nothing of the file.
+pub fn find(path: &str) -> Result<Option<Kind>> {
+    match kind(path) {
+        Err(Error::Dos(code)) if code == ERROR_NO_FREE_STORE as i32 => Err(Error::Memory),
+        found => Ok(found.ok()),
     }
 }
 

@@ -39,6 +39,9 @@ fn device_names() -> Option<Vec<u8>> {
     // no panic can leave it locked.
     unsafe {
         let mut entry = dos().LockDosList(LDF_DEVICES | LDF_READ);
+        if entry.is_null() {
+            return None;
+        }
         loop {
             entry = dos().NextDosEntry(entry, LDF_DEVICES);
             let Some(device) = entry.as_ref() else { break };

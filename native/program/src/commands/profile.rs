@@ -156,6 +156,7 @@ fn settings(
         waits: arguments
             .has(&WAITS)
             .then(|| chooser(options, plan.command.as_deref())),
+        own_stacks: Filter::new(options).names_profiler(),
         command: plan.command.clone().unwrap_or_default(),
     })
 }
@@ -260,7 +261,7 @@ fn sample(
     while recorder.pump() {
         let is_pressed =
             got.intersects(hotkey) && plan.hotkey.as_ref().is_some_and(Hotkey::take_press);
-        if is_pressed || got.contains(Signals::CTRL_C) || (got.intersects(news) && has_ended()) {
+        if is_pressed || shell.breaks() != 0 || (got.intersects(news) && has_ended()) {
             recorder.session.stop();
         }
         if got.contains(Signals::CTRL_D) {

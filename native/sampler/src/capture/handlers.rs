@@ -1,10 +1,9 @@
 //! Where the system enters our code without having been called by it.
 
-use core::ffi::c_void;
-
 use amiga::debug::Registers;
-use amiga::monitor::OVERFLOW;
+use amiga::monitor::{Freeze, OVERFLOW};
 use amiga::system::System;
+use amiga::thread::Chore;
 use amiga::timer::Ticker;
 use amiga_sys::{ExceptionContext, PMCI_Transition, Task};
 use hieronymus_recording::SampleFlags;
@@ -49,10 +48,11 @@ unsafe fn count_on(rig: &Rig, now: u32) -> u32 {
     let start = OVERFLOW.wrapping_sub(rig.schedule.next(now)) as i32;
     // SAFETY: the monitor was noted before its vector was set, and a handler may set its counter.
     unsafe {
-        rig.monitor
-            .get()
-            .unwrap_unchecked()
-            .CounterControl(TIME_COUNTER, start, PMCI_Transition)
+        rig.monitor.get().unwrap_unchecked().raw().CounterControl(
+            TIME_COUNTER,
+            start,
+            PMCI_Transition,
+        )
     };
     1
 }
@@ -73,7 +73,10 @@ pub unsafe extern "C" fn hieronymus_interrupt_event(
         rig.weight.set(count);
         if let Some(monitor) = rig.monitor.get() {
             let (counter, item) = rig.counting.get();
-            monitor.CounterControl(counter, OVERFLOW.wrapping_sub(count) as i32, item);
+            // Only the time base's counter is known to take a new value while it runs.
+            monitor.freeze_in_supervisor_mode(Freeze::ALWAYS);
+            (monitor.raw()).CounterControl(counter, OVERFLOW.wrapping_sub(count) as i32, item);
+            monitor.freeze_in_supervisor_mode(Freeze::empty());
         }
     }
     1
@@ -87,11 +90,7 @@ pub unsafe extern "C" fn hieronymus_interrupt_timer(
     ticker: *const Ticker<Rig>,
 ) -> u32 {
     // SAFETY: the timer keeps its ticker.
-    unsafe { &*ticker }.tick(system, |rig| {
-        let tick = rig.tick(system);
-        rig.ask_sampler(system, tick);
-        rig.schedule.next(tick.time as u32)
-    });
+    unsafe { &*ticker }.tick(system, |rig| rig.schedule.next(rig.ask_sampler(system)));
     0
 }
 
@@ -124,9 +123,9 @@ pub unsafe extern "C" fn hieronymus_interrupt_stack(
 
 /// The sampler task. It is no interrupt, but keeps to the same rules.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn hieronymus_interrupt_deferred(rig: *const c_void) {
-    // SAFETY: the rig outlives the task.
-    unsafe { &*rig.cast::<Rig>() }.finish_deferred();
+pub unsafe extern "C" fn hieronymus_interrupt_deferred(chore: *const Chore<Rig>) {
+    // SAFETY: the worker keeps its chore, and this is its task.
+    unsafe { (*chore).serve(Rig::finish_deferred) }
 }
 
 #[unsafe(no_mangle)]

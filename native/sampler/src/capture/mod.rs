@@ -4,7 +4,10 @@
 //! that waits, uses no static, and cannot panic: a test follows the calls of every function named
 //! `hieronymus_interrupt_…` in the finished executable.
 
+mod deferred;
 mod handlers;
+mod look;
+mod monitor;
 mod probe;
 mod record;
 mod rig;
@@ -12,6 +15,8 @@ mod ring;
 mod schedule;
 mod source;
 
+pub use look::Look;
 pub use record::{Ending, Inspector, Record};
-pub use rig::Look;
+pub use rig::{TASK_PLACES, task_place};
+pub use ring::Records;
 pub use source::{Books, Sampler};

@@ -3,12 +3,12 @@
 use amiga::system::system;
 use hieronymus_recording::{SampleFlags, Source};
 
-use super::record::Reach;
+use super::record::{Reach, Record};
 use super::source::Sampler;
 use crate::{Proof, Refusal};
 
-const RATE: u32 = 1000;
-const SAMPLES: u32 = 12;
+const RATE: u32 = 2000;
+const SAMPLES: u32 = 10;
 /// The machine stands still meanwhile, so a silent source is not waited for long.
 const LONGEST_MICROS: u32 = 60_000;
 /// Enough that nearly all the time is spent inside the loop.
@@ -27,15 +27,15 @@ impl Sampler {
         // A stack pointer that may be stale is not followed.
         self.rig.reach.set(Reach::NONE);
         self.rig.forbid_rest.set(system().forbid_count().into());
-        self.drain(|_| ());
+        self.reset();
         let before = self.books();
-        self.start(source, RATE, 1)?;
+        self.start(source, RATE, 1, 0)?;
         let spun = self.spin(before.ticks);
         self.stop();
         let ticks = self.books().since(before).ticks;
 
         let (mut ours, mut found, mut forbidden) = (0, 0, 0);
-        self.drain(|record| {
+        let mut count = |record: Record| {
             let (tick, registers) = (record.head.tick, record.head.registers);
             if tick.task == system().this_task() as u32 {
                 ours += 1;
@@ -45,7 +45,9 @@ impl Sampler {
                     _ => ppc_asm::spin_code().contains(&registers.pc),
                 });
             }
-        });
+            Some(())
+        };
+        self.drain(&mut |records, _| records.pass_while(&mut count));
         let has_callers = found * 2 > ours;
         if ticks == 0 {
             return Err(Refusal::Silent);

@@ -86,22 +86,23 @@ impl Head {
         unsafe {
             Record {
                 head: &*at,
-                chain: core::slice::from_raw_parts(
-                    at.add(1).cast(),
-                    (((*at).bytes - HEAD_BYTES) / 4) as usize,
-                ),
+                chain: {
+                    core::hint::assert_unchecked((*at).bytes.is_multiple_of(4));
+                    let words = ((*at).bytes - HEAD_BYTES) / 4;
+                    core::slice::from_raw_parts(at.add(1).cast(), words as usize)
+                },
             }
         }
     }
 
-    /// Writes a record that has neither registers nor a chain.
+    /// Finishes a record that has its tick, but neither registers nor a chain.
     ///
     /// # Safety
     /// `at` must have room for a head.
     #[inline(always)]
-    pub unsafe fn write_bare(at: *mut Self, tick: Tick, ending: Ending) {
+    pub unsafe fn end_bare(at: *mut Self, ending: Ending) {
         // SAFETY: passed on to the caller. Registers are only numbers, and the ring began zeroed.
-        unsafe { ((*at).tick, (*at).ending, (*at).bytes) = (tick, ending, HEAD_BYTES) }
+        unsafe { ((*at).registers.pc, (*at).ending, (*at).bytes) = (0, ending, HEAD_BYTES) }
     }
 
     /// Writes a record. Of `stack`, it reads only from the stack pointer up to `readable_end`.
@@ -140,17 +141,13 @@ impl Head {
         const TOP_BYTES: u32 = 256;
         // SAFETY: the walk starts at an aligned frame inside the readable part, and stays there.
         unsafe {
-            if reach.0 == 0 || !sp.is_multiple_of(8) || sp <= stack.start || sp | 7 >= readable_end
-            {
-                (*at).bytes = HEAD_BYTES;
-                (*at).ending = if reach.0 == 0 {
-                    Ending::Whole
-                } else {
-                    Ending::Broken
-                };
-                return;
+            if reach.0 == 0 {
+                return ((*at).bytes, (*at).ending) = (HEAD_BYTES, Ending::Whole);
+            } else if !sp.is_multiple_of(8) || sp <= stack.start || sp | 7 >= readable_end {
+                core::hint::cold_path();
+                return ((*at).bytes, (*at).ending) = (HEAD_BYTES, Ending::Broken);
             }
-            let walk = ppc_asm::walk(sp, readable_end - 8, at.add(1).cast(), reach.0);
+            let walk = ppc_asm::walk(sp, (readable_end - 8) & !3, at.add(1).cast(), reach.0);
             (*at).bytes = walk.end as u32 - at as u32;
             if walk.next == 0 {
                 (*at).ending = Ending::Whole;

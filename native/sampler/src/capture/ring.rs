@@ -66,29 +66,70 @@ impl Ring {
         end
     }
 
-    /// The oldest record before `end`.
+    /// The oldest records before `end` that lie one after another in memory.
     ///
     /// # Safety
-    /// `end` must come from [`end`](Self::end) or [`after`](Self::after),
-    /// and the record must not be used after `pop`.
+    /// `end` must come from [`end`](Self::end), and the last result must have been dropped.
     #[inline(always)]
-    pub unsafe fn peek(&self, end: u32) -> Option<Record<'_>> {
+    pub unsafe fn records(&self, end: u32) -> Records<'_> {
         let read = self.read.get();
+        let unread = end.wrapping_sub(read);
+        let first = self.at(read).cast_const();
+        let before_the_end = (!read & self.mask) + 1;
+        Records {
+            ring: self,
+            first,
+            next: first,
+            end: first.wrapping_byte_add(unread.min(before_the_end) as usize),
+        }
+    }
+}
+
+/// Records in a ring. Dropping this gives back the room of those that have been passed.
+pub struct Records<'a> {
+    ring: &'a Ring,
+    first: *const Head,
+    next: *const Head,
+    /// No record begins here or later.
+    end: *const Head,
+}
+
+impl Records<'_> {
+    #[inline(always)]
+    pub fn peek(&self) -> Option<Record<'_>> {
         // SAFETY: a committed record stays as it is until `read` has passed it.
-        (read != end).then(|| unsafe { Head::record(self.at(read)) })
+        (self.next < self.end).then(|| unsafe { Head::record(self.next) })
     }
 
-    /// Where the oldest record ends.
-    #[inline(always)]
-    pub fn after(&self, record: Record) -> u32 {
-        self.read.get().wrapping_add(record.head.bytes())
+    /// Passes the next record, if there is one.
+    pub fn pass(&mut self) {
+        let bytes = self.peek().map_or(0, |record| record.head.bytes());
+        self.next = self.next.wrapping_byte_add(bytes as usize);
     }
 
-    /// Gives the oldest record's room back.
+    /// Passes records for as long as `take` returns `Some`.
     #[inline(always)]
-    pub fn pop(&self, record: Record) {
-        let read = self.after(record);
+    pub fn pass_while(&mut self, mut take: impl FnMut(Record) -> Option<()>) {
+        let (mut next, end) = (self.next, self.end);
+        while next < end {
+            // SAFETY: as in `peek`.
+            let record = unsafe { Head::record(next) };
+            if take(record).is_none() {
+                break;
+            }
+            next = next.wrapping_byte_add(record.head.bytes() as usize);
+        }
+        self.next = next;
+    }
+}
+
+impl Drop for Records<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let passed = self.next as u32 - self.first as u32;
         ppc_asm::barrier();
-        self.read.set(read);
+        self.ring
+            .read
+            .set(self.ring.read.get().wrapping_add(passed));
     }
 }

@@ -18,20 +18,68 @@ impl Ratio {
     }
 }
 
-/// Draws one random instant in each fixed slot of time. So the rate is exact, and a program's
+/// So many slots make a span, whose instants are drawn together.
+const SPAN: usize = 4;
+
+/// How samples are spread over time, in ticks of the time base.
+#[derive(Clone, Copy, Default)]
+pub struct Pace {
+    /// The time that one sample stands for. Not 0.
+    slot: u32,
+    /// A span's instants fall anywhere in it, rather than one in each slot.
+    is_loose: bool,
+    /// The least time between two samples. An earlier one would only find the profiler at work.
+    shortest: u32,
+    longest_rest: u32,
+}
+
+impl Pace {
+    /// `cost` is what one sample takes. A slot is at most a tenth of the `second`, and so no delay
+    /// reaches one.
+    ///
+    /// One sample in each slot is the most accurate. But such a sample never sees the delay that
+    /// samples cause within a slot, and so finds a loop as short as the slot less busy than it is,
+    /// by up to the cost's share. Where that could be noticed, the pace is loose.
+    pub fn new(second: u32, slot: u32, cost: u32) -> Self {
+        Self {
+            slot: slot.max(1),
+            is_loose: cost > slot / 128,
+            shortest: cost.saturating_mul(2).min(slot / 4),
+            longest_rest: second / 8,
+        }
+    }
+
+    #[inline(always)]
+    fn span(self) -> u32 {
+        self.slot.wrapping_mul(SPAN as u32)
+    }
+}
+
+#[inline(always)]
+fn in_order(one: u32, other: u32) -> (u32, u32) {
+    let swapped = (one ^ other) & 0_u32.wrapping_sub((other < one).into());
+    (one ^ swapped, other ^ swapped)
+}
+
+/// Draws one random instant for each fixed slot of time. So the rate is exact, and a program's
 /// loop cannot fall into step with the samples.
 ///
 /// Times are the lower half of the time base.
 #[derive(Default)]
 pub struct Schedule {
-    slot_start: Cell<u32>,
-    /// Not 0.
-    slot_ticks: Cell<u32>,
+    /// The span's instants in order, and the index of the one that was last handed out.
+    instants: [Cell<u32>; SPAN],
+    current: Cell<usize>,
+    /// For a hardware event, the time of the last sample.
+    span_end: Cell<u32>,
+    pace: Cell<Pace>,
     /// The source's units in a tick.
     scale: Cell<Ratio>,
     random: Cell<u32>,
-    /// How many instants in a row had passed by the time they were drawn, and the last one's slot.
+    /// How many instants in a row had passed by the time they were drawn, and the tick that drew
+    /// the last.
     behind: Cell<(u32, u32)>,
+    pub ticks: Cell<u32>,
     pub missed: Cell<u32>,
     /// For a hardware event: how many are aimed at between two samples.
     pub period: Cell<u32>,
@@ -42,91 +90,141 @@ impl Schedule {
     const MOST_BEHIND: u32 = 8;
 
     /// Returns the delay until the first sample, in the source's units.
-    pub fn start(&self, now: u32, slot_ticks: u32, scale: Ratio) -> u32 {
-        self.set_slot(slot_ticks);
+    pub fn start(&self, now: u32, pace: Pace, scale: Ratio) -> u32 {
+        self.pace.set(pace);
         self.scale.set(scale);
         self.random.set(self.random.get() ^ now);
-        self.slot_start.set(now.wrapping_sub(slot_ticks));
+        self.span_end.set(now);
+        self.current.set(SPAN - 1);
         self.next(now)
     }
 
-    pub fn set_slot(&self, ticks: u32) {
-        self.slot_ticks.set(ticks.max(1));
+    /// For a hardware event. Returns how many to count until the first sample.
+    pub fn start_counting(&self, now: u32, pace: Pace) -> u32 {
+        self.start(now, pace, Ratio::default());
+        self.span_end.set(now);
+        self.period.set(256);
+        self.count()
     }
 
-    /// A random number below `limit`. Only the generator's good, upper bits decide it.
+    /// It counts from the next span on. No interrupt may come meanwhile.
+    pub fn set_pace(&self, pace: Pace) {
+        self.pace.set(pace);
+    }
+
+    /// How many slots two samples can be apart.
+    pub fn longest_gap(&self) -> u32 {
+        2 * if self.pace.get().is_loose {
+            SPAN as u32
+        } else {
+            1
+        }
+    }
+
+    /// Only the generator's good, upper bits matter in a ratio.
     #[inline(always)]
-    fn draw(&self, limit: u32) -> u32 {
-        let random = self
-            .random
-            .get()
-            .wrapping_mul(747_796_405)
-            .wrapping_add(12_345);
-        self.random.set(random);
-        ((u64::from(random) * u64::from(limit)) >> 32) as u32
+    fn random(&self) -> u32 {
+        let random = self.random.get().wrapping_mul(747_796_405);
+        self.random.set(random.wrapping_add(12_345));
+        self.random.get()
     }
 
-    /// Moves to the next slot. Returns the delay until its instant, in the source's units: not 0.
+    #[inline(always)]
+    fn draw_span(&self) {
+        let (pace, start) = (self.pace.get(), self.span_end.get());
+        self.span_end.set(start.wrapping_add(pace.span()));
+        let [a, b, c, d] = [self.random(), self.random(), self.random(), self.random()];
+        let parts = if pace.is_loose {
+            let ((a, b), (c, d)) = (in_order(a, b), in_order(c, d));
+            let ((a, c), (b, d)) = (in_order(a, c), in_order(b, d));
+            let (b, c) = in_order(b, c);
+            [a, b, c, d]
+        } else {
+            [
+                a / 4,
+                (b / 4) | 1 << 30,
+                (c / 4) | 2 << 30,
+                (d / 4) | 3 << 30,
+            ]
+        };
+        for (instant, part) in self.instants.iter().zip(parts) {
+            instant.set(start.wrapping_add(Ratio(part).of(pace.span())));
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&self) -> u32 {
+        let current = (self.current.get() + 1) % SPAN;
+        self.current.set(current);
+        if current == 0 {
+            self.draw_span();
+        }
+        self.instants[current].get()
+    }
+
+    /// Returns the delay until the next instant, in the source's units: not 0.
     #[inline(always)]
     pub fn next(&self, now: u32) -> u32 {
-        let slot = self.slot_ticks.get();
-        let start = self.slot_start.get().wrapping_add(slot);
-        self.slot_start.set(start);
-        let mut delay = start.wrapping_add(self.draw(slot)).wrapping_sub(now);
-        if delay > 2 * slot {
+        let mut delay = self.advance().wrapping_sub(now).cast_signed();
+        let shortest = self.pace.get().shortest.cast_signed();
+        if delay < shortest {
             core::hint::cold_path();
-            delay = self.fall_behind(now);
+            // Having kept the last sample back may alone have made this one so late.
+            delay = match delay >= -shortest {
+                true => shortest,
+                false => self.fall_behind(now, delay.unsigned_abs()),
+            };
         }
-        self.scale.get().of(delay) + 1
+        self.scale.get().of(delay.cast_unsigned()) + 1
     }
 
-    /// The instant has passed. Whole slots that have too are counted, and never caught up.
-    #[inline(always)]
-    fn fall_behind(&self, now: u32) -> u32 {
-        let slot = self.slot_ticks.get().max(1);
-        let late = now.wrapping_sub(self.slot_start.get());
-        if late > u32::MAX - 2 * slot {
-            // The slot was shortened meanwhile, and the tick is early.
-            return slot;
-        }
+    /// The instant has passed. Those that are a slot late are counted, and never caught up.
+    #[inline(never)]
+    fn fall_behind(&self, now: u32, late: u32) -> i32 {
+        let pace = self.pace.get();
+        let tick = self.ticks.get();
         let (streak, last) = self.behind.get();
-        let mut streak = if last.wrapping_add(slot) == self.slot_start.get() {
+        let mut streak = if last.wrapping_add(1) == tick {
             streak + 1
         } else {
             1
         };
-        let (mut skipped, mut delay) = (late / slot, 0);
+        let mut rest = 0;
         if streak >= Self::MOST_BEHIND {
-            let rest = Self::MOST_BEHIND * (skipped.min(64) + 1);
-            (skipped, delay, streak) = (
-                skipped + rest,
-                rest.saturating_mul(slot).min(u32::MAX / 4),
-                0,
-            );
+            let needed = late
+                .saturating_add(pace.slot)
+                .saturating_mul(Self::MOST_BEHIND);
+            (rest, streak) = (needed.min(pace.longest_rest), 0);
         }
-        self.missed.set(self.missed.get().wrapping_add(skipped));
-        self.slot_start.set(
-            self.slot_start
-                .get()
-                .wrapping_add(skipped.wrapping_mul(slot)),
-        );
-        self.behind.set((streak, self.slot_start.get()));
-        delay
+        self.behind.set((streak, tick));
+
+        let spans = late.wrapping_add(rest) / pace.span().max(1);
+        for time in self.instants.iter().chain([&self.span_end]) {
+            time.set(time.get().wrapping_add(spans.wrapping_mul(pace.span())));
+        }
+        let mut missed = spans.wrapping_mul(SPAN as u32);
+        let mut instant = self.instants[self.current.get() % SPAN].get();
+        let too_early = now.wrapping_add(rest).wrapping_sub(pace.slot);
+        while too_early.wrapping_sub(instant).cast_signed() >= 0 {
+            (instant, missed) = (self.advance(), missed.wrapping_add(1));
+        }
+        self.missed.set(self.missed.get().wrapping_add(missed));
+        (instant.wrapping_sub(now).cast_signed()).max(pace.shortest.cast_signed())
     }
 
     /// For a hardware event: steers the period so that samples come a slot apart on average, and
     /// returns how many events to count until the next.
     #[inline(always)]
     pub fn next_count(&self, now: u32) -> u32 {
-        let slot = self.slot_ticks.get().max(16);
-        let sixteenths = now.wrapping_sub(self.slot_start.replace(now)) / (slot / 16);
+        let slot = self.pace.get().slot.max(16);
+        let sixteenths = now.wrapping_sub(self.span_end.replace(now)) / (slot / 16);
         let period = self.period.get();
         let period = match sixteenths {
             0 | 1 => period * 2,
             // An eighth of the error, where a slot is 15.5 sixteenths because they are rounded down.
             _ => {
                 ((u64::from(period) * u64::from(287 - 2 * sixteenths.min(80))
-                    + u64::from(self.draw(256)))
+                    + u64::from(Ratio(self.random()).of(256)))
                     >> 8) as u32
             }
         };
@@ -137,6 +235,6 @@ impl Schedule {
     /// A count that is the period on average, and so cannot fall into step with a loop.
     #[inline(always)]
     pub fn count(&self) -> u32 {
-        self.period.get() / 2 + self.draw(self.period.get()) + 1
+        self.period.get() / 2 + Ratio(self.random()).of(self.period.get()) + 1
     }
 }

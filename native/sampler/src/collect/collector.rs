@@ -7,20 +7,20 @@ use alloc::vec::Vec;
 use amiga::clock::Clock;
 use amiga::debug::Debugger;
 use amiga::dos::tracking::ProcessNews;
-use amiga::fault::Fault;
 use amiga::signal::Signals;
 use amiga::system::system;
 use amiga::task::Census;
 use amiga::timer::Timer;
 use hieronymus_recording::{Event, MarkKind, Micros, Run, Source, Status, Unit};
 
+use super::accounts::{Accounts, Costs};
 use super::budget::Budget;
 use super::listener::Listener;
 use super::resolver::Resolver;
 use super::stream::Stream;
 use super::tasks::Tasks;
 use super::waits::Waits;
-use crate::capture::{Books, Sampler};
+use crate::capture::Sampler;
 use crate::session::{COMMAND, Command, End, Link, Surroundings};
 use crate::{Attempts, Proof, Refusal, Settings, StartError};
 
@@ -28,6 +28,9 @@ const POLL: u32 = 50_000;
 /// How often the books are sent, and tasks and modules are checked without cause.
 const ROUND: Micros = 250_000;
 const SOURCES: [Source; 3] = [Source::Monitor, Source::Timer, Source::Stack];
+
+/// Whether sampling goes on, or why it ends.
+type Going = Result<(), End>;
 
 /// The sampler comes first, so that its interrupts go first.
 struct Collector<'a> {
@@ -43,13 +46,7 @@ struct Collector<'a> {
     run: Run,
     proof: Proof,
     budget: Budget,
-    status: Status,
-    books: Books,
-    /// The kernel's count of task switches at the last round, and how many were ours since.
-    switches: (u32, u32),
-    /// The collector's own time, in ticks of the time base.
-    busy: u64,
-    sampling_nanos: u64,
+    accounts: Accounts,
     /// Polls since the last sample.
     silence: u32,
     rounds: u32,
@@ -62,11 +59,6 @@ pub fn run(link: &Link, settings: Settings, surroundings: Surroundings) {
             link.opened(Ok(attempts));
             let end = collector.collect();
             let events = collector.finish();
-            // A source that cannot start for lack of memory has not been switched off.
-            let end = match end {
-                End::Silent if amiga::heap::is_low() => End::Fault(Fault::OutOfMemory),
-                end => end,
-            };
             link.finish(events, end);
         }
         Err(error) => link.opened(Err(error)),
@@ -127,6 +119,7 @@ impl<'a> Collector<'a> {
             [own[1], own[2]],
         );
         stream.notes_switches = settings.depth != 0;
+        stream.takes_own_stacks = settings.own_stacks;
         let waits = settings
             .waits
             .take()
@@ -160,11 +153,7 @@ impl<'a> Collector<'a> {
             run,
             proof,
             budget,
-            status: Status::default(),
-            books: Books::default(),
-            switches: (0, 0),
-            busy: 0,
-            sampling_nanos: 0,
+            accounts: Accounts::default(),
             silence: 0,
             rounds: 0,
         };
@@ -175,9 +164,7 @@ impl<'a> Collector<'a> {
         while self.link.command().is_none() {
             if (COMMAND | Signals::CTRL_C).wait().contains(Signals::CTRL_C) {
                 self.stream.begin();
-                self.stream
-                    .events
-                    .push(Event::Run(Box::new(self.run.clone())));
+                self.announce();
                 return End::Stopped;
             }
         }
@@ -188,8 +175,8 @@ impl<'a> Collector<'a> {
             .then(Listener::open)
             .and_then(Result::ok);
         let library = self.listener.as_ref().map(Listener::signals);
-        if !self.begin() {
-            return End::Silent;
+        if let Err(end) = self.begin() {
+            return end;
         }
         let signals = self.timer.signals()
             | library.unwrap_or_default()
@@ -201,88 +188,87 @@ impl<'a> Collector<'a> {
         loop {
             let got = signals.wait();
             let woken = self.clock.now();
-            if let Some(end) = self.work(got) {
+            if let Err(end) = self.work(got) {
                 return end;
             }
-            self.busy += self.clock.now() - woken;
-            self.switches.1 += 2;
+            self.accounts.busy += self.clock.now() - woken;
+            self.accounts.own_switches += 2;
         }
     }
 
-    fn begin(&mut self) -> bool {
+    fn announce(&mut self) {
+        let run = Box::new(self.run.clone());
+        self.stream.events.push(Event::Run(run));
+    }
+
+    fn begin(&mut self) -> Going {
         self.run.date = self.timer.date();
-        self.stream
-            .events
-            .push(Event::Run(Box::new(self.run.clone())));
+        self.announce();
         self.refresh();
         self.sampler.reset();
         self.sampler.watch_closely();
-        (self.books, self.switches) = (self.sampler.books(), (system().switches(), 0));
+        self.accounts.open(self.sampler.books());
         self.stream.begin();
-        self.start().is_ok() || self.fall_back()
+        self.start()
     }
 
-    fn start(&mut self) -> Result<(), Refusal> {
+    /// Starts the source, or else a later one.
+    fn start(&mut self) -> Going {
+        let (source, nanos) = (self.run.source, self.proof.nanos_per_sample);
         self.silence = 0;
-        self.budget.expect(self.proof.nanos_per_sample);
-        match self.settings.event {
+        self.budget.expect(nanos);
+        let (rate, stride) = (self.settings.rate, self.budget.stride);
+        let started = match self.settings.event {
             Some(event) => self.sampler.start_event(event.item, self.budget.rate()),
-            None => self
-                .sampler
-                .start(self.run.source, self.settings.rate, self.budget.stride),
-        }
+            None => self.sampler.start(source, rate, stride, nanos),
+        };
+        started.or_else(|why| self.fall_back(End::Refused(source, why)))
     }
 
-    /// Moves on to the next source that works, if time is being sampled.
-    fn fall_back(&mut self) -> bool {
+    /// Moves on to the next source that works, if time is being sampled. If there is none,
+    /// sampling ends with `trouble`, or with a shortage that a later source has met.
+    fn fall_back(&mut self, trouble: End) -> Going {
         self.sampler.stop();
         self.drain();
         self.keep_books();
-        if self.settings.event.is_some() {
-            return false;
+        let mut later = SOURCES.rsplit(|&source| source == self.run.source);
+        let later = later.next().filter(|_| self.settings.event.is_none());
+        match choose(&mut self.sampler, later.unwrap_or_default(), &self.settings)[..] {
+            [.., (source, Ok(proof))] => (self.run.source, self.proof) = (source, proof),
+            [.., (source, Err(why @ Refusal::System(_)))] => return Err(End::Refused(source, why)),
+            _ => return Err(trouble),
         }
-        let later = SOURCES
-            .iter()
-            .position(|&source| source == self.run.source)
-            .map_or(0, |at| at + 1);
-        let attempts = choose(&mut self.sampler, &SOURCES[later..], &self.settings);
-        let Some(&(source, Ok(proof))) = attempts.last() else {
-            return false;
-        };
         self.sampler.reset();
-        (self.run.source, self.proof, self.books) = (source, proof, self.sampler.books());
-        self.stream
-            .events
-            .push(Event::Run(Box::new(self.run.clone())));
-        self.start().is_ok() || self.fall_back()
+        self.accounts.books = self.sampler.books();
+        self.announce();
+        self.start()
     }
 
-    fn work(&mut self, got: Signals) -> Option<End> {
+    fn work(&mut self, got: Signals) -> Going {
         if got.contains(Signals::CTRL_C) {
-            return Some(End::Stopped);
+            return Err(End::Stopped);
         }
         let is_news = got.intersects(self.news.signals());
         if is_news {
             self.stream.resolver.trust_known_modules();
         }
-        let any = self.drain();
+        if self.drain() {
+            self.silence = 0;
+        }
         if is_news {
             self.refresh();
             self.sampler.watch_closely();
         }
-        if got.intersects(COMMAND) && !self.obey() {
-            return Some(End::Silent);
-        }
-        if any {
-            self.silence = 0;
+        if got.intersects(COMMAND) {
+            self.obey()?;
         }
         let left = self.stream.left();
         if left == 0 {
-            return Some(End::Duration);
+            return Err(End::Duration);
         }
         let is_poll = got.intersects(self.timer.signals())
             && self.timer.keep_running(left.min(POLL.into()) as u32 + 1);
-        (is_poll && !self.poll()).then_some(End::Silent)
+        if is_poll { self.poll() } else { Ok(()) }
     }
 
     /// Turns all that has been captured into events. Returns whether there was a sample.
@@ -297,9 +283,9 @@ impl<'a> Collector<'a> {
             listener.drain(&mut self.stream, self.sampler.is_running());
         }
         let mut any = false;
-        self.sampler.drain(|record| {
+        self.sampler.drain(&mut |records, before| {
             any = true;
-            self.stream.add(record);
+            self.stream.add(records, before);
         });
         self.stream.pass(now);
         if let Some((waits, look)) = self
@@ -321,8 +307,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Returns `false` if no source could be started again.
-    fn obey(&mut self) -> bool {
+    fn obey(&mut self) -> Going {
         while let Some(command) = self.link.command() {
             let now = self.stream.now();
             let mark = match command {
@@ -330,88 +315,76 @@ impl<'a> Collector<'a> {
                     self.sampler.stop();
                     MarkKind::Pause
                 }
-                Command::Resume
-                    if !self.sampler.is_running() && self.start().is_err() && !self.fall_back() =>
-                {
-                    return false;
+                Command::Resume => {
+                    if !self.sampler.is_running() {
+                        self.start()?;
+                    }
+                    MarkKind::Resume
                 }
-                Command::Resume => MarkKind::Resume,
                 Command::Mark(text) => MarkKind::Label { task: None, text },
             };
             self.stream.mark(now, mark);
             self.drain();
         }
-        true
+        Ok(())
     }
 
-    /// Watches the source and the cost, and hands the events over. Returns `false` if the last
-    /// source has fallen silent.
-    fn poll(&mut self) -> bool {
+    /// Watches the source and the cost, and hands the events over.
+    fn poll(&mut self) -> Going {
         self.silence += u32::from(self.sampler.is_running());
-        // Two samples can be two slots apart.
-        if self.silence > 3 + 3 * (1_000_000 / POLL) / self.budget.rate() {
+        let slots = self.sampler.longest_gap() + 1;
+        if self.silence > 3 + slots * (1_000_000 / POLL) / self.budget.rate() {
             self.silence = 0;
             let is_only_rare = self.settings.event.is_some() && self.sampler.shorten_period();
-            if !is_only_rare && !self.fall_back() {
-                return false;
+            if !is_only_rare {
+                self.fall_back(End::Silent)?;
             }
         }
-        if self.stream.now() >= self.status.time + ROUND {
+        if self.stream.now() >= self.accounts.status.time + ROUND {
             self.rounds += 1;
             if self.settings.depth != 0 || self.rounds.is_multiple_of(4) {
                 self.refresh();
             }
             self.keep_books();
-            if self.budget.check(self.status.time, self.status.own_cost) {
+            if self
+                .budget
+                .check(self.accounts.status.time, self.accounts.status.own_cost)
+            {
                 self.sampler.slow_down(
                     self.settings.rate,
                     self.budget.stride,
+                    self.proof.nanos_per_sample,
                     self.settings.event.is_none(),
                 );
             }
             self.stream
                 .events
-                .push(Event::Status(Box::new(self.status.clone())));
+                .push(Event::Status(Box::new(self.accounts.status.clone())));
         }
         if !self.stream.events.is_empty() && self.link.has_room() {
             let next = Vec::with_capacity(self.stream.events.len().min(2048) * 5 / 4 + 16);
             self.link
                 .send(core::mem::replace(&mut self.stream.events, next));
-            self.switches.1 += 1;
+            self.accounts.own_switches += 1;
         }
-        true
+        Ok(())
     }
 
     fn keep_books(&mut self) {
-        let (books, switches) = (self.sampler.books(), system().switches());
-        let new = books.since(core::mem::replace(&mut self.books, books));
-        let (before, ours) = core::mem::replace(&mut self.switches, (switches, 0));
-        self.sampling_nanos += u64::from(new.ticks) * u64::from(self.proof.nanos_per_sample);
-        let others_of_ours = match self.run.unit {
-            Unit::Time => self.stream.own_weight * 1_000_000 / u64::from(self.settings.rate),
-            Unit::Event(_) => 0,
+        let costs = Costs {
+            nanos_per_sample: self.proof.nanos_per_sample,
+            rate: (self.run.unit == Unit::Time).then_some(self.settings.rate),
         };
-        let status = &mut self.status;
-        status.time = self.stream.now();
-        status.ticks += u64::from(new.ticks);
-        status.missed += u64::from(new.missed);
-        status.lost += u64::from(new.lost) + core::mem::take(&mut self.stream.lost);
-        status.merged = self.stream.resolver.merged;
-        status.switches += u64::from(
-            switches
-                .wrapping_sub(before)
-                .saturating_sub(ours + 2 * new.sampler_wakes),
-        );
-        status.own_cost =
-            self.sampling_nanos / 1000 + self.clock.micros(self.busy) + others_of_ours;
-        status.rate = self.budget.rate();
+        let books = self.sampler.books();
+        (self.accounts).update(books, &mut self.stream, &self.clock, costs);
+        self.accounts.status.rate = self.budget.rate();
     }
 
     /// Returns the last events.
     fn finish(mut self) -> Vec<Event> {
         self.sampler.stop();
         self.keep_books();
-        let time = self.status.time;
+        let time = self.accounts.status.time;
         self.drain();
         if let Some(waits) = &mut self.waits {
             waits.flush(&mut self.stream);
@@ -423,7 +396,7 @@ impl<'a> Collector<'a> {
         self.stream.events.push(Event::Status(Box::new(Status {
             time,
             finished: true,
-            ..self.status
+            ..self.accounts.status
         })));
         self.stream.events
     }

@@ -14,12 +14,10 @@ use hieronymus_recording::{
 };
 use hieronymus_unwind::{TopFrame, analyse, same_around};
 
+use super::resident::{Resident, is_kernel};
+
 /// Each segment of a module has so many frame offsets.
-const SEGMENT_BITS: u32 = 27;
-/// The kernel tells no offsets for itself, so its code is taken to start at a multiple of this.
-const KERNEL_ALIGNMENT: u32 = 8 << 20;
-/// So much of the kernel is enough to find the place in its file.
-const KERNEL_FINGERPRINT_BYTES: u32 = 512;
+pub(super) const SEGMENT_BITS: u32 = 27;
 
 /// What an address turned out to be.
 #[derive(Clone, Copy)]
@@ -48,15 +46,6 @@ struct Loading {
     addresses: Range<u32>,
     module: ModuleId,
     segment: usize,
-}
-
-/// A segment of a Kickstart module.
-struct Resident {
-    start: u32,
-    /// That of its start.
-    frame: Frame,
-    /// Between two addresses of one segment there is no other module, so nobody need be asked.
-    addresses: Range<u32>,
 }
 
 /// Tells one loading from a later one at the same address.
@@ -88,11 +77,11 @@ impl Identity {
 pub struct Modules {
     pub debugger: Debugger,
     elf: Option<ElfLibrary>,
-    kickstart_code: KickstartCode,
+    pub(super) kickstart_code: KickstartCode,
     /// In order of id.
-    modules: Vec<Module>,
+    pub(super) modules: Vec<Module>,
     loadings: Vec<Loading>,
-    resident: Vec<Resident>,
+    pub(super) resident: Vec<Resident>,
     recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
     /// The addresses around the last PC that was read whose callers are where its are.
     pub alike: RangeInclusive<u32>,
@@ -300,7 +289,7 @@ impl Modules {
     }
 
     /// Adds a segment to `module`, or to a new one. Returns the module and the segment's index.
-    fn add(
+    pub(super) fn add(
         &mut self,
         module: Option<ModuleId>,
         path: String,
@@ -330,68 +319,6 @@ impl Modules {
         events.push(Event::Module(Box::new(module.clone())));
         (id, index)
     }
-
-    fn kickstart(
-        &mut self,
-        address: u32,
-        name: String,
-        offset: Option<u32>,
-        is_pc: bool,
-        events: &mut Vec<Event>,
-    ) -> Place {
-        let start = kickstart_start(address, offset);
-        let same_name = |known: &Resident| self.path(known.frame.module) == Some(&name);
-        let known = self
-            .resident
-            .iter()
-            .position(|known| known.start == start && same_name(known));
-        let sibling = self
-            .resident
-            .iter()
-            .rfind(|known| same_name(known))
-            .map(|known| known.frame.module);
-        let known = known.unwrap_or_else(|| {
-            let at = address - start;
-            let from = match offset {
-                Some(_) => 0,
-                None => at.saturating_sub(KERNEL_FINGERPRINT_BYTES).max(at & !0xfff),
-            };
-            let word = |at| self.kickstart_code.word(&self.debugger, start + at);
-            let fingerprint = Fingerprint::of(from, at - from + 4, word).unwrap_or_default();
-            let segment = Segment {
-                offset: 0,
-                address: start,
-                size: None,
-                fingerprint,
-            };
-            let (module, segment) = self.add(sibling, name, ModuleKind::Kickstart, segment, events);
-            let frame = Frame {
-                module,
-                offset: (segment as u32) << SEGMENT_BITS,
-            };
-            self.resident.push(Resident {
-                start,
-                frame,
-                addresses: start + from..address + 4,
-            });
-            self.resident.len() - 1
-        });
-        let addresses = &mut self.resident[known].addresses;
-        *addresses = addresses.start.min(address)..addresses.end.max(address + 4);
-        self.resident_place(known, address, is_pc)
-    }
-
-    fn resident_place(&mut self, known: usize, address: u32, is_pc: bool) -> Place {
-        let Resident { start, frame, .. } = self.resident[known];
-        Place {
-            frame: Frame {
-                offset: frame.offset + (address - start),
-                ..frame
-            },
-            top: is_pc.then(|| analyse(address, |at| self.kickstart_code.word(&self.debugger, at))),
-            launches: launches(&self.modules[frame.module.0 as usize - 1]),
-        }
-    }
 }
 
 impl Loading {
@@ -403,34 +330,6 @@ impl Loading {
     }
 }
 
-fn launches(module: &Module) -> bool {
-    matches!(module.name(), "kernel" | "kernel.debug" | "dos.library")
-}
-
-fn kickstart_start(address: u32, offset: Option<u32>) -> u32 {
-    address
-        - offset
-            .filter(|&offset| offset <= address)
-            .unwrap_or(address % KERNEL_ALIGNMENT)
-}
-
-/// The segment of `module` that is at `address` now.
-pub fn segment_of<'a>(
-    module: &'a Module,
-    address: u32,
-    debugger: &Debugger,
-) -> Option<&'a Segment> {
-    let start = match tracking::find(address, |tracked| tracked.start) {
-        Some(start) => start,
-        None => match debugger.kickstart(address)? {
-            Kickstart::Module { name, offset } if name == module.path => {
-                kickstart_start(address, offset)
-            }
-            _ => return None,
-        },
-    };
-    module
-        .segments
-        .iter()
-        .find(|segment| segment.address == start)
+pub(super) fn launches(module: &Module) -> bool {
+    is_kernel(module) || module.name() == "dos.library"
 }

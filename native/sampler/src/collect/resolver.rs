@@ -1,9 +1,5 @@
 //! From a record to a stack id.
-//!
-//! Asking the system about an address is slow, and so is interning frame by frame. So the usual
-//! sample meets three look-ups: its PC, a hash of its return addresses, and the two together.
 
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use amiga::debug::Debugger;
@@ -12,25 +8,12 @@ use hieronymus_unwind::TopFrame;
 
 use super::map::AddressMap;
 use super::modules::{Modules, Place};
-use super::stacks::{Stacks, boxed_array};
+use super::recent::{Lookup, Recent, Top};
+use super::stacks::Stacks;
 use crate::capture::{Ending, Record};
 
-const RECENT_PCS: usize = 8192;
-const RECENT_CALLERS: usize = 16 * 1024;
 /// Beyond so many addresses, all are forgotten and asked for again.
 const MOST_PLACES: usize = 28_000;
-
-/// Sixty-four bits of a list of return addresses: two lists that share them are as good as never met.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Hash(u32, u32);
-
-impl Hash {
-    #[inline(always)]
-    fn add(self, word: u32) -> Self {
-        let mixed = (self.0 ^ word).wrapping_mul(0x9e37_79b1);
-        Self(mixed, self.1.wrapping_add(mixed))
-    }
-}
 
 pub struct Resolver {
     modules: Modules,
@@ -38,25 +21,12 @@ pub struct Resolver {
     places: AddressMap<Place>,
     /// Code may yet be loaded where there was none.
     has_places_without_module: bool,
-    recent_pcs: Box<[(u32, Place); RECENT_PCS]>,
-    recent_callers: Box<[(Hash, StackId); RECENT_CALLERS]>,
-    /// Changes when a place does, and with it every hash.
-    salt: u32,
+    recent: Recent,
     depth: usize,
     scratch: Vec<Place>,
     /// How many stacks have met the memory limit.
     pub merged: u64,
 }
-
-/// Neighbours never share an index. The upper bits count too, since sections start on round
-/// addresses and would otherwise push each other out.
-#[inline(always)]
-fn recent_index(pc: u32) -> usize {
-    (pc / 4 + (pc >> 15) * 1237) as usize % RECENT_PCS
-}
-
-/// No instruction is at an odd address.
-const NO_PC: (u32, Place) = (1, Place::nowhere(NoModule::Untracked));
 
 impl Resolver {
     pub fn new(debugger: Debugger, depth: u32) -> Self {
@@ -65,9 +35,7 @@ impl Resolver {
             stacks: Stacks::new(),
             places: AddressMap::default(),
             has_places_without_module: false,
-            recent_pcs: boxed_array(NO_PC),
-            recent_callers: boxed_array(Default::default()),
-            salt: 1,
+            recent: Recent::new(depth != 0),
             depth: depth as usize,
             scratch: Vec::new(),
             merged: 0,
@@ -83,33 +51,31 @@ impl Resolver {
         self.modules.path(self.stacks.outermost_module(stack))
     }
 
-    /// `is_68k` says why the task might be where no module is.
     #[inline(always)]
+    pub fn recent(&self) -> Lookup<'_> {
+        self.recent.with(self.stacks.known())
+    }
+
+    /// `is_68k` says why the task might be where no module is.
+    #[inline]
     pub fn stack(&mut self, record: Record, is_68k: bool, events: &mut Vec<Event>) -> StackId {
-        let pc = record.head.registers.pc;
-        let (recent, place) = self.recent_pcs[recent_index(pc)];
-        match place.top {
-            Some(top) if recent == pc && record.head.ending != Ending::TaskEnded => {
-                self.below(record, place, top, events)
-            }
-            _ => self.unusual_stack(record, is_68k, events),
+        match self.recent().pc(record) {
+            Some(&pc) => self.below(record, pc.frame, pc.top, events),
+            None => self.unusual_stack(record, is_68k, events),
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn below(
         &mut self,
         record: Record,
-        innermost: Place,
-        top: TopFrame,
+        innermost: Frame,
+        top: Top,
         events: &mut Vec<Event>,
     ) -> StackId {
-        if let Some(callers) = self.callers(record, top, innermost.launches, events)
-            && let Some(stack) = self.stacks.extend(callers, innermost.frame, events)
-        {
-            return stack;
-        }
-        self.merge(innermost.frame, events)
+        self.callers(record, top, events)
+            .and_then(|callers| self.stacks.extend(callers, innermost, events))
+            .unwrap_or_else(|| self.merge(innermost, events))
     }
 
     #[cold]
@@ -136,19 +102,20 @@ impl Resolver {
             self.place(registers.pc, true, events)
         };
         if no_pc {
-            let callers = self.callers(record, TopFrame::FRAMED, true, events);
+            let callers = self.callers(record, Top::new(TopFrame::FRAMED, true), events);
             if let Some(callers) = callers.filter(|&callers| callers != StackId::EMPTY) {
                 return callers;
             }
-        } else if place.top.is_some() {
-            self.recent_pcs[recent_index(registers.pc)] = (registers.pc, place);
+        } else if let Some(top) = place.top {
+            let top = Top::new(top, place.launches);
+            self.recent.add_pc(registers.pc, place.frame, top);
         } else if is_68k && place.frame == NoModule::Untracked.frame() {
             place.frame = NoModule::M68k.frame();
         }
         let top = place
             .top
             .unwrap_or_else(|| self.guess_top(record, place.frame.module, events));
-        self.below(record, place, top, events)
+        self.below(record, place.frame, Top::new(top, place.launches), events)
     }
 
     /// A stale LR points into the running function itself. So one that points into another module,
@@ -165,76 +132,43 @@ impl Resolver {
         }
     }
 
-    #[inline(always)]
-    fn callers(
-        &mut self,
-        record: Record,
-        top: TopFrame,
-        inside_launcher: bool,
-        events: &mut Vec<Event>,
-    ) -> Option<StackId> {
-        if self.depth == 0 {
-            return Some(StackId::EMPTY);
-        }
-        let registers = &record.head.registers;
-        let chain = record.chain.get(top.skip.into()..).unwrap_or_default();
-        let mut hash = Hash(
-            self.salt,
-            (record.head.ending as u32) << 1 | u32::from(inside_launcher),
-        );
-        if top.lr {
-            hash = hash.add(registers.lr);
-        }
-        if top.r0 | top.r12 {
-            hash = hash.add(if top.r0 { registers.r0 } else { registers.r12 });
-        }
-        let (fours, rest) = chain.as_chunks();
-        hash = fours
-            .iter()
-            .fold(hash, |hash, &[a, b, c, d]| hash.add(a).add(b).add(c).add(d));
-        hash = rest.iter().fold(hash, |hash, &word| hash.add(word));
-
-        let index = (hash.1 >> 18) as usize % RECENT_CALLERS;
-        let (known, stack) = self.recent_callers[index];
-        if known == hash {
-            return Some(stack);
-        }
-        let stack = self.intern_callers(record, top, inside_launcher, events)?;
-        self.recent_callers[index] = (hash, stack);
-        Some(stack)
+    #[inline(never)]
+    fn callers(&mut self, record: Record, top: Top, events: &mut Vec<Event>) -> Option<StackId> {
+        self.recent().callers(record, &top).map_or_else(
+            |hash| {
+                let stack = self.intern_callers(record, top, events)?;
+                self.recent.add_callers(hash, stack);
+                Some(stack)
+            },
+            Some,
+        )
     }
 
     #[inline(never)]
     fn intern_callers(
         &mut self,
         record: Record,
-        top: TopFrame,
-        inside_launcher: bool,
+        top: Top,
         events: &mut Vec<Event>,
     ) -> Option<StackId> {
-        let registers = record.head.registers;
-        let held = [
-            (top.lr, registers.lr),
-            (top.r0, registers.r0),
-            (top.r12, registers.r12),
-        ];
-        let saved = record.chain.iter().skip(top.skip.into()).copied();
         let mut callers = core::mem::take(&mut self.scratch);
         callers.clear();
-        for address in held
-            .into_iter()
-            .filter_map(|(is, address)| is.then_some(address))
-            .chain(saved)
-        {
+        let (held, saved) = top.returns(record);
+        for address in held.into_iter().flatten() {
             callers.push(self.call_before(address, events));
         }
+        callers.extend(
+            saved
+                .iter()
+                .map(|&address| self.call_before(address, events)),
+        );
         let mut root = match record.head.ending {
             Ending::Whole | Ending::TaskEnded => None,
             Ending::Cut => Some(NoModule::Cut),
             Ending::Broken => Some(NoModule::BadStack),
         };
         if root.is_none() {
-            drop_launcher(&mut callers, inside_launcher);
+            drop_launcher(&mut callers, top.is_inside_launcher());
         }
         if callers.len() >= self.depth {
             callers.truncate(self.depth - 1);
@@ -281,14 +215,15 @@ impl Resolver {
         }
         self.has_places_without_module |= place.frame.module == ModuleId::NONE;
         self.places.insert(address, place);
-        if place.top.is_some() {
+        if let Some(top) = place.top {
+            let top = Top::new(top, place.launches);
             for pc in self.modules.alike.clone().step_by(4) {
                 let offset = place.frame.offset.wrapping_add(pc).wrapping_sub(address);
                 let frame = Frame {
                     offset,
                     ..place.frame
                 };
-                self.recent_pcs[recent_index(pc)] = (pc, Place { frame, ..place });
+                self.recent.add_pc(pc, frame, top);
             }
         }
         place
@@ -314,18 +249,8 @@ impl Resolver {
         let is_stale = |address: &u32| stale.iter().any(|range| range.contains(address));
         self.places
             .retain(|address, place| place.frame.module != ModuleId::NONE && !is_stale(address));
-        for range in &stale {
-            if range.len() / 4 >= RECENT_PCS {
-                self.recent_pcs.fill(NO_PC);
-            } else {
-                range
-                    .clone()
-                    .step_by(4)
-                    .for_each(|pc| self.recent_pcs[recent_index(pc)] = NO_PC);
-            }
-        }
+        self.recent.forget(&stale);
         self.has_places_without_module = false;
-        self.salt = self.salt.wrapping_add(0x6a09_e667);
     }
 }
 

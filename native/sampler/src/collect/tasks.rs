@@ -88,10 +88,18 @@ impl Tasks {
     }
 
     /// The task that was at `address` when a sample was taken since the last refresh.
+    #[inline]
     pub fn at(&mut self, address: u32, events: &mut Vec<Event>) -> Known {
-        if !self.known.contains_key(&address) {
-            self.meet(false, events);
+        match self.known.get(&address) {
+            Some(&known) => known,
+            None => self.new_at(address, events),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn new_at(&mut self, address: u32, events: &mut Vec<Event>) -> Known {
+        self.meet(false, events);
         if let Some(&known) = self.known.get(&address) {
             return known;
         }

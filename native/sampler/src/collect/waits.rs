@@ -19,7 +19,7 @@ use crate::capture::{Inspector, Look};
 const CALM: u32 = 32;
 const LONGEST_UNREAD: u32 = 250_000;
 /// Each look costs something for every task, so with more than eight tasks there are fewer.
-const LOOKS_A_SECOND: RangeInclusive<u32> = 100..=1000;
+const LOOKS_A_SECOND: RangeInclusive<u32> = 10..=1000;
 const TASK_LOOKS_A_SECOND: u32 = 8000;
 /// One sample covers at most this. Time spent ready is set beside the samples of who ran.
 const LONGEST_WAITING: Micros = 1_000_000;

@@ -116,11 +116,12 @@ async fn get_file_system_data(sim: &Sim, args: Args) -> DosResult<u32> {
         constant!(DE_DOSTYPE),
     )?;
     sim.set(data + size, field!(DosEnvec.de_DosType), kind)?;
+    super::set_io_err(sim, 0);
     Ok(data)
 }
 
 pub fn add_calls(dos: &mut Library) {
-    dos.call("LockDosList", cost::LIGHT, lock_list);
+    dos.call("LockDosList", cost::LIGHT, lock_list).may_fail(0);
     dos.call("UnLockDosList", cost::LIGHT, async |sim, args| {
         sim.release_own("DosList lock", args[0]).map(|()| 0)
     })

@@ -90,7 +90,9 @@ async fn get_character(sim: &Sim, args: Args) -> DosResult<u32> {
 }
 
 async fn flush(sim: &Sim, args: Args) -> DosResult<u32> {
-    with_handle(sim, args[0], |handle| handle.buffered.clear())?;
+    if args[0] != 0 {
+        with_handle(sim, args[0], |handle| handle.buffered.clear())?;
+    }
     Ok(MINUS_ONE)
 }
 
@@ -288,7 +290,12 @@ pub fn add_calls(dos: &mut Library) {
     );
     dos.call("IsInteractive", cost::TRIVIAL, is_interactive)
         .never_waits();
-    dos.dos_call("SetMode", cost::PACKET, 0, set_mode);
+    dos.dos_call("SetMode", cost::PACKET, 0, set_mode)
+        .may_fail_with(async |sim, args| match args[1] {
+            // Only a handler that has no raw mode fails.
+            0 => super::finish_call(sim, set_mode(sim, args).await, 0),
+            _ => Ok(0),
+        });
     dos.dos_call("WaitForChar", cost::PACKET, 0, wait_for_character);
     for (names, field) in [
         (("Input", "SelectInput"), field!(Process.pr_CIS)),

@@ -18,6 +18,7 @@ struct Guards {
 
 /// Runs `scan` while nobody can change the list.
 pub async fn reading<T>(sim: &Sim, list: List, scan: impl Future<Output = Result<T>>) -> Result<T> {
+    crate::os::exec::memory::may_wait(sim).await?;
     let reader = (list, sim.task().address);
     sim.with(|guards: &mut Guards| guards.readers.push(reader));
     let result = scan.await;

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::abi::{Field, constant, field};
 use crate::kernel::access::{Tags, from_latin1};
-use crate::{Args, Library, Result, Sim, cost};
+use crate::{Args, Library, Quirk, Result, Sim, cost};
 
 /// Models a pair of calls that read and replace a field of the caller's `Process`.
 pub fn add_accessors(
@@ -73,6 +73,19 @@ pub fn string_tag(sim: &Sim, tags: &Tags, tag: u32) -> Result<Option<String>> {
 }
 
 async fn create_new_proc(sim: &Sim, args: Args) -> DosResult<u32> {
+    create_process(sim, args, true).await
+}
+
+/// The call may also succeed, and the process then find no memory for the stack of its code.
+async fn fail_to_create(sim: &Sim, args: Args) -> Result<u32> {
+    let result = match sim.has_quirk(Quirk::StillbornProcess) {
+        true => create_process(sim, args, false).await,
+        false => Err(DosError::NoFreeStore.into()),
+    };
+    super::finish_call(sim, result, 0)
+}
+
+async fn create_process(sim: &Sim, args: Args, runs: bool) -> DosResult<u32> {
     guard::wait_to_change(sim, List::Processes).await?;
     let tags = sim.read_tags(args[0])?;
     let seglist = tags.get(constant!(NP_Seglist)).unwrap_or(0);
@@ -139,7 +152,10 @@ async fn create_new_proc(sim: &Sim, args: Args) -> DosResult<u32> {
             arguments,
             stack_size: None,
         };
-        let return_code = run_command(sim, command).await?;
+        let return_code = match runs {
+            true => run_command(sim, command).await?,
+            false => constant!(RETURN_FAIL),
+        };
         if frees_seglist {
             process::wait_for_child(sim, 0).await?;
             segments::unload_segments(sim, seglist).await?;
@@ -269,6 +285,7 @@ pub fn add_calls(dos: &mut Library) {
     const NO_MEMORY: (u32, DosError) = (0, DosError::NoFreeStore);
     for name in ["CreateNewProc", "CreateNewProcTagList"] {
         dos.fallible_call(name, cost::CREATION, NO_MEMORY, create_new_proc)
+            .may_fail_with(fail_to_create)
             .any_task();
     }
     dos.fallible_call(

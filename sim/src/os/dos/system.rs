@@ -87,8 +87,11 @@ async fn system(sim: &Sim, args: Args) -> DosResult<u32> {
         Ok(return_code)
     };
     let shell = process::create(sim, Some(caller), new, body)?;
-    if let Stream::Console(_) = streams::stream_of(sim, streams[0].0)? {
-        sim.with(|all: &mut Processes| all.foreground.push(shell));
+    match streams::stream_of(sim, streams[0].0)? {
+        Stream::Console(_) => sim.with(|all: &mut Processes| all.foreground.push(shell)),
+        // The shell takes its console from its input.
+        Stream::Nil => sim.set(shell, field!(Process.pr_ConsolePort), 0)?,
+        _ => {}
     }
     if asynchronous {
         outcome.set(Some((0, sim.get(shell, field!(Process.pr_ProcessID))?)));

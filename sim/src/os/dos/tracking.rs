@@ -143,7 +143,7 @@ async fn find_tracked_address(sim: &Sim, args: Args) -> Result<u32> {
 /// The answer to one tag, or `None` if the segment is not of the kind that it asks about.
 fn answer(sim: &Sim, segment: u32, tag: u32) -> Result<Option<u32>> {
     if segments::containing(sim, segment).is_some_and(|(file, _)| file.is_68k) {
-        return Ok((tag == constant!(GSLI_68KHUNK)).then_some(segment << 2));
+        return Ok((tag == constant!(GSLI_68KHUNK)).then_some(segment));
     }
     if tag == constant!(GSLI_Native) {
         return Ok(Some(segment << 2));

@@ -4,7 +4,7 @@ use crate::abi::{constant, field};
 use crate::cpu::tally::{LEVEL_1_BYTES, LINE_BYTES};
 use crate::memory::PAGE;
 use crate::os::answers::{Answer, add_query_calls};
-use crate::{Args, Library, Machine, Result, Rule, Sim, cost};
+use crate::{Args, Library, Machine, Quirk, Result, Rule, Sim, cost};
 
 const SERVER: &str = "vertical blank server";
 
@@ -104,7 +104,7 @@ fn describe_cpu(sim: &Sim) -> Vec<(u32, Answer)> {
         true => constant!(VECTORTYPE_ALTIVEC),
         false => constant!(VECTORTYPE_NONE),
     };
-    vec![
+    let mut answers = vec![
         (constant!(GCIT_NumberOfCPUs), Word(1)),
         (constant!(GCIT_Family), Word(family)),
         (constant!(GCIT_Model), Word(model)),
@@ -124,6 +124,9 @@ fn describe_cpu(sim: &Sim) -> Vec<(u32, Answer)> {
         (constant!(GCIT_Extensions), Text("")),
         (constant!(GCIT_CPUPageSize), Word(PAGE)),
         (constant!(GCIT_ExecPageSize), Word(PAGE)),
-        (constant!(GCIT_TimeBaseSpeed), Long(machine.time_base_hz())),
-    ]
+    ];
+    if !sim.has_quirk(Quirk::NoTimeBaseSpeed) {
+        answers.push((constant!(GCIT_TimeBaseSpeed), Long(machine.time_base_hz())));
+    }
+    answers
 }

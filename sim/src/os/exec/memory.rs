@@ -81,11 +81,17 @@ pub fn by_flags(size: u32, flags: u32, what: &'static str) -> Allocation {
     }
 }
 
-/// Allocates for a guest, which may have to wait for it. Returns null on failure.
-pub async fn allocate(sim: &Sim, request: Allocation) -> Result<u32> {
+/// For a call that takes a lock, which another task may hold.
+pub async fn may_wait(sim: &Sim) -> Result<()> {
     if sim.has_quirk(Quirk::AllocationWaits) {
         sim.sleep(cost::HEAVY).await?;
     }
+    Ok(())
+}
+
+/// Allocates for a guest, which may have to wait for it. Returns null on failure.
+pub async fn allocate(sim: &Sim, request: Allocation) -> Result<u32> {
+    may_wait(sim).await?;
     let block = (request.size > 0).then(|| sim.allocate(request)).flatten();
     if block.is_some() && request.is_filled() {
         sim.spend(cost::bytes(request.size)).await;

@@ -5,7 +5,7 @@ pub mod devices;
 pub mod libraries;
 mod lists;
 mod machine;
-mod memory;
+pub mod memory;
 mod messages;
 mod objects;
 mod pools;

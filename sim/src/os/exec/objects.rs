@@ -149,7 +149,16 @@ async fn create_pool(sim: &Sim, tags: &Tags) -> Result<u32> {
     let flags = tags.get(constant!(ASOPOOL_MFlags)).unwrap_or(0);
     let locked = tags.flag(constant!(ASOPOOL_LockMem), flags & (shared | public) != 0);
     let flags = flags & !(shared | public) | if locked { shared } else { 0 };
-    pools::create(sim, flags, tags.flag(constant!(ASOPOOL_Protected), false)).await
+    let is_shared = tags
+        .get(constant!(ASO_MemoryOvr))
+        .is_some_and(|kind| kind & (shared | public) != 0);
+    pools::create(
+        sim,
+        flags,
+        tags.flag(constant!(ASOPOOL_Protected), false),
+        is_shared,
+    )
+    .await
 }
 
 async fn create(sim: &Sim, kind: Kind, tags: Tags) -> Result<u32> {

@@ -1,9 +1,9 @@
 //! Memory pools. Each block is a block of the heap, so it has its own guard page.
 
-use super::memory::{allocate, by_flags, free_sized};
+use super::memory::{allocate, by_flags, free_sized, may_wait};
 use crate::abi::constant;
 use crate::memory::heap::Allocation;
-use crate::{Args, Library, Result, Rule, Sim, cost};
+use crate::{Args, Library, Owner, Result, Rule, Sim, cost};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -19,6 +19,8 @@ struct Pool {
     blocks: BTreeSet<u32>,
     /// The task that is in a call on it.
     user: Option<u32>,
+    /// The task whose private memory its header is in.
+    private_to: Option<u32>,
 }
 
 #[derive(Default)]
@@ -26,7 +28,7 @@ struct Pools(FxHashMap<u32, Pool>);
 
 pub fn add_calls(exec: &mut Library) {
     exec.call("CreatePool", cost::HEAVY, async |sim, args| {
-        create(sim, args[0], false).await
+        create(sim, args[0], false, false).await
     })
     .may_fail(0);
     exec.call("DeletePool", cost::HEAVY, async |sim, args| {
@@ -50,13 +52,14 @@ pub fn add_calls(exec: &mut Library) {
     });
 }
 
-pub async fn create(sim: &Sim, flags: u32, protected: bool) -> Result<u32> {
+pub async fn create(sim: &Sim, flags: u32, protected: bool, shared: bool) -> Result<u32> {
     let header = allocate(sim, Allocation::private(HEADER_BYTES, POOL)).await?;
     let pool = Pool {
         flags,
         protected,
         blocks: BTreeSet::new(),
         user: None,
+        private_to: (!shared && sim.owner() == Owner::Profiler).then(|| sim.task().address),
     };
     if header != 0 {
         sim.with(|pools: &mut Pools| pools.0.insert(header, pool));
@@ -85,6 +88,11 @@ fn with_pool<T>(sim: &Sim, header: u32, action: impl FnOnce(&mut Pool) -> T) -> 
 /// Spends a call's time inside the pool, where only a protected one may have two tasks.
 async fn work_in(sim: &Sim, header: u32) -> Result<u32> {
     let task = sim.task().address;
+    if with_pool(sim, header, |pool| {
+        pool.private_to.is_some_and(|owner| owner != task)
+    })? {
+        return Rule::BadArgument.broken("the pool is in another task's private memory");
+    }
     let other = with_pool(sim, header, |pool| {
         pool.user.replace(task).filter(|_| !pool.protected)
     })?;
@@ -112,6 +120,7 @@ async fn allocate_from(sim: &Sim, args: Args, what: &'static str) -> Result<u32>
 
 async fn take_back(sim: &Sim, args: Args) -> Result<()> {
     work_in(sim, args[0]).await?;
+    may_wait(sim).await?;
     match args[1] == 0 || with_pool(sim, args[0], |pool| pool.blocks.remove(&args[1]))? {
         true => Ok(()),
         false => Rule::BadRelease.broken(format!("{:#x} is no block of this pool", args[1])),

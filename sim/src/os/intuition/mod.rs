@@ -48,7 +48,9 @@ pub fn install(sim: &Sim) -> Result<()> {
         Library::new("intuition.library", "intuition.library.kmod").version((54, 0), (53, 0));
     screen::add_calls(&mut intuition);
     window::add_calls(&mut intuition);
-    (intuition.call("EasyRequestArgs", cost::CREATION, easy_request)).inside();
+    (intuition.call("EasyRequestArgs", cost::CREATION, easy_request))
+        .inside()
+        .may_fail(0);
     intuition.install(sim)?;
     user::start(sim)
 }

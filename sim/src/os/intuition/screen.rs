@@ -127,6 +127,9 @@ async fn get_draw_info(sim: &Sim, args: Args) -> Result<u32> {
 }
 
 async fn free_draw_info(sim: &Sim, args: Args) -> Result<u32> {
+    if args[1] == 0 {
+        return Ok(0);
+    }
     check_locked(sim, args[0])?;
     sim.release_own(DRAW_INFO, args[1])?;
     sim.free(args[1], DRAW_INFO)

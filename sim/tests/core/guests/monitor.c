@@ -72,7 +72,13 @@ static void note_hit(struct ExceptionContext *context, APTR base, struct Hits *h
     if (context->ip - hits->base < 4 * 64)
         hits->at[(context->ip - hits->base) / 4] = 1;
     hits->count++;
-    IPerformanceMonitor->CounterControl(1, 0x80000000 - hits->period - hits->count % 7, hits->item);
+    /* On the stack, because constants may be paged out. */
+    volatile uint32 tags[3];
+    tags[0] = PMMCT_FreezeCounters, tags[1] = PMMC_Always, tags[2] = TAG_DONE;
+    IPerformanceMonitor->MonitorControl((APTR)tags);
+    IPerformanceMonitor->CounterControl(1, 0x80000000 - hits->period - (hits->count * 0x9e3779b1 >> 29), hits->item);
+    tags[1] = 0;
+    IPerformanceMonitor->MonitorControl((APTR)tags);
 }
 
 /* Keeps a carry and a condition alive across many instructions, in one block. */

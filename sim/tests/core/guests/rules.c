@@ -37,6 +37,19 @@ SCENARIO(private_memory) {
     poke(block);
     in_interrupt(read_data, block);
 }
+SCENARIO(private_under_disable) {
+    uint32 *block = IExec->AllocVecTagList(64, NULL);
+    pin(private_under_disable, TRUE);
+    IExec->Disable();
+    *(volatile uint32 *)block = 1;
+    IExec->Enable();
+    pin(private_under_disable, FALSE);
+    IExec->FreeVec(block);
+}
+static void use_pool(APTR pool) { IExec->AllocPooled(pool, 16); }
+SCENARIO(private_pool) {
+    spawn("other", 5, use_pool, IExec->AllocSysObject(ASOT_MEMPOOL, TAGS(ASOPOOL_Protected, TRUE)));
+}
 SCENARIO(unlocked_again) {
     uint32 *block = IExec->AllocVecTagList(64, NULL);
     IExec->LockMem(block, 64);

@@ -11,13 +11,13 @@ use amiga::dos::tracking::{self, PathBytes};
 use amiga::elf::ElfLibrary;
 use amiga::thread::Priority;
 use amiga::timer::Timer;
-use amiga::{dos, interfaces, machine, text};
+use amiga::{Error, dos, heap, interfaces, machine, text};
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Micros, Source, TaskRole};
+use hieronymus_recording::{Micros, NameProblem, Source, TaskRole};
 use hieronymus_report::number::{decimal, millis, percent, scale};
 use hieronymus_report::text::safe;
 use hieronymus_report::{Inlining, Options, Profile, Resolved};
-use hieronymus_sampler::{Session, Settings, StartError};
+use hieronymus_sampler::{End, Refusal, Session, Settings, StartError};
 
 use super::Command;
 use crate::arguments::Arguments;
@@ -45,6 +45,8 @@ enum Finding {
     Unusable,
     Right,
     Wrong,
+    /// Memory has run out, which says nothing of the machine.
+    NoMemory,
 }
 
 struct Selftest<'a> {
@@ -54,18 +56,19 @@ struct Selftest<'a> {
 }
 
 fn run(shell: &Shell, _: &Arguments) -> Outcome {
+    shell.abandon_at_any_break();
     let _priority = Priority::at_least(recorder::PRIORITY)?;
     let mut test = Selftest {
         shell,
         out: Output::new(shell),
         timer: Timer::new()?,
     };
-    let works = test.all();
+    let finding = test.all();
     test.out.finish()?;
-    if works == Ok(false) {
-        Err(Failure::Explained)
-    } else {
-        Ok(())
+    match finding {
+        Ok(Finding::Right) | Err(fmt::Error) => Ok(()),
+        Ok(Finding::NoMemory) => Err(Failure::System(Error::Memory)),
+        Ok(Finding::Unusable | Finding::Wrong) => Err(Failure::Explained),
     }
 }
 
@@ -84,8 +87,8 @@ impl Selftest<'_> {
         self.say(&format!("    {result}"))
     }
 
-    /// Returns whether the source that `auto` takes gives right results.
-    fn all(&mut self) -> Result<bool, fmt::Error> {
+    /// Returns what was found of the source that `auto` takes.
+    fn all(&mut self) -> Result<Finding, fmt::Error> {
         let shell = self.shell;
         self.describe_system()?;
         let clock = self.check_clock()?;
@@ -96,6 +99,9 @@ impl Selftest<'_> {
         let mut first = None;
         for source in [Source::Monitor, Source::Timer, Source::Stack] {
             let finding = self.try_source(source, &clock, (rounds, took))?;
+            if finding == Finding::NoMemory {
+                return Ok(finding);
+            }
             first = first.or((finding != Finding::Unusable).then_some((source, finding)));
         }
         self.say(&match first {
@@ -106,7 +112,7 @@ impl Selftest<'_> {
             Some((Source::Stack, _)) => text!(shell, SelftestWeak),
             Some((source, _)) => text!(shell, SelftestGood, sources::keyword(source)),
         })?;
-        Ok(matches!(first, Some((_, Finding::Right))))
+        Ok(first.map_or(Finding::Unusable, |(_, finding)| finding))
     }
 
     fn describe_system(&mut self) -> fmt::Result {
@@ -173,6 +179,15 @@ impl Selftest<'_> {
         Ok(clock)
     }
 
+    fn unusable(&mut self, refusal: Refusal) -> Result<Finding, fmt::Error> {
+        if refusal == Refusal::System(Error::Memory) {
+            return Ok(Finding::NoMemory);
+        }
+        let reason = sources::reason(self.shell, refusal);
+        self.found(&text!(self.shell, SelftestNotHere, reason))?;
+        Ok(Finding::Unusable)
+    }
+
     fn try_source(
         &mut self,
         source: Source,
@@ -188,22 +203,15 @@ impl Selftest<'_> {
             event: None,
             duration: None,
             waits: None,
+            own_stacks: true,
             command: String::new(),
         };
         let session = match Session::open(settings) {
             Ok(session) => session,
-            Err(error) => {
-                let reason = match error {
-                    StartError::NoSource(attempts) => attempts
-                        .iter()
-                        .filter_map(|(_, outcome)| outcome.err())
-                        .map(|why| sources::reason(shell, why))
-                        .collect(),
-                    StartError::System(error) => crate::failure::cause(shell, error),
-                };
-                return self
-                    .found(&text!(shell, SelftestNotHere, reason))
-                    .map(|()| Finding::Unusable);
+            Err(StartError::System(error)) => return self.unusable(Refusal::System(error)),
+            Err(StartError::NoSource(attempts)) => {
+                let refusal = attempts.iter().find_map(|(_, outcome)| outcome.err());
+                return self.unusable(refusal.unwrap_or(Refusal::Silent));
             }
         };
         let proof = session.proof();
@@ -220,7 +228,12 @@ impl Selftest<'_> {
         // The first samples cost more, because all their code is new.
         work(clock, BASELINE, &mut pump);
         let (rounds, took) = work(clock, SAMPLED, pump);
-        let mut profile = recorder.stop();
+        let (mut profile, end) = recorder.stop();
+        match end {
+            _ if heap::is_low() => return Ok(Finding::NoMemory),
+            Some(End::Refused(_, refusal)) => return self.unusable(refusal),
+            _ => {}
+        }
         let (status, expected) = (profile.status(), scale(baseline.1, rounds, baseline.0));
         let rate = scale(status.ticks, 1_000_000, status.time);
         self.found(&text!(
@@ -239,6 +252,11 @@ impl Selftest<'_> {
 
         self.step(&text!(shell, SelftestNaming))?;
         naming::name_modules(shell, &mut profile, &Options::default(), &mut |_| ());
+        let names = profile.modules().filter_map(|info| info.names.as_ref());
+        let mut problems = names.flat_map(|names| &names.problems);
+        if problems.any(|problem| matches!(problem, NameProblem::OutOfMemory(_))) {
+            return Ok(Finding::NoMemory);
+        }
         let [heavy, light, innermost, process] = weights(&profile);
         let all = heavy + light;
         let is_near =

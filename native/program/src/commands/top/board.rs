@@ -45,8 +45,8 @@ pub struct Board<'a> {
     pub summary: [Vec<u8>; 2],
     pub history: History,
     pub tasks: Tasks,
-    /// Indices of the rows of `tasks`.
-    order: Vec<usize>,
+    /// Indices of the rows of `tasks`, in the order in which they are shown.
+    pub order: Vec<usize>,
     pub sorted_by: usize,
     pub is_reversed: bool,
     /// The serial number of the row whose functions are shown.

@@ -44,34 +44,51 @@ pub enum Cell {
 pub type Digits = [u8; 12];
 
 impl Cell {
+    #[inline(always)]
     pub fn bytes<'a>(&'a self, digits: &'a mut Digits) -> &'a [u8] {
+        match self {
+            Self::Text(text) => text,
+            _ => {
+                let start = self.write_number(digits);
+                &digits[start..]
+            }
+        }
+    }
+
+    /// Writes a number or a share at the end of `digits`, and returns where it starts.
+    fn write_number(&self, digits: &mut Digits) -> usize {
         let mut start = digits.len();
-        let mut put = |byte| {
-            start -= 1;
-            digits[start] = byte;
-        };
         let mut rest = match *self {
-            Self::Blank => return &[],
-            Self::Text(ref text) => return text,
+            Self::Blank | Self::Text(_) => return start,
             Self::Number(number) => number.unsigned_abs(),
             Self::Share(share) => {
-                put(b'%');
-                put(b'0' + (share % 10) as u8);
-                put(b'.');
+                start -= 3;
+                digits[start..].copy_from_slice(&[b'.', b'0' + (share % 10) as u8, b'%']);
                 share / 10
             }
         };
-        loop {
-            put(b'0' + (rest % 10) as u8);
-            rest /= 10;
+        for digit in digits[1..start].iter_mut().rev() {
+            (*digit, rest, start) = (b'0' + (rest % 10) as u8, rest / 10, start - 1);
             if rest == 0 {
                 break;
             }
         }
         if matches!(self, Self::Number(..0)) {
-            put(b'-');
+            start -= 1;
+            digits[start] = b'-';
         }
-        &digits[start..]
+        start
+    }
+
+    /// A quick test, which takes two equal texts for different unless one is a clone of the other.
+    #[inline(always)]
+    pub fn is_surely(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(one), Self::Text(other)) => Rc::ptr_eq(one, other),
+            (Self::Number(one), Self::Number(other)) => one == other,
+            (Self::Share(one), Self::Share(other)) => one == other,
+            _ => matches!((self, other), (Self::Blank, Self::Blank)),
+        }
     }
 
     /// The order of a column as it is first shown: large numbers first, texts from A, blanks last.

@@ -1,5 +1,6 @@
 //! The table in a shell: in place on a console, and as one plain frame after another elsewhere.
 
+use alloc::borrow::ToOwned;
 use alloc::vec::Vec;
 
 use amiga::dos::console::RawConsole;
@@ -28,6 +29,15 @@ pub struct Console<'a> {
     raw: Option<RawConsole>,
     headings: [Cell; COLUMNS],
     bytes: Vec<u8>,
+    /// By the index of a row, for these widths. Most tasks sleep, and so keep their lines.
+    written: Vec<Line>,
+    widths: [usize; FUNCTION],
+}
+
+#[derive(Default)]
+struct Line {
+    cells: [Cell; COLUMNS],
+    bytes: Vec<u8>,
 }
 
 impl<'a> Console<'a> {
@@ -41,6 +51,8 @@ impl<'a> Console<'a> {
             raw: is_in_place.then(RawConsole::open).flatten(),
             headings: HEADINGS.map(|heading| Cell::Text(cell::message(shell, heading))),
             bytes: Vec::new(),
+            written: Vec::new(),
+            widths: WIDTHS,
         }
     }
 
@@ -66,6 +78,10 @@ impl Display for Console<'_> {
         if self.is_in_place {
             widths[NAME] = widths[NAME].max(width.saturating_sub(24) * 2 / 5).min(40);
         }
+        if core::mem::replace(&mut self.widths, widths) != widths {
+            self.written.clear();
+        }
+        (self.written).resize_with(board.tasks.rows.len(), Line::default);
         self.bytes.clear();
         let mut page = Page {
             bytes: &mut self.bytes,
@@ -73,8 +89,9 @@ impl Display for Console<'_> {
             lines,
             width,
             widths,
+            numbers_width: widths[..NAME].iter().sum::<usize>() + NAME + 1,
         };
-        page.write(board, &self.headings);
+        page.write(board, &self.headings, &mut self.written);
         let written = self.output.as_ref().map(|file| file.write(&self.bytes));
         written.unwrap_or(Ok(())).map_err(|error| {
             Failure::from_input(
@@ -92,10 +109,12 @@ struct Page<'a> {
     lines: usize,
     width: usize,
     widths: [usize; FUNCTION],
+    /// Of the columns before the name, with their gaps.
+    numbers_width: usize,
 }
 
 impl Page<'_> {
-    fn write(&mut self, board: &Board, headings: &[Cell; COLUMNS]) {
+    fn write(&mut self, board: &Board, headings: &[Cell; COLUMNS], written: &mut [Line]) {
         if self.is_in_place {
             self.bytes.extend_from_slice(HOME);
         }
@@ -104,9 +123,20 @@ impl Page<'_> {
             self.bytes.extend_from_slice(line);
             self.end_line(start);
         }
+        let start = self.bytes.len();
         self.row(headings);
-        for row in board.rows().take(self.lines) {
-            self.row(&row.cells);
+        self.end_line(start);
+        for &index in board.order.iter().take(self.lines) {
+            let (cells, line) = (&board.tasks.rows[index].cells, &mut written[index]);
+            let start = self.bytes.len();
+            if (0..COLUMNS).all(|column| cells[column].is_surely(&line.cells[column])) {
+                self.bytes.extend_from_slice(&line.bytes);
+            } else {
+                self.row(cells);
+                line.cells.clone_from(cells);
+                self.bytes[start..].clone_into(&mut line.bytes);
+            }
+            self.end_line(start);
         }
         let end = if self.is_in_place { ERASE_BELOW } else { b"\n" };
         self.bytes.extend_from_slice(end);
@@ -115,30 +145,36 @@ impl Page<'_> {
     fn row(&mut self, cells: &[Cell; COLUMNS]) {
         let (start, digits) = (self.bytes.len(), &mut Digits::default());
         let mut edge = start;
+        self.pad(start + self.numbers_width);
         for (cell, width) in cells[..NAME].iter().zip(self.widths) {
             let number = cell.bytes(digits);
-            edge += width;
-            self.put(edge.saturating_sub(number.len()), number);
-            edge = edge.max(self.bytes.len()) + 1;
+            edge += width.max(number.len());
+            if edge > self.bytes.len() {
+                self.pad(edge);
+            }
+            self.bytes[edge - number.len()..edge].copy_from_slice(number);
+            edge += 1;
         }
-        self.put(edge + 1, cells[NAME].bytes(digits));
+        self.pad(edge + 1);
+        self.bytes.extend_from_slice(cells[NAME].bytes(digits));
         if let Cell::Text(function) = &cells[FUNCTION] {
             edge += 1 + self.widths[NAME];
             if self.is_in_place {
                 self.bytes.truncate(edge);
             }
-            self.put(edge.max(self.bytes.len()) + 2, function);
+            self.pad(edge.max(self.bytes.len()) + 2);
+            self.bytes.extend_from_slice(function);
         }
-        self.end_line(start);
     }
 
-    /// Pads up to `at`, unless that has been passed. For pieces this short, one loop of our own is
-    /// quicker than `memset` and `memcpy`.
+    /// Adds spaces up to `end`, unless that has been passed.
     #[inline(always)]
-    fn put(&mut self, at: usize, text: &[u8]) {
-        let padding = at.saturating_sub(self.bytes.len());
-        let byte = |index: usize| *text.get(index.wrapping_sub(padding)).unwrap_or(&b' ');
-        self.bytes.extend((0..padding + text.len()).map(byte));
+    fn pad(&mut self, end: usize) {
+        const SPACES: [u8; 32] = [b' '; 32];
+        while let missing @ 1.. = end.saturating_sub(self.bytes.len()) {
+            self.bytes
+                .extend_from_slice(&SPACES[..missing.min(SPACES.len())]);
+        }
     }
 
     fn end_line(&mut self, start: usize) {

@@ -15,11 +15,11 @@ use hieronymus_sampler::{End, Session, Settings};
 use super::board::{Board, Totals};
 use super::frame::Frame;
 use super::functions::{Functions, Heat};
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::naming::{self, Namer};
-use crate::recorder::Recorder;
-use crate::reporting;
+use crate::recorder::{self, Recorder};
 use crate::shell::Shell;
+use crate::{reporting, sources};
 
 /// The depth of the stacks with `PROFILE`.
 const DEPTH: u32 = 64;
@@ -71,6 +71,7 @@ impl<'a> Feed<'a> {
             event: None,
             duration: None,
             waits: None,
+            own_stacks: false,
             command: String::new(),
         };
         let Recorder {
@@ -105,26 +106,25 @@ impl<'a> Feed<'a> {
     pub fn pump(&mut self, board: &mut Board) -> bool {
         let before = self.frames;
         while let Some(events) = self.session.take() {
-            // By reference: moving an event takes longer than all else that is done with it.
-            for event in &events {
-                match event {
-                    Event::Sample(sample) => self.frame.add(sample),
-                    Event::Mark(_) => {}
-                    Event::Stack(stack) => {
-                        self.has_met_enough |= stack.id.0 >= MOST_STACKS;
-                        self.profile.add_stack(*stack);
-                    }
-                    rare => self.add(rare, board),
-                }
-            }
+            recorder::consume(
+                &mut (&mut *self, &mut *board),
+                events,
+                |(feed, _), events| feed.frame.add(events),
+                |(feed, _), stack| {
+                    feed.has_met_enough |= stack.id.0 >= MOST_STACKS;
+                    feed.profile.add_stack(*stack);
+                },
+                |(feed, board), event| feed.add(event, board),
+            );
         }
         self.end = self.session.end();
         self.frames != before
     }
 
     #[inline(never)]
-    fn add(&mut self, event: &Event, board: &mut Board) {
-        match event {
+    fn add(&mut self, event: Event, board: &mut Board) {
+        match &event {
+            Event::Mark(_) => return,
             Event::Task(task) => self.has_met_enough |= task.id.0 >= MOST_TASKS,
             Event::Module(module) => self.has_met_enough |= module.id.0 >= MOST_MODULES,
             Event::Status(status) => {
@@ -135,8 +135,8 @@ impl<'a> Feed<'a> {
             }
             _ => {}
         }
-        let slots = naming::slots_after(event, &self.profile);
-        self.profile.add(event.clone());
+        let slots = naming::slots_after(&event, &self.profile);
+        self.profile.add(event);
         slots.into_iter().for_each(|slots| self.profile.add(slots));
     }
 
@@ -144,7 +144,7 @@ impl<'a> Feed<'a> {
         let next = Frame {
             opening: self.status.clone(),
             forbid: 0,
-            ticks: Vec::with_capacity((self.plan.rate * self.plan.interval) as usize * 33 / 32),
+            ticks: Vec::with_capacity((self.plan.rate * self.plan.interval) as usize * 9 / 8),
         };
         let frame = mem::replace(&mut self.frame, next);
         if self.plan.profiles {
@@ -152,7 +152,8 @@ impl<'a> Feed<'a> {
                 self.profile.add_sample(&sample);
             }
         }
-        if self.status.finished {
+        // The last frame is only a part of one, and is shown if it is all that there is.
+        if self.status.finished && self.frames != 0 {
             return;
         } else if self.plan.profiles && heap::is_low() {
             note!(self.shell, LowMemory);
@@ -213,7 +214,7 @@ impl<'a> Feed<'a> {
             };
             let namer = namer.get_or_insert_with(|| Namer::new(self.shell));
             self.functions
-                .name(module, self.frames, namer, &self.profile);
+                .name(self.shell, module, self.frames, namer, &self.profile);
         }
         namer.is_some()
     }
@@ -289,10 +290,9 @@ impl<'a> Feed<'a> {
             naming::name_modules(self.shell, &mut self.profile, &options, &mut |_| ());
             reporting::print(self.shell, &self.profile, &options)?;
         }
-        match self.end {
-            Some(End::Silent) => Err(Failure::Missing(text!(self.shell, FellSilent))),
-            Some(End::Fault(fault)) => Err(Failure::Fault(fault)),
-            _ => Ok(()),
-        }
+        let trouble = self
+            .end
+            .and_then(|end| sources::trouble(self.shell, end, None));
+        trouble.map_or(Ok(()), Err)
     }
 }

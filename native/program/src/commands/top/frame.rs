@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Sample, SampleFlags, StackId, Status, TaskId};
+use hieronymus_recording::{Event, Sample, SampleFlags, StackId, Status, TaskId};
 
 /// A sample whose time counts from the beginning of its frame.
 pub struct Tick {
@@ -23,18 +23,30 @@ pub struct Frame {
 }
 
 impl Frame {
-    #[inline(always)]
-    pub fn add(&mut self, sample: &Sample) {
-        if sample.flags.contains(SampleFlags::FORBID) {
-            self.forbid += sample.weight;
+    /// Adds events for as long as they are samples, and returns how many that were.
+    #[inline(never)]
+    pub fn add(&mut self, events: &[Event]) -> usize {
+        let (mut ticks, opening) = (core::mem::take(&mut self.ticks), self.opening.time as u32);
+        ticks.reserve(events.len());
+        let before = ticks.len();
+        for event in events {
+            let Event::Sample(sample) = event else { break };
+            if ticks.len() == ticks.capacity() {
+                break;
+            } else if sample.flags.contains(SampleFlags::FORBID) {
+                core::hint::cold_path();
+                self.forbid += sample.weight;
+            }
+            ticks.push(Tick {
+                time: (sample.time as u32).wrapping_sub(opening),
+                task: sample.task,
+                stack: sample.stack,
+                weight: sample.weight,
+                flags: sample.flags,
+            });
         }
-        self.ticks.push(Tick {
-            time: (sample.time as u32).wrapping_sub(self.opening.time as u32),
-            task: sample.task,
-            stack: sample.stack,
-            weight: sample.weight,
-            flags: sample.flags,
-        });
+        self.ticks = ticks;
+        self.ticks.len() - before
     }
 
     pub fn samples(&self) -> impl Iterator<Item = Sample> {

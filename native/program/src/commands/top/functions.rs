@@ -4,19 +4,24 @@
 //! new code counts as one function, `?`.
 
 use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Frame, ModuleId, StackId, TaskId};
+use hieronymus_recording::{Frame, ModuleId, ModuleKind, StackId, TaskId};
 use hieronymus_report::text::short_name;
 use hieronymus_report::{Options, Profile};
 
 use super::cell::{self, Text};
 use super::frame::Tick;
 use crate::naming::Namer;
+use crate::shell::Shell;
 
 /// A module that keeps showing new code is named again after twice as many frames each time, up
 /// to this many.
 const LONGEST_REST: u32 = 64;
+
+/// So many stacks remember their task and its heat during a tally.
+const RECENT: usize = 128;
 
 /// An index of [`Functions::all`]. No function has 0.
 pub type FunctionId = u32;
@@ -77,28 +82,30 @@ impl Functions {
 
     pub fn tally(&mut self, samples: &[Tick], profile: &Profile) -> Vec<Heat> {
         let mut heats: Vec<Heat> = Vec::with_capacity(64);
-        for sample in samples {
+        let mut recent = [(StackId::EMPTY, TaskId(u32::MAX), 0); RECENT];
+        let mut rest = samples;
+        while let Some((sample, later)) = rest.split_first() {
             let id = match self.by_stack.get(sample.stack.0 as usize) {
                 Some(&id) if id != 0 => id,
                 _ => self.meet(sample.stack, profile),
             };
             let function = &mut self.all[id as usize];
             let mut at = function.heat;
-            loop {
-                match heats.get_mut(at) {
-                    Some(heat) if heat.task == sample.task => break heat.weight += sample.weight,
-                    Some(heat) => at = heat.next,
-                    None => {
-                        let next = core::mem::replace(&mut function.heat, heats.len());
-                        break heats.push(Heat {
-                            task: sample.task,
-                            function: id,
-                            weight: sample.weight,
-                            next,
-                        });
-                    }
-                }
+            while let Some(other) = heats.get(at).filter(|heat| heat.task != sample.task) {
+                at = other.next;
             }
+            if at >= heats.len() {
+                at = heats.len();
+                heats.push(Heat {
+                    task: sample.task,
+                    function: id,
+                    weight: 0,
+                    next: core::mem::replace(&mut function.heat, at),
+                });
+            }
+            heats[at].weight += sample.weight;
+            recent[sample.stack.0 as usize % RECENT] = (sample.stack, sample.task, at);
+            rest = add_repeats(later, &recent, &mut heats);
         }
         for heat in &heats {
             self.all[heat.function as usize].heat = usize::MAX;
@@ -114,8 +121,16 @@ impl Functions {
             .then_some(id)
     }
 
-    /// Names the code that waits in a module. What gets no name is not tried again.
-    pub fn name(&mut self, id: ModuleId, frame: u32, namer: &Namer, profile: &Profile) {
+    /// Names the code that waits in a module. What gets no name is not tried again, unless the
+    /// module's file was the trouble.
+    pub fn name(
+        &mut self,
+        shell: &Shell,
+        id: ModuleId,
+        frame: u32,
+        namer: &Namer,
+        profile: &Profile,
+    ) {
         let module = &mut self.modules[id.0 as usize];
         let was_quiet = frame >= module.due + module.rest;
         module.rest = match was_quiet {
@@ -132,6 +147,15 @@ impl Functions {
         offsets.sort_unstable();
         offsets.dedup();
         let names = namer.name(&info.module, &info.slots, &offsets, &Options::default());
+        let module = &mut self.modules[id.0 as usize];
+        let has_failed = names.functions.is_empty() && info.module.kind == ModuleKind::File;
+        self.all[module.unknown as usize].label = cell::encode(&match has_failed {
+            true => text!(shell, TopUnreadable, info.module.name()),
+            false => unknown_label(info.module.name()),
+        });
+        if has_failed {
+            return module.waiting = waiting;
+        }
         for function in &names.functions {
             let name = match function.name.is_empty() {
                 true => format!("?+{:#x}", function.start),
@@ -160,7 +184,7 @@ impl Functions {
             (None, None) => {
                 if self.modules[at].unknown == 0 {
                     let info = profile.module(frame.module);
-                    let label = format!("? ({})", info.map_or("?", |info| info.module.name()));
+                    let label = unknown_label(info.map_or("?", |info| info.module.name()));
                     self.modules[at].unknown = self.add(frame.module, &label);
                 }
                 self.modules[at].waiting.push(stack);
@@ -202,6 +226,28 @@ impl Module {
         let &(start, size, id) = self.named[..after].last()?;
         (offset - start < size).then_some(id)
     }
+}
+
+fn unknown_label(module: &str) -> String {
+    format!("? ({module})")
+}
+
+/// Adds samples to their heats for as long as they repeat a recent one, and returns the rest.
+#[inline(never)]
+fn add_repeats<'a>(
+    mut samples: &'a [Tick],
+    recent: &[(StackId, TaskId, usize); RECENT],
+    heats: &mut [Heat],
+) -> &'a [Tick] {
+    while let [sample, later @ ..] = samples
+        && let (stack, task, at) = recent[sample.stack.0 as usize % RECENT]
+        && (stack.0 ^ sample.stack.0) | (task.0 ^ sample.task.0) == 0
+        && let Some(heat) = heats.get_mut(at)
+    {
+        heat.weight += sample.weight;
+        samples = later;
+    }
+    samples
 }
 
 fn innermost(stack: StackId, profile: &Profile) -> Frame {

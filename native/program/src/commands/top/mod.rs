@@ -86,9 +86,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     while feed.is_running() {
         let got = shell.wait(feed.session.signals() | display.signals());
         let has_quit = got.intersects(display.signals()) && !display.obey(&mut board, &feed);
-        if has_quit || got.contains(Signals::CTRL_C) {
-            feed.session.stop();
-        } else if feed.pump(&mut board) {
+        if feed.pump(&mut board) {
             display.show(&board)?;
             if feed.is_full() {
                 drop(feed);
@@ -96,10 +94,10 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
                 feed = Feed::open(shell, plan)?;
                 feed.session.resume();
             }
-            // Naming takes the signal when it looks for a second Ctrl-C.
-            if shell.breaks() != 0 {
-                feed.session.stop();
-            }
+        }
+        // Not from `got`: naming takes the signal when it looks for a second Ctrl-C.
+        if has_quit || shell.breaks() != 0 {
+            feed.session.stop();
         }
     }
     drop(display);

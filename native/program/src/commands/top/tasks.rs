@@ -22,6 +22,13 @@ pub const COLUMNS: usize = 6;
 /// So many new tasks are copied under one `Forbid()`.
 const AT_ONCE: usize = 32;
 
+/// So many hashes of addresses say in which row to look first.
+const HINTS: usize = 512;
+
+fn hint_place(address: u32) -> usize {
+    (address.wrapping_mul(0x9e37_79b1) >> 23) as usize % HINTS
+}
+
 #[derive(Default)]
 pub struct Row {
     /// No other row has had it.
@@ -62,12 +69,14 @@ impl Tasks {
         let mut newcomers = Vec::with_capacity(AT_ONCE);
         self.rows.retain(|row| row.is_alive);
         loop {
-            for row in &mut self.rows {
+            let mut hints = [0; HINTS];
+            for (at, row) in self.rows.iter_mut().enumerate() {
                 (row.is_alive, row.cells[STACK]) = (false, Cell::Blank);
+                hints[hint_place(row.address)] = at as u16;
             }
             let count = self.census.take(|tasks| {
                 let count = tasks.len();
-                tasks.for_each(|task| visit(task, &mut self.rows, &mut newcomers));
+                tasks.for_each(|task| visit(task, &mut self.rows, &hints, &mut newcomers));
                 count
             });
             // Those that come while we look wait for the next frame, so that this ends.
@@ -148,13 +157,15 @@ impl Tasks {
 }
 
 /// Under `Forbid()`, so it allocates nothing.
-fn visit(task: Alive, rows: &mut [Row], newcomers: &mut Vec<Newcomer>) {
+fn visit(task: Alive, rows: &mut [Row], hints: &[u16; HINTS], newcomers: &mut Vec<Newcomer>) {
     let (address, process_id, command) = (task.address(), task.process_id(), task.command());
     let title = command.unwrap_or_else(|| task.name());
-    let is_its = |row: &&mut Row| {
-        row.address == address && row.process_id == process_id && row.title == title
-    };
-    if let Some(row) = rows.iter_mut().find(is_its) {
+    let is_its =
+        |row: &Row| row.address == address && row.process_id == process_id && row.title == title;
+    let hint = usize::from(hints[hint_place(address)]);
+    let found = Some(hint).filter(|&at| rows.get(at).is_some_and(is_its));
+    if let Some(at) = found.or_else(|| rows.iter().position(is_its)) {
+        let row = &mut rows[at];
         let (stack, pointer) = (task.stack(), task.stack_pointer());
         row.is_alive = true;
         row.cells[PRIORITY] = Cell::Number(task.priority().into());

@@ -18,7 +18,7 @@ pub fn save(shell: &Shell, window: &Window, feed: &Feed) -> Option<String> {
     let path = gui::ask_for_file(window, &text!(shell, TopSaveTitle), c"top.rec")
         .inspect_err(|&error| workbench::tell(shell, &Failure::System(error).text(shell)))
         .ok()??;
-    if file::kind(&path).is_ok() {
+    if file::find(&path) != Ok(None) {
         let question = text!(shell, TopReplace, safe(&path));
         workbench::ask(&question, &text!(shell, TopReplaceOrCancel)).then_some(())?;
     }
