@@ -10,7 +10,6 @@ use std::collections::BTreeSet;
 
 const SEEDS: std::ops::RangeInclusive<u64> = 1..=10;
 const SAMPLES: u32 = 50_000;
-/// The demo needs the usual speed. A slower machine makes the loops quicker to simulate.
 const DEMO: Pace = Pace {
     rate: 5000,
     mips: 100,
@@ -18,8 +17,10 @@ const DEMO: Pace = Pace {
 /// The rate is one that the loops could fall into step with.
 const LOCKED: Pace = Pace {
     rate: 1000,
-    mips: 25,
+    mips: 100,
 };
+/// Here switching tasks, in which no sample can be taken, is over 1% of the fastest loop.
+const SLOW: Pace = Pace { mips: 25, ..LOCKED };
 
 #[derive(Clone, Copy)]
 struct Pace {
@@ -36,7 +37,12 @@ struct Distances {
 
 pub fn measure(results: &mut Results) {
     let locked = [50, 60, 1000].map(|hertz| (workloads::locked(hertz, LOCKED.mips), LOCKED));
-    for (workload, pace) in [(workloads::demo(), DEMO)].into_iter().chain(locked) {
+    let slow = [(workloads::locked(1000, SLOW.mips), SLOW)];
+    for (workload, pace) in [(workloads::demo(), DEMO)]
+        .into_iter()
+        .chain(locked)
+        .chain(slow)
+    {
         let runs =
             SOURCES.map(|source| in_parallel(SEEDS, |seed| run(&workload, source, pace, seed)));
         let ratio = |runs: &[Distances], of: fn(&Distances) -> f64| {
@@ -46,6 +52,10 @@ pub fn measure(results: &mut Results) {
             "Error of self shares against ideal sampling, {}",
             workload.title
         );
+        let name = match pace.mips == SLOW.mips {
+            true => format!("… the same at {} MIPS", SLOW.mips),
+            false => name,
+        };
         results.by_source(
             Measure::new(name, Unit::Times, Target::AtMost(1.5))
                 .back_chain(ratio(&runs[0], |run| run.back_chain)),
