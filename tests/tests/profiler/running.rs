@@ -212,3 +212,12 @@ fn paused_time_is_in_no_share() {
     assert!(!run.stdout.contains("hidden"), "{}", run.stdout);
     assert_near("the time sampled", header(&run).seconds, 0.45, 0.05);
 }
+
+/// It has no console to fall back on.
+#[test]
+fn the_command_has_an_error_stream() {
+    let source = r#"int main(void) { burn(2000000); IDOS->Write(IDOS->ErrorOutput(), "alas\n", 5); return 0; }"#;
+    let sim = Sim::new().install(&c("moaner", source).build());
+    let run = sim.args("profile run=moaner").run().success().notes("alas");
+    assert!(!run.stdout.contains("alas"), "{run}");
+}

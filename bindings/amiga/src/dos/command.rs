@@ -4,8 +4,8 @@ use alloc::format;
 use core::ptr;
 
 use amiga_sys::{
-    BPTR, CMD_DISABLED, DosResidentSeg, END, LV_ALIAS, NP_Priority, NP_StackSize, PathNode,
-    SYS_Asynch, SYS_Input, SYS_Output, SYS_UserShell, TRUE, baddr, tag,
+    BPTR, CMD_DISABLED, DosResidentSeg, END, LV_ALIAS, NP_CloseError, NP_Priority, NP_StackSize,
+    PathNode, SYS_Asynch, SYS_Error, SYS_Input, SYS_Output, SYS_UserShell, TRUE, baddr, tag,
 };
 
 use super::file::{self, File, Kind};
@@ -93,13 +93,13 @@ fn is_alias_or_resident(name: &str) -> bool {
 pub fn start(line: &str, priority: i8) -> Result<u32> {
     let line = text::c_string(line);
     let input = File::open("NIL:")?;
-    let output = File::errors()
-        .and_then(|errors| errors.duplicate().ok())
-        .map_or_else(
-            || File::open("CONSOLE:").or_else(|_| File::create("NIL:")),
-            Ok,
-        )?;
-    // SAFETY: the shell closes the two files if it starts, and otherwise we do.
+    let to_errors = || match File::errors().and_then(|errors| errors.duplicate().ok()) {
+        Some(copy) => Ok(copy),
+        None => File::open("CONSOLE:").or_else(|_| File::create("NIL:")),
+    };
+    // A shell that reads NIL: has no console, where C libraries would send errors without a stream.
+    let (output, errors) = (to_errors()?, to_errors()?);
+    // SAFETY: the shell closes the three files if it starts, and otherwise we do.
     unsafe {
         // The shell keeps its stack size in longwords.
         let stack = dos()
@@ -111,6 +111,8 @@ pub fn start(line: &str, priority: i8) -> Result<u32> {
             tag(SYS_UserShell, TRUE),
             tag(SYS_Input, input.handle()),
             tag(SYS_Output, output.handle()),
+            tag(SYS_Error, errors.handle()),
+            tag(NP_CloseError, TRUE),
             tag(NP_Priority, priority as u32),
             tag(NP_StackSize, stack),
             END,
@@ -121,6 +123,7 @@ pub fn start(line: &str, priority: i8) -> Result<u32> {
         let id = dos().IoErr() as u32;
         input.hand_over();
         output.hand_over();
+        errors.hand_over();
         Ok(id)
     }
 }

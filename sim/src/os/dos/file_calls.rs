@@ -172,6 +172,10 @@ async fn parent(sim: &Sim, args: Args) -> DosResult<u32> {
 }
 
 async fn is_interactive(sim: &Sim, args: Args) -> Result<u32> {
+    // The SDK's clib2 asks this of the error stream that it could not open, and works.
+    if args[0] == 0 && sim.owner() != crate::Owner::Profiler {
+        return Ok(0);
+    }
     streams::stream_of(sim, args[0])?;
     sim.get(args[0] << 2, field!(FileHandle.fh_Interactive))
 }
