@@ -67,6 +67,10 @@ int main(int argc, char **argv) {
         IExec->Forbid();
         task_work(count * MILLISECOND);
         IExec->Permit();
+    } else if (IS(mode, "disable")) {
+        IExec->Disable();
+        task_work(count * MILLISECOND);
+        IExec->Enable();
     } else if (IS(mode, "hog")) {
         set_priority(127);
         task_work(count * MILLISECOND);

@@ -213,6 +213,15 @@ fn monopolist(source: (&str, &str), mode: &str) {
     assert!(found.abs_diff(3000) < 100, "{found} samples: {run}");
 }
 
+/// On this machine it outlasts half the range of the time base's lower word.
+#[test]
+fn sampling_goes_on_after_a_long_disable() {
+    let sim = among(&["tasks disable 2200@0.1"]);
+    let (run, folded) = profile(sim, ("timer", "sam460"), "duration=2.8");
+    assert_samples(&run, &folded.task("busy"), 580);
+    assert!(!run.stderr.contains("fallen silent"), "{run}");
+}
+
 fn second_profiler((source, machine): (&str, &str)) {
     for (first, at) in [(0.0, 0.1), (0.1, 0.0), (0.0, 0.0)] {
         let other = format!("hieronymus profile duration=0.2 to=other.rec >NIL:@{at}");

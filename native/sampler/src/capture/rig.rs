@@ -112,13 +112,12 @@ impl Rig {
 
     #[inline(always)]
     pub fn is_forbidden(&self, system: System) -> bool {
-        i32::from(system.forbid_count()) > self.forbid_rest.get()
+        self.forbid_rest.get() - i32::from(system.forbid_count()) < 0
     }
 
     #[inline(always)]
     pub fn usual_tick(&self, system: System, task: u32) -> Tick {
-        let is_forbidden = (self.forbid_rest.get() - i32::from(system.forbid_count())) < 0;
-        let flags = u8::from(is_forbidden) * SampleFlags::FORBID.bits();
+        let flags = u8::from(self.is_forbidden(system)) * SampleFlags::FORBID.bits();
         self.count_tick(task, SampleFlags::from_bits_retain(flags))
     }
 

@@ -30,6 +30,9 @@ pub struct Pace {
     is_loose: bool,
     /// The least time between two samples. An earlier one would only find the profiler at work.
     shortest: u32,
+    /// No instant is further ahead by more than this. One that seems to be has long passed, and
+    /// the lower half of the time base has come round.
+    latitude: u32,
     longest_rest: u32,
 }
 
@@ -45,6 +48,7 @@ impl Pace {
             slot: slot.max(1),
             is_loose: cost > slot / 128,
             shortest: cost.saturating_mul(2).min(slot / 4),
+            latitude: slot.saturating_mul(2 * SPAN as u32 + 1),
             longest_rest: second / 8,
         }
     }
@@ -165,22 +169,24 @@ impl Schedule {
     /// Returns the delay until the next instant, in the source's units: not 0.
     #[inline(always)]
     pub fn next(&self, now: u32) -> u32 {
-        let mut delay = self.advance().wrapping_sub(now).cast_signed();
-        let shortest = self.pace.get().shortest.cast_signed();
-        if delay < shortest {
+        let mut delay = self.advance().wrapping_sub(now);
+        let Pace {
+            shortest, latitude, ..
+        } = self.pace.get();
+        if delay.wrapping_sub(shortest) > latitude {
             core::hint::cold_path();
             // Having kept the last sample back may alone have made this one so late.
-            delay = match delay >= -shortest {
+            delay = match delay.wrapping_add(shortest) <= 2 * shortest {
                 true => shortest,
-                false => self.fall_behind(now, delay.unsigned_abs()),
+                false => self.fall_behind(now, delay.wrapping_neg()),
             };
         }
-        self.scale.get().of(delay.cast_unsigned()) + 1
+        self.scale.get().of(delay) + 1
     }
 
     /// The instant has passed. Those that are a slot late are counted, and never caught up.
     #[inline(never)]
-    fn fall_behind(&self, now: u32, late: u32) -> i32 {
+    fn fall_behind(&self, now: u32, late: u32) -> u32 {
         let pace = self.pace.get();
         let tick = self.ticks.get();
         let (streak, last) = self.behind.get();
@@ -198,7 +204,7 @@ impl Schedule {
         }
         self.behind.set((streak, tick));
 
-        let spans = late.wrapping_add(rest) / pace.span().max(1);
+        let spans = late.saturating_add(rest) / pace.span().max(1);
         for time in self.instants.iter().chain([&self.span_end]) {
             time.set(time.get().wrapping_add(spans.wrapping_mul(pace.span())));
         }
@@ -209,7 +215,8 @@ impl Schedule {
             (instant, missed) = (self.advance(), missed.wrapping_add(1));
         }
         self.missed.set(self.missed.get().wrapping_add(missed));
-        (instant.wrapping_sub(now).cast_signed()).max(pace.shortest.cast_signed())
+        let delay = instant.wrapping_sub(now).cast_signed();
+        delay.max(pace.shortest.cast_signed()).cast_unsigned()
     }
 
     /// For a hardware event: steers the period so that samples come a slot apart on average, and
