@@ -107,15 +107,21 @@ fn a_time_range_shows_the_loading_phase_alone() {
         .notes("FROM is not before UNTIL");
 }
 
-#[test]
-fn a_recording_that_was_cut_off_is_named_from_the_files() {
+/// A drawer in which `cut.rec` is the first `quarters` of a recording of the demo.
+fn with_cut_recording(quarters: usize) -> Drawer {
     let drawer = Sim::new()
         .args("profile duration=2 to=demo.rec")
         .run()
         .success()
         .drawer;
     let whole = drawer.read("demo.rec");
-    drawer.write("cut.rec", &whole[..whole.len() * 3 / 4]);
+    drawer.write("cut.rec", &whole[..whole.len() * quarters / 4]);
+    drawer
+}
+
+#[test]
+fn a_recording_that_was_cut_off_is_named_from_the_files() {
+    let drawer = with_cut_recording(3);
     drawer
         .sim()
         .args("report cut.rec")
@@ -251,13 +257,7 @@ fn the_pc_prints_what_the_amiga_printed() {
 
 #[test]
 fn the_pc_names_a_crashed_machines_recording_with_its_system_libraries() {
-    let drawer = Sim::new()
-        .args("profile duration=2 to=demo.rec")
-        .run()
-        .success()
-        .drawer;
-    let whole = drawer.read("demo.rec");
-    drawer.write("cut.rec", &whole[..whole.len() / 2]);
+    let drawer = with_cut_recording(2);
     let game = hieronymus_tests::guest_file("game");
     let report = drawer.host([
         "report",

@@ -13,7 +13,6 @@ mod shares;
 mod tree;
 mod waits;
 
-use alloc::vec::Vec;
 use core::fmt::Write;
 
 use hieronymus_catalogs::Catalog;
@@ -37,13 +36,7 @@ pub fn render(
     check(resolved, catalog)?;
     let tables = resolved.tables(Inlining::Shown);
     if options.format == Format::Folded {
-        let page = &mut Page {
-            out: notes,
-            catalog,
-            options,
-            resolved,
-            columns: Vec::new(),
-        };
+        let page = &mut Page::new(resolved, options, catalog, notes);
         // The stacks are still wanted if nobody reads the notes.
         let _ = notes::print(page, &tables, "");
         drop(tables);
@@ -55,13 +48,7 @@ pub fn render(
         .as_ref()
         .map(|name| callers::find(resolved, &tables, name, catalog));
     let target = target.transpose()?;
-    let page = &mut Page {
-        out,
-        catalog,
-        options,
-        resolved,
-        columns: Vec::new(),
-    };
+    let page = &mut Page::new(resolved, options, catalog, out);
     header::print(page, &tables)?;
     shares::tasks(page)?;
     if !(options.tree || options.lines || options.spikes || target.is_some()) {
@@ -95,12 +82,6 @@ pub fn explain_missing_names(
     catalog: &dyn Catalog,
     out: &mut dyn Write,
 ) -> core::fmt::Result {
-    let page = &mut Page {
-        out,
-        catalog,
-        options,
-        resolved,
-        columns: Vec::new(),
-    };
+    let page = &mut Page::new(resolved, options, catalog, out);
     notes::print_missing_names(page, &resolved.tables(Inlining::Hidden))
 }

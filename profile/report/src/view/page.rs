@@ -252,6 +252,21 @@ impl Page<'_> {
 }
 
 impl<'a> Page<'a> {
+    pub fn new(
+        resolved: &'a Resolved<'a>,
+        options: &'a Options,
+        catalog: &'a dyn Catalog,
+        out: &'a mut dyn Write,
+    ) -> Self {
+        Self {
+            out,
+            catalog,
+            options,
+            resolved,
+            columns: Vec::new(),
+        }
+    }
+
     pub fn module_of(&self, id: FunctionId) -> &'a str {
         self.resolved
             .functions
