@@ -101,15 +101,18 @@ impl<'a> Calls<'a> {
         let other = &self.graphs[1 - side].calls;
         let mut shared = 0;
         for at in 1..steps.len() {
-            let [direct, indirect] =
-                [at - 1, shared].map(|caller| (steps[caller].function, steps[at].function));
+            let call_from = |caller: usize| (steps[caller].function, steps[at].function);
+            let direct = call_from(at - 1);
             // Nothing is known of the call that follows a gap in the stack.
             if steps[at - 1].offset.is_none()
                 || other.contains_key(&direct) && !self.reshaped.contains(&direct)
                 || self.indirect[1 - side].contains(&direct)
             {
                 shared = at;
-            } else if !other.contains_key(&direct) && other.contains_key(&indirect) {
+            } else if !other.contains_key(&direct)
+                && let Some(indirect) =
+                    ((shared..at).rev().map(call_from)).find(|call| other.contains_key(call))
+            {
                 on_indirect(indirect);
                 shared = at;
             }

@@ -141,13 +141,20 @@ impl<'a> Basis<'a> {
             let function = &functions[id];
             Some(Step {
                 function: self.matched.key(index, id)?,
-                copy: (function.kind != Kind::Inlined).then_some(function.symbol),
+                copy: (function.kind != Kind::Inlined).then(|| copy_of(function.symbol)),
                 offset: frame.map(|frame| frame.offset),
             })
         };
         let steps = steps.into_iter().map(step).collect::<Option<_>>()?;
         Some((steps, functions.own_position(&path)))
     }
+}
+
+/// A symbol without the ending by which link-time optimisation makes a static name unique. Unlike
+/// the other endings, that says nothing of its code.
+fn copy_of(symbol: &str) -> &str {
+    let ends = [".lto_priv.", ".llvm."].map(|ending| symbol.find(ending));
+    &symbol[..ends.into_iter().flatten().min().unwrap_or(symbol.len())]
 }
 
 /// Each run's amount for each key that `keys` gives for its stacks.

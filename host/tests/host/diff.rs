@@ -283,6 +283,18 @@ fn a_function_that_got_slower_fails_whatever_else_got_faster() {
         ),
         // It gained more than its inlined callee had.
         ("a 500, a;b 1000", "a 2500", "SLOWER a, moved b"),
+        // Link-time optimisation has only made its name unique.
+        (
+            "b 4000, b;a 500",
+            "b 1000, b;a.lto_priv.0 1500",
+            "SLOWER a, faster b",
+        ),
+        // It is a new copy, below a new copy that has gained by inlining and lost by the reverse.
+        (
+            "x;b 3000, x;b;c;a 500",
+            "x.isra.0;n 3000, x.isra.0;c;a.isra.0 1000",
+            "SLOWER a, moved b, moved n",
+        ),
         // It is new, and its caller has lost nothing.
         (
             "c 2000, b 4000",
