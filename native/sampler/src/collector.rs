@@ -71,6 +71,8 @@ struct Collector<'a> {
     accounts: Accounts,
     /// When the source was last started.
     started: Micros,
+    /// When the rings were last looked at. Reading new code can make that long ago.
+    drained: Micros,
     /// When a program last started or ended.
     last_news: Micros,
     libraries: u32,
@@ -147,6 +149,7 @@ impl<'a> Collector<'a> {
             probed,
             accounts: Accounts::default(),
             started: 0,
+            drained: 0,
             last_news: 0,
             libraries: interfaces::checksum(),
         };
@@ -301,7 +304,7 @@ impl<'a> Collector<'a> {
 
     fn drain_samples(&mut self) {
         let intake = &mut self.intake;
-        let now = intake.now();
+        self.drained = intake.now();
         for blank in self.blanks.iter_mut().flat_map(VerticalBlanks::take) {
             if let Some(time) = intake.time_of(blank) {
                 intake.stream.mark(time, MarkKind::VerticalBlank);
@@ -312,7 +315,7 @@ impl<'a> Collector<'a> {
         }
         self.sampler.drain(|record| intake.add(record));
         // No stretch of waiting goes on across a pause.
-        if let (false, Some(waits)) = (intake.stream.advance(now), &mut self.waits) {
+        if let (false, Some(waits)) = (intake.stream.advance(self.drained), &mut self.waits) {
             waits.flush(intake);
         }
         (intake.resolver.map).describe_libraries(&mut intake.stream.out);
@@ -365,7 +368,7 @@ impl<'a> Collector<'a> {
         let status = self.accounts.status.clone();
         let is_lowered = self.budget.check(status.time, status.own_cost);
         let gap = self.sampler.clock().micros(self.plan().pace.longest_gap());
-        let is_silent = status.time > self.intake.last_time.max(self.started) + gap + SILENCE;
+        let is_silent = self.drained > self.intake.last_time.max(self.started) + gap + SILENCE;
         if !self.sampler.is_running() {
         } else if is_lowered {
             self.start()?;

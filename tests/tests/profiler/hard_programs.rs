@@ -90,3 +90,14 @@ fn unrolled_code_is_cheap_to_sample() {
 fn generated_code_beside_many_files_is_cheap_to_sample() {
     profile_cheaply("generated").prints("?untracked");
 }
+
+/// On so slow a CPU, reading the code takes longer than a source may be silent.
+#[test]
+fn a_source_is_not_given_up_because_the_collector_was_busy() {
+    let program = Guest::new("unrolled").file("bench/unrolled.c").build();
+    let sim = Sim::new().install(&program).start("unrolled@0.2");
+    let run = sim
+        .option("--mips", 4)
+        .args("profile samples=200 duration=2");
+    run.run().success().prints("Source   monitor");
+}
