@@ -1,16 +1,15 @@
 //! What was counted and not sampled: zones, calls and files, as tables of text.
 
 use hieronymus_catalogs::English;
-use hieronymus_report::number::{compact, decimal, duration, scale, seconds};
+use hieronymus_report::number::{compact, seconds};
 use hieronymus_report::text::safe;
-use hieronymus_report::{FileSums, FunctionId, Resolved, file_label};
+use hieronymus_report::{
+    FileSums, FunctionId, Resolved, call_figures, counted_frames, file_label, zone_figures,
+};
 use serde_json::{Value, json};
 
 use super::evidence::index_of;
 use super::tree::Tree;
-
-/// A mean time from fewer samples would be mostly chance.
-const FEWEST_SAMPLES: u64 = 10;
 
 /// A `TextRow` of `data.d.ts`. Its name comes last.
 pub fn row(figures: &[String], name: &str, depth: usize, function: Option<usize>) -> Value {
@@ -39,22 +38,7 @@ pub fn zones(resolved: &Resolved) -> Vec<Value> {
     Vec::from_iter(kept.filter_map(|zones| {
         let mut rows = Vec::new();
         for zone in zones {
-            let mean = zone.total_nanos.checked_div(zone.calls).unwrap_or(0);
-            let mut figures = vec![compact(zone.calls)];
-            figures.extend([zone.self_nanos, zone.total_nanos].map(duration));
-            // An extreme that was reached before the range is 0.
-            let extreme = |nanos| {
-                if nanos == 0 {
-                    "?".into()
-                } else {
-                    duration(nanos)
-                }
-            };
-            figures.extend([
-                extreme(zone.min_nanos),
-                duration(mean),
-                extreme(zone.max_nanos),
-            ]);
+            let figures = zone_figures(resolved.profile, zone);
             rows.push(row(&figures, &zone.path.join(" / "), 0, None));
             for count in &zone.counts {
                 let mut figures = vec![String::new(); figures.len()];
@@ -74,42 +58,8 @@ pub fn zones(resolved: &Resolved) -> Vec<Value> {
 }
 
 pub fn calls(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
-    let (profile, counts) = (resolved.profile, resolved.profile.counts());
-    let frames = counts
-        .frames
-        .iter()
-        .filter(|it| it.frames != 0 && resolved.concerns(it.task));
-    let frames = frames.max_by_key(|it| it.frames);
-    let figures = |calls: u64, weight: u64, function: Option<u32>| {
-        let in_frames = frames.zip(function).map(|(frames, function)| {
-            let of_it = frames
-                .calls
-                .get(function as usize)
-                .copied()
-                .unwrap_or_default();
-            [
-                decimal(of_it.calls, frames.frames, 1),
-                of_it.most.to_string(),
-            ]
-        });
-        let micros = profile.micros(weight);
-        let mut figures = vec![calls.to_string()];
-        figures.extend(
-            frames
-                .iter()
-                .flat_map(|_| in_frames.clone().unwrap_or_default()),
-        );
-        figures.push(
-            profile
-                .event()
-                .map_or_else(|| seconds(micros), |_| "-".into()),
-        );
-        figures.push(match weight {
-            FEWEST_SAMPLES.. => duration(scale(micros, 1000, calls)),
-            _ => "-".into(),
-        });
-        figures
-    };
+    let counts = resolved.profile.counts();
+    let figures = |calls, weight, function| call_figures(resolved, function, calls, weight);
     let mut rows = Vec::new();
     for it in resolved.counted_functions() {
         let (library, name) = counts.function(it.id);
@@ -128,7 +78,10 @@ pub fn calls(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
         }));
     }
     let mut titles = vec!["Calls"];
-    titles.extend(frames.iter().flat_map(|_| ["A frame", "Most"]));
+    match counted_frames(resolved) {
+        Some(_) => titles.extend(["A frame", "Most"]),
+        None => titles.push("A second"),
+    }
     titles.extend(["Seconds", "A call", "Function, and who calls it"]);
     Vec::from_iter(table(&titles, rows))
 }

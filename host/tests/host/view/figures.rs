@@ -73,10 +73,7 @@ fn functions_calls_and_files_are_as_in_the_report() {
     };
     browser.click("#tabs button", "Counted calls");
     let calls = words("raster.library`DrawSprite");
-    let row = format!(
-        "{} {} {} {} raster.library/DrawSprite",
-        calls[0], calls[2], calls[3], calls[4]
-    );
+    let row = calls.join(" ").replace('`', "/");
     assert!(rows(browser, "#tab").contains(&row), "{row}");
     browser.click("#tabs button", "Files");
     let file = words("game.dat");

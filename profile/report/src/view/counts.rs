@@ -11,6 +11,7 @@ use hieronymus_recording::CountedFrames;
 use super::page::Page;
 use crate::analysis::counts::CountedFunction;
 use crate::number::{decimal, duration, scale, seconds};
+use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::lookup::functions_named;
 use crate::table::Column;
@@ -61,11 +62,7 @@ pub fn named(page: &Page, name: &str) -> Vec<CountedFunction> {
 
 pub fn table(page: &mut Page, functions: &[CountedFunction], most_callers: usize) -> fmt::Result {
     let (resolved, counts) = (page.resolved, page.resolved.profile.counts());
-    let frames = counts
-        .frames
-        .iter()
-        .filter(|it| it.frames != 0 && resolved.concerns(it.task));
-    let frames = frames.max_by_key(|it| it.frames);
+    let frames = counted_frames(resolved);
     let message = match () {
         _ if resolved.profile.event().is_some() => Msg::CallsAreWithoutTime,
         _ if resolved.profile.has_waits() => Msg::CallsAreWithWaits,
@@ -86,18 +83,12 @@ pub fn table(page: &mut Page, functions: &[CountedFunction], most_callers: usize
     let shown = page.top(functions);
     for function in shown {
         let (library, name) = counts.function(function.id);
-        let cells = figures(
-            page,
-            Some(function.id),
-            frames,
-            function.calls,
-            function.weight,
-        );
+        let cells = call_figures(resolved, Some(function.id), function.calls, function.weight);
         page.row_of(&cells, &[&format!("{library}`{name}")])?;
         let callers = &function.callers[..function.callers.len().min(most_callers)];
         let labels = resolved.labels(&mut callers.iter().map(|caller| caller.function));
         for caller in callers {
-            let cells = figures(page, None, frames, caller.calls, caller.weight);
+            let cells = call_figures(resolved, None, caller.calls, caller.weight);
             page.row_of(&cells, &[&format!("  < {}", labels.alone(caller.function))])?;
         }
         page.more_callers(function.callers.len() - callers.len())?;
@@ -105,17 +96,24 @@ pub fn table(page: &mut Page, functions: &[CountedFunction], most_callers: usize
     page.more(shown.len(), functions.len())
 }
 
-/// Calls by frame are known for a `function`, and not for each of its callers.
-fn figures(
-    page: &Page,
+/// Those of the task that is shown and has ended the most frames.
+pub fn counted_frames<'a>(resolved: &Resolved<'a>) -> Option<&'a CountedFrames> {
+    let frames = resolved.profile.counts().frames.iter();
+    let frames = frames.filter(|it| it.frames != 0 && resolved.concerns(it.task));
+    frames.max_by_key(|it| it.frames)
+}
+
+/// The calls; those of a mean and of the busiest frame, or else those of a second; their seconds;
+/// and the time of one. Calls by frame are known for a `function`, and not for each of its callers.
+pub fn call_figures(
+    resolved: &Resolved,
     function: Option<u32>,
-    frames: Option<&CountedFrames>,
     calls: u64,
     weight: u64,
 ) -> Vec<String> {
-    let (profile, mut cells) = (page.resolved.profile, Vec::from([calls.to_string()]));
+    let (profile, mut cells) = (resolved.profile, Vec::from([calls.to_string()]));
     let counts = profile.counts();
-    match (frames, function) {
+    match (counted_frames(resolved), function) {
         (Some(frames), Some(function)) => {
             let of_it = frames
                 .calls
@@ -137,7 +135,7 @@ fn figures(
     cells.push(
         profile
             .event()
-            .map_or_else(|| page.seconds(weight), |_| "-".into()),
+            .map_or_else(|| seconds(profile.micros(weight)), |_| "-".into()),
     );
     cells.push(if weight < FEWEST_SAMPLES {
         "-".into()

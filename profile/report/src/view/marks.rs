@@ -1,7 +1,7 @@
 //! What programs and the user have added to a run: marks and zones.
 
 use alloc::format;
-use alloc::string::ToString;
+use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -11,6 +11,7 @@ use hieronymus_recording::{MarkKind, Zone};
 use super::notes::print_disturbance;
 use super::page::Page;
 use crate::number::{compact, duration, seconds};
+use crate::profile::Profile;
 use crate::table::Column;
 
 /// Deeper zones are indented no further.
@@ -88,17 +89,23 @@ fn zone_table(page: &mut Page, zones: &[Zone]) -> fmt::Result {
         above = &zone.path;
         let indent = 2 * shared.min(DEEPEST_INDENT);
         let name = format!("{:indent$}{}", "", zone.path[shared..].join(" / "));
-        let mean = zone.total_nanos.checked_div(zone.calls).unwrap_or(0);
-        let [own, total, mean] = [zone.self_nanos, zone.total_nanos, mean].map(duration);
-        let [min, max] = [zone.min_nanos, zone.max_nanos].map(|nanos| match nanos {
-            0 if page.resolved.profile.zones.start != 0 => "?".into(),
-            _ => duration(nanos),
-        });
-        page.row(&[&compact(zone.calls), &own, &total, &min, &mean, &max, &name])?;
+        page.row_of(&zone_figures(page.resolved.profile, zone), &[&name])?;
         for count in &zone.counts {
             let event = format!("{:indent$}  ({})", "", count.event);
             page.row(&["", "", &compact(count.count), "", "", "", &event])?;
         }
     }
     Ok(())
+}
+
+/// Its calls, and its self, total, least, mean and greatest time.
+pub fn zone_figures(profile: &Profile, zone: &Zone) -> [String; 6] {
+    let mean = zone.total_nanos.checked_div(zone.calls).unwrap_or(0);
+    let [own, total, mean] = [zone.self_nanos, zone.total_nanos, mean].map(duration);
+    // An extreme that was reached before the range is 0.
+    let [min, max] = [zone.min_nanos, zone.max_nanos].map(|nanos| match nanos {
+        0 if profile.zones.start != 0 => "?".into(),
+        _ => duration(nanos),
+    });
+    [compact(zone.calls), own, total, min, mean, max]
 }

@@ -1,7 +1,7 @@
 //! The reports, as text.
 
 mod callers;
-mod counts;
+pub mod counts;
 pub mod files;
 pub mod find;
 pub mod findings;
@@ -9,7 +9,7 @@ mod folded;
 mod header;
 pub mod hitches;
 mod lines;
-mod marks;
+pub mod marks;
 mod name_notes;
 pub mod no_match;
 mod notes;
