@@ -119,7 +119,7 @@ fn decode(
     path: &Path,
     source: impl Read,
     size: Option<u64>,
-    sink: &mut dyn FnMut(Event),
+    mut sink: &mut dyn FnMut(Event),
 ) -> Result<Vec<Warning>> {
     let progress = output::progress(format!("Reading {}", shown(path)), size);
     let unreadable = || unreadable(path);
@@ -130,13 +130,13 @@ fn decode(
     loop {
         match input.read(&mut buffer) {
             Ok(0) => break,
-            Ok(count) => decoder.feed(&buffer[..count], sink).map_err(refuse)?,
+            Ok(count) => decoder.feed(&buffer[..count], &mut sink).map_err(refuse)?,
             // A gzipped file that is cut off gives what it has, as a plain one does.
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => break,
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error).with_context(unreadable),
         }
     }
-    decoder.finish(sink).map_err(refuse)?;
+    decoder.finish(&mut sink).map_err(refuse)?;
     Ok(decoder.take_warnings())
 }

@@ -181,8 +181,8 @@ fn memory_does_not_grow_with_the_tasks_that_have_come_and_gone() {
         }
     "#;
     let churn = Guest::c("churn", source).build();
-    // The pool has reached its size once a second session has taken over.
-    let [short, long] = [32.5, 64.5].map(|seconds| {
+    // The pool has reached its size once a third session has taken over.
+    let [short, long] = [48.5, 96.5].map(|seconds| {
         let sim = Sim::new().install(&churn).start("churn").stats();
         let run = sim
             .break_at(seconds)

@@ -18,7 +18,7 @@ use crate::text;
 const MOST_SLOTS: usize = 4096;
 const MOST_TABLES: usize = 16;
 const LONGEST_NAME: usize = 64;
-const MOST_LIBRARIES: usize = 512;
+const MOST_LIBRARIES: usize = 1024;
 
 type Name = heapless::Vec<u8, LONGEST_NAME>;
 
@@ -169,14 +169,46 @@ pub fn version(name: &CStr) -> Option<(u16, u16)> {
     }
 }
 
-/// The interfaces of the libraries and devices whose names, without a drawer, are among `names` in
-/// any letter case. Clones and the managers' interfaces are left out.
-pub fn tables(names: &[&[u8]]) -> Vec<Table> {
+/// The libraries and devices that were in memory at one moment. It finds many by name for the price
+/// of reading each name once.
+pub struct Directory {
+    /// The [`key`] of each name, and its base.
+    entries: Vec<(u32, u32)>,
+}
+
+impl Directory {
+    pub fn read() -> Self {
+        let mut entries = Vec::with_capacity(MOST_LIBRARIES);
+        let alone = Forbid::new();
+        // SAFETY: nothing is allocated, because the capacity is not passed.
+        unsafe {
+            let entry = |base| (key(name_of(base)), base as u32);
+            entries.extend(bases(&alone).take(MOST_LIBRARIES).map(entry));
+        }
+        Self { entries }
+    }
+
+    /// The interfaces of those whose names, without a drawer, are `name` in any letter case, if they
+    /// are still there. Clones and the managers' interfaces are left out.
+    pub fn tables(&self, name: &[u8]) -> Vec<Table> {
+        let wanted = key(name);
+        let found = self.entries.iter().filter(|entry| entry.0 == wanted);
+        found.flat_map(|entry| tables(entry.1, name)).collect()
+    }
+}
+
+/// A hash of a name without its drawer, the same in any letter case.
+fn key(name: &[u8]) -> u32 {
+    name.iter().fold(0, |key: u32, &byte| match byte {
+        b'/' | b':' => 0,
+        _ => key.wrapping_mul(31).wrapping_add((byte | 0x20).into()),
+    })
+}
+
+fn tables(address: u32, name: &[u8]) -> Vec<Table> {
     let is_wanted = |full: &[u8]| {
-        names.iter().any(|name| {
-            let (drawer, file) = full.split_at(full.len().saturating_sub(name.len()));
-            matches!(drawer.last(), None | Some(b'/' | b':')) && file.eq_ignore_ascii_case(name)
-        })
+        let (drawer, file) = full.split_at(full.len().saturating_sub(name.len()));
+        matches!(drawer.last(), None | Some(b'/' | b':')) && file.eq_ignore_ascii_case(name)
     };
     let mut slots = Vec::with_capacity(MOST_SLOTS);
     let mut found = heapless::Vec::<_, MOST_TABLES>::new();
@@ -184,7 +216,8 @@ pub fn tables(names: &[&[u8]]) -> Vec<Table> {
     // SAFETY: an interface is as large as it says. Nothing is allocated, because the capacity is
     // not passed.
     unsafe {
-        for base in bases(&alone).filter(|&base| is_wanted(name_of(base))) {
+        let base = bases(&alone).find(|&base| base as u32 == address);
+        if let Some(base) = base.filter(|&base| is_wanted(name_of(base))) {
             for data in interfaces_of(base) {
                 let name = text::c_bytes((*data).Link.ln_Name, LONGEST_NAME);
                 if name.starts_with(b"__") || (*data).Flags & IFLF_CLONED != 0 {
@@ -213,13 +246,13 @@ pub fn tables(names: &[&[u8]]) -> Vec<Table> {
         }
     }
     drop(alone);
-    let table = |(table, library, name, range): (Table, Name, Name, Range<usize>)| Table {
-        library: text::decode(&library),
-        name: text::decode(&name),
-        slots: slots[range].into(),
-        ..table
+    let table = |(table, library, name, range): &(Table, Name, Name, Range<usize>)| Table {
+        library: text::decode(library),
+        name: text::decode(name),
+        slots: slots[range.clone()].into(),
+        ..*table
     };
-    found.into_iter().map(table).collect()
+    found.iter().map(table).collect()
 }
 
 /// # Safety

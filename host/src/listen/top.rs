@@ -4,12 +4,12 @@ use std::fmt::{self, Write};
 
 use hieronymus_catalogs::English;
 use hieronymus_recording::Event;
+use hieronymus_report::Options;
 use hieronymus_report::live::rows::{self, CPU, Figures, TaskRow, permille};
 use hieronymus_report::live::{Extras, Live};
 use hieronymus_report::number::{percent, seconds};
 use hieronymus_report::table::{Column, SCREEN, Table};
 use hieronymus_report::text::safe;
-use hieronymus_report::{Options, sort};
 
 use crate::naming::{Detail, Places};
 

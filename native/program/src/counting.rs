@@ -259,7 +259,10 @@ impl Planner<'_> {
             }
             self.kept.extend(kept);
         }
-        let mut tables = unpatched_tables(&[&Vec::from_iter(text::encode(name))]);
+        let mut tables = unpatched_tables(
+            &interfaces::Directory::read(),
+            &Vec::from_iter(text::encode(name)),
+        );
         // The kernel's other interfaces are for its exception handlers and its debugger.
         tables.retain(|table| table.library != EXEC || table.name == "main");
         let is_cloned = |table: &Table| table.flags & IFLF_PRIVATE != 0 && table.openers > 1;
@@ -304,7 +307,7 @@ impl Planner<'_> {
 
 fn patchable_libraries() -> Vec<String> {
     let is_patchable = |name: &String| {
-        let tables = interfaces::tables(&[&Vec::from_iter(text::encode(name))]);
+        let tables = interfaces::Directory::read().tables(&Vec::from_iter(text::encode(name)));
         (tables.iter()).any(|table| table.flags & (IFLF_PROTECTED | IFLF_NOT_NATIVE) == 0)
     };
     let names = interfaces::libraries().into_iter().map(|it| it.0);
@@ -314,7 +317,7 @@ fn patchable_libraries() -> Vec<String> {
 /// Lists `names`, first those that hold the first letters of `wanted`.
 fn choices(shell: &Shell, wanted: &str, mut names: Vec<String>) -> String {
     let start = String::from_iter(wanted.chars().take(3)).to_ascii_lowercase();
-    hieronymus_report::sort::descending(&mut names, |name| {
+    sort::descending(&mut names, |name| {
         name.to_ascii_lowercase().contains(&start)
     });
     list(

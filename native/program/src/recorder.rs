@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use amiga::heap;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Decoder, Encoder, Event, Micros, Source};
+use hieronymus_recording::{Decoder, Encoder, Event, Micros, Sink, Source};
 use hieronymus_report::{Options, Profile};
 use hieronymus_sampler::{Batch, End, Session, Settings, StartError};
 
@@ -25,7 +25,7 @@ pub const SAMPLES: Keyword = Keyword::new("SAMPLES/K", "SAMPLES=5000", Msg::Help
 pub const DEPTH: Keyword = Keyword::new("DEPTH/K", "DEPTH=200", Msg::HelpDepth);
 
 /// Beyond so many bytes the oldest are summed, which bounds both memory and the wait for the report.
-const MOST_UNSUMMED: usize = 1 << 20;
+const MOST_UNSUMMED: usize = 768 * 1024;
 
 pub fn rate(arguments: &Arguments) -> Outcome<u32> {
     Ok(arguments.number(&SAMPLES, 10..=20_000)?.unwrap_or(1000))
@@ -35,9 +35,9 @@ pub fn depth(arguments: &Arguments) -> Outcome<u32> {
     Ok(arguments.number(&DEPTH, 1..=1000)?.unwrap_or(64))
 }
 
-/// Gives `add` the events in a batch of our own.
-pub fn decode(decoder: &mut Decoder, bytes: &[u8], add: &mut dyn FnMut(Event)) {
-    let decoded = decoder.feed(bytes, add);
+/// Gives `sink` the events in a batch of our own.
+pub fn decode(decoder: &mut Decoder, bytes: &[u8], sink: &mut dyn Sink) {
+    let decoded = decoder.feed(bytes, sink);
     assert!(decoded.is_ok(), "our own recording cannot be read");
 }
 
@@ -58,6 +58,7 @@ pub struct Recorder<'a> {
     /// The batches that the profile does not have yet, and their size.
     unsummed: VecDeque<Vec<u8>>,
     unsummed_bytes: usize,
+    most_unsummed: usize,
     outlets: Vec<Outlet>,
     rate: u32,
     source: Option<Source>,
@@ -94,6 +95,7 @@ impl<'a> Recorder<'a> {
             decoder: Decoder::new(),
             unsummed: VecDeque::new(),
             unsummed_bytes: 0,
+            most_unsummed: MOST_UNSUMMED,
             source: None,
             outlets: Vec::new(),
             rate,
@@ -115,10 +117,11 @@ impl<'a> Recorder<'a> {
     pub fn pump(&mut self) -> bool {
         while let Some(batch) = self.session.take() {
             self.follow(&batch);
+            self.catch_up(&batch);
             self.keep(batch.bytes);
         }
         self.outlets.retain_mut(|outlet| outlet.flush(self.shell));
-        while self.unsummed_bytes > MOST_UNSUMMED && !heap::is_low() {
+        while self.unsummed_bytes > self.most_unsummed && !heap::is_low() {
             self.sum_oldest();
         }
         if heap::is_low() && !self.is_short_of_memory {
@@ -145,6 +148,14 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// A long run pays for summing anyway. So once that has begun it goes twice as fast as the bytes
+    /// come, until none wait, unless that might cost sampling its rate.
+    fn catch_up(&mut self, Batch { status, bytes, .. }: &Batch) {
+        if self.profile.samples() != 0 && status.own_cost < status.time / 6 {
+            self.most_unsummed = self.most_unsummed.saturating_sub(bytes.capacity());
+        }
+    }
+
     fn keep(&mut self, bytes: Vec<u8>) {
         (self.outlets.iter_mut()).for_each(|outlet| outlet.add(&bytes));
         self.unsummed_bytes += bytes.capacity();
@@ -159,9 +170,7 @@ impl<'a> Recorder<'a> {
     fn sum_oldest(&mut self) {
         if let Some(bytes) = self.unsummed.pop_front() {
             self.unsummed_bytes -= bytes.capacity();
-            decode(&mut self.decoder, &bytes, &mut |event| {
-                self.profile.add(event)
-            });
+            decode(&mut self.decoder, &bytes, &mut self.profile);
         }
     }
 

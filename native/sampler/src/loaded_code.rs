@@ -7,8 +7,9 @@ use core::ops::Range;
 use amiga::debug::Debugger;
 use amiga::dos::tracking::{self, Tracked};
 use amiga::elf::ElfLibrary;
+use amiga::interfaces::{Directory, Table};
 use amiga::kickstart::{self, Kickstart, KickstartModule};
-use amiga::{interfaces, text};
+use amiga::text;
 use hieronymus_capture::{Interface, LoadedCode, Resolver, System};
 use hieronymus_recording::{Module, ModuleKind, NoModule, RuntimeAddress};
 
@@ -81,18 +82,24 @@ impl System for Amiga {
         path.filter(is_fuller).unwrap_or(name)
     }
 
-    fn interfaces(&mut self, module: &Module) -> Vec<Interface> {
-        let tables = match module.is_kernel() {
-            true => unpatched_tables(&IN_KERNEL),
-            false => unpatched_tables(&[&Vec::from_iter(text::encode(module.name()))]),
-        };
+    fn interfaces(&mut self, modules: &[&Module]) -> Vec<Vec<Interface>> {
+        let directory = Directory::read();
         let slot = |(position, address)| (position, RuntimeAddress(address));
-        let interface = |table: interfaces::Table| Interface {
+        let interface = |table: Table| Interface {
             library: table.library,
             name: table.name,
             slots: table.slots.into_iter().map(slot).collect(),
         };
-        tables.into_iter().map(interface).collect()
+        let of_name = |name: &[u8]| {
+            unpatched_tables(&directory, name)
+                .into_iter()
+                .map(interface)
+        };
+        let of_module = |module: &&Module| match module.is_kernel() {
+            true => IN_KERNEL.into_iter().flat_map(of_name).collect(),
+            false => of_name(&Vec::from_iter(text::encode(module.name()))).collect(),
+        };
+        modules.iter().map(of_module).collect()
     }
 }
 

@@ -1,16 +1,17 @@
 //! What has been read of one segment's code: copies of its pages, and where each PC's callers are.
 
 use alloc::boxed::Box;
+use alloc::rc::Rc;
 use alloc::vec::Vec;
-use core::ops::Range;
+use core::ops::{Range, RangeInclusive};
 
-use hieronymus_unwind::{TopFrame, analyse_range};
+use hieronymus_unwind::{Code, TopFrame, analyse_range};
 
 use crate::system::LoadedCode;
 
-pub const PAGE_BYTES: u32 = 4096;
+const PAGE_BYTES: u32 = 4096;
 /// Beyond so many pages of one segment, the copies are dropped. The answers stay.
-const MOST_PAGES: usize = 128;
+const MOST_PAGES: usize = 256;
 /// Answers are kept in blocks, of which only those with a sampled PC take memory.
 const BLOCK_WORDS: usize = 256;
 
@@ -47,102 +48,114 @@ impl Page {
         self.words.extend_from_slice(words);
     }
 
-    #[inline(always)]
     fn word(&self, address: u32) -> Option<u32> {
-        // Rotating makes the index of a misaligned address huge.
         let index = address.wrapping_sub(self.first_word).rotate_right(2);
         self.words.get(index as usize).copied()
     }
 }
 
-/// The page that was read last comes first.
+/// Gives the page of an address that has not been copied yet.
+pub type Fetch<'a> = &'a mut dyn FnMut(u32) -> Option<Page>;
+
+/// In order of address.
 #[derive(Default)]
-pub struct Pages(Vec<Page>);
+pub struct Pages(Vec<Rc<Page>>);
 
 impl Pages {
     pub fn has(&self, address: u32) -> bool {
-        self.position(address).is_some()
+        self.position(address / PAGE_BYTES).is_ok()
     }
 
-    fn position(&self, address: u32) -> Option<usize> {
-        (self.0.iter()).position(|page| page.number == address / PAGE_BYTES)
+    fn position(&self, number: u32) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&number, |page| page.number)
     }
 
-    pub fn add(&mut self, mut page: Page) {
+    /// Keeps the earlier copy if there is one. Returns the index.
+    pub fn add(&mut self, mut page: Page) -> usize {
         if self.0.len() == MOST_PAGES {
             self.0.clear();
         }
-        page.words.shrink_to_fit();
-        self.0.push(page);
+        self.position(page.number).unwrap_or_else(|index| {
+            page.words.shrink_to_fit();
+            self.0.insert(index, Rc::new(page));
+            index
+        })
     }
 
-    /// `fetch` gives the page of an address, if it has not been copied yet.
+    #[inline(never)]
+    fn get(&mut self, address: u32, fetch: Fetch) -> Option<Rc<Page>> {
+        let known = self.position(address / PAGE_BYTES).ok();
+        let index = known.or_else(|| Some(self.add(fetch(address)?)))?;
+        Some(self.0[index].clone())
+    }
+}
+
+/// Where the callers are, for each instruction from `start` on.
+struct Answers {
+    start: u32,
+    blocks: Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>,
+}
+
+impl Answers {
     #[inline(always)]
-    fn word(&mut self, address: u32, fetch: &mut dyn FnMut(u32) -> Option<Page>) -> Option<u32> {
-        let word = self.0.first().and_then(|page| page.word(address));
-        word.or_else(|| self.turn_to(address, fetch)?.word(address))
+    fn get(&self, pc: u32) -> Option<TopFrame> {
+        let index = pc.wrapping_sub(self.start) as usize / 4;
+        self.blocks.get(index / BLOCK_WORDS)?.as_ref()?[index % BLOCK_WORDS]
     }
 
-    #[cold]
-    fn turn_to(
-        &mut self,
-        address: u32,
-        fetch: &mut dyn FnMut(u32) -> Option<Page>,
-    ) -> Option<&Page> {
-        let position = self.position(address).or_else(|| {
-            self.add(fetch(address)?);
-            Some(self.0.len() - 1)
-        })?;
-        self.0.swap(0, position);
-        self.0.first()
+    fn set(&mut self, range: RangeInclusive<u32>, top: TopFrame) {
+        let index = |address: u32| address.saturating_sub(self.start) as usize / 4;
+        let (mut first, end) = (index(*range.start()), index(*range.end()) + 1);
+        let blocks = end.div_ceil(BLOCK_WORDS).max(self.blocks.len());
+        self.blocks.resize(blocks, None);
+        while first < end {
+            let block = &mut self.blocks[first / BLOCK_WORDS];
+            let block = block.get_or_insert_with(|| Box::new([None; BLOCK_WORDS]));
+            let count = (end - first).min(BLOCK_WORDS - first % BLOCK_WORDS);
+            block[first % BLOCK_WORDS..][..count].fill(Some(top));
+            first += count;
+        }
     }
 }
 
 /// One segment's code, as far as it has been read.
-pub struct Code {
-    start: u32,
+pub struct KnownCode {
     pub pages: Pages,
-    /// A byte for each instruction from `start` on: 0, or its packed [`TopFrame`].
-    answers: Vec<Option<Box<[u8; BLOCK_WORDS]>>>,
+    answers: Answers,
 }
 
-impl Code {
+impl KnownCode {
     pub fn new(start: u32) -> Self {
         Self {
-            start,
             pages: Pages::default(),
-            answers: Vec::new(),
+            answers: Answers {
+                start,
+                blocks: Vec::new(),
+            },
         }
     }
 
     /// Where the callers of `pc` are, if its stretch of code has been analysed.
     #[inline(always)]
     pub fn top_frame(&self, pc: u32) -> Option<TopFrame> {
-        let index = pc.wrapping_sub(self.start) as usize / 4;
-        let block = self.answers.get(index / BLOCK_WORDS)?.as_ref()?;
-        TopFrame::unpack(block[index % BLOCK_WORDS])
+        self.answers.get(pc)
     }
 
     /// Reads the stretch of code around `pc`, and remembers the answer for all of it. `None` if the
     /// code has gone.
-    pub fn analyse(
-        &mut self,
-        pc: u32,
-        fetch: &mut dyn FnMut(u32) -> Option<Page>,
-    ) -> Option<TopFrame> {
-        self.pages.word(pc, fetch)?;
-        let (top, range) = analyse_range(pc, |address| self.pages.word(address, fetch));
-        let index = |address: u32| address.saturating_sub(self.start) as usize / 4;
-        let (mut first, end) = (index(*range.start()), index(*range.end()) + 1);
-        let blocks = end.div_ceil(BLOCK_WORDS).max(self.answers.len());
-        self.answers.resize(blocks, None);
-        while first < end {
-            let block = &mut self.answers[first / BLOCK_WORDS];
-            let block = block.get_or_insert_with(|| Box::new([0; BLOCK_WORDS]));
-            let count = (end - first).min(BLOCK_WORDS - first % BLOCK_WORDS);
-            block[first % BLOCK_WORDS..][..count].fill(top.pack());
-            first += count;
-        }
+    pub fn analyse(&mut self, pc: u32, fetch: Fetch) -> Option<TopFrame> {
+        let near = self.pages.get(pc, fetch)?;
+        near.word(pc)?;
+        let mut last = near.clone();
+        let mut any = |address: u32| {
+            if address / PAGE_BYTES != last.number {
+                last = self.pages.get(address, fetch)?;
+            }
+            last.word(address)
+        };
+        let code = &mut Code::around(near.first_word, &near.words, &mut any);
+        let (top, range) = analyse_range(pc, code);
+        self.answers.set(range, top);
         Some(top)
     }
 }

@@ -25,6 +25,8 @@ pub struct Interner {
     /// Indexed by id.
     blocks: Vec<Box<[Node; BLOCK]>>,
     count: u32,
+    /// With so many stacks, it takes no new one.
+    pub limit: u32,
 }
 
 /// An array that is never on the stack.
@@ -40,17 +42,16 @@ fn bucket(callers: StackId, frame: Frame) -> usize {
     (hash.wrapping_mul(SCATTER) >> 16) as usize
 }
 
-impl Default for Interner {
-    fn default() -> Self {
+impl Interner {
+    pub fn new(limit: u32) -> Self {
         Self {
             buckets: boxed_array(NONE),
             blocks: Vec::new(),
             count: 0,
+            limit,
         }
     }
-}
 
-impl Interner {
     pub fn count(&self) -> u32 {
         self.count
     }
@@ -60,15 +61,9 @@ impl Interner {
         Some(&self.blocks.get(id as usize / BLOCK)?[id as usize % BLOCK])
     }
 
-    /// The stack of `frame` below `callers`. `None` if it is new, and there are `limit` already.
+    /// The stack of `frame` below `callers`. `None` if it is new, and the limit has been reached.
     #[inline(always)]
-    pub fn intern(
-        &mut self,
-        callers: StackId,
-        frame: Frame,
-        limit: u32,
-        out: &mut Encoder,
-    ) -> Option<StackId> {
+    pub fn intern(&mut self, callers: StackId, frame: Frame, out: &mut Encoder) -> Option<StackId> {
         let mut id = self.buckets[bucket(callers, frame)];
         while let Some(node) = self.node(id) {
             if node.callers == callers && node.frame == frame {
@@ -76,7 +71,10 @@ impl Interner {
             }
             id = node.next;
         }
-        (self.count < limit).then(|| self.add(callers, frame, out))
+        if self.count >= self.limit {
+            return None;
+        }
+        Some(self.add(callers, frame, out))
     }
 
     #[inline(never)]

@@ -14,21 +14,13 @@ use hieronymus_recording::{
 };
 use hieronymus_unwind::TopFrame;
 
-use crate::code::{Code, Page, page_of};
+use crate::code::{KnownCode, Page, page_of};
 use crate::modules::{Modules, SEGMENT_BITS};
-use crate::region::{Identity, Loaded, Region, fetch_page};
+use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
 use crate::system::{Interface, System};
 
 /// Broken stacks point anywhere. Beyond so many regions, the gaps are forgotten.
 const MOST_REGIONS: usize = 4096;
-
-/// What an address turned out to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ResolvedAddress {
-    pub frame: Frame,
-    /// Whether it is in the kernel or in DOS, whose frames lie outside every program's.
-    pub is_launcher: bool,
-}
 
 /// What was copied of a segment while the OS showed it.
 struct Sighting {
@@ -46,7 +38,9 @@ pub struct ModuleMap<S> {
     modules: Modules,
     /// In order of address. None overlaps another, and none is empty.
     regions: Vec<Region>,
+    /// The region of the last PC, and a copy without code of that of the last other address.
     last_used: usize,
+    last_resolved: Region,
     last_checked: usize,
     recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
     /// Modules that may have interfaces which have not been looked for.
@@ -63,6 +57,7 @@ impl<S: System> ModuleMap<S> {
             modules: Modules::default(),
             regions: Vec::new(),
             last_used: 0,
+            last_resolved: Region::uniform(0..0, NoModule::Untracked.frame()),
             last_checked: 0,
             recently_unloaded: heapless::HistoryBuf::new(),
             undescribed: Vec::new(),
@@ -77,7 +72,22 @@ impl<S: System> ModuleMap<S> {
 
     #[inline(always)]
     pub fn resolve(&mut self, address: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
-        resolved(self.region(address.0, out), address.0)
+        if !self.last_resolved.addresses.contains(&address.0) {
+            self.turn_to(address.0, out);
+        }
+        self.last_resolved.resolve(address.0)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn turn_to(&mut self, address: u32, out: &mut Encoder) {
+        let index = self.find(address, out);
+        let region = &self.regions[index];
+        self.last_resolved = Region {
+            addresses: region.addresses.clone(),
+            loaded: None,
+            ..*region
+        };
     }
 
     /// Also tells where the callers of `pc` are, unless its code cannot be read.
@@ -87,35 +97,43 @@ impl<S: System> ModuleMap<S> {
         RuntimeAddress(pc): RuntimeAddress,
         out: &mut Encoder,
     ) -> (ResolvedAddress, Option<TopFrame>) {
-        let region = self.region(pc, out);
-        match region.loaded.as_ref().map(|at| at.code.top_frame(pc)) {
-            Some(None) => self.analyse(pc, out),
-            known => (resolved(region, pc), known.flatten()),
+        let mut region = self.region(pc, out);
+        let mut top = None;
+        if let Some(loaded) = &region.loaded {
+            top = loaded.code.top_frame(pc);
+            if top.is_none() {
+                (region, top) = self.analyse(pc, out);
+            }
         }
+        (region.resolve(pc), top)
     }
 
+    #[cold]
     #[inline(never)]
-    fn analyse(&mut self, pc: u32, out: &mut Encoder) -> (ResolvedAddress, Option<TopFrame>) {
+    fn analyse(&mut self, pc: u32, out: &mut Encoder) -> (&Region, Option<TopFrame>) {
         if (self.region(pc, out).loaded.as_ref()).is_some_and(|at| !at.code.pages.has(pc)) {
             self.ask(pc, out);
+            self.region(pc, out);
         }
-        self.region(pc, out);
         let region = &mut self.regions[self.last_used];
         let top = region.loaded.as_mut().and_then(|loaded| {
             let (identity, known) = (loaded.identity, &region.addresses);
             let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
             loaded.code.analyse(pc, &mut fetch)
         });
-        (resolved(region, pc), top)
+        (region, top)
     }
 
     #[inline(always)]
     fn region(&mut self, address: u32, out: &mut Encoder) -> &Region {
         let last = self.regions.get(self.last_used);
-        if !last.is_some_and(|region| region.addresses.contains(&address)) {
-            self.last_used = self.find(address, out);
+        match last.is_some_and(|region| region.addresses.contains(&address)) {
+            true => &self.regions[self.last_used],
+            false => {
+                self.last_used = self.find(address, out);
+                &self.regions[self.last_used]
+            }
         }
-        &self.regions[self.last_used]
     }
 
     #[inline(never)]
@@ -221,9 +239,7 @@ impl<S: System> ModuleMap<S> {
         };
         if let Some(loaded) = &mut region.loaded {
             loaded.fingerprinted = (found.fingerprint).map_or(loaded.fingerprinted, |new| new.span);
-            if !loaded.code.pages.has(address) {
-                loaded.code.pages.add(page);
-            }
+            loaded.code.pages.add(page);
         }
         self.forget(|old| old.overlaps(&region.addresses));
         self.insert(region);
@@ -235,7 +251,7 @@ impl<S: System> ModuleMap<S> {
         let loaded = Some(Box::new(Loaded {
             identity,
             fingerprinted: 0,
-            code: Code::new(identity.start),
+            code: KnownCode::new(identity.start),
         }));
         if found.is_stubs {
             let region = Region::uniform(found.addresses.clone(), NoModule::Counting.frame());
@@ -291,6 +307,7 @@ impl<S: System> ModuleMap<S> {
                 self.recently_unloaded.write(region.addresses);
             }
             self.version = self.version.wrapping_add(1);
+            self.last_resolved.addresses = 0..0;
         }
     }
 
@@ -345,15 +362,16 @@ impl<S: System> ModuleMap<S> {
     /// Tells the recording where the public functions of the new modules are. They are all that
     /// names a stripped library, and it may be gone when sampling stops.
     pub fn describe_libraries(&mut self, out: &mut Encoder) {
-        for id in mem::take(&mut self.undescribed) {
-            let Some(module) = self
-                .modules
-                .get(id)
-                .filter(|_| !self.modules.is_library(id))
-            else {
-                continue;
-            };
-            for interface in self.system.interfaces(module) {
+        let mut ids = mem::take(&mut self.undescribed);
+        ids.retain(|&id| id != ModuleId::NONE && !self.modules.is_library(id));
+        if ids.is_empty() {
+            return;
+        }
+        let modules = Vec::from_iter(ids.iter().filter_map(|&id| self.modules.get(id)));
+        for (id, interfaces) in ids.into_iter().zip(self.system.interfaces(&modules)) {
+            // A module is listed once for each of its segments.
+            let is_described = self.modules.is_library(id);
+            for interface in interfaces.into_iter().filter(|_| !is_described) {
                 let slots = self.slots_in(id, &interface, out);
                 if !slots.is_empty() {
                     self.modules.set_library(id);
@@ -388,17 +406,11 @@ impl<S: System> ModuleMap<S> {
     }
 }
 
-#[inline(always)]
-fn resolved(region: &Region, address: u32) -> ResolvedAddress {
-    ResolvedAddress {
-        frame: region.frame_at(address),
-        is_launcher: region.is_launcher,
-    }
-}
-
 fn position(regions: &[Region], identity: Identity) -> Option<usize> {
     let after_start = regions.partition_point(|region| region.addresses.end <= identity.start);
-    (after_start..regions.len()).find(|&index| regions[index].identity() == Some(identity))
+    let end = (identity.start).saturating_add(identity.size.unwrap_or(1 << SEGMENT_BITS));
+    let mut within = (regions[after_start..].iter()).take_while(|it| it.addresses.start < end);
+    Some(after_start + within.position(|region| region.identity() == Some(identity))?)
 }
 
 fn has_changed(system: &mut impl System, region: &Region) -> bool {

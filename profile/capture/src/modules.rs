@@ -14,29 +14,36 @@ pub const SEGMENT_BITS: u32 = 27;
 /// A segment is named by the frame of its first byte.
 #[derive(Default)]
 pub struct Modules {
-    /// In order of id, each with whether interfaces have been found in it.
-    all: Vec<(Module, bool)>,
+    /// In order of id.
+    all: Vec<Entry>,
+}
+
+struct Entry {
+    module: Module,
+    path_hash: u32,
+    /// Whether interfaces have been found in it.
+    is_library: bool,
 }
 
 impl Modules {
     pub fn get(&self, id: ModuleId) -> Option<&Module> {
-        Some(&self.all.get((id.0 as usize).checked_sub(1)?)?.0)
+        Some(&self.all.get((id.0 as usize).checked_sub(1)?)?.module)
     }
 
-    fn entry(&mut self, id: ModuleId) -> &mut (Module, bool) {
+    fn entry(&mut self, id: ModuleId) -> &mut Entry {
         &mut self.all[id.0 as usize - 1]
     }
 
     pub fn is_library(&self, id: ModuleId) -> bool {
-        id != ModuleId::NONE && self.all[id.0 as usize - 1].1
+        id != ModuleId::NONE && self.all[id.0 as usize - 1].is_library
     }
 
     pub fn set_library(&mut self, id: ModuleId) {
-        self.entry(id).1 = true;
+        self.entry(id).is_library = true;
     }
 
     pub fn set_fingerprint(&mut self, segment: Frame, new: Fingerprint, out: &mut Encoder) {
-        let (module, _) = self.entry(segment.module);
+        let module = &mut self.entry(segment.module).module;
         module.segments[(segment.offset >> SEGMENT_BITS) as usize].fingerprint = new;
         out.add(&Event::Module(Box::new(module.clone())));
     }
@@ -51,8 +58,14 @@ impl Modules {
         segment: Segment,
         out: &mut Encoder,
     ) -> Option<Frame> {
-        if let Some(earlier) = self.same_code(sibling, &path, &segment) {
-            return Some(earlier);
+        let path_hash = hash(path.as_bytes());
+        let is_its = |entry: &&Entry| match sibling {
+            Some(id) => entry.module.id == id,
+            None => entry.path_hash == path_hash && entry.module.path == path,
+        };
+        let mut earlier = self.all.iter().rev().filter(is_its);
+        if let Some(frame) = earlier.find_map(|entry| same_code(&entry.module, &segment)) {
+            return Some(frame);
         }
         let has_room = |module: &&Module| module.segments.len() < 1 << (32 - SEGMENT_BITS);
         let id = match sibling.and_then(|id| self.get(id)).filter(has_room) {
@@ -65,29 +78,36 @@ impl Modules {
                     kind,
                     segments: Vec::new(),
                 };
-                self.all.push((module, false));
+                self.all.push(Entry {
+                    module,
+                    path_hash,
+                    is_library: false,
+                });
                 ModuleId(id)
             }
         };
-        let (module, _) = self.entry(id);
+        let module = &mut self.entry(id).module;
         let offset = (module.segments.len() as u32) << SEGMENT_BITS;
         module.segments.push(Segment { offset, ..segment });
         out.add(&Event::Module(Box::new(module.clone())));
         Some(Frame { module: id, offset })
     }
+}
 
-    /// A program that is started again and again stays one module, if all its code is the same.
-    fn same_code(&self, sibling: Option<ModuleId>, path: &str, new: &Segment) -> Option<Frame> {
-        let is_same = |old: &&Segment| {
-            old.size.is_some() && (old.size, old.fingerprint) == (new.size, new.fingerprint)
-        };
-        self.all.iter().rev().find_map(|(module, _)| {
-            let offset = module.segments.iter().find(is_same)?.offset;
-            let is_its = sibling.map_or_else(|| module.path == path, |id| id == module.id);
-            is_its.then_some(Frame {
-                module: module.id,
-                offset,
-            })
-        })
-    }
+/// A program that is started again and again stays one module, if all its code is the same.
+fn same_code(module: &Module, new: &Segment) -> Option<Frame> {
+    let is_same = |old: &&Segment| {
+        old.size.is_some() && (old.size, old.fingerprint) == (new.size, new.fingerprint)
+    };
+    Some(Frame {
+        module: module.id,
+        offset: module.segments.iter().find(is_same)?.offset,
+    })
+}
+
+/// Of a file's name or path.
+pub fn hash(name: &[u8]) -> u32 {
+    (name.iter()).fold(0, |hash, &byte| {
+        hash.wrapping_mul(31).wrapping_add(byte.into())
+    })
 }

@@ -3,6 +3,7 @@
 use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{ReturnAddress, RuntimeAddress, SampleFlags};
+use hieronymus_unwind::TopFrame;
 
 use crate::word::Word;
 
@@ -48,10 +49,10 @@ const TIME_LOW: usize = 2;
 const TASK: usize = 3;
 const WEIGHT: usize = 4;
 const PC: usize = 5;
-const LR: usize = 6;
-const R0: usize = 7;
-const R12: usize = 8;
-const SP: usize = 9;
+const SP: usize = 6;
+const LR: usize = 7;
+const R0: usize = 8;
+const R12: usize = 9;
 const HEAD_WORDS: usize = 10;
 
 /// A record, or the room for one.
@@ -59,6 +60,8 @@ pub struct Record<'a, W = AtomicU32> {
     head: &'a [W; HEAD_WORDS],
     /// The word at offset 4 of each frame, innermost first. The first may be stale.
     pub chain: &'a [W],
+    /// The head and the chain.
+    all: &'a [W],
 }
 
 impl<W> Clone for Record<'_, W> {
@@ -88,15 +91,18 @@ impl<'a, W: Word> Record<'a, W> {
     #[inline(always)]
     pub fn room(words: &'a [W]) -> Option<Self> {
         let (head, chain) = words.split_first_chunk()?;
-        Some(Self { head, chain })
+        Some(Self {
+            head,
+            chain,
+            all: words,
+        })
     }
 
     /// The record that was written at the start of `words`.
     #[inline(always)]
     pub fn read(words: &'a [W]) -> Option<Self> {
-        let Self { head, chain } = Self::room(words)?;
-        let chain = chain.get(..(head[SUMMARY].get() >> 16) as usize)?;
-        Some(Self { head, chain })
+        let length = Self::room(words)?.head[SUMMARY].get() >> 16;
+        Self::room(words.get(..HEAD_WORDS + length as usize)?)
     }
 
     /// Fills the room. `walk` writes the chain, and returns its length and why it ends.
@@ -121,7 +127,8 @@ impl<'a, W: Word> Record<'a, W> {
         let chain = &self.chain[..length.min(self.chain.len())];
         let flags = u32::from(tick.flags.bits());
         head[SUMMARY].set((chain.len() as u32) << 16 | (ending as u32) << 8 | flags);
-        Self { head, chain }
+        let all = self.all.get(..HEAD_WORDS + chain.len()).unwrap_or_default();
+        Self { head, chain, all }
     }
 
     #[inline(always)]
@@ -150,9 +157,31 @@ impl<'a, W: Word> Record<'a, W> {
     }
 
     #[inline(always)]
+    pub fn pc(self) -> RuntimeAddress {
+        RuntimeAddress(self.head[PC].get())
+    }
+
+    /// All its return addresses, innermost first. Those in registers are written before those of the
+    /// chain, so the record's registers are not to be read again.
+    #[inline(always)]
+    pub fn gather_returns(self, top: TopFrame) -> &'a [W] {
+        let words = self.all;
+        let mut first = words.len().min(HEAD_WORDS + top.skip());
+        let [lr, r0, r12] = top.holders();
+        // Each goes to its own word or a later one, so none is overwritten before it is read.
+        for (register, is_held) in [(R12, r12), (R0, r0), (LR, lr)] {
+            if is_held {
+                first -= 1;
+                words[first].set(self.head[register].get());
+            }
+        }
+        &words[first..]
+    }
+
+    #[inline(always)]
     pub fn registers(self) -> Registers {
         Registers {
-            pc: RuntimeAddress(self.head[PC].get()),
+            pc: self.pc(),
             lr: ReturnAddress(self.head[LR].get()),
             r0: ReturnAddress(self.head[R0].get()),
             r12: ReturnAddress(self.head[R12].get()),

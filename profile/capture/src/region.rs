@@ -5,7 +5,8 @@ use core::ops::Range;
 
 use hieronymus_recording::{Frame, ModuleKind, NoModule, RuntimeAddress};
 
-use crate::code::{Code, Page, page_of};
+use crate::code::{KnownCode, Page, page_of};
+use crate::modules::hash;
 use crate::system::{LoadedCode, System};
 
 /// Tells a loaded segment from a later one at the same address.
@@ -20,11 +21,8 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(code: &LoadedCode) -> Self {
-        let name = (code.name.iter()).fold(0, |hash: u32, &byte| {
-            hash.wrapping_mul(31).wrapping_add(byte.into())
-        });
         Self {
-            file: [code.loading[0], code.loading[1], name],
+            file: [code.loading[0], code.loading[1], hash(code.name)],
             start: code.start.0,
             size: code.size,
             kind: code.kind,
@@ -46,14 +44,21 @@ pub struct Loaded {
     pub identity: Identity,
     /// How many bytes its fingerprint covers.
     pub fingerprinted: u32,
-    pub code: Code,
+    pub code: KnownCode,
+}
+
+/// What an address turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ResolvedAddress {
+    pub frame: Frame,
+    /// Whether it is in the kernel or in DOS, whose frames lie outside every program's.
+    pub is_launcher: bool,
 }
 
 pub struct Region {
     pub addresses: Range<u32>,
     /// That of the segment's start, or the reason why there is no module.
     pub frame: Frame,
-    /// Whether it is in the kernel or in DOS, whose frames lie outside every program's.
     pub is_launcher: bool,
     /// The address that `frame` stands for, and all ones if each address has a frame of its own.
     pub origin: u32,
@@ -83,10 +88,14 @@ impl Region {
     }
 
     #[inline(always)]
-    pub fn frame_at(&self, address: u32) -> Frame {
-        Frame {
-            offset: self.frame.offset + ((address - self.origin) & self.offset_mask),
-            ..self.frame
+    pub fn resolve(&self, address: u32) -> ResolvedAddress {
+        let offset = self.frame.offset + ((address - self.origin) & self.offset_mask);
+        ResolvedAddress {
+            frame: Frame {
+                offset,
+                ..self.frame
+            },
+            is_launcher: self.is_launcher,
         }
     }
 }

@@ -4,14 +4,15 @@ use alloc::vec::Vec;
 use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{
-    Encoder, Frame, Module, ModuleId, NoModule, ReturnAddress, RuntimeAddress, SampleFlags, StackId,
+    Encoder, Module, ModuleId, NoModule, ReturnAddress, RuntimeAddress, SampleFlags, StackId,
 };
 use hieronymus_unwind::TopFrame;
 
 use crate::frequent::Frequent;
 use crate::interner::Interner;
-use crate::map::{ModuleMap, ResolvedAddress};
+use crate::map::ModuleMap;
 use crate::record::{Ending, Record};
+use crate::region::ResolvedAddress;
 use crate::system::System;
 use crate::word::Word;
 
@@ -22,32 +23,10 @@ const FREQUENT: u32 = 4;
 /// A sample's return addresses, and what stands outside them.
 #[derive(Clone, Copy)]
 struct Callers<'a> {
-    /// Those in registers, and then those on the stack: each innermost first.
-    held: &'a [ReturnAddress],
-    saved: &'a [AtomicU32],
+    /// Innermost first.
+    returns: &'a [AtomicU32],
     /// Why the outer callers are missing, if they are.
     missing: Option<NoModule>,
-}
-
-impl Callers<'_> {
-    fn len(self) -> usize {
-        self.held.len() + self.saved.len()
-    }
-
-    fn outermost_first(self) -> impl Iterator<Item = ReturnAddress> {
-        let saved = self.saved.iter().map(|word| ReturnAddress(word.get()));
-        self.held.iter().copied().chain(saved).rev()
-    }
-
-    /// Keeps the innermost `count`.
-    fn cut(self, count: usize) -> Self {
-        let held = &self.held[..count.min(self.held.len())];
-        Self {
-            held,
-            saved: &self.saved[..count - held.len()],
-            missing: Some(NoModule::Cut),
-        }
-    }
 }
 
 /// Turns records into stacks.
@@ -73,7 +52,7 @@ impl<S: System> Resolver<S> {
         Self {
             map: ModuleMap::new(system),
             merged: 0,
-            interner: Interner::default(),
+            interner: Interner::new(most_stacks),
             frequent: Frequent::default(),
             depth: depth as usize,
             most_stacks,
@@ -88,32 +67,15 @@ impl<S: System> Resolver<S> {
     }
 
     /// `is_68k` says why the task might be where no module is.
-    #[inline]
+    #[inline(always)]
     pub fn stack(&mut self, record: Record, is_68k: bool, out: &mut Encoder) -> StackId {
         let (innermost, top) = self.innermost(record, is_68k, out);
-        let registers = record.registers();
-        let mut held = heapless::Vec::<_, 3>::new();
-        for (is_held, address) in [
-            (top.lr, registers.lr),
-            (top.r0, registers.r0),
-            (top.r12, registers.r12),
-        ] {
-            if is_held && self.depth != 0 {
-                _ = held.push(address);
-            }
-        }
         let mut callers = Callers {
-            held: &held,
-            saved: record.chain.get(top.skip.into()..).unwrap_or_default(),
-            missing: match record.ending() {
-                Ending::Whole | Ending::TaskEnded => None,
-                // Beyond the depth, `within_depth` makes this `Cut`.
-                Ending::Cut => Some(NoModule::Merged),
-                Ending::Broken => Some(NoModule::BadStack),
-            },
+            returns: record.gather_returns(top),
+            missing: None,
         };
-        if callers.len() >= self.depth.max(1) {
-            callers = self.within_depth(callers, out);
+        if record.ending() != Ending::Whole || callers.returns.len() >= self.depth.max(1) {
+            callers = self.shorten(callers.returns, record.ending(), out);
         }
         self.intern_or_merge(callers, innermost, out)
     }
@@ -128,8 +90,7 @@ impl<S: System> Resolver<S> {
         out: &mut Encoder,
     ) -> StackId {
         let callers = Callers {
-            held: &[],
-            saved: returns,
+            returns,
             missing: (!is_whole).then_some(NoModule::Cut),
         };
         let innermost = self.map.resolve(entry, out);
@@ -143,15 +104,9 @@ impl<S: System> Resolver<S> {
         innermost: ResolvedAddress,
         out: &mut Encoder,
     ) -> StackId {
-        let mut limit = self.most_stacks;
-        loop {
-            if let Some(stack) = self.intern(callers, innermost, limit, out) {
-                self.merged += u64::from(callers.missing == Some(NoModule::Merged));
-                return stack;
-            } else if limit != self.most_stacks || !self.is_frequent(callers) {
-                return self.merge(innermost.frame, out);
-            }
-            limit += self.most_stacks / 5;
+        match self.intern(callers, innermost, out) {
+            Some(stack) => stack,
+            None => self.intern_beyond_limit(callers.returns, callers.missing, innermost, out),
         }
     }
 
@@ -163,52 +118,79 @@ impl<S: System> Resolver<S> {
         is_68k: bool,
         out: &mut Encoder,
     ) -> (ResolvedAddress, TopFrame) {
-        let without_pc = |why: NoModule| ResolvedAddress {
-            frame: why.frame(),
-            is_launcher: true,
+        if record.flags().contains(SampleFlags::NO_PC) || record.ending() == Ending::TaskEnded {
+            core::hint::cold_path();
+            let frame = match record.ending() {
+                Ending::TaskEnded => NoModule::Ended.frame(),
+                _ => NoModule::NoPc.frame(),
+            };
+            let is_launcher = true;
+            return (ResolvedAddress { frame, is_launcher }, TopFrame::FRAMED);
+        }
+        let (mut place, top) = match self.depth {
+            0 => (self.map.resolve(record.pc(), out), None),
+            _ => self.map.resolve_pc(record.pc(), out),
         };
-        let pc = record.registers().pc;
-        let (mut place, top) = if record.ending() == Ending::TaskEnded {
-            (without_pc(NoModule::Ended), Some(TopFrame::FRAMED))
-        } else if record.flags().contains(SampleFlags::NO_PC) {
-            (without_pc(NoModule::NoPc), Some(TopFrame::FRAMED))
-        } else if self.depth == 0 {
-            (self.map.resolve(pc, out), Some(TopFrame::FRAMED))
-        } else {
-            self.map.resolve_pc(pc, out)
-        };
-        if is_68k && place.frame == NoModule::Untracked.frame() {
+        if let Some(top) = top {
+            return (place, top);
+        } else if is_68k && place.frame == NoModule::Untracked.frame() {
             place.frame = NoModule::M68k.frame();
         }
-        let top = top.unwrap_or_else(|| self.guess_top(record, place.frame.module, out));
-        (place, top)
+        if self.depth == 0 {
+            return (place, TopFrame::FRAMED);
+        }
+        let (lr, saved) = (record.registers().lr, record.chain.get(1));
+        let is_saved = saved.is_some_and(|word| word.get() == lr.0);
+        (place, self.guess_top(lr, is_saved, place.frame.module, out))
     }
 
     /// For code that cannot be read. A stale LR points into the running function itself, so one
     /// that points into another module, and has not been saved, is the caller.
+    #[cold]
     #[inline(never)]
-    fn guess_top(&mut self, record: Record, module: ModuleId, out: &mut Encoder) -> TopFrame {
-        let lr = record.registers().lr;
+    fn guess_top(
+        &mut self,
+        lr: ReturnAddress,
+        is_saved: bool,
+        module: ModuleId,
+        out: &mut Encoder,
+    ) -> TopFrame {
         let caller = self.call_before(lr, out).frame.module;
-        let is_saved = record.chain.get(1).is_some_and(|word| word.get() == lr.0);
         match caller != ModuleId::NONE && caller != module && !is_saved {
             true => TopFrame::ENTRY,
             false => TopFrame::FRAMED,
         }
     }
 
-    /// Cuts the callers if they and the innermost frame are more than the depth. The launcher's
-    /// frames are left out anyway, and do not count.
+    /// Says why callers are missing, and cuts them if they and the innermost frame are more than the
+    /// depth. The launcher's frames are left out anyway, and do not count.
     #[cold]
-    fn within_depth<'a>(&mut self, callers: Callers<'a>, out: &mut Encoder) -> Callers<'a> {
-        let is_outside = |&address: &ReturnAddress| {
-            callers.missing.is_none() && is_outside_program(self.call_before(address, out))
+    #[inline(never)]
+    fn shorten<'a>(
+        &mut self,
+        returns: &'a [AtomicU32],
+        ending: Ending,
+        out: &mut Encoder,
+    ) -> Callers<'a> {
+        let missing = match ending {
+            Ending::Whole | Ending::TaskEnded => None,
+            Ending::Cut => Some(NoModule::Merged),
+            Ending::Broken => Some(NoModule::BadStack),
         };
-        let outside = callers.outermost_first().take_while(is_outside).count();
-        match outside == callers.len() || callers.len() - outside >= self.depth {
-            true => callers.cut(self.depth - 1),
-            false => callers,
+        if returns.len() >= self.depth.max(1) {
+            let is_outside = |&address: &ReturnAddress| {
+                missing.is_none() && is_outside_program(self.call_before(address, out))
+            };
+            let inside = returns.len() - outermost_first(returns).take_while(is_outside).count();
+            if inside == 0 || inside >= self.depth {
+                return Callers {
+                    returns: &returns[..self.depth - 1],
+                    missing: Some(NoModule::Cut),
+                };
+            }
         }
+        self.merged += u64::from(ending == Ending::Cut);
+        Callers { returns, missing }
     }
 
     #[inline(always)]
@@ -216,95 +198,74 @@ impl<S: System> Resolver<S> {
         &mut self,
         callers: Callers,
         innermost: ResolvedAddress,
-        limit: u32,
         out: &mut Encoder,
     ) -> Option<StackId> {
-        let mut stack = self.intern_callers(callers, limit, out)?;
-        if stack == StackId::EMPTY && innermost.is_launcher {
-            stack = self.intern_system_callers(callers, limit, out)?;
+        let root = match callers.missing {
+            Some(why) => self.intern_root(why, out)?,
+            None => StackId::EMPTY,
+        };
+        let mut stack = self.intern_calls(root, callers.returns, out)?;
+        if innermost.is_launcher {
+            if stack == StackId::EMPTY && !callers.returns.is_empty() {
+                stack = self.intern_system_calls(callers.returns, out)?;
+            }
+            if stack != StackId::EMPTY && innermost.frame == NoModule::NoPc.frame() {
+                return Some(stack);
+            }
         }
-        if innermost.frame == NoModule::NoPc.frame() && stack != StackId::EMPTY {
-            return Some(stack);
-        }
-        self.interner.intern(stack, innermost.frame, limit, out)
+        self.interner.intern(stack, innermost.frame, out)
+    }
+
+    #[inline(never)]
+    fn intern_root(&mut self, why: NoModule, out: &mut Encoder) -> Option<StackId> {
+        self.interner.intern(StackId::EMPTY, why.frame(), out)
     }
 
     /// Leaves out the frames through which the system started the task or the command, so that a
     /// stack begins at `_start`.
     #[inline(always)]
-    fn intern_callers(
+    fn intern_calls(
         &mut self,
-        callers: Callers,
-        limit: u32,
+        root: StackId,
+        mut returns: &[AtomicU32],
         out: &mut Encoder,
     ) -> Option<StackId> {
-        let mut stack = match callers.missing {
-            Some(why) => self.intern_root(why, limit, out)?,
-            None => StackId::EMPTY,
-        };
-        if self.path_root != (stack, self.map.version) {
-            self.path_root = (stack, self.map.version);
+        if self.path_root != (root, self.map.version) {
+            self.path_root = (root, self.map.version);
             self.path.clear();
         }
-        let mut level = shared_calls(callers.saved, &self.path);
-        if let Some(&(_, shared)) = self.path[..level].last() {
-            stack = shared;
+        let mut unshared = &self.path[..];
+        while let ([inner @ .., outermost], [(known, _), rest @ ..]) = (returns, unshared)
+            && outermost.get() == known.0
+        {
+            (returns, unshared) = (inner, rest);
         }
-        for word in callers.saved[..callers.saved.len() - level].iter().rev() {
-            stack = self.intern_call(level, stack, ReturnAddress(word.get()), limit, out)?;
-            level += 1;
+        let shared = self.path.len() - unshared.len();
+        let mut stack = self.path[..shared].last().map_or(root, |call| call.1);
+        if !returns.is_empty() {
+            self.path.truncate(shared);
         }
-        for &address in callers.held.iter().rev() {
-            stack = match self.path.get(level) {
-                Some(&(known, stack)) if known == address => stack,
-                _ => self.intern_call(level, stack, address, limit, out)?,
-            };
-            level += 1;
+        for address in outermost_first(returns) {
+            let call = self.call_before(address, out);
+            // A wrapper of ours would stand between a function and its real caller.
+            let is_left_out = is_outside_program(call)
+                && (stack == StackId::EMPTY || call.frame == NoModule::Counting.frame());
+            if !is_left_out {
+                stack = self.interner.intern(stack, call.frame, out)?;
+            }
+            self.path.push((address, stack));
         }
-        Some(stack)
-    }
-
-    #[inline(never)]
-    fn intern_root(&mut self, why: NoModule, limit: u32, out: &mut Encoder) -> Option<StackId> {
-        (self.interner).intern(StackId::EMPTY, why.frame(), limit, out)
-    }
-
-    /// Makes the call that returns to `address` the path's last, at `level`.
-    #[inline(always)]
-    fn intern_call(
-        &mut self,
-        level: usize,
-        callers: StackId,
-        address: ReturnAddress,
-        limit: u32,
-        out: &mut Encoder,
-    ) -> Option<StackId> {
-        self.path.truncate(level);
-        let call = self.call_before(address, out);
-        // A wrapper of ours would stand between a function and its real caller.
-        let is_left_out = is_outside_program(call)
-            && (callers == StackId::EMPTY || call.frame == NoModule::Counting.frame());
-        let stack = match is_left_out {
-            true => callers,
-            false => self.interner.intern(callers, call.frame, limit, out)?,
-        };
-        self.path.push((address, stack));
         Some(stack)
     }
 
     /// A task that never leaves the kernel or DOS was launched by only its first frame there.
     #[inline(never)]
-    fn intern_system_callers(
-        &mut self,
-        callers: Callers,
-        limit: u32,
-        out: &mut Encoder,
-    ) -> Option<StackId> {
+    fn intern_system_calls(&mut self, returns: &[AtomicU32], out: &mut Encoder) -> Option<StackId> {
         let (mut stack, mut is_launched) = (StackId::EMPTY, false);
-        for address in callers.outermost_first() {
+        for address in outermost_first(returns) {
             let frame = self.call_before(address, out).frame;
             if is_launched {
-                stack = self.interner.intern(stack, frame, limit, out)?;
+                stack = self.interner.intern(stack, frame, out)?;
             }
             is_launched |= frame.module != ModuleId::NONE;
         }
@@ -323,47 +284,45 @@ impl<S: System> Resolver<S> {
     }
 
     /// The hash only decides whether there is room for these callers, never which they are.
-    #[inline(never)]
-    fn is_frequent(&mut self, callers: Callers) -> bool {
+    fn is_frequent(&mut self, returns: &[AtomicU32]) -> bool {
         let mix = |hash: u32, address: ReturnAddress| {
             (hash.rotate_left(13) ^ address.0).wrapping_mul(0x0100_0193)
         };
         let used = self.interner.count() - self.most_stacks;
         let eighths = used / (self.most_stacks / 40).max(1);
-        self.frequent.count(callers.outermost_first().fold(0, mix)) >= FREQUENT << eighths.min(8)
+        self.frequent.count(outermost_first(returns).fold(0, mix)) >= FREQUENT << eighths.min(8)
     }
 
-    /// Keeps the innermost frame while there is any room, so that self shares stay right.
+    /// Frequent callers get spare room. A rare stack keeps its innermost frame while there is any
+    /// room, so that self shares stay right.
+    #[cold]
     #[inline(never)]
-    fn merge(&mut self, innermost: Frame, out: &mut Encoder) -> StackId {
-        self.merged += 1;
-        let root = (self.intern_root(NoModule::Merged, u32::MAX, out)).unwrap_or_default();
-        let limit = self.most_stacks + self.most_stacks / 3;
-        (self.interner.intern(root, innermost, limit, out)).unwrap_or(root)
+    fn intern_beyond_limit(
+        &mut self,
+        returns: &[AtomicU32],
+        missing: Option<NoModule>,
+        innermost: ResolvedAddress,
+        out: &mut Encoder,
+    ) -> StackId {
+        self.interner.limit = self.most_stacks + self.most_stacks / 5;
+        let whole = self
+            .is_frequent(returns)
+            .then(|| self.intern(Callers { returns, missing }, innermost, out));
+        let stack = whole.flatten().unwrap_or_else(|| {
+            self.merged += u64::from(missing != Some(NoModule::Merged));
+            self.interner.limit = u32::MAX;
+            let root = self.intern_root(NoModule::Merged, out).unwrap_or_default();
+            self.interner.limit = self.most_stacks + self.most_stacks / 3;
+            (self.interner.intern(root, innermost.frame, out)).unwrap_or(root)
+        });
+        self.interner.limit = self.most_stacks;
+        stack
     }
 }
 
-/// How many of the outermost saved return addresses are those of a path.
 #[inline(always)]
-fn shared_calls(saved: &[AtomicU32], path: &[(ReturnAddress, StackId)]) -> usize {
-    let is_same = |(word, call): &(&AtomicU32, &(ReturnAddress, _))| word.get() == call.0.0;
-    // The loop costs more than the comparison, so it goes four at a time as far as it can.
-    let mut fours = saved
-        .as_rchunks::<4>()
-        .1
-        .iter()
-        .rev()
-        .zip(path.as_chunks::<4>().0);
-    let most = fours.len();
-    let differs = |(words, calls): (&[_; 4], &[_; 4])| {
-        !(0..4).all(|at| is_same(&(&words[3 - at], &calls[at])))
-    };
-    let level = 4 * fours.position(differs).unwrap_or(most);
-    let rest = saved[..saved.len() - level]
-        .iter()
-        .rev()
-        .zip(&path[level..]);
-    level + rest.take_while(is_same).count()
+fn outermost_first(returns: &[AtomicU32]) -> impl Iterator<Item = ReturnAddress> {
+    (returns.iter().rev()).map(|word| ReturnAddress(word.get()))
 }
 
 #[inline(always)]

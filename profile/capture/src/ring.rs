@@ -98,15 +98,17 @@ impl<'a, W: Word + Default> Ring<'a, W> {
                 break ends;
             }
         };
+        let (mut this, mut other) = ((rings[0], first_end), (rings[1], second_end));
         loop {
-            let (ring, record) = match (rings[0].peek(first_end), rings[1].peek(second_end)) {
-                (Some(first), Some(second)) if second.time() < first.time() => (rings[1], second),
-                (Some(first), _) => (rings[0], first),
-                (None, Some(second)) => (rings[1], second),
-                (None, None) => return,
-            };
-            take(record);
-            ring.pass(record);
+            let until = other.0.peek(other.1).map_or(u64::MAX, Record::time);
+            while let Some(record) = this.0.peek(this.1).filter(|it| it.time() <= until) {
+                take(record);
+                this.0.pass(record);
+            }
+            if until == u64::MAX {
+                return;
+            }
+            (this, other) = (other, this);
         }
     }
 

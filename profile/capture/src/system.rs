@@ -19,8 +19,8 @@ pub trait System {
     /// The fullest path that is known for the code at `address`, which has this name.
     fn path(&mut self, address: RuntimeAddress, name: &[u8]) -> String;
 
-    /// The interfaces of the libraries and devices that live in a module.
-    fn interfaces(&mut self, module: &Module) -> Vec<Interface>;
+    /// The interfaces of the libraries and devices that live in each of these modules.
+    fn interfaces(&mut self, modules: &[&Module]) -> Vec<Vec<Interface>>;
 }
 
 /// A segment of a module, as the OS knows it now. All ranges hold the address that was asked for.

@@ -5,7 +5,7 @@ use core::mem;
 
 use crate::chunk::VERSION;
 use crate::chunk::{self, HEAD, Head, SYNC};
-use crate::event::Event;
+use crate::event::{Event, Sink};
 use crate::file_kind::FileKind;
 use crate::record::{Context, Unread};
 use crate::renumber::Renumbering;
@@ -90,7 +90,7 @@ impl Decoder {
     }
 
     /// Takes the next bytes, and gives `sink` the events that they complete.
-    pub fn feed(&mut self, bytes: &[u8], sink: &mut dyn FnMut(Event)) -> Result<(), DecodeError> {
+    pub fn feed(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<(), DecodeError> {
         for piece in bytes.chunks(PIECE) {
             if self.error.is_none() && !self.over {
                 self.buffer.extend_from_slice(piece);
@@ -101,7 +101,7 @@ impl Decoder {
     }
 
     /// Says that no more bytes will come. Whole chunks may still turn up behind a broken one.
-    pub fn finish(&mut self, sink: &mut dyn FnMut(Event)) -> Result<(), DecodeError> {
+    pub fn finish(&mut self, sink: &mut dyn Sink) -> Result<(), DecodeError> {
         if self.position == 0 && self.buffer.is_empty() {
             self.error.get_or_insert(DecodeError::Empty);
         }
@@ -122,7 +122,7 @@ impl Decoder {
     }
 
     /// Reads every whole chunk in the buffer, and leaves the beginning of the next.
-    fn drain(&mut self, at_end: bool, sink: &mut dyn FnMut(Event)) {
+    fn drain(&mut self, at_end: bool, sink: &mut dyn Sink) {
         let mut buffer = mem::take(&mut self.buffer);
         let mut rest = &buffer[..];
         if self.position == 0 && !self.joining && !may_begin_chunk(rest) {
@@ -145,12 +145,7 @@ impl Decoder {
     }
 
     /// Reads a chunk or passes over damage, and tells its length; `None` if more bytes are needed.
-    fn read_front(
-        &mut self,
-        bytes: &[u8],
-        at_end: bool,
-        sink: &mut dyn FnMut(Event),
-    ) -> Option<usize> {
+    fn read_front(&mut self, bytes: &[u8], at_end: bool, sink: &mut dyn Sink) -> Option<usize> {
         let (head, body) = bytes.split_first_chunk()?;
         let next_sync = || (1..bytes.len()).find(|&at| may_begin_chunk(&bytes[at..]));
         let mut least = 0;
@@ -179,7 +174,7 @@ impl Decoder {
         Some(skipped)
     }
 
-    fn read_chunk(&mut self, kind: u8, payload: &[u8], sink: &mut dyn FnMut(Event)) {
+    fn read_chunk(&mut self, kind: u8, payload: &[u8], sink: &mut dyn Sink) {
         match kind {
             chunk::START if self.begun => {
                 self.over = true;
@@ -209,17 +204,23 @@ impl Decoder {
         self.begun = true;
     }
 
-    fn read_events(&mut self, mut payload: &[u8], sink: &mut dyn FnMut(Event)) {
+    fn read_events(&mut self, mut payload: &[u8], sink: &mut dyn Sink) {
         let mut context = Context::FRESH;
-        while !payload.is_empty() {
+        loop {
+            let samples = context.get_samples(&mut payload, |mut sample| {
+                sample.stack = self.stacks.translate(sample.stack, sink);
+                sink.add_sample(&sample);
+            });
             let before = payload.len();
+            if before == 0 {
+                return;
+            } else if samples.is_none() {
+                return self.damage(before);
+            }
             match context.get(&mut payload) {
                 Ok(Event::Stack(stack)) => self.stacks.define(stack, sink),
                 Ok(mut event) => {
                     match &mut event {
-                        Event::Sample(sample) => {
-                            sample.stack = self.stacks.translate(sample.stack, sink);
-                        }
                         Event::Calls(calls) => {
                             for stack in calls.stacks_mut() {
                                 *stack = self.stacks.translate(*stack, sink);
@@ -228,7 +229,7 @@ impl Decoder {
                         Event::Status(status) => self.finished |= status.finished,
                         _ => {}
                     }
-                    sink(event);
+                    sink.add(event);
                 }
                 Err(Unread::Unknown) => self.warn(Warning::Unknown),
                 Err(Unread::Malformed) => self.damage(before - payload.len()),

@@ -81,7 +81,7 @@ impl Encoder {
     }
 
     /// For a sample that is in no [`Event`].
-    #[inline]
+    #[inline(always)]
     pub fn add_sample(&mut self, sample: &Sample) {
         self.context.put_sample(sample, &mut self.bytes);
         self.seal_if_full();

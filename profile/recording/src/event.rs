@@ -145,3 +145,19 @@ pub struct Status {
     /// Sampling has ended. A recording without this was cut off.
     pub finished: bool,
 }
+
+/// Takes the events of a recording. Any function of an [`Event`] is one.
+pub trait Sink {
+    fn add(&mut self, event: Event);
+
+    /// Most events are samples, which need not be wrapped only to be unwrapped.
+    fn add_sample(&mut self, sample: &Sample) {
+        self.add(Event::Sample(*sample));
+    }
+}
+
+impl<F: FnMut(Event)> Sink for F {
+    fn add(&mut self, event: Event) {
+        self(event);
+    }
+}

@@ -1,5 +1,7 @@
 //! A checksum of code that is the same in memory and in the file.
 
+const BASIS: u32 = 0x811c_9dc5;
+
 /// A checksum of the instructions in `start..start + span` of a segment.
 ///
 /// It leaves out the fields that relocation rewrites, and reads at most [`Self::MOST_WORDS`]
@@ -18,25 +20,18 @@ impl Fingerprint {
 
     /// Takes the checksum. `word` gives the instruction at a distance from the segment's start.
     pub fn of(start: u32, span: u32, mut word: impl FnMut(u32) -> Option<u32>) -> Option<Self> {
-        const BRANCH: u32 = 18;
-        let words = span / 4;
-        let mut hash = 0x811c_9dc5_u32;
-        for index in (0..words).step_by(words.div_ceil(Self::MOST_WORDS).max(1) as usize) {
-            let instruction = word(start.checked_add(index * 4)?)?;
-            let fixed = match instruction >> 26 {
-                BRANCH => instruction & 0xfc00_0003,
-                _ => instruction & 0xffff_0000,
-            };
-            hash = (hash ^ fixed).rotate_left(13).wrapping_mul(0x0100_0193);
+        let (mut hash, words) = (BASIS, span / 4);
+        for index in (0..words).step_by(stride(words)) {
+            hash = mix(hash, word(start.checked_add(index * 4)?)?);
         }
         Some(Self { start, span, hash })
     }
 
     /// Of `words`, which begin `start` bytes into their segment.
-    #[inline]
     pub fn of_words(start: u32, words: &[u32]) -> Self {
-        let word = |at: u32| words.get((at - start) as usize / 4).copied();
-        Self::of(start, size_of_val(words) as u32, word).unwrap_or_default()
+        let spread = words.iter().copied().step_by(stride(words.len() as u32));
+        let (span, hash) = (size_of_val(words) as u32, spread.fold(BASIS, mix));
+        Self { start, span, hash }
     }
 
     /// Whether `code`, a whole section, is what this was taken of.
@@ -44,4 +39,18 @@ impl Fingerprint {
         let word = |at: u32| Some(u32::from_be_bytes(*code.get(at as usize..)?.first_chunk()?));
         self.span != 0 && Self::of(self.start, self.span, word) == Some(self)
     }
+}
+
+fn stride(words: u32) -> usize {
+    words.div_ceil(Fingerprint::MOST_WORDS).max(1) as usize
+}
+
+#[inline(always)]
+fn mix(hash: u32, instruction: u32) -> u32 {
+    const BRANCH: u32 = 18;
+    let fixed = match instruction >> 26 {
+        BRANCH => instruction & 0xfc00_0003,
+        _ => instruction & 0xffff_0000,
+    };
+    (hash ^ fixed).rotate_left(13).wrapping_mul(0x0100_0193)
 }

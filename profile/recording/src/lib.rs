@@ -38,7 +38,7 @@ pub use calls::{
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};
 pub use encoder::Encoder;
-pub use event::{Count, Event, Mark, MarkKind, Run, Source, Status, Unit, Zone};
+pub use event::{Count, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
 pub use module::{Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name};

@@ -106,6 +106,8 @@ pub enum NameProblem {
     Compressed(String),
     /// The program says that its debug data is in this file, which was not found.
     NoDebugFile(String),
+    /// Several of the file's code sections fit what was seen of a segment, so it was not used.
+    Unverifiable(String),
 }
 
 /// Ties a segment to its section in the file.

@@ -85,65 +85,53 @@ impl Context {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put_sample(&mut self, sample: &Sample, out: &mut Vec<u8>) {
         let step = sample.time.wrapping_sub(self.time);
-        let short = step.min(LONG_STEP.into()) as u32;
-        let stack = sample.stack.0;
-        let tag = SAMPLE
-            | flag(HAS_STACK, stack != self.newest_stack)
-            | flag(HAS_TASK, sample.task != self.task)
-            | flag(
-                HAS_WEIGHT,
-                sample.weight != self.weight || sample.flags != self.flags,
-            );
         self.time = sample.time;
-        // Byte by byte, since copying a slice is a call.
-        out.push(tag | (short >> 8) as u8);
-        out.push(short as u8);
+        let short = u32::try_from(step).map_or(LONG_STEP, |step| step.min(LONG_STEP));
+        let start = out.len();
+        out.extend_from_slice(&[0, short as u8]);
+        let mut tag = SAMPLE | (short >> 8) as u8;
         if short == LONG_STEP {
             (step as i64).put(out);
         }
-        if tag & HAS_STACK != 0 {
-            stack.put(out);
+        if sample.stack.0 != self.newest_stack {
+            tag |= HAS_STACK;
+            sample.stack.0.put(out);
         }
-        if tag & HAS_TASK != 0 {
-            self.task = sample.task;
+        if sample.task != self.task {
+            (tag, self.task) = (tag | HAS_TASK, sample.task);
             sample.task.put(out);
         }
-        if tag & HAS_WEIGHT != 0 {
-            (self.weight, self.flags) = (sample.weight, sample.flags);
+        if sample.weight != self.weight || sample.flags != self.flags {
+            (tag, self.weight, self.flags) = (tag | HAS_WEIGHT, sample.weight, sample.flags);
             sample.weight.put(out);
             out.push(sample.flags.bits());
         }
+        out[start] = tag;
     }
 
     #[inline]
     pub fn put_stack(&mut self, stack: &Stack, out: &mut Vec<u8>) {
         let Frame { module, offset } = stack.frame;
-        let back = stack.id.0.wrapping_sub(stack.callers.0);
-        let tag = STACK
-            | flag(HAS_ID, stack.id.0 != self.newest_stack.wrapping_add(1))
-            | flag(HAS_CALLERS, back != 1)
-            | flag(HAS_MODULE, module != self.module)
-            | flag(IN_BYTES, offset % 4 != 0);
-        (self.newest_stack, self.module) = (stack.id.0, module);
-        out.push(tag);
-        if tag & HAS_ID != 0 {
-            stack.id.0.put(out);
+        let (start, mut tag) = (out.len(), STACK);
+        out.push(0);
+        let mut put_if = |is_needed: bool, bit: u8, value: u32| {
+            if is_needed {
+                tag |= bit;
+                value.put(out);
+            }
+        };
+        let Stack { id, callers, .. } = *stack;
+        put_if(id.0 != self.newest_stack.wrapping_add(1), HAS_ID, id.0);
+        put_if(id.0 != callers.0.wrapping_add(1), HAS_CALLERS, callers.0);
+        put_if(module != self.module, HAS_MODULE, module.0);
+        match offset % 4 {
+            0 => (offset / 4).put(out),
+            _ => put_if(true, IN_BYTES, offset),
         }
-        if tag & HAS_CALLERS != 0 {
-            stack.callers.0.put(out);
-        }
-        if tag & HAS_MODULE != 0 {
-            module.put(out);
-        }
-        (if tag & IN_BYTES != 0 {
-            offset
-        } else {
-            offset / 4
-        })
-        .put(out);
+        (self.newest_stack, self.module, out[start]) = (id.0, module, tag);
     }
 
     fn put_mark(&mut self, mark: &Mark, out: &mut Vec<u8>) {
@@ -170,7 +158,18 @@ impl Context {
         }
     }
 
+    /// Takes the samples off the front of `input`. `None` if it stops at one that is damaged.
+    #[inline(always)]
+    pub fn get_samples(&mut self, input: &mut &[u8], mut take: impl FnMut(Sample)) -> Option<()> {
+        while let Some((&tag @ SAMPLE.., mut rest)) = input.split_first() {
+            take(self.get_sample(tag, &mut rest)?);
+            *input = rest;
+        }
+        Some(())
+    }
+
     /// Takes one record off the front of `input`.
+    #[inline(never)]
     pub fn get(&mut self, input: &mut &[u8]) -> Result<Event, Unread> {
         let tag = wire::byte(input).ok_or(Unread::Stuck)?;
         let event = match tag {
@@ -182,11 +181,13 @@ impl Context {
         event.ok_or(Unread::Stuck)
     }
 
+    #[inline(always)]
     fn step(&mut self, step: i64) -> Option<Micros> {
         self.time = self.time.wrapping_add_signed(step);
         (self.time < limits::TIME).then_some(self.time)
     }
 
+    #[inline(always)]
     fn get_sample(&mut self, tag: u8, input: &mut &[u8]) -> Option<Sample> {
         let time = match u32::from(tag & 0xf) << 8 | u32::from(wire::byte(input)?) {
             LONG_STEP => self.step(i64::get(input)?)?,
@@ -240,12 +241,8 @@ impl Context {
     }
 }
 
-#[inline]
-fn flag(bit: u8, set: bool) -> u8 {
-    if set { bit } else { 0 }
-}
-
 /// A field that is there only if its bit of the tag is set.
+#[inline(always)]
 fn given<T: Wire>(bit: u8, input: &mut &[u8], otherwise: T) -> Option<T> {
     if bit != 0 {
         T::get(input)
@@ -265,6 +262,7 @@ fn sized(tag: u8, out: &mut Vec<u8>, body: &dyn Fn(&mut Vec<u8>)) {
     out[start..].rotate_right(length_bytes);
 }
 
+#[inline(never)]
 fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
     let event = match tag {
         RUN => Wire::get(body).map(Event::Run),

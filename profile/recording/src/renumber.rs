@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::event::Event;
+use crate::event::{Event, Sink};
 use crate::module::NoModule;
 use crate::sample::{Stack, StackId};
 
@@ -25,7 +25,7 @@ pub struct Renumbering {
 
 impl Renumbering {
     /// Passes a stack on under its new id, unless the file has defined that id before.
-    pub fn define(&mut self, stack: Stack, sink: &mut dyn FnMut(Event)) {
+    pub fn define(&mut self, stack: Stack, sink: &mut dyn Sink) {
         let next = self
             .spans
             .last()
@@ -45,7 +45,7 @@ impl Renumbering {
                 length: 1,
             }),
         }
-        sink(Event::Stack(Stack {
+        sink.add(Event::Stack(Stack {
             id: StackId(self.newest),
             callers,
             frame: stack.frame,
@@ -53,7 +53,8 @@ impl Renumbering {
     }
 
     /// The new id of a stack, which has been passed on by the time this returns.
-    pub fn translate(&mut self, id: StackId, sink: &mut dyn FnMut(Event)) -> StackId {
+    #[inline(always)]
+    pub fn translate(&mut self, id: StackId, sink: &mut dyn Sink) -> StackId {
         let after = self.spans.partition_point(|span| span.in_file <= id.0);
         match self.spans[..after].last() {
             Some(span) if id.0 - span.in_file < span.length => {
@@ -64,7 +65,7 @@ impl Renumbering {
                 self.newest += 1;
                 let id = StackId(self.newest);
                 let frame = NoModule::Lost.frame();
-                sink(Event::Stack(Stack {
+                sink.add(Event::Stack(Stack {
                     id,
                     callers: StackId::EMPTY,
                     frame,

@@ -54,15 +54,31 @@ impl Wire for u32 {
     #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         let mut rest = *self;
-        while rest >= 0x80 {
+        while rest >= 1 << 14 {
             out.push(rest as u8 | 0x80);
             rest >>= 7;
         }
-        out.push(rest as u8);
+        match rest {
+            0..0x80 => out.push(rest as u8),
+            _ => out.extend_from_slice(&[rest as u8 | 0x80, (rest >> 7) as u8]),
+        }
     }
 
+    #[inline]
     fn get(input: &mut &[u8]) -> Option<Self> {
-        u64::get(input)?.try_into().ok()
+        let (mut value, mut shift) = (0, 0);
+        loop {
+            let byte = u32::from(byte(input)?);
+            // The fifth byte has the last four bits.
+            if shift == 28 && byte > 0xf {
+                return None;
+            }
+            value |= (byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(value);
+            }
+            shift += 7;
+        }
     }
 }
 

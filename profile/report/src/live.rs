@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::{Event, ModuleId, Sample, SampleFlags, Status, TaskId, TaskRole};
+use hieronymus_recording::{Event, ModuleId, Sample, SampleFlags, Sink, Status, TaskId, TaskRole};
 
 use crate::filter::Filter;
 use crate::interrupt::Interrupt;
@@ -23,7 +23,6 @@ use crate::resolved::function::{FunctionId, Kind};
 use crate::resolved::labels::Labels;
 use crate::resolved::paths::Paths;
 use crate::resolved::selection::Selection;
-use crate::sort;
 use crate::state::State;
 use crate::tally::Tally;
 use names::LiveNames;
@@ -114,28 +113,25 @@ impl Live {
     }
 
     /// Takes any event of a recording.
-    #[inline]
     pub fn add(&mut self, event: Event) {
-        let Event::Sample(sample) = event else {
-            return self.add_other(event);
-        };
-        if self.profile.is_sound(&sample) && State::of(sample.flags) == State::Running {
-            self.interval.samples.push(sample);
-        }
-        if self.extras.sums {
-            self.profile.add(Event::Sample(sample));
-        }
-    }
-
-    #[inline(never)]
-    fn add_other(&mut self, event: Event) {
         match &event {
+            Event::Sample(sample) => return self.add_sample(sample),
             Event::Mark(_) | Event::Zone(_) | Event::Calls(_) if !self.extras.sums => return,
             Event::Status(status) => self.status.clone_from(status),
             Event::Module(_) | Event::Names(_) | Event::Slots(_) => self.names.add(event.clone()),
             _ => {}
         }
         self.profile.add(event);
+    }
+
+    #[inline(always)]
+    pub fn add_sample(&mut self, sample: &Sample) {
+        if self.profile.is_sound(sample) && State::of(sample.flags) == State::Running {
+            self.interval.samples.push(*sample);
+        }
+        if self.extras.sums {
+            self.profile.add_sample(sample);
+        }
     }
 
     /// All events so far, but samples only if it [`sums`](Extras::sums). The names that were found

@@ -118,14 +118,23 @@ impl Stacks {
     }
 
     /// Gives the rows of one stack.
-    pub fn rows(&self, id: u32, visit: &mut dyn FnMut(Row)) {
+    #[inline(always)]
+    pub fn rows(&self, id: u32, mut visit: impl FnMut(Row)) {
+        let node = &self.nodes[id];
+        if node.callers & HAS_OTHERS != 0 {
+            self.several_rows(id, &mut visit);
+        } else if node.weight != 0 {
+            visit(TaskState(node.owner.into()).row(StackId(id), node.weight.into()));
+        }
+    }
+
+    #[inline(never)]
+    fn several_rows(&self, id: u32, visit: &mut dyn FnMut(Row)) {
         let node = &self.nodes[id];
         let (owner, mut own) = (u32::from(node.owner), u64::from(node.weight));
-        if node.callers & HAS_OTHERS != 0 {
-            for (key, weight) in self.others.under(id).filter(|other| other.1 != 0) {
-                let more = if key == owner { mem::take(&mut own) } else { 0 };
-                visit(TaskState(key).row(StackId(id), weight + more));
-            }
+        for (key, weight) in self.others.under(id).filter(|other| other.1 != 0) {
+            let more = if key == owner { mem::take(&mut own) } else { 0 };
+            visit(TaskState(key).row(StackId(id), weight + more));
         }
         if own != 0 {
             visit(TaskState(owner).row(StackId(id), own));

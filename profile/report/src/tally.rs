@@ -3,8 +3,8 @@
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use crate::sort::descending;
 use crate::state::{State, Weights};
+use sort::descending;
 
 /// A key is two numbers, such as a task and a function.
 #[derive(Clone, Default)]

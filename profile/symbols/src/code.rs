@@ -66,6 +66,7 @@ impl<'a> Code<'a> {
         ranges.find(|range| range.contains(&offset)).cloned()
     }
 
+    #[inline(always)]
     fn position(&self, offset: u32) -> Option<u32> {
         let (frames, position) = self.ranges.iter().find(|s| s.0.contains(&offset))?;
         position.checked_add(offset - frames.start)
@@ -93,8 +94,7 @@ impl<'a> Code<'a> {
             }
             start = start.saturating_add((BLOCK - position % BLOCK).next_multiple_of(4));
         }
-        called.sort_unstable();
-        called.dedup();
+        sort::distinct(&mut called);
         called
     }
 }

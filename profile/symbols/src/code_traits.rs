@@ -32,10 +32,19 @@ pub fn find(
         let inside;
         let end = offsets.partition_point(|&offset| offset < function.start + function.size);
         (inside, offsets) = offsets.split_at(end);
+        // The first instruction that has not been read, and the last that needs the unit.
+        let (mut unread, mut float) = (0, None);
         for &offset in inside.iter().filter(|&&offset| offset >= function.start) {
             let at = offset - function.start;
-            let near = (0..=SKID).filter_map(|back| at.checked_sub(4 * back));
-            if near.filter_map(&mut word).any(is_classic_float) {
+            let first = at.saturating_sub(4 * SKID);
+            unread = first.max(unread);
+            while unread <= at {
+                float = word(unread)
+                    .filter(|&word| is_classic_float(word))
+                    .map_or(float, |_| Some(unread));
+                unread += 4;
+            }
+            if float >= Some(first) {
                 traits.classic_float.push(offset);
             }
         }

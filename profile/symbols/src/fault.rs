@@ -8,6 +8,8 @@ pub enum Fault {
     /// Its debug sections are compressed, and this build of the crate cannot expand them.
     #[cfg(not(feature = "inlined"))]
     Compressed,
+    /// Several of its code sections fit what was seen of one segment.
+    Ambiguous,
     /// It has no code, and nothing is known of the module that it could be checked against.
     Unverifiable,
 }

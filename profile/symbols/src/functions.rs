@@ -84,7 +84,9 @@ impl<'a> Functions<'a> {
     /// Sorts the present source's functions in, and tells whether there were any.
     fn finish_source(&mut self) -> bool {
         let added = self.list.len() > self.from_earlier_sources;
-        self.list.sort_unstable_by_key(|function| function.start);
+        if added && self.from_earlier_sources != 0 {
+            sort::ascending(&mut self.list, |function| function.start);
+        }
         self.from_earlier_sources = self.list.len();
         added
     }

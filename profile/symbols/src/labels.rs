@@ -185,8 +185,9 @@ impl<'a> Labels<'a> {
     /// Calls `visit` for each offset that a label may name, in order, with the most that the label
     /// can cover: its size, or else the way to the next symbol.
     pub fn resolve(mut self, visit: &mut dyn FnMut(u32, &Label, Range<u32>)) {
-        self.sized
-            .sort_unstable_by(|a, b| (a.start, a.rank, &b.name).cmp(&(b.start, b.rank, &a.name)));
+        sort::by(&mut self.sized, |a, b| {
+            (a.start, a.rank, &b.name).cmp(&(b.start, b.rank, &a.name))
+        });
         let mut limit = u32::MAX;
         for gap in self.gaps.iter_mut().rev() {
             limit = limit.min(gap.lowest_start);

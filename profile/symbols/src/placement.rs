@@ -129,7 +129,7 @@ pub fn by_code(system: &dyn System, request: &Request, elf: &Elf) -> Result<Vec<
     placements.extend(place_plt(request, elf, &placements, &unplaced));
     match is_complete(module, &placements) {
         true => Ok(placements),
-        false if is_ambiguous => Err(Fault::Unverifiable),
+        false if is_ambiguous => Err(Fault::Ambiguous),
         false if elf.sections.iter().any(|s| s.is_code() && s.is_lost()) => Err(Fault::Damaged),
         false => Err(Fault::OtherBuild),
     }

@@ -35,6 +35,7 @@ impl Problems {
             Fault::OutOfMemory => NameProblem::OutOfMemory(path.into()),
             #[cfg(not(feature = "inlined"))]
             Fault::Compressed => NameProblem::Compressed(path.into()),
+            Fault::Ambiguous => NameProblem::Unverifiable(path.into()),
             Fault::Unverifiable => return,
         });
     }
@@ -57,7 +58,9 @@ impl Problems {
         let earlier = request.known.filter(|_| !self.has_symbols);
         for problem in earlier.iter().flat_map(|known| &known.problems) {
             let is_solved = match problem {
-                NameProblem::NotFound(_) | NameProblem::OtherBuild(_) => self.program.is_some(),
+                NameProblem::NotFound(_)
+                | NameProblem::OtherBuild(_)
+                | NameProblem::Unverifiable(_) => self.program.is_some(),
                 NameProblem::NoInterface(_) => !self.list.contains(problem),
                 _ => false,
             };
@@ -75,6 +78,7 @@ impl Problems {
             NameProblem::Damaged(file)
             | NameProblem::OtherBuild(file)
             | NameProblem::OutOfMemory(file)
+            | NameProblem::Unverifiable(file)
             | NameProblem::Compressed(file) => Some(file_name(file)),
             _ => None,
         });

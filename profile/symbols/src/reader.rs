@@ -113,18 +113,24 @@ impl<'a> Reader<'a> {
     }
 
     /// The bytes from `at` to the end of its block: none if they cannot be read.
-    #[inline]
+    #[inline(always)]
     pub fn rest_of_block(&mut self, at: u32) -> &[u8] {
-        let start = at - at % BLOCK;
-        let (position, bytes) = &mut self.blocks[(at / BLOCK % BLOCKS) as usize];
-        if *position != Some(start) {
-            *position = Some(start);
-            bytes.resize(self.size.saturating_sub(start).min(BLOCK) as usize, 0);
-            if bytes.is_empty() || !self.file.read_at(start, bytes) {
-                bytes.clear();
-            }
+        let (start, index) = (at - at % BLOCK, (at / BLOCK % BLOCKS) as usize);
+        if self.blocks[index].0 != Some(start) {
+            self.load(start, index);
         }
+        let bytes = &self.blocks[index].1;
         bytes.get((at - start) as usize..).unwrap_or_default()
+    }
+
+    #[inline(never)]
+    fn load(&mut self, start: u32, index: usize) {
+        let (position, bytes) = &mut self.blocks[index];
+        *position = Some(start);
+        bytes.resize(self.size.saturating_sub(start).min(BLOCK) as usize, 0);
+        if bytes.is_empty() || !self.file.read_at(start, bytes) {
+            bytes.clear();
+        }
     }
 
     /// Fills `into` from position `at`, or returns `false`.
@@ -138,12 +144,21 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn word(&mut self, at: u32) -> Option<u32> {
-        if let Some(bytes) = self.rest_of_block(at).first_chunk() {
-            return Some(u32::from_be_bytes(*bytes));
+        let mut bytes = [0; 4];
+        match self.rest_of_block(at).first_chunk() {
+            Some(&within) => bytes = within,
+            // It lies across two blocks, or cannot be read.
+            None => self.read_bytewise(at, &mut bytes)?,
         }
-        // It lies across two blocks, or cannot be read.
-        let mut byte = |index| self.rest_of_block(at.checked_add(index)?).first().copied();
-        Some(u32::from_be_bytes([byte(0)?, byte(1)?, byte(2)?, byte(3)?]))
+        Some(u32::from_be_bytes(bytes))
+    }
+
+    #[inline(never)]
+    fn read_bytewise(&mut self, at: u32, into: &mut [u8]) -> Option<()> {
+        for (index, byte) in (0..).zip(into) {
+            *byte = *self.rest_of_block(at.checked_add(index)?).first()?;
+        }
+        Some(())
     }
 
     /// The zero-terminated string at `index` in the string table `table`.

@@ -38,7 +38,6 @@ pub fn as_loaded(system: &dyn System, path: &str) -> Option<Module> {
 pub fn every_instruction(module: &Module, step: usize) -> Vec<u32> {
     let all = |s: &Segment| (s.offset..s.offset.saturating_add(s.size.unwrap_or(0))).step_by(4);
     let mut offsets: Vec<_> = module.segments.iter().flat_map(all).step_by(step).collect();
-    offsets.sort_unstable();
-    offsets.dedup();
+    sort::distinct(&mut offsets);
     offsets
 }

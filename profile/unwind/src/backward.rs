@@ -1,9 +1,10 @@
 //! Reads back from the PC, for code that reaches no call and no return: an endless loop, a trap,
 //! or the dispatch of a switch.
 
+use crate::code::Code;
 use crate::forward::{Search, State, could_be_switch};
 use crate::instruction::{
-    Code, Effect, FIRST_SAVED_REGISTER, Plainness, decode, effect, needs_frame, plainness,
+    Effect, FIRST_SAVED_REGISTER, Plainness, decode, effect, needs_frame, plainness,
 };
 use crate::top_frame::Holder;
 
@@ -21,19 +22,19 @@ const LI_R12: u32 = 0x3980;
 
 /// The state at `pc`, from the instructions that must have run before it. The latest change to
 /// the frame and to the return address counts.
-pub fn read_back(pc: u32, search: &mut Search, code: Code) -> State {
+pub fn read_back(pc: u32, search: &mut Search, code: &mut Code) -> State {
     let (mut framed, mut holder) = (None, None);
     // A branch to any of the plain instructions that follow tells as much as one to `pc`.
     let mut onwards = (0..PLAIN_DISTANCE).map(|on| pc.wrapping_add(4 * on));
     let mut block_end = onwards
-        .find(|&at| code(at).map(plainness) != Some(Plainness::Yes))
+        .find(|&at| code.word(at).map(plainness) != Some(Plainness::Yes))
         .unwrap_or(pc);
     let (mut at, mut hops) = (pc, 0);
     let mut is_link_lost = false;
     let mut earlier = None;
     for _ in 0..MOST_STEPS {
         let before = at.wrapping_sub(4);
-        search.saw_frame_use |= code(before).is_some_and(needs_frame);
+        search.saw_frame_use |= code.word(before).is_some_and(needs_frame);
         match effect(before, code).unwrap_or(Effect::Stop) {
             Effect::Call(_) => earlier = Some((true, Holder::Stack)),
             Effect::MaybeReturn => earlier = Some((false, Holder::Lr)),
@@ -76,11 +77,11 @@ pub fn read_back(pc: u32, search: &mut Search, code: Code) -> State {
 }
 
 /// A branch from outside into `start..=end`: the nearest before it, or else after it.
-fn branch_into(start: u32, end: u32, code: Code) -> Option<(u32, Effect)> {
+fn branch_into(start: u32, end: u32, code: &mut Code) -> Option<(u32, Effect)> {
     let before = (1..=HOP_DISTANCE).map(|n| start.wrapping_sub(4 * n));
     let after = (1..=HOP_DISTANCE).map(|n| end.wrapping_add(4 * n));
     before.chain(after).find_map(|at| {
-        let effect = decode(at, code(at)?);
+        let effect = decode(at, code.word(at)?);
         matches!(effect, Effect::Jump(to) | Effect::Branch(to) if (start..=end).contains(&to))
             .then_some((at, effect))
     })
@@ -89,11 +90,11 @@ fn branch_into(start: u32, end: u32, code: Code) -> Option<(u32, Effect)> {
 /// Nothing leads to `start`, so it is the start of a function, or a case of the switch of the
 /// function whose prologue is the nearest before it. Where it may be either, no caller is given
 /// that only one of them has.
-fn unreached(start: u32, search: &Search, code: Code) -> State {
+fn unreached(start: u32, search: &Search, code: &mut Code) -> State {
     let (mut has_dispatch, mut has_exit, mut uses_link) = (false, false, false);
     let mut earlier = (1..=PROLOGUE_DISTANCE).map(|back| start.wrapping_sub(4 * back));
     let push = earlier.find_map(|at| {
-        let Some(word) = code(at) else {
+        let Some(word) = code.word(at) else {
             return Some(None);
         };
         match decode(at, word) {
@@ -106,7 +107,7 @@ fn unreached(start: u32, search: &Search, code: Code) -> State {
         }
         None
     });
-    let is_stub = code(start).is_some_and(|word| word >> 16 == LI_R12);
+    let is_stub = code.word(start).is_some_and(|word| word >> 16 == LI_R12);
     let may_be_case = !is_stub && (has_dispatch || (search.saw_dispatch && !has_exit));
     match push.flatten() {
         Some(push) if search.saw_frame_use || may_be_case => {
@@ -124,7 +125,7 @@ fn unreached(start: u32, search: &Search, code: Code) -> State {
 }
 
 /// What holds the return address at the end of the straight code around the push of a frame.
-fn holder_after_prologue(push: u32, code: Code) -> Holder {
+fn holder_after_prologue(push: u32, code: &mut Code) -> Holder {
     let mut is_straight = |at: &u32| {
         let effect = effect(*at, code).unwrap_or(Effect::Stop);
         !effect.ends_block() && !matches!(effect, Effect::Branch(_) | Effect::Call(_))

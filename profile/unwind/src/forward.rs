@@ -4,8 +4,9 @@
 //! at a return it has no frame and the address is in LR. What the path does on the way there says
 //! how things stand at its start. No path is followed past a call, which may never return.
 
+use crate::code::Code;
 use crate::instruction::{
-    Code, Effect, FIRST_SAVED_REGISTER, decode, effect, in_save_helper, indexes, needs_frame,
+    Effect, FIRST_SAVED_REGISTER, decode, effect, effect_of, in_save_helper, indexes, needs_frame,
 };
 use crate::top_frame::Holder;
 
@@ -51,11 +52,15 @@ pub struct Search {
 struct Targets {
     paths: heapless::Vec<Path, MOST_TARGETS>,
     followed: usize,
+    /// A bit for each, chosen by its address. Most are then known to be new without a search.
+    bits: u32,
 }
 
 impl Targets {
     fn add(&mut self, path: Path) {
-        if !self.paths.iter().any(|known| known.at == path.at) {
+        let bit = 1 << (path.at / 4 % u32::BITS);
+        if self.bits & bit == 0 || !self.paths.iter().any(|known| known.at == path.at) {
+            self.bits |= bit;
             // Those beyond the limit are not followed.
             let _ = self.paths.push(path);
         }
@@ -79,12 +84,13 @@ impl Search {
     }
 
     /// The state at `start`, unless every path from it loops, traps or ends in a switch.
-    pub fn run(&mut self, start: u32, code: Code) -> Option<State> {
+    pub fn run(&mut self, start: u32, code: &mut Code) -> Option<State> {
         self.budget = self.budget.checked_sub(SAVE_DISTANCE)?;
         let mut path = Path::starting_at(start, code);
         let mut targets = Targets {
             paths: heapless::Vec::new(),
             followed: 1,
+            bits: 0,
         };
         targets.add(path);
         loop {
@@ -96,20 +102,16 @@ impl Search {
     }
 
     /// Follows a path for as long as it falls through, and notes where it could branch to.
-    fn follow(&mut self, mut path: Path, targets: &mut Targets, code: Code) -> Option<State> {
+    fn follow(&mut self, mut path: Path, targets: &mut Targets, code: &mut Code) -> Option<State> {
         loop {
             self.budget = self.budget.checked_sub(1)?;
             let at = path.at;
-            let word = code(at)?;
+            let word = code.word(at)?;
             self.saw_frame_use = self.saw_frame_use || needs_frame(word);
             path.at = at.wrapping_add(4);
-            let effect = match decode(at, word) {
-                Effect::Call(Some(_)) => effect(at, code)?,
-                plain => plain,
-            };
-            match effect {
+            match effect_of(at, word, code) {
                 Effect::Return | Effect::MaybeReturn => return Some(path.returned()),
-                Effect::Jump(to) if code(to).is_none() => return Some(path.returned()),
+                Effect::Jump(to) if code.word(to).is_none() => return Some(path.returned()),
                 Effect::Indirect => {
                     let leaves = path.popped || !(self.saw_frame_use || could_be_switch(at, code));
                     self.saw_dispatch |= !leaves;
@@ -159,7 +161,7 @@ impl Search {
 
 impl Path {
     /// Looks back for an `mflr` whose value is still on its way to the stack.
-    fn starting_at(start: u32, code: Code) -> Self {
+    fn starting_at(start: u32, code: &mut Code) -> Self {
         let mut path = Self {
             at: start,
             framed: None,
@@ -170,7 +172,7 @@ impl Path {
         let (mut stored, mut stored_at_entry, mut is_pushed) = (0_u32, 0_u32, false);
         for back in 1..=SAVE_DISTANCE {
             let at = start.wrapping_sub(4 * back);
-            match effect(at, code) {
+            match code.word(at).map(|word| effect_of(at, word, code)) {
                 Some(Effect::Store {
                     register,
                     at_entry_slot,
@@ -214,11 +216,11 @@ impl Path {
 
 /// Whether the store of LR at `at` is that of `_mcount`: into its own frame, in straight code that
 /// returns by `bctr`.
-fn saves_as_mcount(at: u32, code: Code) -> bool {
+fn saves_as_mcount(at: u32, code: &mut Code) -> bool {
     let offset = |word: u32| i32::from(word as i16);
-    let slot = code(at).map_or(0, offset);
+    let slot = code.word(at).map_or(0, offset);
     let is_in_own_frame = (1..=SAVE_DISTANCE)
-        .map_while(|back| code(at.wrapping_sub(4 * back)))
+        .map_while(|back| code.word(at.wrapping_sub(4 * back)))
         .find(|&word| decode(0, word) == Effect::Push || decode(0, word).ends_block())
         .is_some_and(|word| word >> 16 == STWU_R1 && (8..-offset(word)).contains(&slot));
     is_in_own_frame
@@ -228,12 +230,12 @@ fn saves_as_mcount(at: u32, code: Code) -> bool {
             == Some(Effect::Indirect)
 }
 
-fn skipped_by_locate(at: u32, code: Code) -> bool {
+fn skipped_by_locate(at: u32, code: &mut Code) -> bool {
     effect(at.wrapping_sub(4), code) == Some(Effect::Locate(at.wrapping_add(4)))
 }
 
 /// Whether the `mflr` at `at` reads the code's own address, rather than a return address.
-fn follows_locate(at: u32, code: Code) -> bool {
+fn follows_locate(at: u32, code: &mut Code) -> bool {
     for back in 1..=8 {
         let before = at.wrapping_sub(4 * back);
         match effect(before, code) {
@@ -247,10 +249,10 @@ fn follows_locate(at: u32, code: Code) -> bool {
 }
 
 /// Whether the `bctr` at `at` may stay in its function. One that only loads a pointer does not.
-pub fn could_be_switch(at: u32, code: Code) -> bool {
+pub fn could_be_switch(at: u32, code: &mut Code) -> bool {
     const LWZ: u32 = 32;
     let mut loads_pointer = false;
-    for word in (1..=DISPATCH_LENGTH).map_while(|back| code(at.wrapping_sub(4 * back))) {
+    for word in (1..=DISPATCH_LENGTH).map_while(|back| code.word(at.wrapping_sub(4 * back))) {
         let effect = decode(0, word);
         if effect.ends_block() || matches!(effect, Effect::Pop | Effect::Call(_)) {
             break;

@@ -1,7 +1,8 @@
 //! Finds where functions start and end in code that has no symbols.
 
-use crate::instruction::{Code, Effect, decode, effect};
-use crate::rule::top_frame;
+use crate::code::Code;
+use crate::instruction::{Effect, decode, effect};
+use crate::rule::analyse;
 use crate::top_frame::{Holder, TopFrame};
 
 /// How many instructions ahead a branch back into a function is looked for.
@@ -23,15 +24,16 @@ pub fn call_target(at: u32, word: u32) -> Option<u32> {
 
 /// Whether a function could start at `at`: nothing falls into it, and it has no frame yet.
 pub fn is_function_start(at: u32, mut code: impl FnMut(u32) -> Option<u32>) -> bool {
-    let before = effect(at.wrapping_sub(4), &mut code).unwrap_or(Effect::Stop);
+    let code = &mut Code::new(&mut code);
+    let before = effect(at.wrapping_sub(4), code).unwrap_or(Effect::Stop);
     (before.ends_block() || matches!(before, Effect::Call(_) | Effect::Padding))
-        && is_entry(at, &mut code)
+        && is_entry(at, code)
 }
 
-fn is_entry(at: u32, code: Code) -> bool {
+fn is_entry(at: u32, code: &mut Code) -> bool {
     const MCOUNT: TopFrame = TopFrame::new(false, Holder::LrAndStack);
     matches!(
-        top_frame(at, code),
+        analyse(at, code),
         TopFrame::ENTRY | TopFrame::SAVING | MCOUNT
     )
 }
@@ -41,14 +43,14 @@ fn is_entry(at: u32, code: Code) -> bool {
 /// That is the first place that nothing falls into, that none of the function's branches jumps
 /// over, and whose code expects a fresh return address and no frame.
 pub fn function_end(start: u32, limit: u32, mut code: impl FnMut(u32) -> Option<u32>) -> u32 {
-    end_of(start, limit, &mut code)
+    end_of(start, limit, &mut Code::new(&mut code))
 }
 
-fn end_of(start: u32, limit: u32, code: Code) -> u32 {
+fn end_of(start: u32, limit: u32, code: &mut Code) -> u32 {
     let mut reach = start;
     let (mut closed, mut has_frame) = (false, false);
     for at in (start..limit).step_by(4) {
-        let Some(word) = code(at) else { return at };
+        let Some(word) = code.word(at) else { return at };
         let effect = decode(at, word);
         if closed && matches!(effect, Effect::Padding | Effect::Stop) {
             continue;
@@ -70,7 +72,7 @@ fn end_of(start: u32, limit: u32, code: Code) -> u32 {
 
 /// Whether the code from `at` on soon goes back into the middle of the function at `start`, or
 /// is the body of a loop that the function enters by a jump to its test.
-fn branches_back(start: u32, at: u32, limit: u32, code: Code) -> bool {
+fn branches_back(start: u32, at: u32, limit: u32, code: &mut Code) -> bool {
     let jumped_to = match effect(at.wrapping_sub(4), code) {
         Some(Effect::Jump(to)) if to > at && to < limit => Some(to),
         _ => None,

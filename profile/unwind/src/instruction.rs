@@ -1,7 +1,6 @@
 //! The few things that an instruction can mean to an unwinder.
 
-/// Reads the instruction at an address.
-pub type Code<'a> = &'a mut dyn FnMut(u32) -> Option<u32>;
+use crate::code::Code;
 
 const SP: u32 = 1;
 pub const FIRST_SAVED_REGISTER: u32 = 14;
@@ -146,23 +145,35 @@ pub fn plainness(word: u32) -> Plainness {
 }
 
 /// The effect of the instruction at `at`, with the calls that only find an address told apart.
-pub fn effect(at: u32, code: Code) -> Option<Effect> {
-    let effect = decode(at, code(at)?);
-    if let Effect::Call(Some(to)) = effect {
-        // The call lands before an `mflr` of the base register, or returns there at once from the
-        // global offset table. Prologues use volatile registers for theirs.
-        let next = at.wrapping_add(4);
-        let lands = if to == at.wrapping_add(8) { to } else { next };
-        let mut after = (0..LOCATE_DISTANCE).map_while(|on| code(lands.wrapping_add(4 * on)));
-        let first = after.find_map(|word| match decode(0, word) {
-            Effect::Other | Effect::Push | Effect::Store { .. } => None,
-            effect => Some(effect),
-        });
-        if let Some(Effect::FromLink(FIRST_SAVED_REGISTER..)) = first {
-            return Some(Effect::Locate(lands));
+#[inline(never)]
+pub fn effect(at: u32, code: &mut Code) -> Option<Effect> {
+    Some(effect_of(at, code.word(at)?, code))
+}
+
+/// The same, of an instruction that has been read.
+#[inline(always)]
+pub fn effect_of(at: u32, word: u32, code: &mut Code) -> Effect {
+    match decode(at, word) {
+        Effect::Call(Some(to)) => {
+            located(at, to, code).map_or(Effect::Call(Some(to)), Effect::Locate)
         }
+        effect => effect,
     }
-    Some(effect)
+}
+
+/// Where the call at `at` of `to` goes on, if it only finds an address.
+#[inline(never)]
+fn located(at: u32, to: u32, code: &mut Code) -> Option<u32> {
+    // The call lands before an `mflr` of the base register, or returns there at once from the
+    // global offset table. Prologues use volatile registers for theirs.
+    let next = at.wrapping_add(4);
+    let lands = if to == at.wrapping_add(8) { to } else { next };
+    let mut after = (0..LOCATE_DISTANCE).map_while(|on| code.word(lands.wrapping_add(4 * on)));
+    let first = after.find_map(|word| match decode(0, word) {
+        Effect::Other | Effect::Push | Effect::Store { .. } => None,
+        effect => Some(effect),
+    });
+    matches!(first, Some(Effect::FromLink(FIRST_SAVED_REGISTER..))).then_some(lands)
 }
 
 /// Whether `word` uses the stack or a callee-saved register, which takes a frame.
@@ -189,14 +200,17 @@ pub fn indexes(word: u32) -> bool {
 }
 
 /// Whether `at` is in `_savegpr_N` or `_savefpr_N`: registers N to 31 stored below r11, then `blr`.
-pub fn in_save_helper(at: u32, code: Code) -> bool {
+pub fn in_save_helper(at: u32, code: &mut Code) -> bool {
     const STW_R31: u32 = 0x93eb_fffc;
     const STFD_F31: u32 = 0xdbeb_fff8;
-    let Some(word) = code(at) else { return false };
+    let Some(word) = code.word(at) else {
+        return false;
+    };
     let end = match fields(word) {
         _ if word == BLR => at,
         (36 | 54, register @ FIRST_SAVED_REGISTER.., 11) => at.wrapping_add(4 * (32 - register)),
         _ => return false,
     };
-    matches!(code(end.wrapping_sub(4)), Some(STW_R31 | STFD_F31)) && code(end) == Some(BLR)
+    matches!(code.word(end.wrapping_sub(4)), Some(STW_R31 | STFD_F31))
+        && code.word(end) == Some(BLR)
 }

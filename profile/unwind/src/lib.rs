@@ -10,12 +10,14 @@
 #![no_std]
 
 mod backward;
+mod code;
 mod forward;
 mod functions;
 mod instruction;
 mod rule;
 mod top_frame;
 
+pub use code::Code;
 pub use functions::{call_target, function_end, is_function_start};
 pub use rule::{analyse, analyse_range};
 pub use top_frame::TopFrame;

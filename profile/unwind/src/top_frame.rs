@@ -1,16 +1,19 @@
 //! Where a sample's innermost return addresses are.
 
-/// Where a sample's return addresses are. Innermost first: LR if `lr`, then r0 if `r0`,
-/// then r12 if `r12`, then the chain words from `w[skip]` on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TopFrame {
-    pub lr: bool,
-    pub r0: bool,
-    /// Only while a position-independent leaf finds its own address.
-    pub r12: bool,
-    /// At most 2.
-    pub skip: u8,
-}
+use core::fmt;
+use core::num::NonZeroU8;
+
+const SKIP: u8 = 3;
+const R12: u8 = 1 << 2;
+const R0: u8 = 1 << 3;
+const LR: u8 = 1 << 4;
+
+/// Where a sample's return addresses are. Innermost first: those of LR, r0 and r12 that
+/// [hold one](Self::holders), and then the chain words from `w[skip]` on.
+///
+/// It is one byte, even as an `Option`, because the sampler keeps one for each instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TopFrame(NonZeroU8);
 
 impl TopFrame {
     /// In the body of a function that has saved its return address. It is the commonest case, and
@@ -21,36 +24,44 @@ impl TopFrame {
     pub const ENTRY: Self = Self::new(false, Holder::Lr);
 
     /// In `_savegpr` or `_savefpr`, whose caller has a frame and its own return address in r0.
-    pub(crate) const SAVING: Self = Self {
-        lr: true,
-        r0: true,
-        r12: false,
-        skip: 2,
-    };
+    pub(crate) const SAVING: Self = Self::of(LR | R0, 2);
 
-    /// As one byte, which is not 0.
-    pub const fn pack(self) -> u8 {
-        0x80 | (self.lr as u8) << 4 | (self.r0 as u8) << 3 | (self.r12 as u8) << 2 | self.skip
-    }
-
-    /// `None` for 0.
-    #[inline(always)]
-    pub fn unpack(byte: u8) -> Option<Self> {
-        (byte != 0).then_some(Self {
-            lr: byte & 1 << 4 != 0,
-            r0: byte & 1 << 3 != 0,
-            r12: byte & 1 << 2 != 0,
-            skip: byte & 3,
-        })
+    const fn of(holders: u8, skip: u8) -> Self {
+        Self(NonZeroU8::new(0x80 | holders | skip).expect("its top bit is set"))
     }
 
     pub(crate) const fn new(framed: bool, holder: Holder) -> Self {
-        Self {
-            lr: matches!(holder, Holder::Lr | Holder::LrAndStack),
-            r0: matches!(holder, Holder::R0),
-            r12: matches!(holder, Holder::R12),
-            skip: framed as u8 + !matches!(holder, Holder::Stack | Holder::LrAndStack) as u8,
-        }
+        let (holders, is_slot_stale) = match holder {
+            Holder::Lr => (LR, true),
+            Holder::R0 => (R0, true),
+            Holder::R12 => (R12, true),
+            Holder::Elsewhere => (0, true),
+            Holder::Stack => (0, false),
+            Holder::LrAndStack => (LR, false),
+        };
+        Self::of(holders, framed as u8 + is_slot_stale as u8)
+    }
+
+    /// Whether LR, r0 and r12 hold a return address. r12 does only while a position-independent
+    /// leaf finds its own address.
+    #[inline(always)]
+    pub fn holders(self) -> [bool; 3] {
+        [LR, R0, R12].map(|bit| self.0.get() & bit != 0)
+    }
+
+    /// At most 2.
+    #[inline(always)]
+    pub fn skip(self) -> usize {
+        (self.0.get() & SKIP).into()
+    }
+}
+
+/// Such as `lr r0 2`.
+impl fmt::Debug for TopFrame {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let names = ["lr ", "r0 ", "r12 "].into_iter().zip(self.holders());
+        (names.filter(|name| name.1)).try_for_each(|name| out.write_str(name.0))?;
+        write!(out, "{}", self.skip())
     }
 }
 

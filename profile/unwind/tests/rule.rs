@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use hieronymus_unwind::{TopFrame, analyse, analyse_range, function_end};
+use hieronymus_unwind::{Code, TopFrame, analyse, analyse_range, function_end};
 
 /// The words of `shapes.s`, from address 0.
 fn assemble() -> Vec<u32> {
@@ -40,14 +40,11 @@ fn every_instruction_of_every_shape_has_its_callers() {
     let (code, annotations) = (assemble(), annotations());
     assert_eq!(code.len(), annotations.len());
     for (pc, (function, expected)) in (0..).step_by(4).zip(annotations) {
-        let top = analyse(pc, |at| code.get(at as usize / 4).copied());
-        let registers = [(top.lr, "lr "), (top.r0, "r0 "), (top.r12, "r12 ")];
-        let registers: String = registers.iter().filter(|r| r.0).map(|r| r.1).collect();
-        assert_eq!(
-            format!("{registers}{}", top.skip),
-            expected,
-            "{pc:#x} in {function}"
-        );
+        // However much of the code is given at once, the answer is the same.
+        let near = &code[..pc as usize / 4];
+        let any = &mut |at| code.get(at as usize / 4).copied();
+        let top = analyse(pc, &mut Code::around(0, near, any));
+        assert_eq!(format!("{top:?}"), expected, "{pc:#x} in {function}");
     }
 }
 
@@ -70,7 +67,7 @@ fn functions_are_told_apart_without_symbols() {
 
 #[test]
 fn any_code_at_any_address_takes_a_bounded_number_of_reads() {
-    assert_eq!(analyse(0, |_| None), TopFrame::FRAMED);
+    assert_eq!(analyse(0, &mut Code::new(&mut |_| None)), TopFrame::FRAMED);
     let words = assemble();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
@@ -80,12 +77,13 @@ fn any_code_at_any_address_takes_a_bounded_number_of_reads() {
         let kinds = [any(), any(), any(), any()];
         let (count, mut reads) = (random.usize(1..=4), 0);
         let pc = [0, u32::MAX - 3, random.u32(..)][random.usize(..3)];
-        let top = analyse(pc, |at| {
+        let mut any = |at: u32| {
             reads += 1;
             Some(kinds[(at.wrapping_mul(0x9e37_79b9) >> 20) as usize % count])
-        });
+        };
+        let top = analyse(pc, &mut Code::new(&mut any));
         assert!(
-            top.skip <= 2 && reads <= 16_384,
+            top.skip() <= 2 && reads <= 16_384,
             "{reads} reads of {kinds:x?}"
         );
     }
@@ -97,18 +95,19 @@ fn long_straight_code_is_one_run_even_if_it_stores_r0() {
     const STWU: u32 = 0x9421_fff0;
     const STW_R0: u32 = 0x9001_0014;
     const BL: u32 = 0x4800_1001;
-    let code = |at: u32| match at / 4 {
+    let mut any = |at: u32| match at / 4 {
         0 => Some(STWU),
         1 => Some(MFLR_R0),
         2..10_000 => Some(STW_R0),
         10_000 => Some(BL),
         _ => None,
     };
+    let code = &mut Code::new(&mut any);
     assert_eq!(
         analyse_range(20_000, code),
         (TopFrame::FRAMED, 264..=40_000)
     );
     // Near the `mflr`, a store may be the one that saves the return address.
     let (top, range) = analyse_range(8, code);
-    assert!(top.lr && top.skip == 2 && range == (8..=8));
+    assert_eq!((format!("{top:?}"), range), ("lr 2".into(), 8..=8));
 }

@@ -220,7 +220,7 @@ fn at_the_memory_limit_rare_stacks_are_merged_and_nothing_is_dropped() {
         .start("maze")
         .stats();
     let run = sim
-        .args("profile duration=7 samples=2000")
+        .args("profile duration=9 samples=2000")
         .run()
         .success()
         .prints("stacks lost callers");

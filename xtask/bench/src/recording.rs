@@ -14,10 +14,10 @@ pub fn bytes(run: &Run) -> Vec<u8> {
     run.drawer.read("run.hier")
 }
 
-fn read(run: &Run, sink: &mut dyn FnMut(Event)) {
+fn read(run: &Run, mut sink: &mut dyn FnMut(Event)) {
     let mut decoder = Decoder::new();
-    (decoder.feed(&bytes(run), sink))
-        .and_then(|()| decoder.finish(sink))
+    (decoder.feed(&bytes(run), &mut sink))
+        .and_then(|()| decoder.finish(&mut sink))
         .expect("the profiler writes a recording");
     assert!(decoder.take_warnings().is_empty(), "a damaged recording");
 }

@@ -3,7 +3,7 @@
 use crate::program::Program;
 use crate::trace::trace;
 use crate::truth::{Truth, Verdict};
-use hieronymus_unwind::{TopFrame, analyse_range};
+use hieronymus_unwind::{Code, TopFrame, analyse_range};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// An instruction at which the unwinder can give an answer that is not right.
@@ -49,7 +49,7 @@ impl Score {
         }
         let (mut misses, mut last) = (BTreeMap::<u32, Miss>::new(), None);
         for &pc in truths.keys() {
-            let (answer, range) = analyse_range(pc, program.section_of(pc));
+            let (answer, range) = analyse_range(pc, &mut Code::new(&mut program.section_of(pc)));
             assert!(range.contains(&pc), "{pc:#x} is outside its own range");
             if last.replace((answer, range.clone())) == Some((answer, range.clone())) {
                 continue;

@@ -43,15 +43,11 @@ impl Truth {
     }
 
     pub fn judge(&self, answer: TopFrame) -> Verdict {
-        let registers = [
-            (answer.lr, self.lr),
-            (answer.r0, self.r0),
-            (answer.r12, self.r12),
-        ];
+        let registers = [&self.lr, &self.r0, &self.r12].into_iter();
         // The chain's words as far as the function's own. All beyond are true.
         let chain = &[Value::Unknown, self.slot][usize::from(!self.is_framed)..];
-        let skip = usize::from(answer.skip);
-        let held = registers.iter().filter(|r| r.0).map(|r| &r.1);
+        let skip = answer.skip();
+        let held = registers.zip(answer.holders()).filter(|r| r.1).map(|r| r.0);
         let given = Vec::from_iter(held.chain(chain.iter().skip(skip)));
         let callers = &[Value::HelperReturn, Value::Return][usize::from(!self.in_helper)..];
         let mut unmet = callers.iter();

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use amiga::Error;
 use amiga::dos::file::File;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Decoder, Event, FileKind, Warning};
+use hieronymus_recording::{Decoder, Event, FileKind, Sink, Warning};
 use hieronymus_report::text::safe;
 use hieronymus_report::{Profile, RangeFinder, decode_error_text, warning_text};
 
@@ -37,7 +37,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
 
     let file = File::open(&path).map_err(|error| unreadable(shell, &path, error))?;
     if range.needs_marks() {
-        read(shell, &path, &file, &mut |event| range.add(&event))?;
+        read(shell, &path, &file, &mut |event: Event| range.add(&event))?;
         (file.seek(0)).map_err(|error| unreadable(shell, &path, error))?;
     }
     if shell.is_abandoned() {
@@ -49,7 +49,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         Err(error) => return reporting::failure(error),
     };
     let mut profile = Profile::new(&options);
-    for warning in read(shell, &path, &file, &mut |event| profile.add(event))? {
+    for warning in read(shell, &path, &file, &mut profile)? {
         shell.note(&warning_text(warning, &path, shell.catalog()));
     }
     naming::name_modules(shell, &mut profile, &options, &mut |_| ());
@@ -62,12 +62,7 @@ fn unreadable(shell: &Shell, path: &str, error: Error) -> Failure {
 }
 
 /// Gives `add` each event, as far as memory and the user allow.
-fn read(
-    shell: &Shell,
-    path: &str,
-    file: &File,
-    add: &mut dyn FnMut(Event),
-) -> Outcome<Vec<Warning>> {
+fn read(shell: &Shell, path: &str, file: &File, add: &mut dyn Sink) -> Outcome<Vec<Warning>> {
     let invalid = |error| Failure::BadInput(decode_error_text(error, path, shell.catalog()));
     let (mut decoder, mut buffer) = (Decoder::for_file(), vec![0; 32 * 1024]);
     let (size, mut done) = (file.size().unwrap_or(0), 0);

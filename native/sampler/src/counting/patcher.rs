@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::sync::atomic::Ordering::Relaxed;
 
 use amiga::dos::tracking;
-use amiga::interfaces::{self, Listed, Table};
+use amiga::interfaces::{self, Directory, Listed, Table};
 use amiga::ledger::{Held, Order};
 use amiga::signal::{Signal, Signals};
 use amiga::system::{Forbid, disabled, system};
@@ -176,9 +176,9 @@ unsafe fn leave([block, ..]: [u32; 3]) {
     }
 }
 
-/// As [`interfaces::tables`], with each stub's target in its place.
-pub fn unpatched_tables(names: &[&[u8]]) -> Vec<Table> {
-    let mut tables = interfaces::tables(names);
+/// As [`Directory::tables`], with each stub's target in its place.
+pub fn unpatched_tables(directory: &Directory, name: &[u8]) -> Vec<Table> {
+    let mut tables = directory.tables(name);
     if let Some(block) = (!tables.is_empty()).then(Block::find).flatten() {
         for (_, address) in tables.iter_mut().flat_map(|table| &mut table.slots) {
             *address = block.target_of(*address).unwrap_or(*address);

@@ -97,7 +97,7 @@ impl System for Machine {
         String::from_utf8(name.into()).unwrap()
     }
 
-    fn interfaces(&mut self, module: &Module) -> Vec<Interface> {
+    fn interfaces(&mut self, modules: &[&Module]) -> Vec<Vec<Interface>> {
         let interface = |file: &File| Interface {
             library: file.name.clone(),
             name: "main".into(),
@@ -107,11 +107,11 @@ impl System for Machine {
             .collect(),
         };
         let files = self.files.borrow();
-        files
-            .iter()
-            .filter(|file| file.name == module.path)
-            .map(interface)
-            .collect()
+        let of_module = |module: &&Module| {
+            let its = files.iter().filter(|file| file.name == module.path);
+            its.map(interface).collect()
+        };
+        modules.iter().map(of_module).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 use hieronymus_capture::ModuleMap;
 use hieronymus_recording::RuntimeAddress;
-use hieronymus_unwind::{TopFrame, analyse};
+use hieronymus_unwind::{Code, TopFrame, analyse};
 
 use crate::machine::{BLR, CALL, Machine, NOP, Reader};
 
@@ -164,7 +164,8 @@ fn a_remembered_answer_is_the_one_for_that_very_instruction() {
     let word = |at: u32| code.get(at.checked_sub(start)? as usize / 4).copied();
     for _ in 0..10_000 {
         let pc = start + 4 * random.u32(..code.len() as u32);
-        assert_eq!(bench.top(pc), Some(analyse(pc, word)), "{pc:#x}");
+        let expected = analyse(pc, &mut Code::new(&mut { word }));
+        assert_eq!(bench.top(pc), Some(expected), "{pc:#x}");
     }
 }
 

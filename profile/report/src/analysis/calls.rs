@@ -10,7 +10,6 @@ use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::paths::Inlining;
 use crate::resolved::runtime::Origin;
-use crate::sort;
 use crate::state::{Row, State};
 
 /// All the time in one call that one of a program's own functions makes.

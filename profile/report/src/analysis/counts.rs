@@ -7,7 +7,6 @@ use hieronymus_recording::{Frame, NoModule, StackId, TaskId};
 
 use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
-use crate::sort;
 use crate::tally::Tally;
 
 /// The calls of one public function.

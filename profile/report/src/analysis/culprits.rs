@@ -9,7 +9,6 @@ use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::functions::Functions;
 use crate::resolved::paths::Inlining;
-use crate::sort;
 use crate::state::{State, TaskState};
 use crate::tally::Tally;
 use crate::timeline::digest::{Digest, Part};
@@ -201,7 +200,6 @@ impl StretchSum {
 /// Each function of a path once.
 pub(super) fn distinct(path: &[FunctionId]) -> impl Iterator<Item = FunctionId> {
     let mut ids: Vec<u32> = path.iter().map(|id| id.0).collect();
-    ids.sort_unstable();
-    ids.dedup();
+    sort::distinct(&mut ids);
     ids.into_iter().map(FunctionId)
 }

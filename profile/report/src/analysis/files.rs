@@ -7,7 +7,6 @@ use hieronymus_recording::{FileCalls, FileOperation, Micros, StackId};
 use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::paths::Inlining;
-use crate::sort;
 
 /// The sum of some calls of DOS's file functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -16,7 +16,6 @@ use crate::resolved::function::FunctionId;
 use crate::resolved::paths::Inlining;
 use crate::resolved::runtime::Origin;
 use crate::resolved::{Resolved, TaskTimes};
-use crate::sort;
 use crate::state::State;
 use crate::tally::Tally;
 

@@ -6,7 +6,6 @@ use hieronymus_recording::Micros;
 
 use super::culprits::Culprit;
 use crate::resolved::Resolved;
-use crate::sort;
 use crate::timeline::frames::FrameTimes;
 use crate::timeline::pool::Stretch;
 

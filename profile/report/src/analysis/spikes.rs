@@ -13,7 +13,6 @@ use super::culprits::{Culprit, distinct};
 use crate::number::scale;
 use crate::paged::slot;
 use crate::resolved::Resolved;
-use crate::sort;
 use crate::state::{State, TaskState};
 use crate::tally::Tally;
 use crate::timeline::pool::{Pool, Stretch};
@@ -162,7 +161,7 @@ impl Resolved<'_> {
         let (count, mut usual) = (pool.drawn().count(), Usual(Default::default()));
         for (feature, number) in self.interrupt.steps(numbers.entries().into_iter()) {
             let shares = &mut all[number as usize];
-            shares.sort_unstable();
+            sort::ascending(shares, |&share| share);
             for (percentile, above) in usual
                 .0
                 .iter_mut()

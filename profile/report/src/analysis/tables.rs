@@ -8,7 +8,6 @@ use hieronymus_recording::ModuleId;
 use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::paths::Inlining;
-use crate::sort;
 use crate::state::States;
 
 /// The weight of a function or module.

@@ -10,7 +10,6 @@ use crate::paged::{Paged, slot};
 use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::paths::Inlining;
-use crate::sort;
 use crate::state::{Row, State, Weights};
 
 /// A node of a [`CallTree`]. It is higher than its parent's.

@@ -10,8 +10,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_recording::{
-    Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Stack, StackId, Status,
-    Task, TaskId, TaskRole, Unit, Zone, limits,
+    Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink, Stack, StackId,
+    Status, Task, TaskId, TaskRole, Unit, Zone, limits,
 };
 
 use crate::interrupt::Interrupt;
@@ -99,7 +99,7 @@ impl Profile {
     /// Adds any event. One that is beyond the [`limits`] is only counted, and the report says so.
     pub fn add(&mut self, event: Event) {
         let added = match event {
-            Event::Sample(sample) => self.add_sample(sample),
+            Event::Sample(sample) => return self.add_sample(&sample),
             Event::Stack(stack) => self.stacks.add(stack),
             other => self.add_other(other),
         };
@@ -138,24 +138,32 @@ impl Profile {
     }
 
     #[inline(always)]
-    fn add_sample(&mut self, mut sample: Sample) -> Option<()> {
-        if !self.is_sound(&sample) {
+    fn count(&mut self, whole: &Sample) -> Option<()> {
+        if !self.is_sound(whole) {
             return None;
         }
-        let time = sample.time;
-        self.clock.saw(time);
-        if self.clock.is_ranged && !self.clip(&mut sample) || self.clock.is_paused(sample.time) {
+        self.clock.saw(whole.time);
+        let mut clipped;
+        let mut sample = whole;
+        if self.clock.is_ranged {
+            clipped = *whole;
+            if !self.clip(&mut clipped) {
+                return Some(());
+            }
+            sample = &clipped;
+        }
+        if self.clock.is_paused(sample.time) {
             return Some(());
         }
-        self.stacks.count(&sample);
-        if State::of(sample.flags) == State::Running && sample.time == time {
+        self.stacks.count(sample);
+        if State::of(sample.flags) == State::Running && sample.time == whole.time {
             self.samples += 1;
             if sample.flags.contains(SampleFlags::DEFERRED) {
                 self.deferred_ticks += u64::from(sample.weight.saturating_sub(1));
             }
         }
         if let Some(timeline) = &mut self.timeline {
-            timeline.add_sample(&sample, &self.stacks);
+            timeline.add_sample(sample, &self.stacks);
         }
         Some(())
     }
@@ -359,5 +367,17 @@ impl Profile {
         is_abandoned: &dyn Fn() -> bool,
     ) -> Vec<(ModuleId, Vec<u32>)> {
         (self.modules).offsets_in(&self.stacks, &Interrupt::new(is_abandoned))
+    }
+}
+
+impl Sink for Profile {
+    fn add(&mut self, event: Event) {
+        self.add(event);
+    }
+
+    fn add_sample(&mut self, sample: &Sample) {
+        if self.count(sample).is_none() {
+            self.refused += 1;
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::stacks::Stacks;
 
 /// No library has more; the limit keeps the search for an earlier one short.
 const MOST_INTERFACES: usize = 256;
-const RECENT_FRAMES: usize = 4096;
+const RECENT_FRAMES: usize = 1 << 16;
 const SCATTER: u32 = 0x9e37_79b1;
 
 /// All that the events have said of one module.
@@ -81,31 +81,32 @@ impl Modules {
 
     /// Each module that has frames, with their distinct offsets in rising order.
     pub fn offsets_in(&self, stacks: &Stacks, interrupt: &Interrupt) -> Vec<(ModuleId, Vec<u32>)> {
-        let tidy = |offsets: &mut Vec<u32>| {
-            offsets.sort_unstable();
-            offsets.dedup();
-        };
         let ids = 0..self.0.len() as u32;
         let mut all: Vec<_> = ids.map(|id| (ModuleId(id), Vec::new())).collect();
         // Most frames repeat a recent one, and need not be sorted again.
-        let mut recent = vec![NoModule::Lost.frame(); RECENT_FRAMES];
+        let mut recent = vec![
+            NoModule::Lost.frame();
+            (stacks.len() as usize / 4)
+                .clamp(1, RECENT_FRAMES)
+                .next_power_of_two()
+        ];
+        let mask = recent.len() - 1;
         for frame in (interrupt.steps(1..stacks.len())).map(|id| stacks.get(id).frame) {
-            let entry =
-                &mut recent[(frame.offset.wrapping_mul(SCATTER) >> 16) as usize % RECENT_FRAMES];
+            let entry = &mut recent[(frame.offset.wrapping_mul(SCATTER) >> 16) as usize & mask];
             if mem::replace(entry, frame) == frame {
                 continue;
             }
             if let Some((_, offsets)) = all.get_mut(frame.module.0 as usize) {
                 // Dropping the repeats before it grows keeps the list near its final size.
                 if offsets.len() == offsets.capacity() {
-                    tidy(offsets);
-                    offsets.reserve_exact(offsets.len() + 64);
+                    sort::distinct(offsets);
+                    offsets.reserve_exact(3 * offsets.len() + 64);
                 }
                 offsets.push(frame.offset);
             }
         }
         all.retain_mut(|(id, offsets)| {
-            tidy(offsets);
+            sort::distinct(offsets);
             offsets.shrink_to_fit();
             !offsets.is_empty() && self.get(*id).is_some()
         });

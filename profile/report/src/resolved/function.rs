@@ -10,7 +10,6 @@ use hieronymus_demangle::demangle;
 use hieronymus_recording::{ModuleId, Names};
 
 use super::runtime::Origin;
-use crate::sort;
 use crate::text::{Detail, shorten};
 
 /// A function's index in its `Functions`.

@@ -15,7 +15,6 @@ use super::runtime::{self, Origin};
 use crate::interrupt::Interrupt;
 use crate::paged::slot;
 use crate::profile::modules::Modules;
-use crate::sort;
 
 /// Where a module's entries are: its unknown code, its functions, its inlined calls, and then the
 /// insides of its public functions.

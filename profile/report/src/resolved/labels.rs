@@ -9,7 +9,6 @@ use core::mem;
 use super::function::FunctionId;
 use super::functions::Functions;
 use crate::interrupt::Interrupt;
-use crate::sort;
 use crate::text::Detail;
 
 struct Label {

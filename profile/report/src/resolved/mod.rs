@@ -21,7 +21,6 @@ use crate::filter::Filter;
 use crate::interrupt::Interrupt;
 use crate::options::Options;
 use crate::profile::Profile;
-use crate::sort;
 use crate::state::{Row, State, States, Weights};
 use function::FunctionId;
 use functions::Functions;
@@ -87,7 +86,7 @@ impl<'a> Resolved<'a> {
         let mut times = vec![(Weights::default(), 0); selection.task_count()];
         let mut forbid = 0;
         for id in interrupt.steps(0..profile.stacks.len()) {
-            profile.stacks.rows(id, &mut |row| {
+            profile.stacks.rows(id, |row| {
                 let (kept, ran) = &mut times[row.task.0 as usize];
                 *ran += if row.state == State::Running {
                     row.weight
@@ -269,7 +268,7 @@ impl<'a> Resolved<'a> {
 
     #[inline(always)]
     fn rows_of(&self, stack: u32, visit: &mut dyn FnMut(Row)) {
-        self.profile.stacks.rows(stack, &mut |row| {
+        self.profile.stacks.rows(stack, |row| {
             if self.keeps_state(row.state) && self.keeps(row.task, row.stack) {
                 visit(row);
             }

@@ -66,7 +66,7 @@ impl Selection {
             });
             for id in interrupt.steps(0..stacks.len()) {
                 if began_there.contains(StackId(id)) {
-                    stacks.rows(id, &mut |row| runs_it[row.task.0 as usize] = true);
+                    stacks.rows(id, |row| runs_it[row.task.0 as usize] = true);
                 }
             }
         }

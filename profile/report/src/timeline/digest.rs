@@ -2,7 +2,6 @@
 
 use alloc::vec::Vec;
 
-use crate::sort;
 use crate::state::{State, TaskState};
 
 /// A digest is thinned when it grows to this, to a quarter for running and a quarter for the rest.

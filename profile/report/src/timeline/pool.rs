@@ -5,7 +5,6 @@ use alloc::vec::Vec;
 use hieronymus_recording::Micros;
 
 use super::digest::Digest;
-use crate::sort;
 
 /// The parts of a stretch that is kept: enough for every sample of a window at the usual rate.
 const PARTS: usize = 64;

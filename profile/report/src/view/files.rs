@@ -12,7 +12,6 @@ use super::page::{Page, Titled};
 use crate::analysis::files::{FileSums, FileUse};
 use crate::number::{compact, seconds};
 use crate::resolved::Resolved;
-use crate::sort;
 use crate::table::Column;
 
 /// How many functions stand under a file, unless `TOP` is 0.

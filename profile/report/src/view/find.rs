@@ -13,7 +13,6 @@ use crate::resolved::Resolved;
 use crate::resolved::function::{FunctionId, Kind};
 use crate::resolved::lookup::{Closeness, functions_named, modules_named};
 use crate::resolved::paths::Inlining;
-use crate::sort;
 use crate::text::{list, safe, short_name};
 
 /// How many matches an error lists, and how many of the busiest functions.

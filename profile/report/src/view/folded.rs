@@ -10,7 +10,6 @@ use hieronymus_recording::TaskId;
 use crate::analysis::tree::{CallTree, Label};
 use crate::resolved::Resolved;
 use crate::resolved::paths::Inlining;
-use crate::sort;
 use crate::text::{folded_frame, folded_task};
 
 pub fn print(resolved: &Resolved, out: &mut dyn Write) -> fmt::Result {

@@ -14,7 +14,6 @@ use crate::paged::slot;
 use crate::resolved::Resolved;
 use crate::resolved::function::FunctionId;
 use crate::resolved::paths::Inlining;
-use crate::sort;
 use crate::state::{Row, State};
 use crate::tally::StateTally;
 

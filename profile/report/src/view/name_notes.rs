@@ -53,6 +53,7 @@ pub fn names<'a>(page: &Page<'a>, tables: &Tables) -> Vec<(Msg, String)> {
                 NameProblem::Compressed(_) if !page.options.lines => continue,
                 NameProblem::Compressed(file) => (Msg::NamesCompressed, file),
                 NameProblem::NoDebugFile(file) => (Msg::NamesNoDebugFile, file),
+                NameProblem::Unverifiable(file) => (Msg::NamesUnverifiable, file),
                 NameProblem::Bug(place) => (Msg::NamesBug, place),
                 NameProblem::NotFound(file) => (Msg::NamesNotFound, file),
                 NameProblem::OtherBuild(file) => (Msg::NamesOtherBuild, file),

@@ -41,7 +41,7 @@ pub fn find(
     // A static function in a header has a copy in each unit, and only the units tell them apart.
     let mut order = Vec::from_iter(0..functions.len() as u32);
     let key = |&index: &u32| (sources[index as usize], &functions[index as usize].name);
-    order.sort_unstable_by_key(key);
+    sort::ascending(&mut order, key);
     let alone = order.chunk_by(|a, b| key(a) == key(b)).flat_map(|copies| {
         let has_no_unit = |&&index: &&u32| functions[index as usize].file.is_none();
         copies

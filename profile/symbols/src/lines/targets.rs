@@ -51,7 +51,7 @@ impl<'a> Targets<'a> {
         let starts = functions.iter().map(|function| (function.start, false));
         let all = offsets.iter().map(|&offset| (offset, true)).chain(starts);
         let mut list = Vec::from_iter(all.filter_map(target));
-        list.sort_unstable_by_key(|target| target.link);
+        sort::ascending(&mut list, |target| target.link);
         Self {
             budget: 1024 + 256 * list.len(),
             list,
@@ -128,7 +128,7 @@ impl<'a> Targets<'a> {
             let line = target.line.filter(|_| target.is_sampled);
             lines.extend(line.map(|(file, line)| Line { offset, file, line }));
         }
-        lines.sort_unstable_by_key(|line| line.offset);
+        sort::ascending(&mut lines, |line| line.offset);
         (lines, sources)
     }
 }

@@ -72,6 +72,18 @@ fn another_build_is_still_refused_without_a_size() {
 }
 
 #[test]
+fn sections_that_cannot_be_told_apart_are_the_stated_cause() {
+    let shop = Workshop::with_game("");
+    shop.run("objcopy --dump-section .text=text game");
+    shop.run("objcopy --add-section .twin=text --set-section-flags .twin=alloc,load,code,readonly --change-section-address .twin=0x2000000 game");
+    let (mut module, draw) = (shop.module("game"), shop.addresses("game")["draw"]);
+    module.segments = vec![sizeless(&shop, "game", ".text", 0, 32)];
+    let names = name(&Disk, &request(&module, &[draw]));
+    assert_eq!(names.problems, [NameProblem::Unverifiable(module.path)]);
+    assert_eq!(names.functions, []);
+}
+
+#[test]
 fn every_code_section_is_named_with_and_without_sizes() {
     let shop = Workshop::new();
     shop.run(&format!("gcc {COMPILE} -c sound.c"));

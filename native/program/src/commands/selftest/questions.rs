@@ -114,7 +114,7 @@ fn system_code(out: &mut Transcript, elf: Elf) -> fmt::Result {
         [all, kickstart, shared] => text!(shell, SelftestSegments, all, kickstart, shared),
     })?;
     for library in ["exec.library", "dos.library"] {
-        let tables = interfaces::tables(&[library.as_bytes()]);
+        let tables = interfaces::Directory::read().tables(library.as_bytes());
         let main = tables.iter().find(|table| table.name == "main");
         let slots = main.map_or(&[][..], |table| &table.slots);
         // The first slots are often patched, or shared between libraries.

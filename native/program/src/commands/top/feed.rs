@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use amiga::heap;
-use hieronymus_recording::{Decoder, Event, Micros};
+use hieronymus_recording::{Decoder, Event, Micros, Sample, Sink};
 use hieronymus_report::Options;
 use hieronymus_report::live::{Extras, Live};
 use hieronymus_sampler::{End, Session, Settings};
@@ -87,16 +87,13 @@ impl<'a> Feed<'a> {
         let before = self.intervals;
         while let Some(batch) = self.session.take() {
             let mut decoder = mem::take(&mut self.decoder);
-            recorder::decode(&mut decoder, &batch.bytes, &mut |event| {
-                self.add(event, screen)
-            });
+            recorder::decode(&mut decoder, &batch.bytes, &mut Shown(self, screen));
             self.decoder = decoder;
         }
         self.end = self.session.end();
         self.intervals != before
     }
 
-    #[inline(always)]
     fn add(&mut self, event: Event, screen: &mut Screen) {
         let mut is_due = false;
         match &event {
@@ -151,5 +148,18 @@ impl<'a> Feed<'a> {
             .end
             .and_then(|end| sources::trouble(self.shell, end, None));
         trouble.map_or(Ok(()), Err)
+    }
+}
+
+/// A feed, with the screen that it updates.
+struct Shown<'a, 'f, 's>(&'a mut Feed<'f>, &'a mut Screen<'s>);
+
+impl Sink for Shown<'_, '_, '_> {
+    fn add(&mut self, event: Event) {
+        self.0.add(event, self.1);
+    }
+
+    fn add_sample(&mut self, sample: &Sample) {
+        self.0.live.add_sample(sample);
     }
 }

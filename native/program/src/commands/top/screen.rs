@@ -7,7 +7,6 @@ use alloc::vec::Vec;
 use amiga::timer::Timer;
 use hieronymus_report::live::Live;
 use hieronymus_report::live::rows::{CPU, permille, share};
-use hieronymus_report::sort;
 use hieronymus_report::text::safe;
 
 use super::history::History;

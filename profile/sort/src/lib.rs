@@ -1,8 +1,19 @@
 //! The standard library's sort, compiled once: a copy for each type would cost the Amiga's
 //! executable several kilobytes.
 
+#![no_std]
+
+extern crate alloc;
+
 use alloc::vec::Vec;
 use core::cmp::Ordering;
+
+/// Leaves each number once, in order.
+#[inline(never)]
+pub fn distinct(numbers: &mut Vec<u32>) {
+    numbers.sort_unstable();
+    numbers.dedup();
+}
 
 /// The indices below `len`, in order. Equal ones keep theirs, so that every machine agrees.
 #[inline(never)]
@@ -14,19 +25,27 @@ pub fn order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<u32>
 
 /// A stable sort.
 pub fn by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
-    if items.len() < 2 {
-        return;
-    }
-    let mut from = order(items.len(), &|a, b| compare(&items[a], &items[b]));
-    for start in 0..items.len() {
+    let from = order(items.len(), &|a, b| compare(&items[a], &items[b]));
+    arrange(from, &mut |a, b| items.swap(a, b));
+}
+
+/// Brings the item at `from[n]` to `n`, for each n.
+#[inline(never)]
+fn arrange(mut from: Vec<u32>, swap: &mut dyn FnMut(usize, usize)) {
+    for start in 0..from.len() {
         let mut at = start;
         while from[at] as usize != start {
             let next = core::mem::replace(&mut from[at], at as u32) as usize;
-            items.swap(at, next);
+            swap(at, next);
             at = next;
         }
         from[at] = at as u32;
     }
+}
+
+/// A stable sort, least first.
+pub fn ascending<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
+    by(items, |a, b| key(a).cmp(&key(b)));
 }
 
 /// A stable sort, greatest first.
