@@ -21,7 +21,7 @@ use crate::measure::Measure;
 use crate::naming::Detail;
 use crate::{output, report};
 use listing::Listing;
-use source::Sources;
+use source::{SourceDirectories, Sources};
 use weights::FunctionWeights;
 
 /// A size comes from the recording, and every instruction of it is looked up.
@@ -89,16 +89,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let image = Image::among(&files);
     let own_file = names.function(first.start).and_then(|it| it.file);
     let own_file = own_file.and_then(|file| names.files.get(file as usize));
+    let directories = SourceDirectories::new(&arguments.source)?;
     let mut listing = Listing {
         names: &names,
         weights: &weights,
         image: image.as_ref(),
         sources: Sources::new(
-            &arguments.source,
+            &directories,
             image.as_ref().map(|image| &*image.path),
             &names.files,
             own_file.map_or("", String::as_str),
-        )?,
+        ),
     };
 
     let mut text = format!(

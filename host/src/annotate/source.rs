@@ -13,11 +13,27 @@ use crate::output::shown;
 /// Files that were copied together may differ this much in their times.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
+/// The directories that `--source` gives, and the files below them.
+pub struct SourceDirectories<'a> {
+    given: &'a [PathBuf],
+    below: FileIndex,
+}
+
+impl<'a> SourceDirectories<'a> {
+    pub fn new(given: &'a [PathBuf]) -> Result<Self> {
+        if let Some(wrong) = given.iter().find(|path| !path.is_dir()) {
+            let wrong = shown(wrong);
+            bail!("{wrong} is not a directory. Give --source that of the sources.");
+        }
+        let below = FileIndex::new(given);
+        Ok(Self { given, below })
+    }
+}
+
 pub struct Sources<'a> {
     /// Where a file may be under any ending of its path.
     roots: Vec<PathBuf>,
-    /// What lies below `--source`.
-    below: FileIndex,
+    below: &'a FileIndex,
     /// The paths of the module's source files, as far as they are known.
     known: &'a [String],
     /// The source file of the function. Its neighbours are surely the user's own files.
@@ -32,26 +48,22 @@ impl<'a> Sources<'a> {
     /// Looks below the `given` directories, in those above the program's file, and in the current
     /// one.
     pub fn new(
-        given: &[PathBuf],
+        SourceDirectories { given, below }: &'a SourceDirectories,
         program: Option<&Path>,
         known: &'a [String],
         own: &'a str,
-    ) -> Result<Self> {
-        if let Some(wrong) = given.iter().find(|path| !path.is_dir()) {
-            let wrong = shown(wrong);
-            bail!("{wrong} is not a directory. Give --source that of the sources.");
-        }
+    ) -> Self {
         let above = program.into_iter().flat_map(|it| it.ancestors().skip(1));
         let roots = given.iter().map(PathBuf::as_path).chain(above);
-        Ok(Self {
+        Self {
             roots: roots.chain([Path::new(".")]).map(From::from).collect(),
-            below: FileIndex::new(given),
+            below,
             known,
             own,
             built: program.and_then(modified),
             files: Vec::new(),
             notes: Vec::new(),
-        })
+        }
     }
 
     /// The first line is number 1.

@@ -15,7 +15,7 @@ pub fn all(runs: &[Run; 2], judge: Judge) -> Row {
 }
 
 /// A row for each function's self. A change is `Moved` unless it is real beyond all that may have
-/// moved.
+/// moved. If little has moved, and only the scatter of that leaves the change in doubt, it is noise.
 pub fn own(runs: &[Run; 2], matched: &Matched, judge: Judge) -> BTreeMap<Key, Row> {
     let amounts = sum(runs, |stack| [stack.innermost()]);
     let judge = judge.among(amounts.len());
@@ -30,12 +30,19 @@ pub fn own(runs: &[Run; 2], matched: &Matched, judge: Judge) -> BTreeMap<Key, Ro
             _ => return (key, row),
         };
         let inflow = inflows[larger][key];
+        let change = amounts[larger] - amounts[1 - larger];
         estimates[1 - larger] += inflow.amount;
-        if let Some((source, _)) = inflow.source
-            && Some(judge.verdict(estimates).0) != row.verdict
-        {
-            row.verdict = Some(Verdict::Moved);
-            row.remark = Some(format!("  {direction} {}", matched.label(source)));
+        let (verdict, noise) = judge.verdict(estimates);
+        match inflow.source.filter(|_| Some(verdict) != row.verdict) {
+            Some((source, _)) if inflow.amount.value >= change / 2.0 => {
+                row.verdict = Some(Verdict::Moved);
+                row.remark = Some(format!("  {direction} {}", matched.label(source)));
+            }
+            Some(_) => {
+                (row.verdict, row.noise) =
+                    (Some(Verdict::Noise), Some(noise + inflow.amount.value));
+            }
+            None => {}
         }
         (key, row)
     };

@@ -22,7 +22,7 @@ pub struct Row {
     values: [f64; 2],
     pub verdict: Option<Verdict>,
     /// The largest change that would have been noise.
-    noise: Option<f64>,
+    pub noise: Option<f64>,
     /// A further line below the name.
     pub remark: Option<String>,
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::tree::Tree;
 use crate::annotate::disassembly::disassemble;
-use crate::annotate::source::Sources;
+use crate::annotate::source::{SourceDirectories, Sources};
 use crate::annotate::{explain, inlined_at, instructions, line_at};
 use crate::diff::Side;
 use crate::image::Image;
@@ -46,9 +46,10 @@ impl Code {
             listings: vec![Vec::new(); tree.functions.len()],
             ..Self::default()
         };
+        let directories = sources.map(SourceDirectories::new).transpose()?;
         for (module, listings) in offsets_to_list(side, tree) {
             if let Some(info) = side.resolved.profile.module(module) {
-                code.add_module(side, info, &listings, sources)?;
+                code.add_module(side, info, &listings, directories.as_ref());
             }
         }
         Ok(code)
@@ -59,15 +60,14 @@ impl Code {
         side: &Side,
         info: &ModuleInfo,
         listings: &Listings,
-        directories: Option<&[PathBuf]>,
-    ) -> Result<()> {
+        directories: Option<&SourceDirectories>,
+    ) {
         let (module, name) = (info.module.id, safe(info.module.name()));
         let offsets = Vec::from_iter(BTreeSet::from_iter(listings.values().flatten().copied()));
         let (names, used) = side.recording.places.look_up(info, &offsets, Detail::ALL);
         let image = Image::among(&used);
         let program = image.as_ref().map(|image| &*image.path);
-        let sources = directories.map(|given| Sources::new(given, program, &names.files, ""));
-        let mut sources = sources.transpose()?;
+        let mut sources = directories.map(|given| Sources::new(given, program, &names.files, ""));
 
         let first_file = self.files.len();
         let file = |path: &String| (safe(names.short_path(path)), BTreeMap::new());
@@ -103,7 +103,6 @@ impl Code {
             None => vec!["This page was made with --no-source.".into()],
         };
         self.notes.insert(name, [of_build, of_sources]);
-        Ok(())
     }
 
     fn quote(&mut self, file: usize, path: &str, line: u32, sources: &mut Sources) {

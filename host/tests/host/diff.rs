@@ -254,6 +254,14 @@ fn time_that_only_moved_fails_no_build() {
     (run.prints("from game`b")).prints("Nothing is slower. Faster: 2. Moved: 1.");
 }
 
+/// Its time would be within the caller's noise, so it may have been inlined or not.
+#[test]
+fn a_small_function_is_not_said_to_have_moved_to_a_caller_that_gained_nothing() {
+    assert_eq!(verdicts("a 20000, a;b 200", "a 20000"), "");
+    assert_eq!(verdicts("a 20000, a;b 200", "a 20200"), "moved b");
+    assert_eq!(verdicts("a 2000, a;b 2000", "a 2000"), "faster b");
+}
+
 #[test]
 fn a_function_that_got_slower_fails_whatever_else_got_faster() {
     for (before, after, expected) in [
