@@ -227,20 +227,23 @@ impl<S: System> Resolver<S> {
     fn intern_calls(
         &mut self,
         root: StackId,
-        mut returns: &[AtomicU32],
+        returns: &[AtomicU32],
         out: &mut Encoder,
     ) -> Option<StackId> {
         if self.path_root != (root, self.map.version) {
             self.path_root = (root, self.map.version);
             self.path.clear();
         }
-        let mut unshared = &self.path[..];
-        while let ([inner @ .., outermost], [(known, _), rest @ ..]) = (returns, unshared)
+        let (mut words, mut calls) = (returns, &self.path[..]);
+        while let ([inner @ .., outermost], [(known, _), rest @ ..]) = (words, calls)
             && outermost.get() == known.0
         {
-            (returns, unshared) = (inner, rest);
+            (words, calls) = (inner, rest);
         }
-        let shared = self.path.len() - unshared.len();
+        // By address, so that the loop counts no lengths: that is a quarter of its instructions.
+        let bytes = calls.as_ptr().addr() - self.path.as_ptr().addr();
+        let shared = bytes / size_of::<(ReturnAddress, StackId)>();
+        let returns = &returns[..returns.len() - shared];
         let mut stack = self.path[..shared].last().map_or(root, |call| call.1);
         if !returns.is_empty() {
             self.path.truncate(shared);
