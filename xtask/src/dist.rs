@@ -61,13 +61,13 @@ pub fn build(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// The README, the manual and the licences.
+/// The README, the changelog, the manual and the licences.
 fn documents(project: &Project) -> Result<Vec<Entry>> {
     let notes = licences::notes(project)?.into_bytes();
     let mut entries = vec![("LICENCE-NOTES.txt".to_owned(), 0o644, notes)];
     for source in project.sources()? {
         let path = source.strip_prefix(project.root())?;
-        let named = ["README.md", "LICENSE", "sim/LICENSE", "docs"];
+        let named = ["README.md", "CHANGELOG.md", "LICENSE", "sim/LICENSE", "docs"];
         if named.iter().any(|name| path.starts_with(name)) {
             entries.push((path.display().to_string(), 0o644, fs::read(&source)?));
         }
