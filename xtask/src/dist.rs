@@ -67,7 +67,13 @@ fn documents(project: &Project) -> Result<Vec<Entry>> {
     let mut entries = vec![("LICENCE-NOTES.txt".to_owned(), 0o644, notes)];
     for source in project.sources()? {
         let path = source.strip_prefix(project.root())?;
-        let named = ["README.md", "CHANGELOG.md", "LICENSE", "sim/LICENSE", "docs"];
+        let named = [
+            "README.md",
+            "CHANGELOG.md",
+            "LICENSE",
+            "sim/LICENSE",
+            "docs",
+        ];
         if named.iter().any(|name| path.starts_with(name)) {
             entries.push((path.display().to_string(), 0o644, fs::read(&source)?));
         }
