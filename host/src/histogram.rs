@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use hieronymus_recording::Frame;
 use hieronymus_report::number::percent;
-use hieronymus_report::table::{Column, SCREEN, Table, UNLIMITED};
+use hieronymus_report::text::grid::{Align, Grid, SCREEN, UNLIMITED};
 use hieronymus_report::{FunctionId, Inlining, RenderError, Resolved};
 
 use crate::image::Subject;
@@ -109,12 +109,12 @@ pub fn draw(resolved: &Resolved, arguments: &Arguments, wide: bool) -> Result<St
         percent(total, resolved.total()),
     );
     let columns = [
-        Column::Left(10),
-        Column::Right(6),
-        Column::Left(BAR as usize),
-        Column::Rest,
+        Align::Left(10),
+        Align::Right(6),
+        Align::Left(BAR as usize),
+        Align::Rest,
     ];
-    let mut table = Table::new(&columns, if wide { UNLIMITED } else { SCREEN });
+    let mut table = Grid::new(&columns, if wide { UNLIMITED } else { SCREEN });
     table.titles(&mut text, &["Address", "Self", "", "Busiest function"])?;
     let labels = resolved.labels(&mut within(range).map(|(key, _)| key.1));
     for bin in bins {

@@ -23,7 +23,7 @@ fn busiest<'a>(
     resolved: &Resolved<'a>,
     wanted: impl Fn(&ModuleInfo) -> bool,
 ) -> Option<&'a ModuleInfo> {
-    let mut shares = resolved.tables(Inlining::Hidden).modules;
+    let mut shares = resolved.shares(Inlining::Hidden).modules;
     shares.sort_by_key(|share| std::cmp::Reverse(share.total));
     let mut modules = shares
         .iter()

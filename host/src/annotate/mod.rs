@@ -132,7 +132,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// are asked for.
 fn choose(resolved: &Resolved, name: &str, wants_inlined: bool) -> Result<FunctionId> {
     let functions = &resolved.functions;
-    let found = find_function(resolved, &resolved.tables(Inlining::Shown), name, &English)?;
+    let found = find_function(resolved, &resolved.shares(Inlining::Shown), name, &English)?;
     let is_inlined = |id: &FunctionId| functions[*id].kind == Kind::Inlined;
     match found.iter().copied().find(is_inlined) {
         Some(copies) if wants_inlined => return Ok(copies),

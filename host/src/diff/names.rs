@@ -49,7 +49,7 @@ impl Matched {
         let renamed = renamed_program(sides);
         let mut namesakes = BTreeMap::<_, Vec<Member>>::new();
         for (index, side) in sides.iter().enumerate() {
-            for share in side.resolved.tables_of(States::All, inlining).functions {
+            for share in side.resolved.shares_of(States::All, inlining).functions {
                 let file = side.resolved.functions[share.id].file;
                 let members = namesakes.entry(name(sides, index, share.id, renamed));
                 (members.or_default()).push((index, share.id, file.filter(|&it| it != LTO_FILE)));

@@ -3,17 +3,17 @@
 use std::fmt::{self, Write};
 
 use hieronymus_report::number::compact;
-use hieronymus_report::table::{self, Column, SCREEN, UNLIMITED};
+use hieronymus_report::text::grid::{Align, Grid, SCREEN, UNLIMITED};
 
 use super::estimate::{Estimate, Judge, Verdict};
 
-const COLUMNS: [Column; 6] = [
-    Column::Left(6),
-    Column::Right(7),
-    Column::Right(7),
-    Column::Right(6),
-    Column::Right(6),
-    Column::Rest,
+const COLUMNS: [Align; 6] = [
+    Align::Left(6),
+    Align::Right(7),
+    Align::Right(7),
+    Align::Right(6),
+    Align::Right(6),
+    Align::Rest,
 ];
 
 pub struct Row {
@@ -88,7 +88,7 @@ impl Row {
         ]
     }
 
-    fn print(&self, table: &mut table::Table, out: &mut String) -> fmt::Result {
+    fn print(&self, table: &mut Grid, out: &mut String) -> fmt::Result {
         table.row(out, &self.cells().each_ref().map(String::as_str))?;
         (self.remark.iter()).try_for_each(|remark| table.remark(out, remark))
     }
@@ -130,7 +130,7 @@ impl Table {
         if self.rows.is_empty() {
             return Ok(());
         }
-        let mut table = table::Table::new(&COLUMNS, if wide { UNLIMITED } else { SCREEN });
+        let mut table = Grid::new(&COLUMNS, if wide { UNLIMITED } else { SCREEN });
         writeln!(out)?;
         table.titles(out, &self.titles())?;
         let (mut minor, mut left_out) = (0, Vec::new());

@@ -26,7 +26,7 @@ pub fn write(resolved: &Resolved) -> Result<String> {
             }
         }
     });
-    let ran = resolved.tables(Inlining::Shown).functions.into_iter();
+    let ran = resolved.shares(Inlining::Shown).functions.into_iter();
     let mut rows: Vec<_> = ran
         .map(|share| (share, waits.remove(&share.id).unwrap_or_default()))
         .collect();

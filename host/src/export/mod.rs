@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use hieronymus_catalogs::English;
-use hieronymus_report::{Options, RenderError, Resolved, Row, States, render};
+use hieronymus_report::{Options, RenderError, Resolved, StackWeight, States, render};
 
 use crate::arguments::Selection;
 use crate::measure::Measure;
@@ -135,7 +135,7 @@ fn folded(recording: &Recording, state: Option<States>) -> Result<String> {
 }
 
 /// The rows that shares are of, for a format that has no way to show the others apart.
-fn counted_rows(resolved: &Resolved, notes: &mut String) -> Result<Vec<Row>> {
+fn counted_rows(resolved: &Resolved, notes: &mut String) -> Result<Vec<StackWeight>> {
     let (mut rows, mut waits) = (Vec::new(), false);
     resolved.rows(&mut |row| match resolved.counted().contains(row.state) {
         true => rows.push(row),

@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use hieronymus_recording::{Frame, ModuleId, NoModule, StackId};
 use hieronymus_report::number::scale;
 use hieronymus_report::text::safe;
-use hieronymus_report::{FunctionId, Inlining, Resolved, Row, State, States};
+use hieronymus_report::{FunctionId, Inlining, Resolved, StackWeight, State, States};
 use prost::Message;
 
 use super::proto;
@@ -105,7 +105,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn sample(&mut self, row: &Row, value: Vec<u64>) {
+    fn sample(&mut self, row: &StackWeight, value: Vec<u64>) {
         let frames = self.frames(row.stack).into_iter().rev();
         let sample = proto::Sample {
             location_id: frames.map(|(frame, id)| self.location(frame, id)).collect(),

@@ -8,7 +8,7 @@ use hieronymus_report::Options;
 use hieronymus_report::live::rows::{self, CPU, Figures, TaskRow, permille};
 use hieronymus_report::live::{Extras, Live};
 use hieronymus_report::number::{percent, seconds};
-use hieronymus_report::table::{Column, SCREEN, Table};
+use hieronymus_report::text::grid::{Align, Grid, SCREEN};
 use hieronymus_report::text::safe;
 
 use crate::naming::{Detail, Places};
@@ -87,7 +87,7 @@ impl Top {
         rows::print(out, &mut tasks.iter().take(TASKS), SCREEN, &English)?;
 
         writeln!(out)?;
-        let mut table = Table::new(&[Column::Right(6), Column::Rest], SCREEN);
+        let mut table = Grid::new(&[Align::Right(6), Align::Rest], SCREEN);
         table.titles(out, &["Self", "Function"])?;
         for (name, weight) in live.functions(None, FUNCTIONS, &English) {
             table.row(out, &[&percent(weight, whole), &name])?;

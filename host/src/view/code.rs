@@ -143,7 +143,7 @@ fn offsets_to_list(side: &Side, tree: &Tree) -> BTreeMap<ModuleId, Listings> {
         }
     }
     let mut room = MOST_INSTRUCTIONS;
-    let shares = resolved.tables_of(resolved.shown_states(), Inlining::Shown);
+    let shares = resolved.shares_of(resolved.shown_states(), Inlining::Shown);
     for share in shares.functions {
         if let Some(&(function, module, offset)) = sampled.get(&share.id)
             && resolved.functions[share.id].kind != Kind::Inlined

@@ -32,7 +32,7 @@ pub fn findings(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
             "tab": tab,
         })
     };
-    let findings = resolved.findings(&resolved.tables(Inlining::Shown));
+    let findings = resolved.findings(&resolved.shares(Inlining::Shown));
     findings.iter().map(describe).collect()
 }
 

@@ -70,7 +70,7 @@ pub fn options(shell: &Shell, arguments: &Arguments) -> Outcome<Options> {
 pub fn print(shell: &Shell, profile: &Profile, options: &Options) -> Outcome {
     let (mut output, mut notes) = (Output::new(shell), String::new());
     let is_abandoned = || shell.is_abandoned();
-    let resolved = Resolved::interruptible(profile, options, &is_abandoned);
+    let resolved = Resolved::cancellable(profile, options, &is_abandoned);
     let rendered = hieronymus_report::print(&resolved, shell.catalog(), &mut output, &mut notes);
     output.finish()?;
     notes.lines().for_each(|line| shell.note(line));

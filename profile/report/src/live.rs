@@ -14,17 +14,17 @@ use core::mem;
 use hieronymus_catalogs::{Catalog, Msg};
 use hieronymus_recording::{Event, ModuleId, Sample, SampleFlags, Sink, Status, TaskId, TaskRole};
 
-use crate::filter::Filter;
-use crate::interrupt::Interrupt;
-use crate::number::scale;
+use crate::cancel::Cancel;
+use crate::model::filter::Filter;
+use crate::model::profile::Profile;
+use crate::model::resolved::function::{FunctionId, Kind};
+use crate::model::resolved::labels::Labels;
+use crate::model::resolved::paths::Paths;
+use crate::model::resolved::selection::Selection;
+use crate::model::state::State;
+use crate::model::tally::Tally;
 use crate::options::Options;
-use crate::profile::Profile;
-use crate::resolved::function::{FunctionId, Kind};
-use crate::resolved::labels::Labels;
-use crate::resolved::paths::Paths;
-use crate::resolved::selection::Selection;
-use crate::state::State;
-use crate::tally::Tally;
+use crate::text::number::scale;
 use names::LiveNames;
 pub use names::Namer;
 
@@ -178,8 +178,7 @@ impl Live {
         if self.names.update() {
             self.innermost.clear();
         }
-        let (profile, functions, never) =
-            (&self.profile, self.names.functions(), Interrupt::never());
+        let (profile, functions, never) = (&self.profile, self.names.functions(), Cancel::never());
         let selection = is_filtered(&self.options)
             .then(|| Selection::new(profile, functions, &self.options, &never));
         let paths = Paths::new(profile, functions, self.options.hide.as_deref(), &never);
@@ -295,7 +294,7 @@ impl Live {
         let ranked = sums.ranked();
         let rows = (ranked.iter().take(most)).map(|&((id, _), weight)| (FunctionId(id), weight));
         let mut ids = rows.clone().map(|row| row.0);
-        let labels = Labels::new(self.names.functions(), &mut ids, false, &Interrupt::never());
+        let labels = Labels::new(self.names.functions(), &mut ids, false, &Cancel::never());
         rows.map(|(id, weight)| (self.with_module(id, labels.name(id), catalog), weight))
             .collect()
     }

@@ -4,7 +4,7 @@ use alloc::string::String;
 
 use hieronymus_recording::Micros;
 
-use crate::state::States;
+use crate::model::state::States;
 
 /// The report options. `from`, `until` and `spikes` take effect in
 /// `Profile::new`; the rest may differ from one rendering to the next.

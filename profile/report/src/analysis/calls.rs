@@ -5,12 +5,12 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{TaskId, TaskRole};
 
-use crate::number::scale;
-use crate::resolved::Resolved;
-use crate::resolved::function::FunctionId;
-use crate::resolved::paths::Inlining;
-use crate::resolved::runtime::Origin;
-use crate::state::{Row, State};
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
+use crate::model::resolved::runtime::Origin;
+use crate::model::state::{StackWeight, State};
+use crate::text::number::scale;
 
 /// All the time in one call that one of a program's own functions makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Resolved<'_> {
     }
 
     /// Sums the rows that `wanted` holds for. The calls are in no order.
-    pub(crate) fn calls(&self, wanted: &dyn Fn(&Row) -> bool) -> Vec<Call> {
+    pub(crate) fn calls(&self, wanted: &dyn Fn(&StackWeight) -> bool) -> Vec<Call> {
         // In order of their keys: the end of the path and, where no program is on it, the task.
         type Key = (Vec<FunctionId>, Option<TaskId>);
         let mut calls: Vec<(Key, Call)> = Vec::new();
@@ -114,8 +114,8 @@ impl Resolved<'_> {
 
     /// Shares out each task's ready time, the greatest part first.
     pub fn rivals(&self) -> Vec<Rival> {
-        let timeline = self.profile.timeline();
-        let seen = timeline.map(|timeline| timeline.rivals).unwrap_or_default();
+        let series = self.profile.series();
+        let seen = series.map(|series| series.rivals).unwrap_or_default();
         let mut rivals = Vec::new();
         for times in self.tasks().into_iter().filter(|times| times.ready != 0) {
             // Nothing is ready while the CPU idles: such a sample was only near in time.

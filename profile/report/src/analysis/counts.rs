@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{Frame, NoModule, StackId, TaskId};
 
-use crate::resolved::Resolved;
-use crate::resolved::function::FunctionId;
-use crate::tally::Tally;
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::tally::Tally;
 
 /// The calls of one public function.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +98,7 @@ impl Resolved<'_> {
                 below[row.stack.0 as usize] += self.weight_in(self.shown_states(), &row);
             }
         });
-        for id in self.interrupt.steps((1..stacks.len()).rev()) {
+        for id in self.cancel.steps((1..stacks.len()).rev()) {
             let (stack, weight) = (stacks.get(id), below[id as usize]);
             below[stack.callers.0 as usize] += weight;
             let (call, callee) = (stacks.get(stack.callers.0).frame, stack.frame);

@@ -4,15 +4,15 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{NoModule, StackId, TaskId, TaskRole};
 
-use crate::number::scale;
-use crate::resolved::Resolved;
-use crate::resolved::function::FunctionId;
-use crate::resolved::functions::Functions;
-use crate::resolved::paths::Inlining;
-use crate::state::{State, TaskState};
-use crate::tally::Tally;
-use crate::timeline::digest::{Digest, Part};
-use crate::timeline::pool::Stretch;
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::functions::Functions;
+use crate::model::resolved::paths::Inlining;
+use crate::model::series::digest::{Digest, Part};
+use crate::model::series::pool::Stretch;
+use crate::model::state::{State, TaskState};
+use crate::model::tally::Tally;
+use crate::text::number::scale;
 
 /// The parts that a comparison is based on, on either side.
 const PARTS: usize = 512;
@@ -52,7 +52,7 @@ impl Resolved<'_> {
             true => self.keeps(task, stack),
             false => self.selection.is_in_focus(stack),
         };
-        if !(is_kept && self.keeps_state(part.owner.state()) && self.interrupt.allows_step()) {
+        if !(is_kept && self.keeps_state(part.owner.state()) && self.cancel.allows_step()) {
             None
         } else if self.is_idle(task) || part.owner.state() == State::Ready {
             Some([Functions::no_module(NoModule::NoPc)].into())
@@ -68,7 +68,7 @@ impl Resolved<'_> {
             stretches: 0,
         };
         let mut digest = Digest::default();
-        for stretch in stretches.take_while(|_| self.interrupt.allows_long_step()) {
+        for stretch in stretches.take_while(|_| self.cancel.allows_long_step()) {
             stretch
                 .digest
                 .parts
@@ -114,7 +114,7 @@ impl Resolved<'_> {
             };
             let mut scores = Tally::default();
             let mut best = (0, TaskState(0));
-            for ((owner, id), _) in self.interrupt.steps(odd.totals.entries().into_iter()) {
+            for ((owner, id), _) in self.cancel.steps(odd.totals.entries().into_iter()) {
                 let [amount, usual] = amounts(TaskState(owner), FunctionId(id));
                 let excess = amount.saturating_sub(usual);
                 // What is within a fifth of the usual may be chance.

@@ -4,9 +4,9 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{FileCalls, FileOperation, Micros, StackId};
 
-use crate::resolved::Resolved;
-use crate::resolved::function::FunctionId;
-use crate::resolved::paths::Inlining;
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
 
 /// The sum of some calls of DOS's file functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,9 +79,7 @@ impl Resolved<'_> {
 
     /// The files that were used or looked for, the most time first.
     pub fn files(&self) -> Vec<FileUse> {
-        let all = self
-            .interrupt
-            .steps(self.profile.counts().file_calls.iter());
+        let all = self.cancel.steps(self.profile.counts().file_calls.iter());
         let kept = all.filter(|it| self.keeps_call(it.task, it.stack));
         let mut kept = Vec::from_iter(kept.map(|it| (self.file_user(it.stack), *it)));
         sort::by(&mut kept, |a, b| (a.1.file, a.0).cmp(&(b.1.file, b.0)));

@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 use hieronymus_recording::Micros;
 
 use super::culprits::Culprit;
-use crate::resolved::Resolved;
-use crate::timeline::frames::FrameTimes;
-use crate::timeline::pool::Stretch;
+use crate::model::resolved::Resolved;
+use crate::model::series::frames::FrameTimes;
+use crate::model::series::pool::Stretch;
 
 const MOST_SLOW: usize = 32;
 
@@ -28,8 +28,8 @@ impl Resolved<'_> {
         let mut reports = Vec::new();
         for frames in self
             .profile
-            .timeline()
-            .map(|timeline| timeline.frames)
+            .series()
+            .map(|series| series.frames)
             .unwrap_or_default()
         {
             let Some(times) = frames.times().filter(|_| self.concerns(frames.task)) else {

@@ -10,13 +10,13 @@ use core::ops::Range;
 use hieronymus_recording::{Micros, StackId, TaskId};
 
 use super::culprits::{Culprit, distinct};
-use crate::number::scale;
-use crate::paged::slot;
-use crate::resolved::Resolved;
-use crate::state::{State, TaskState};
-use crate::tally::Tally;
-use crate::timeline::pool::{Pool, Stretch};
-use crate::timeline::windows;
+use crate::model::paged::slot;
+use crate::model::resolved::Resolved;
+use crate::model::series::pool::{Pool, Stretch};
+use crate::model::series::windows;
+use crate::model::state::{State, TaskState};
+use crate::model::tally::Tally;
+use crate::text::number::scale;
 
 const WHOLE: u64 = windows::WHOLE as u64;
 /// With fewer windows, nothing can be called usual.
@@ -64,7 +64,7 @@ impl Resolved<'_> {
     /// The `most` longest spikes, or all for 0. `None` if the run is too short to tell, or if the
     /// profile was made without `spikes`.
     pub fn spikes(&self, most: usize) -> Option<Spikes> {
-        let pool = self.profile.timeline()?.windows?.pool;
+        let pool = self.profile.series()?.windows?.pool;
         let windows = pool
             .stretches
             .get(..)
@@ -126,7 +126,7 @@ impl Resolved<'_> {
     }
 
     /// Each feature's share of a window.
-    fn shares(&self, window: &Stretch) -> Tally {
+    fn feature_shares(&self, window: &Stretch) -> Tally {
         let (running, mut shares) = (window.digest.running(), Tally::default());
         for part in &window.digest.parts {
             let Some(path) = self.path_of(part) else {
@@ -151,7 +151,7 @@ impl Resolved<'_> {
         // Each feature's number from 1, and by that its shares of the windows that have it.
         let (mut numbers, mut all) = (Tally::default(), Vec::<Vec<u32>>::new());
         for window in pool.drawn() {
-            for (feature, share) in self.shares(window).entries() {
+            for (feature, share) in self.feature_shares(window).entries() {
                 if numbers.get(feature) == 0 {
                     numbers.add(feature, numbers.0.len() as u64 + 1);
                 }
@@ -159,7 +159,7 @@ impl Resolved<'_> {
             }
         }
         let (count, mut usual) = (pool.drawn().count(), Usual(Default::default()));
-        for (feature, number) in self.interrupt.steps(numbers.entries().into_iter()) {
+        for (feature, number) in self.cancel.steps(numbers.entries().into_iter()) {
             let shares = &mut all[number as usize];
             sort::ascending(shares, |&share| share);
             for (percentile, above) in usual
@@ -177,7 +177,7 @@ impl Resolved<'_> {
 
     /// The greatest excess that makes a window odd, with its feature.
     fn oddest(&self, window: &Stretch, usual: &Usual) -> Option<(u64, Feature)> {
-        let shares = self.shares(window);
+        let shares = self.feature_shares(window);
         // Another task's burst matters only if the chosen ones ran less for it.
         let displaced = shares.get(KEPT) * 2 < usual.of(KEPT)[1];
         let excess = |(feature, share): (Feature, u64)| {
@@ -208,7 +208,7 @@ impl Resolved<'_> {
     ) -> (Micros, Micros, Range<usize>) {
         let median = usual.of(feature)[1];
         let excess = |at: usize| {
-            self.shares(&windows[at])
+            self.feature_shares(&windows[at])
                 .get(feature)
                 .min(WHOLE)
                 .saturating_sub(median)

@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{Task, TaskId, TaskRole};
 
+use crate::model::resolved::{Resolved, TaskTimes};
 use crate::pattern;
-use crate::resolved::{Resolved, TaskTimes};
 use crate::text::file_name;
 
 /// A task is busy if it has one part in this many of the CPU.

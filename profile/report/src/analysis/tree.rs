@@ -5,12 +5,12 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::TaskId;
 
-use crate::interrupt::Interrupt;
-use crate::paged::{Paged, slot};
-use crate::resolved::Resolved;
-use crate::resolved::function::FunctionId;
-use crate::resolved::paths::Inlining;
-use crate::state::{Row, State, Weights};
+use crate::cancel::Cancel;
+use crate::model::paged::{Paged, slot};
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
+use crate::model::state::{StackWeight, State, Weights};
 
 /// A node of a [`CallTree`]. It is higher than its parent's.
 pub type NodeId = u32;
@@ -58,7 +58,7 @@ impl CallTree {
     pub fn new(
         resolved: &Resolved,
         inlining: Inlining,
-        task_of: &dyn Fn(&Row) -> Option<TaskId>,
+        task_of: &dyn Fn(&StackWeight) -> Option<TaskId>,
     ) -> Self {
         let mut tree = Self {
             nodes: Paged::new(Node::default()),
@@ -90,7 +90,7 @@ impl CallTree {
             }
             tree.nodes[node].total += row.weight;
         });
-        for id in resolved.interrupt.steps((1..tree.nodes.len()).rev()) {
+        for id in resolved.cancel.steps((1..tree.nodes.len()).rev()) {
             let Node { parent, total, .. } = tree.nodes[id];
             tree.nodes[parent].total += total;
         }
@@ -147,9 +147,9 @@ impl CallTree {
     }
 
     /// Each node's total, by state.
-    pub fn weights(&self, interrupt: &Interrupt) -> impl Fn(NodeId) -> Weights {
+    pub fn weights(&self, cancel: &Cancel) -> impl Fn(NodeId) -> Weights {
         let mut off_cpu = vec![[0_u64; 2]; self.nodes.len() as usize];
-        for id in interrupt.steps((1..self.nodes.len()).rev()) {
+        for id in cancel.steps((1..self.nodes.len()).rev()) {
             let [mut waiting, mut ready] = off_cpu[id as usize];
             match self.label(id) {
                 Label::State(State::Ready) => ready = self.total(id),

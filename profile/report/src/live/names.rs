@@ -9,11 +9,11 @@ use core::mem;
 
 use hieronymus_recording::{Event, ModuleId, ModuleKind, Names};
 
-use crate::interrupt::Interrupt;
-use crate::paged::slot;
-use crate::profile::Profile;
-use crate::profile::modules::{ModuleInfo, Modules};
-use crate::resolved::functions::Functions;
+use crate::cancel::Cancel;
+use crate::model::paged::slot;
+use crate::model::profile::Profile;
+use crate::model::profile::modules::{ModuleInfo, Modules};
+use crate::model::resolved::functions::Functions;
 
 /// Naming holds the display up, so no interval names more modules than this.
 const MOST_NAMED: usize = 4;
@@ -35,7 +35,7 @@ self_cell::self_cell! {
 
 impl Named {
     fn of(modules: Modules) -> Self {
-        Self::new(modules, |it| Functions::new(it, &Interrupt::never()))
+        Self::new(modules, |it| Functions::new(it, &Cancel::never()))
     }
 }
 

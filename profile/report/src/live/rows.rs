@@ -8,7 +8,7 @@ use core::fmt::{self, Write};
 use hieronymus_catalogs::{Catalog, Msg};
 use hieronymus_recording::TaskRole;
 
-use crate::table::{Column, Table, UNLIMITED};
+use crate::text::grid::{Align, Grid, UNLIMITED};
 use crate::text::safe;
 
 /// The columns.
@@ -139,16 +139,16 @@ pub fn print(
         UNLIMITED => least,
         _ => (width.saturating_sub(NUMBERS_WIDTH) * 2 / 5).clamp(least, most),
     };
-    let [cpu, priority, stack, process] = [6, 3, 5, 4].map(Column::Right);
+    let [cpu, priority, stack, process] = [6, 3, 5, 4].map(Align::Right);
     let columns = [
         cpu,
         priority,
         stack,
         process,
-        Column::Left(name),
-        Column::Rest,
+        Align::Left(name),
+        Align::Rest,
     ];
-    let mut table = Table::new(&columns, width);
+    let mut table = Grid::new(&columns, width);
     let titles = TITLES.map(|title| catalog.text(title));
     table.titles(out, &titles.each_ref().map(|title| &**title))?;
     for row in rows {

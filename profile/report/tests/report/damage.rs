@@ -187,7 +187,7 @@ proptest! {
             let frames: Vec<_> = path.iter().map(|&id| resolved.functions.qualified_name(id)).collect();
             *lines.entry(format!("{};{}", profile.task_name(row.task), frames.join(";"))).or_default() += row.weight;
         });
-        let table = resolved.tables(Inlining::Hidden).functions;
+        let table = resolved.shares(Inlining::Hidden).functions;
         prop_assert_eq!(BTreeMap::from_iter(table.iter().map(|share| (share.id, (share.own, share.total)))), shares);
         let lines = BTreeSet::from_iter(lines.iter().map(|(line, weight)| format!("{line} {weight}")));
         prop_assert_eq!(recording.folded(|_| {}), Vec::from_iter(lines));

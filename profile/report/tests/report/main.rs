@@ -1,10 +1,10 @@
 //! Reports of made-up runs whose answers are known.
 
+mod cancel;
 mod damage;
 mod elapsed;
 mod filters;
 mod hitches;
-mod interrupt;
 mod labels;
 mod live;
 mod notes;

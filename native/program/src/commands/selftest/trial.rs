@@ -188,7 +188,7 @@ fn weights(profile: &Profile) -> [u64; 4] {
         ..Options::default()
     };
     let resolved = Resolved::new(profile, &options);
-    let functions = resolved.tables(Inlining::Hidden).functions;
+    let functions = resolved.shares(Inlining::Hidden).functions;
     let total = |name: &str| {
         functions
             .iter()

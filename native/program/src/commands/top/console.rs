@@ -7,7 +7,7 @@ use amiga::dos::console::RawConsole;
 use amiga::dos::file::File;
 use amiga::text;
 use hieronymus_report::live::rows;
-use hieronymus_report::table::UNLIMITED;
+use hieronymus_report::text::grid::UNLIMITED;
 
 use super::display::Display;
 use super::screen::Screen;

@@ -1,0 +1,125 @@
+//! The shares of modules and functions.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use hieronymus_recording::ModuleId;
+
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
+use crate::model::state::States;
+
+/// The weight of a function or module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share<Id> {
+    pub id: Id,
+    /// Self: it was the innermost.
+    pub own: u64,
+    /// It was anywhere on the stack. Recursion counts once.
+    pub total: u64,
+}
+
+/// Everything that was on a counted stack, in order of self and then of total.
+pub struct Shares {
+    pub functions: Vec<Share<FunctionId>>,
+    pub modules: Vec<Share<ModuleId>>,
+}
+
+impl Resolved<'_> {
+    /// The shares of functions and modules. Idle time is in neither.
+    pub fn shares(&self, inlining: Inlining) -> Shares {
+        self.shares_of(self.counted(), inlining)
+    }
+
+    /// The same for other states than the counted ones.
+    pub fn shares_of(&self, states: States, inlining: Inlining) -> Shares {
+        let mut functions = Sums::new(self.functions.count());
+        let mut modules = Sums::new(self.functions.module_count());
+        self.walk(inlining, &mut |row, path, unchanged| {
+            functions.leave(unchanged);
+            modules.leave(unchanged);
+            for &id in &path[unchanged..] {
+                functions.enter(id.0);
+                modules.enter(self.functions[id].module.0);
+            }
+            let weight = self.weight_in(states, &row);
+            functions.add(weight);
+            modules.add(weight);
+        });
+        Shares {
+            functions: functions.ranked(FunctionId),
+            modules: modules.ranked(ModuleId),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    own: u64,
+    total: u64,
+    /// How often it is on the path.
+    open: u32,
+}
+
+/// Follows a walk. A total is the weight that passed between a key's first entry and its last exit.
+struct Sums {
+    sums: Vec<Sum>,
+    path: Vec<u32>,
+    passed: u64,
+}
+
+impl Sums {
+    fn new(keys: usize) -> Self {
+        Self {
+            sums: vec![Sum::default(); keys],
+            path: Vec::new(),
+            passed: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, key: u32) {
+        let sum = &mut self.sums[key as usize];
+        if sum.open == 0 {
+            sum.total = sum.total.wrapping_sub(self.passed);
+        }
+        sum.open += 1;
+        self.path.push(key);
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, depth: usize) {
+        while self.path.len() > depth
+            && let Some(key) = self.path.pop()
+        {
+            let sum = &mut self.sums[key as usize];
+            sum.open -= 1;
+            if sum.open == 0 {
+                sum.total = sum.total.wrapping_add(self.passed);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, weight: u64) {
+        if let Some(&key) = self.path.last() {
+            self.sums[key as usize].own += weight;
+            self.passed += weight;
+        }
+    }
+
+    fn ranked<Id>(mut self, id: fn(u32) -> Id) -> Vec<Share<Id>> {
+        self.leave(0);
+        let seen = (0..).zip(self.sums).filter(|(_, sum)| sum.total != 0);
+        let mut shares: Vec<_> = seen
+            .map(|(key, sum)| Share {
+                id: id(key),
+                own: sum.own,
+                total: sum.total,
+            })
+            .collect();
+        sort::descending(&mut shares, |share| (share.own, share.total));
+        shares
+    }
+}

@@ -1,0 +1,383 @@
+//! The sum of a recording's events.
+
+mod clock;
+pub mod counts;
+pub mod modules;
+mod zones;
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use hieronymus_recording::{
+    Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink, Stack, StackId,
+    Status, Task, TaskId, TaskRole, Unit, Zone, limits,
+};
+
+use crate::cancel::Cancel;
+use crate::model::paged::slot;
+use crate::model::series::TimeSeries;
+use crate::model::series::frames::FrameTimes;
+use crate::model::stacks::Stacks;
+use crate::model::state::State;
+use crate::options::Options;
+use crate::text::number::scale;
+use clock::Clock;
+use counts::Counts;
+use modules::{ModuleInfo, Modules};
+use zones::Zones;
+
+const MOST_LABELS: usize = 1000;
+/// Taken for the rate while the run's own event is missing.
+const USUAL_RATE: u32 = 1000;
+
+/// Stands for a task whose event is missing.
+static UNKNOWN_TASK: Task = Task {
+    id: TaskId(u32::MAX),
+    name: String::new(),
+    program: String::new(),
+    process_id: 0,
+    parent: None,
+    priority: 0,
+    role: TaskRole::Ordinary,
+};
+
+/// The sum of the events so far. It takes 16 bytes for a stack, and nothing for a sample.
+pub struct Profile {
+    samples: u64,
+    /// The sampling interrupts that came under `Forbid()` and have no sample of their own.
+    deferred_ticks: u64,
+    pub(crate) stacks: Stacks,
+    pub(crate) clock: Clock,
+    run: Option<Box<Run>>,
+    spikes: bool,
+    series: Option<Box<TimeSeries>>,
+    /// By id.
+    tasks: Vec<Option<Box<Task>>>,
+    pub(crate) modules: Modules,
+    labels: Vec<Mark>,
+    pub(crate) more_labels: usize,
+    pub(crate) zones: Zones,
+    counts: Counts,
+    pub(crate) refused: u64,
+}
+
+impl Profile {
+    /// An empty profile, which will keep the samples between `options.from` and `options.until`.
+    pub fn new(options: &Options) -> Self {
+        let mut profile = Self {
+            samples: 0,
+            deferred_ticks: 0,
+            stacks: Stacks::new(),
+            clock: Clock::new(options),
+            run: None,
+            spikes: options.spikes,
+            series: None,
+            tasks: Vec::new(),
+            modules: Modules::default(),
+            labels: Vec::new(),
+            more_labels: 0,
+            zones: Zones::default(),
+            counts: Counts::default(),
+            refused: 0,
+        };
+        profile.prepare_series(false);
+        profile
+    }
+
+    /// Makes the time series if anything calls for one, and tells it the run's unit.
+    fn prepare_series(&mut self, has_frames: bool) {
+        if has_frames || self.has_waits() || self.spikes || self.series.is_some() {
+            let (rate, counts_events) = (self.rate(), self.event().is_some());
+            let series = self
+                .series
+                .get_or_insert_with(|| Box::new(TimeSeries::new(self.spikes)));
+            series.set_unit(rate, counts_events);
+        }
+    }
+
+    /// Adds any event. One that is beyond the [`limits`] is only counted, and the report says so.
+    pub fn add(&mut self, event: Event) {
+        let added = match event {
+            Event::Sample(sample) => return self.add_sample(&sample),
+            Event::Stack(stack) => self.stacks.add(stack),
+            other => self.add_other(other),
+        };
+        if added.is_none() {
+            self.refused += 1;
+        }
+    }
+
+    #[inline(never)]
+    fn add_other(&mut self, event: Event) -> Option<()> {
+        match event {
+            Event::Mark(mark) if mark.time < limits::TIME => self.add_mark(mark),
+            Event::Status(status) => self.clock.read(*status),
+            Event::Run(run) => {
+                self.run = Some(run);
+                self.prepare_series(false);
+            }
+            Event::Task(task) if task.id.0 < limits::TASKS => {
+                let id = task.id.0;
+                *slot(&mut self.tasks, id) = Some(task);
+            }
+            Event::Zone(zone) => self.zones.add(*zone, &self.clock)?,
+            Event::Counting(asked) => self.counts.asked = Some(asked),
+            Event::Calls(calls) => self.counts.add(*calls, &self.clock, self.stacks.len())?,
+            other => self.modules.add(other)?,
+        }
+        Some(())
+    }
+
+    /// Whether a sample's task, stack and time are within their limits.
+    #[inline(always)]
+    pub(crate) fn is_sound(&self, sample: &Sample) -> bool {
+        sample.task.0 < limits::TASKS
+            && sample.stack.0 < self.stacks.len()
+            && sample.time < limits::TIME
+    }
+
+    #[inline(always)]
+    fn count(&mut self, whole: &Sample) -> Option<()> {
+        if !self.is_sound(whole) {
+            return None;
+        }
+        self.clock.saw(whole.time);
+        let mut clipped;
+        let mut sample = whole;
+        if self.clock.is_ranged {
+            clipped = *whole;
+            if !self.clip(&mut clipped) {
+                return Some(());
+            }
+            sample = &clipped;
+        }
+        if self.clock.is_paused(sample.time) {
+            return Some(());
+        }
+        self.stacks.count(sample);
+        if State::of(sample.flags) == State::Running && sample.time == whole.time {
+            self.samples += 1;
+            if sample.flags.contains(SampleFlags::DEFERRED) {
+                self.deferred_ticks += u64::from(sample.weight.saturating_sub(1));
+            }
+        }
+        if let Some(series) = &mut self.series {
+            series.add_sample(sample, &self.stacks);
+        }
+        Some(())
+    }
+
+    /// Whether a sample lies within the range. One that stands for a longer time is cut to the part
+    /// that does.
+    #[inline(never)]
+    pub fn clip(&self, sample: &mut Sample) -> bool {
+        let clock = &self.clock;
+        let is_time = self.event().is_none() || State::of(sample.flags) != State::Running;
+        if is_time && sample.weight > 1 && (clock.from != 0 || sample.time > clock.until) {
+            let span = self.micros(sample.weight.into());
+            let within = clock.within(sample.time.saturating_sub(span), sample.time);
+            sample.weight = scale(sample.weight.into(), within, span) as u32;
+            sample.time = sample.time.min(clock.until);
+        }
+        sample.weight != 0 && clock.contains(sample.time)
+    }
+
+    fn add_mark(&mut self, mark: Mark) {
+        let clock = &mut self.clock;
+        clock.saw(mark.time);
+        match mark.kind {
+            MarkKind::Pause => {
+                clock.pause(mark.time);
+                if let Some(series) = &mut self.series {
+                    series.pause();
+                }
+            }
+            MarkKind::Resume => clock.resume(mark.time),
+            MarkKind::FrameEnd(task)
+                if clock.contains(mark.time) && !clock.is_paused(mark.time) =>
+            {
+                if self.series.is_none() {
+                    self.prepare_series(true);
+                }
+                if let Some(series) = &mut self.series {
+                    series.end_frame(task, mark.time, &self.stacks);
+                }
+            }
+            MarkKind::Label { .. } if (clock.from..=clock.until).contains(&mark.time) => {
+                if self.labels.len() < MOST_LABELS {
+                    self.labels.push(mark);
+                } else {
+                    self.more_labels += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `None` if its event is missing.
+    pub fn run(&self) -> Option<&Run> {
+        self.run.as_deref()
+    }
+
+    /// Whether the run had `WAITS`.
+    pub fn has_waits(&self) -> bool {
+        self.run().is_some_and(|run| run.waits)
+    }
+
+    /// The hardware event that running weights count; `None` if they count time.
+    pub fn event(&self) -> Option<&str> {
+        match &self.run()?.unit {
+            Unit::Event(name) => Some(name),
+            Unit::Time => None,
+        }
+    }
+
+    /// How much weight makes a second. Waiting and ready weights are time in any run.
+    pub fn rate(&self) -> u32 {
+        self.run().map_or(USUAL_RATE, |run| run.rate.max(1))
+    }
+
+    /// The time that a weight stands for.
+    pub fn micros(&self, weight: u64) -> Micros {
+        scale(weight, 1_000_000, self.rate().into())
+    }
+
+    /// How many samples found a task running, the profiler's own included.
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    /// How many sampling interrupts those samples stand for.
+    pub(crate) fn ticks(&self) -> u64 {
+        self.samples + self.deferred_ticks
+    }
+
+    /// The samples that were due and are not here: missed, lost, or in a damaged part of the file.
+    pub(crate) fn missing_samples(&self) -> u64 {
+        let status = self.status();
+        // The sampler's counts do not end exactly where a range or a pause does.
+        let is_comparable = !self.clock.is_ranged && self.paused() == 0;
+        let unread = is_comparable.then(|| status.ticks.saturating_sub(self.ticks()));
+        (status.lost.max(unread.unwrap_or(0))).saturating_add(status.missed)
+    }
+
+    /// The time that was sampled: within the range, and not paused.
+    pub fn elapsed(&self) -> Micros {
+        self.clock.elapsed()
+    }
+
+    pub fn paused(&self) -> Micros {
+        self.clock.paused()
+    }
+
+    /// The sampler's counts within the range. Its `time` is the unpaused time that they cover.
+    pub fn status(&self) -> Status {
+        self.clock.counts()
+    }
+
+    /// In order of their ids.
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().flatten().map(|task| &**task)
+    }
+
+    /// A task. If its event is missing, it is one with no name and an id that no other has.
+    pub fn task(&self, id: TaskId) -> &Task {
+        self.tasks
+            .get(id.0 as usize)
+            .and_then(Option::as_deref)
+            .unwrap_or(&UNKNOWN_TASK)
+    }
+
+    /// A task's name; `?` if it has none.
+    pub fn task_name(&self, id: TaskId) -> &str {
+        let name = self.task(id).name.as_str();
+        if name.trim_ascii().is_empty() {
+            "?"
+        } else {
+            name
+        }
+    }
+
+    /// Every stack but the empty one, in order of their ids.
+    pub fn stacks(&self) -> impl Iterator<Item = Stack> {
+        (1..self.stacks.len()).map(|id| self.stacks.get(id))
+    }
+
+    /// A stack and then those of its callers, so the innermost frame comes first.
+    pub fn frames(&self, stack: StackId) -> impl Iterator<Item = Stack> {
+        let get = |id: StackId| {
+            (1..self.stacks.len())
+                .contains(&id.0)
+                .then(|| self.stacks.get(id.0))
+        };
+        core::iter::successors(get(stack), move |stack| get(stack.callers))
+    }
+
+    /// The frame times of each task that has marked frames, up to eight.
+    pub fn frame_times(&self) -> Vec<FrameTimes> {
+        let frames = self.series.iter().flat_map(|series| &series.frames);
+        frames.filter_map(|frames| frames.times()).collect()
+    }
+
+    /// The time series as it would be if the run ended here. Only `SPIKES`, `WAITS` and frame marks
+    /// make one.
+    pub(crate) fn series(&self) -> Option<TimeSeries> {
+        Some(
+            self.series
+                .as_ref()?
+                .settled(self.clock.end(), &self.stacks),
+        )
+    }
+
+    /// The first thousand [`MarkKind::Label`] marks within the range.
+    pub fn labels(&self) -> &[Mark] {
+        &self.labels
+    }
+
+    /// Each zone's totals within the range, as nearly as they were recorded. A zone comes before
+    /// those inside it. A least or greatest time that is not known for the range is 0.
+    pub fn zones(&self) -> &[Zone] {
+        self.zones.within()
+    }
+
+    /// What `COUNT`, `FILES` and `FRAME` have found.
+    pub fn counts(&self) -> &Counts {
+        &self.counts
+    }
+
+    /// In order of their ids.
+    pub fn modules(&self) -> impl Iterator<Item = &ModuleInfo> {
+        self.modules.iter()
+    }
+
+    pub fn module(&self, id: ModuleId) -> Option<&ModuleInfo> {
+        self.modules.get(id)
+    }
+
+    /// Each module that has frames, with their distinct offsets in rising order: what its names
+    /// must cover. No filter or range applies.
+    pub fn sampled_offsets(&self) -> Vec<(ModuleId, Vec<u32>)> {
+        self.sampled_offsets_unless(&|| false)
+    }
+
+    /// The same, but incomplete once `is_abandoned` has said so.
+    pub fn sampled_offsets_unless(
+        &self,
+        is_abandoned: &dyn Fn() -> bool,
+    ) -> Vec<(ModuleId, Vec<u32>)> {
+        (self.modules).offsets_in(&self.stacks, &Cancel::new(is_abandoned))
+    }
+}
+
+impl Sink for Profile {
+    fn add(&mut self, event: Event) {
+        self.add(event);
+    }
+
+    fn add_sample(&mut self, sample: &Sample) {
+        if self.count(sample).is_none() {
+            self.refused += 1;
+        }
+    }
+}

@@ -1,0 +1,369 @@
+//! A profile with its filters and names applied.
+
+pub mod function;
+pub mod functions;
+pub mod labels;
+pub mod lookup;
+pub mod paths;
+pub mod runtime;
+pub mod selection;
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::cell::OnceCell;
+
+use hieronymus_catalogs::{Catalog, Msg};
+use hieronymus_recording::{NoModule, Stack, StackId, TaskId, TaskRole};
+
+use crate::cancel::Cancel;
+use crate::model::filter::Filter;
+use crate::model::profile::Profile;
+use crate::model::state::{StackWeight, State, States, Weights};
+use crate::options::Options;
+use function::FunctionId;
+use functions::Functions;
+use labels::Labels;
+use paths::{Inlining, Paths};
+use selection::Selection;
+
+/// A task's weight in each state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TaskTimes {
+    pub task: TaskId,
+    pub running: u64,
+    pub ready: u64,
+    pub waiting: u64,
+}
+
+impl TaskTimes {
+    pub fn weights(&self) -> Weights {
+        Weights {
+            running: self.running,
+            ready: self.ready,
+            waiting: self.waiting,
+        }
+    }
+}
+
+/// The samples that the options keep, by function. Make a new one when the profile changes.
+///
+/// The profiler's own tasks are kept only if a filter names them.
+pub struct Resolved<'a> {
+    pub profile: &'a Profile,
+    pub functions: Functions<'a>,
+    pub filter: Filter,
+    pub(crate) options: Options,
+    pub(crate) cancel: Cancel<'a>,
+    pub(crate) selection: Selection,
+    pub(crate) paths: Paths,
+    /// By task id: what is kept of it whatever `STATE` says, and how long it ran in all.
+    times: Vec<(Weights, u64)>,
+    /// By task id: its number among the tasks of its name and process id, or 0 if it is the only
+    /// one, and whether any other task has its name.
+    namesakes: OnceCell<Vec<(u32, bool)>>,
+    total: u64,
+    unfiltered: u64,
+    forbid: u64,
+}
+
+impl<'a> Resolved<'a> {
+    /// Takes time in proportion to the stacks and the names.
+    pub fn new(profile: &'a Profile, options: &Options) -> Self {
+        Self::cancellable(profile, options, &|| false)
+    }
+
+    /// Once `is_cancelled` holds, all work ends early and nothing more is printed.
+    pub fn cancellable(
+        profile: &'a Profile,
+        options: &Options,
+        is_cancelled: &'a dyn Fn() -> bool,
+    ) -> Self {
+        let cancel = Cancel::new(is_cancelled);
+        let functions = Functions::new(&profile.modules, &cancel);
+        let selection = Selection::new(profile, &functions, options, &cancel);
+        let mut times = vec![(Weights::default(), 0); selection.task_count()];
+        let mut forbid = 0;
+        for id in cancel.steps(0..profile.stacks.len()) {
+            profile.stacks.rows(id, |row| {
+                let (kept, ran) = &mut times[row.task.0 as usize];
+                *ran += if row.state == State::Running {
+                    row.weight
+                } else {
+                    0
+                };
+                if selection.keeps(row.task, row.stack) {
+                    kept.add(row.state, row.weight);
+                    forbid += if row.forbid { row.weight } else { 0 };
+                }
+            });
+        }
+        let mut resolved = Self {
+            profile,
+            filter: Filter::new(options),
+            options: options.clone(),
+            paths: Paths::new(profile, &functions, options.hide.as_deref(), &cancel),
+            functions,
+            cancel,
+            selection,
+            times,
+            namesakes: OnceCell::new(),
+            total: 0,
+            unfiltered: 0,
+            forbid,
+        };
+        for (task, &(kept, ran)) in (0..).map(TaskId).zip(&resolved.times) {
+            if resolved.keeps_task(task) {
+                resolved.total += kept.of(resolved.counted());
+            }
+            let is_profiler = profile.task(task).role == TaskRole::Profiler;
+            resolved.unfiltered += if is_profiler { kept.running } else { ran };
+        }
+        resolved
+    }
+
+    /// The states that shares are of: that of `STATE`, or else running.
+    #[inline(always)]
+    pub fn counted(&self) -> States {
+        self.options.state.unwrap_or(States::Only(State::Running))
+    }
+
+    /// Whether `STATE` was given, so that all rows that are kept are also counted.
+    pub fn has_state(&self) -> bool {
+        self.options.state.is_some()
+    }
+
+    /// Whether the rows of a state are kept. Without `STATE` all are, for the views and exports
+    /// that show them apart.
+    #[inline(always)]
+    pub fn keeps_state(&self, state: State) -> bool {
+        self.options.state.is_none_or(|it| it.contains(state))
+    }
+
+    /// `STATE=all` leaves out idle time, which only repeats the waiting.
+    fn keeps_task(&self, task: TaskId) -> bool {
+        self.options.state != Some(States::All) || !self.is_idle(task)
+    }
+
+    /// The weight that is kept and [`counted`](Self::counted), idle time included: what every share
+    /// is a share of.
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// The running weight that is kept, whatever `STATE` says.
+    pub fn running(&self) -> u64 {
+        self.times.iter().map(|times| times.0.running).sum()
+    }
+
+    /// What [`running`](Self::running) would be with no filter.
+    pub fn unfiltered_total(&self) -> u64 {
+        self.unfiltered
+    }
+
+    /// A task's running weight with no filter.
+    pub fn unfiltered(&self, task: TaskId) -> u64 {
+        self.times.get(task.0 as usize).map_or(0, |times| times.1)
+    }
+
+    /// The part of [`running`](Self::running) that was under `Forbid()`.
+    pub fn forbid(&self) -> u64 {
+        self.forbid
+    }
+
+    /// Whether `BINARY`, `TASK` and `FOCUS` keep a sample of this task and stack.
+    pub fn keeps(&self, task: TaskId, stack: StackId) -> bool {
+        self.selection.keeps(task, stack) && self.keeps_task(task)
+    }
+
+    /// Whether `BINARY` and `TASK` keep a task wherever it is.
+    pub fn keeps_all_of(&self, task: TaskId) -> bool {
+        self.selection.keeps_all_of(task)
+    }
+
+    /// Whether any of a task's samples are kept, or would be: then so are its frames and marks.
+    pub fn concerns(&self, task: TaskId) -> bool {
+        self.weights(task).running != 0 || self.keeps_all_of(task)
+    }
+
+    /// Whether a task's samples are idle time, which is in no function's or module's share. They
+    /// are not once a filter has chosen that very task.
+    pub fn is_idle(&self, task: TaskId) -> bool {
+        self.profile.task(task).role == TaskRole::Idle
+            && (self.filter.is_empty() || !self.keeps_all_of(task))
+    }
+
+    /// What is kept of a task, whatever `STATE` says.
+    pub fn weights(&self, task: TaskId) -> Weights {
+        (self.times.get(task.0 as usize)).map_or_else(Weights::default, |times| times.0)
+    }
+
+    /// The tasks that have rows kept, the one with the most counted weight first.
+    pub fn tasks(&self) -> Vec<TaskTimes> {
+        let kept = self.options.state.unwrap_or(States::All);
+        let mut tasks = Vec::new();
+        for (task, (weights, _)) in (0..).map(TaskId).zip(&self.times) {
+            if weights.of(kept) != 0 && self.keeps_task(task) {
+                tasks.push(TaskTimes {
+                    task,
+                    running: weights.running,
+                    ready: weights.ready,
+                    waiting: weights.waiting,
+                });
+            }
+        }
+        sort::descending(&mut tasks, |times| times.weights().of(self.counted()));
+        tasks
+    }
+
+    /// A task's name, with its process id if `with_process` or if another task has that name. Where
+    /// that does not tell them apart, it gets a number.
+    pub fn task_label(&self, task: TaskId, with_process: bool, catalog: &dyn Catalog) -> String {
+        let namesakes = self.namesakes.get_or_init(|| self.find_namesakes());
+        let (number, is_shared) = namesakes.get(task.0 as usize).copied().unwrap_or_default();
+        let name = match (
+            self.profile.task_name(task),
+            self.profile.task(task).process_id,
+        ) {
+            (name, process @ 1..) if with_process || is_shared => {
+                catalog.format(Msg::TaskWithProcess, &[&name, &process])
+            }
+            (name, _) => name.into(),
+        };
+        match number {
+            0 => name,
+            _ => format!("{name} #{number}"),
+        }
+    }
+
+    fn find_namesakes(&self) -> Vec<(u32, bool)> {
+        let name = |id: u32| self.profile.task_name(TaskId(id));
+        let key = |id: u32| (name(id), self.profile.task(TaskId(id)).process_id);
+        let mut ids: Vec<u32> = (0..self.times.len() as u32).collect();
+        ids.retain(|&id| self.unfiltered(TaskId(id)) + self.weights(TaskId(id)).sum() != 0);
+        sort::by(&mut ids, |&a, &b| key(a).cmp(&key(b)));
+        let mut found = vec![(0, false); self.times.len()];
+        for namesakes in ids.chunk_by(|&a, &b| name(a) == name(b)) {
+            for alike in namesakes.chunk_by(|&a, &b| key(a) == key(b)) {
+                for (number, &id) in (1..).zip(alike) {
+                    let number = if alike.len() > 1 { number } else { 0 };
+                    found[id as usize] = (number, namesakes.len() > 1);
+                }
+            }
+        }
+        found
+    }
+
+    /// Names for these functions, of which no two of one module read the same.
+    pub fn labels(&'a self, ids: &mut dyn Iterator<Item = FunctionId>) -> Labels<'a> {
+        Labels::new(&self.functions, ids, self.options.wide, &self.cancel)
+    }
+
+    /// Gives the rows that are kept, in order of their stacks.
+    pub fn rows(&self, visit: &mut dyn FnMut(StackWeight)) {
+        let ids = self.cancel.steps(0..self.profile.stacks.len());
+        ids.for_each(|id| self.rows_of(id, visit));
+    }
+
+    #[inline(always)]
+    fn rows_of(&self, stack: u32, visit: &mut dyn FnMut(StackWeight)) {
+        self.profile.stacks.rows(stack, |row| {
+            if self.keeps_state(row.state) && self.keeps(row.task, row.stack) {
+                visit(row);
+            }
+        });
+    }
+
+    /// The frames of a stack that `HIDE` leaves, the innermost first.
+    pub fn stack_frames(&self, stack: StackId) -> impl Iterator<Item = Stack> {
+        self.paths.frames(self.profile, stack)
+    }
+
+    /// Whether `HIDE` matches a function.
+    pub fn hides(&self, id: FunctionId) -> bool {
+        self.paths.hides(id)
+    }
+
+    /// The functions of a stack that `HIDE` leaves, the outermost first. There is at least one.
+    pub fn path(&self, stack: StackId, inlining: Inlining) -> Vec<FunctionId> {
+        (self.paths).path(self.profile, &self.functions, stack, inlining)
+    }
+
+    /// Gives each row that is kept with its [`path`](Self::path), and with how many functions at
+    /// the start of that are unchanged since the row before.
+    ///
+    /// Each frame is named once, so a visitor that looks only at what has changed takes time in
+    /// proportion to the stacks, however deep they are.
+    pub fn walk(
+        &self,
+        inlining: Inlining,
+        visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
+    ) {
+        let stacks = &self.profile.stacks;
+        self.rows_of(0, &mut |row| {
+            visit(row, &[Functions::no_module(NoModule::NoPc)], 0)
+        });
+
+        let next = stacks.depth_first(&self.cancel);
+        let mut path = Vec::new();
+        // For each frame that is entered: its stack, and the path's length and end before it.
+        let mut entered: Vec<(StackId, usize, Option<FunctionId>)> = Vec::new();
+        let mut unchanged = 0;
+        let mut id = next[0];
+        while id != 0 && self.cancel.allows_step() {
+            let stack = stacks.get(id);
+            while let Some((_, length, last)) = entered.pop_if(|step| step.0 != stack.callers) {
+                path.truncate(length);
+                unchanged = unchanged.min(length);
+                if let Some(last) = last.filter(|last| path[length - 1] != *last) {
+                    path[length - 1] = last;
+                    unchanged = unchanged.min(length - 1);
+                }
+            }
+            let (length, last) = (path.len(), path.last().copied());
+            entered.push((stack.id, length, last));
+            (self.paths).enter(&self.functions, &stack, inlining, &mut path);
+            if last.is_some_and(|last| path[length - 1] != last) {
+                unchanged = unchanged.min(length - 1);
+            }
+            self.rows_of(id, &mut |row| {
+                match path.is_empty() {
+                    true => visit(row, &[self.functions.of(stack.frame)], 0),
+                    false => visit(row, &path, unchanged),
+                }
+                unchanged = path.len();
+            });
+            id = next[id as usize];
+        }
+    }
+
+    /// A row's weight in the shares of functions and modules: none if it is idle time, or in a
+    /// state that is not [`counted`](Self::counted).
+    #[inline(always)]
+    pub fn weight(&self, row: &StackWeight) -> u64 {
+        self.weight_in(self.counted(), row)
+    }
+
+    pub(crate) fn weight_in(&self, states: States, row: &StackWeight) -> u64 {
+        match states.contains(row.state) && !self.is_idle(row.task) {
+            true => row.weight,
+            false => 0,
+        }
+    }
+
+    /// The states that `TREE`, `CALLERS` and `LINES` show: all side by side, if the run has them in
+    /// one unit and `STATE` does not choose.
+    pub fn shown_states(&self) -> States {
+        let has_all = self.profile.has_waits() && self.profile.event().is_none();
+        match self.options.state {
+            None if has_all => States::All,
+            _ => self.counted(),
+        }
+    }
+
+    /// The hardware event that shares are of; `None` if they are of time.
+    pub fn event(&self) -> Option<&'a str> {
+        (self.profile.event()).filter(|_| self.counted().contains(State::Running))
+    }
+}

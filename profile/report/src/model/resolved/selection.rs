@@ -1,0 +1,144 @@
+//! Applies `BINARY`, `TASK` and `FOCUS` to a whole profile.
+
+use alloc::vec::Vec;
+use core::iter;
+
+use hieronymus_recording::{Stack, StackId, TaskId};
+
+use super::function::FunctionId;
+use super::functions::Functions;
+use super::lookup::functions_matching;
+use crate::cancel::Cancel;
+use crate::model::filter::Filter;
+use crate::model::paged::slot;
+use crate::model::profile::Profile;
+use crate::model::stacks::StackSet;
+use crate::options::Options;
+
+/// How far up a task's ancestors are searched. A file could make them a loop.
+const MOST_ANCESTORS: usize = 64;
+
+/// Which of a task's samples `BINARY` and `TASK` keep.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Keep {
+    #[default]
+    None,
+    /// Those whose stack passes through the binary.
+    Through,
+    All,
+}
+
+pub struct Selection {
+    /// By id, for every task that has an event or a sample.
+    tasks: Vec<Keep>,
+    through: StackSet,
+    focus: Option<StackSet>,
+}
+
+impl Selection {
+    pub fn new(
+        profile: &Profile,
+        functions: &Functions,
+        options: &Options,
+        cancel: &Cancel,
+    ) -> Self {
+        let (filter, stacks) = (Filter::new(options), &profile.stacks);
+        // For each module that is the binary: whether it is a program.
+        let mut modules: Vec<Option<bool>> = Vec::new();
+        for info in profile.modules() {
+            if filter.is_binary(&info.module.path) {
+                *slot(&mut modules, info.module.id.0) = Some(info.is_program());
+            }
+        }
+        let binary = |stack: Stack| *modules.get(stack.frame.module.0 as usize)?;
+
+        let mut runs_it = Vec::new();
+        for task in profile.tasks() {
+            *slot(&mut runs_it, task.id.0) = filter.runs_binary(task);
+        }
+        runs_it.resize(runs_it.len().max(stacks.task_count()), false);
+        let mut through = StackSet::default();
+        if !modules.is_empty() {
+            through = stacks.below(cancel, &|stack| binary(stack).is_some());
+            // A task that began in the program's code is one of its threads.
+            let began_there = stacks.below(cancel, &|stack| {
+                stack.callers == StackId::EMPTY && binary(stack) == Some(true)
+            });
+            for id in cancel.steps(0..stacks.len()) {
+                if began_there.contains(StackId(id)) {
+                    stacks.rows(id, |row| runs_it[row.task.0 as usize] = true);
+                }
+            }
+        }
+
+        let keep = |id| {
+            let task = profile.task(TaskId(id));
+            let line = iter::successors(Some(TaskId(id)), |&id| profile.task(id).parent);
+            let in_family = || {
+                line.take(MOST_ANCESTORS)
+                    .any(|id| runs_it.get(id.0 as usize) == Some(&true))
+            };
+            if !filter.admits(task, runs_it[id as usize]) {
+                Keep::None
+            } else if !filter.has_binary() || in_family() {
+                Keep::All
+            } else {
+                Keep::Through
+            }
+        };
+        let focus = options.focus.as_deref();
+        Self {
+            tasks: (0..runs_it.len() as u32).map(keep).collect(),
+            through,
+            focus: focus.map(|focus| stacks_through(profile, functions, focus, cancel)),
+        }
+    }
+
+    /// One more than the highest id of a task.
+    pub fn task_count(&self) -> usize {
+        self.tasks.len()
+    }
+
+    #[inline(always)]
+    fn keep(&self, task: TaskId) -> Keep {
+        self.tasks.get(task.0 as usize).copied().unwrap_or_default()
+    }
+
+    /// Whether `BINARY` and `TASK` keep a task wherever it is.
+    pub fn keeps_all_of(&self, task: TaskId) -> bool {
+        self.keep(task) == Keep::All
+    }
+
+    #[inline(always)]
+    pub fn is_in_focus(&self, stack: StackId) -> bool {
+        self.focus.as_ref().is_none_or(|set| set.contains(stack))
+    }
+
+    #[inline(always)]
+    pub fn keeps(&self, task: TaskId, stack: StackId) -> bool {
+        self.is_in_focus(stack)
+            && match self.keep(task) {
+                Keep::None => false,
+                Keep::Through => self.through.contains(stack),
+                Keep::All => true,
+            }
+    }
+}
+
+fn stacks_through(
+    profile: &Profile,
+    functions: &Functions,
+    focus: &str,
+    cancel: &Cancel,
+) -> StackSet {
+    let matching = functions_matching(functions, focus, cancel);
+    let matches = |id: FunctionId| matching[id.0 as usize];
+    profile.stacks.below(cancel, &|stack| {
+        let id = functions.of(stack.frame);
+        let is_inside_a_match = || {
+            let caller = functions.of(profile.stacks.get(stack.callers.0).frame);
+            functions.is_private_to(id, caller) && functions.inside(caller).is_some_and(matches)
+        };
+        matches(id) || is_inside_a_match() || functions.inlined_at(stack.frame).any(matches)
+    })
+}

@@ -1,0 +1,183 @@
+//! The tree of stacks, and the weight that each task has on each.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::mem;
+
+use hieronymus_recording::{Frame, ModuleId, NoModule, Sample, Stack, StackId, limits};
+
+use crate::cancel::Cancel;
+use crate::model::paged::Paged;
+use crate::model::state::{StackWeight, TaskState};
+use crate::model::tally::Tally;
+
+/// The most ids that a new stack may skip. Each costs memory.
+const LONGEST_GAP: u32 = 1024;
+/// In `Node::callers`, above any id: the stack has entries in `Stacks::others`.
+const HAS_OTHERS: u32 = 1 << 31;
+
+/// Sixteen bytes. Most stacks are only ever seen in one task and state, whose weight is kept here.
+#[derive(Clone, Copy)]
+struct Node {
+    callers: u32,
+    offset: u32,
+    weight: u32,
+    module: u16,
+    /// The [`TaskState`] that `weight` belongs to.
+    owner: u16,
+}
+
+impl Node {
+    const fn root(reason: NoModule) -> Self {
+        Self {
+            callers: 0,
+            offset: reason.frame().offset,
+            weight: 0,
+            module: 0,
+            owner: 0,
+        }
+    }
+}
+
+/// Indexed by id. A stack's callers have a lower one, so one pass in order visits them first.
+pub struct Stacks {
+    nodes: Paged<Node>,
+    /// By stack and [`TaskState`]: the weight that has no room in the stack's node.
+    others: Tally,
+    task_count: u32,
+}
+
+impl Stacks {
+    pub fn new() -> Self {
+        Self {
+            nodes: Paged::new(Node::root(NoModule::NoPc)),
+            others: Tally::default(),
+            task_count: 0,
+        }
+    }
+
+    /// One more than the highest id.
+    pub fn len(&self) -> u32 {
+        self.nodes.len()
+    }
+
+    /// Adds a stack, unless it breaks the rules or limits.
+    pub fn add(&mut self, Stack { id, callers, frame }: Stack) -> Option<()> {
+        let module = u16::try_from(frame.module.0).ok()?;
+        let is_near = id.0.wrapping_sub(self.len()) <= LONGEST_GAP;
+        if !is_near || callers.0 >= id.0 || id.0 >= limits::STACKS {
+            return None;
+        }
+        while self.len() < id.0 {
+            self.nodes.push(Node::root(NoModule::Lost));
+        }
+        self.nodes.push(Node {
+            callers: callers.0,
+            offset: frame.offset,
+            weight: 0,
+            module,
+            owner: 0,
+        });
+        Some(())
+    }
+
+    /// Counts a sample whose ids are within their limits.
+    #[inline(always)]
+    pub fn count(&mut self, sample: &Sample) {
+        self.task_count = self.task_count.max(sample.task.0 + 1);
+        let key = TaskState::new(sample.task, sample.flags).0;
+        let node = &mut self.nodes[sample.stack.0];
+        if node.weight == 0 {
+            node.owner = key as u16;
+        }
+        match node.weight.checked_add(sample.weight) {
+            Some(sum) if u32::from(node.owner) == key => node.weight = sum,
+            _ => {
+                node.callers |= HAS_OTHERS;
+                self.others.add((sample.stack.0, key), sample.weight.into());
+            }
+        }
+    }
+
+    /// One more than the highest id of a task that has a sample.
+    pub fn task_count(&self) -> usize {
+        self.task_count as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: u32) -> Stack {
+        let node = &self.nodes[id];
+        Stack {
+            id: StackId(id),
+            callers: StackId(node.callers & !HAS_OTHERS),
+            frame: Frame {
+                module: ModuleId(node.module.into()),
+                offset: node.offset,
+            },
+        }
+    }
+
+    /// Gives the rows of one stack.
+    #[inline(always)]
+    pub fn rows(&self, id: u32, mut visit: impl FnMut(StackWeight)) {
+        let node = &self.nodes[id];
+        if node.callers & HAS_OTHERS != 0 {
+            self.several_rows(id, &mut visit);
+        } else if node.weight != 0 {
+            visit(TaskState(node.owner.into()).row(StackId(id), node.weight.into()));
+        }
+    }
+
+    #[inline(never)]
+    fn several_rows(&self, id: u32, visit: &mut dyn FnMut(StackWeight)) {
+        let node = &self.nodes[id];
+        let (owner, mut own) = (u32::from(node.owner), u64::from(node.weight));
+        for (key, weight) in self.others.under(id).filter(|other| other.1 != 0) {
+            let more = if key == owner { mem::take(&mut own) } else { 0 };
+            visit(TaskState(key).row(StackId(id), weight + more));
+        }
+        if own != 0 {
+            visit(TaskState(owner).row(StackId(id), own));
+        }
+    }
+
+    /// The stacks that `test` holds for. It is also given the set so far, which has their callers.
+    pub fn select(&self, cancel: &Cancel, test: &dyn Fn(Stack, &StackSet) -> bool) -> StackSet {
+        let mut set = StackSet(vec![0; self.len().div_ceil(32) as usize]);
+        for id in cancel.steps(1..self.len()) {
+            if test(self.get(id), &set) {
+                set.0[id as usize / 32] |= 1 << (id % 32);
+            }
+        }
+        set
+    }
+
+    /// The stacks that `test` holds for, and all that are called from them.
+    pub fn below(&self, cancel: &Cancel, test: &dyn Fn(Stack) -> bool) -> StackSet {
+        self.select(cancel, &|stack, set| {
+            set.contains(stack.callers) || test(stack)
+        })
+    }
+
+    /// For each stack the next in a depth-first order, which begins and ends with the empty one.
+    pub fn depth_first(&self, cancel: &Cancel) -> Vec<u32> {
+        let mut next = vec![0; self.len() as usize];
+        for id in cancel.steps(1..self.len()) {
+            next[id as usize] = mem::replace(&mut next[self.get(id).callers.0 as usize], id);
+        }
+        next
+    }
+}
+
+/// One bit for each stack.
+#[derive(Default)]
+pub struct StackSet(Vec<u32>);
+
+impl StackSet {
+    #[inline(always)]
+    pub fn contains(&self, StackId(id): StackId) -> bool {
+        self.0
+            .get(id as usize / 32)
+            .is_some_and(|word| word >> (id % 32) & 1 != 0)
+    }
+}
