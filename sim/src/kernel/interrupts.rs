@@ -2,6 +2,7 @@
 //!
 //! One interrupt serves all that are due, in that order, and runs guest handlers one at a time.
 
+use super::stats::Source;
 use super::thread::{Mode, Thread};
 use super::{Owner, Sim};
 use crate::abi::{constant, field, struct_size};
@@ -247,6 +248,9 @@ impl Sim {
             .call_from((self.launcher_gate(), frame), entry, &arguments, mode)
             .await?;
         outer_shadow.map(|shadow| self.swap_shadow(shadow));
+        if cause == Cause::Timer && owner == Owner::Profiler {
+            self.set_sampling(Source::TimerReply, false);
+        }
         // A server that returns anything but 0 ends the chain.
         if cause == Cause::VerticalBlank && result != 0 {
             self.interrupts

@@ -32,6 +32,8 @@ pub enum Ending {
 pub enum Source {
     Monitor,
     Timer,
+    /// A timer's request has come back, and the handler that sends the next has not returned yet.
+    TimerReply,
 }
 
 #[derive(Default)]
@@ -47,7 +49,7 @@ pub struct Stats {
     os_for_profiler: Cell<u64>,
     others: Cell<u64>,
     interrupts: Cell<u64>,
-    armed: [Cell<bool>; 2],
+    armed: [Cell<bool>; 3],
     /// The time that has passed while sampling was on.
     pub sampled: Cell<u64>,
     pub first_break: Cell<Option<u64>>,

@@ -163,6 +163,9 @@ fn begin(sim: &Sim, request: u32) -> Result<()> {
     let samples =
         interrupt.is_some_and(|interrupt| sim.handler_owner(interrupt) == Owner::Profiler);
     let alarm = sim.at(due_time(sim, request, time)? + lateness(sim), move |sim| {
+        if samples {
+            sim.set_sampling(Source::TimerReply, true);
+        }
         forget(sim, request);
         write_time(sim, time, 0)?;
         sim.complete_request(request, 0, Cause::Timer)
