@@ -85,6 +85,7 @@ fn a_run_that_fails_to_start_leaves_every_file() {
         ("needy", "to=text", 10, "at its start"),
         ("needy", "to=p.rec delay=1", 10, "return code 20"),
         ("p", "to=p.rec delay=1", 5, "ended"),
+        ("p", "to=new.rec delay=1", 5, "ended"),
         ("p", "to=p.rec stream=nonsense", 10, "STREAM"),
     ] {
         let run = profile(&drawer, run, rest).returns(code).notes(message);
@@ -112,6 +113,17 @@ fn a_recording_that_is_cut_off_or_of_no_work_does_not_replace_the_earlier_one() 
     let run = sim.args("profile run=p to=p.rec").run().success();
     run.notes("full").notes("is now p.rec.previous2.");
     assert!(drawer.read("p.rec.previous2") == earlier);
+}
+
+#[test]
+fn nobody_else_gets_the_name_while_a_run_waits_to_begin() {
+    let drawer = Drawer::new();
+    let tries = r#"CHECK(!IDOS->Open("p.rec", MODE_NEWFILE) && IDOS->IoErr() == ERROR_OBJECT_IN_USE);
+                   burn(20000000); return 0;"#;
+    drawer.install(&program("other", tries));
+    // If its check fails, the command is over before sampling begins, which is an error.
+    profile(&drawer, "other", "to=p.rec delay=0.5").success();
+    drawer.sim().args("report p.rec").run().success();
 }
 
 #[test]
@@ -145,7 +157,7 @@ fn a_serial_capture_opens_and_a_gzipped_file_is_named_as_such() {
 }
 
 #[test]
-fn save_zones_leaves_a_program_alone() {
+fn save_zones_leaves_a_program_alone_and_keeps_any_other_file() {
     let source = r#"
         #include "amiga.h"
         #include "hieronymus.h"
@@ -153,14 +165,19 @@ fn save_zones_leaves_a_program_alone() {
             HieroOpen(IExec);
             CHECK(HieroSaveZones("p") == HIERO_ERROR_FILE);
             CHECK(HieroSaveZones("zones.csv") == HIERO_OK);
+            CHECK(HieroSaveZones("zones.csv") == HIERO_OK);
             HieroClose(IExec);
             return 0;
         }"#;
     let drawer = with_game();
     let before = drawer.read("p");
     drawer.write("zones.csv", "earlier");
+    drawer.write("zones.csv.old", "older");
     let saver = with_library_header(Guest::c("saver", source)).build();
     drawer.sim().program(&saver).run().success();
     assert!(drawer.read("p") == before);
     assert!(drawer.read("zones.csv").starts_with(b"task,zone,"));
+    assert_eq!(drawer.read("zones.csv.old"), b"older");
+    assert_eq!(drawer.read("zones.csv.old2"), b"earlier");
+    assert!(!drawer.path("zones.csv.old3").exists());
 }

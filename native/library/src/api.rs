@@ -4,13 +4,14 @@ use core::ptr;
 
 use amiga::system::Forbid;
 use amiga::text::c_bytes;
-use amiga_sys::{BPTR, DOSIFace, MODE_NEWFILE, MODE_OLDFILE};
+use amiga_sys::{BPTR, DOSIFace, MODE_NEWFILE};
 use hieronymus_channel::{Figures, Kind, TEXT_BYTES};
 
 use crate::base::Base;
 use crate::counting::Request;
 use crate::error::{ERROR_TEXTS, Error, Result};
 use crate::interface::{This, Word};
+use crate::output_file::make_room;
 use crate::program::Program;
 use crate::text::text;
 use crate::writer::{Writer, with_dos};
@@ -124,39 +125,13 @@ unsafe extern "C" fn print_zones(this: This, file: BPTR) -> i32 {
     }))
 }
 
-/// Whether the file is an ELF or hunk executable, or a debug file.
-///
-/// # Safety
-/// `path` must be a string.
-unsafe fn is_program(dos: DOSIFace, path: *const u8) -> bool {
-    let mut magic = [0_u8; 4];
-    // SAFETY: passed on to the caller. The file is closed once. A device such as `SER:` is not
-    // read, because that would wait.
-    unsafe {
-        let has_volume = c_bytes(path, usize::MAX).contains(&b':');
-        if has_volume && dos.IsFileSystem(path) == 0 {
-            return false;
-        }
-        let file = dos.Open(path, MODE_OLDFILE as i32);
-        if file != 0 {
-            if dos.IsInteractive(file) == 0 {
-                dos.Read(file, magic.as_mut_ptr().cast(), 4);
-            }
-            dos.Close(file);
-        }
-    }
-    matches!(&magic, b"\x7fELF" | b"\0\0\x03\xf3")
-}
-
 unsafe extern "C" fn save_zones(this: This, path: *const u8) -> i32 {
     if path.is_null() {
         return Error::Argument as i32;
     }
     // SAFETY: the caller passes a string, and the file is closed once.
     code(with_dos(&mut |dos| unsafe {
-        if is_program(dos, path) {
-            return Err(Error::File);
-        }
+        make_room(dos, path)?;
         let file = dos.Open(path, MODE_NEWFILE as i32);
         let written = write(this, dos, file, print::csv);
         match file != 0 && dos.Close(file) != 0 {

@@ -19,6 +19,7 @@ mod fast;
 mod figures;
 mod interface;
 mod memory;
+mod output_file;
 mod print;
 mod program;
 mod resident;

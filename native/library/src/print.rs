@@ -6,6 +6,8 @@ use crate::program::Program;
 use crate::table::{Table, Zone};
 use crate::writer::Writer;
 
+pub const CSV_HEADER: &[u8] = b"task,zone,calls,self_ns,total_ns,min_ns,mean_ns,max_ns";
+
 /// Self, total, minimum, mean and maximum.
 fn times(figures: &Figures) -> [u64; 5] {
     let mean = figures.total_nanos.checked_div(figures.calls).unwrap_or(0);
@@ -72,7 +74,7 @@ fn row(program: &Program, table: &Table, zone: &Zone, now: u64, out: &mut Writer
 
 pub fn csv(program: &Program, out: &mut Writer) {
     let (events, now) = (program.counting.events(), program.clock.now());
-    out.put(b"task,zone,calls,self_ns,total_ns,min_ns,mean_ns,max_ns");
+    out.put(CSV_HEADER);
     for event in events.events() {
         out.put(b",");
         out.put(event.name.as_bytes());

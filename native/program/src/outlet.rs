@@ -10,7 +10,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 
-use amiga::dos::file::{self, File};
+use amiga::dos::file::File;
 use amiga::fault::Fault;
 use amiga::signal::Signals;
 use amiga::socket::{Socket, SocketError};
@@ -19,7 +19,7 @@ use amiga::thread::{Parent, Process};
 use hieronymus_recording::Thinner;
 use hieronymus_report::text::safe;
 
-use crate::failure::{Failure, Outcome, cause};
+use crate::failure::{Failure, cause};
 use crate::shell::Shell;
 
 const MORE: Signals = Signals::CTRL_F;
@@ -34,21 +34,6 @@ pub enum Destination {
 }
 
 impl Destination {
-    /// Checks that it can be written, and changes nothing.
-    pub fn file(shell: &Shell, path: String) -> Outcome<Self> {
-        File::check_creatable(&path).map_err(|error| {
-            Failure::from_input(
-                error,
-                text!(shell, CannotCreate, safe(&path), cause(shell, error)),
-            )
-        })?;
-        Ok(if file::is_on_file_system(&path) {
-            Self::File(path)
-        } else {
-            Self::Device(path)
-        })
-    }
-
     /// From `host:port`.
     pub fn socket(address: &str) -> Option<Self> {
         let (host, port) = address
@@ -87,9 +72,9 @@ enum Trouble {
 
 #[derive(Default)]
 struct Shared {
-    /// For the writer to take.
+    /// The bytes that the writer takes next.
     bytes: Option<Vec<u8>>,
-    /// What follows those, and ends the recording.
+    /// The last bytes of the recording, which the writer takes after those.
     last: Option<Vec<u8>>,
     trouble: Option<Trouble>,
 }
@@ -104,7 +89,7 @@ pub struct Outlet {
 }
 
 impl Outlet {
-    /// Says why if it cannot.
+    /// Starts the writer. If that fails, it tells the user why.
     pub fn open(shell: &Shell, destination: Destination, priority: i8) -> Option<Self> {
         let shared = Arc::new(Guarded::<Shared>::default());
         let (theirs, to) = (shared.clone(), destination.clone());
@@ -127,7 +112,7 @@ impl Outlet {
         None
     }
 
-    /// Takes whole chunks.
+    /// Queues whole chunks, without their samples if the writer is far behind.
     pub fn add(&mut self, chunks: &[u8]) {
         let is_behind = self.pending.len() > self.destination.backlog();
         self.thinner.copy(chunks, is_behind, &mut self.pending);
@@ -159,7 +144,7 @@ impl Outlet {
     /// a file now has the recording to its end.
     pub fn finish(self, shell: &Shell) -> bool {
         shell.abandon_at_next_break();
-        // A file is worth its short wait even then.
+        // Writing a file ends soon, so Ctrl-C does not abandon it.
         let is_file = matches!(self.destination, Destination::File(_));
         while !self.writer.has_ended() {
             if shell.is_abandoned() && !is_file {

@@ -10,6 +10,7 @@ use hieronymus_recording::FileKind;
 use hieronymus_report::text::safe;
 
 use crate::failure::{Failure, Outcome, cause};
+use crate::outlet::Destination;
 use crate::shell::Shell;
 
 /// A path that is free to be written. Unless [`commit`](Self::commit) is called, dropping this puts
@@ -19,6 +20,11 @@ use crate::shell::Shell;
 pub struct OutputFile<'a> {
     shell: &'a Shell,
     path: String,
+    /// The new file, still empty. DOS gives it an exclusive lock, so nobody else can take the name
+    /// while we wait for `DELAY` or a hotkey.
+    claim: Option<File>,
+    /// Nothing had the name before.
+    is_new: bool,
     /// The earlier file's new name, and its kind.
     earlier: Option<(String, FileKind)>,
     keeps_earlier: bool,
@@ -30,21 +36,29 @@ impl<'a> OutputFile<'a> {
         let mut output = Self {
             shell,
             path: path.into(),
+            claim: None,
+            is_new: false,
             earlier: None,
             keeps_earlier: false,
         };
-        let name = safe(path);
         if is_console(path) {
-            return Err(Failure::BadInput(text!(shell, OutputIsConsole, name)));
-        } else if !file::is_on_file_system(path) {
-            return Ok(output);
+            return Err(Failure::BadInput(text!(shell, OutputIsConsole, safe(path))));
         }
-        let cannot_create = |error| {
-            Failure::from_input(error, text!(shell, CannotCreate, name, cause(shell, error)))
-        };
-        let Some(kind) = kind_of(path).map_err(cannot_create)? else {
-            return Ok(output);
-        };
+        let is_file = file::is_on_file_system(path);
+        if is_file {
+            output.is_new = file::find(path)?.is_none();
+            if let Some(kind) = kind_of(path).map_err(|error| output.cannot_create(error))? {
+                output.move_aside(kind, inputs)?;
+            }
+        }
+        // A device is opened only to find out that it can be.
+        let file = File::create(path).map_err(|error| output.cannot_create(error))?;
+        output.claim = is_file.then_some(file);
+        Ok(output)
+    }
+
+    fn move_aside(&mut self, kind: FileKind, inputs: &[&str]) -> Outcome {
+        let (shell, path, name) = (self.shell, &self.path, safe(&self.path));
         if kind == FileKind::Program {
             return Err(Failure::BadInput(text!(shell, OutputIsProgram, name)));
         }
@@ -54,7 +68,7 @@ impl<'a> OutputFile<'a> {
             }
         }
         // Renaming would get around the protection of a file that must not be written.
-        File::check_creatable(path).map_err(cannot_create)?;
+        File::check_writable(path).map_err(|error| self.cannot_create(error))?;
         let new_path = match kind {
             FileKind::Recording => unused_name(&format!("{path}.previous"))?,
             _ => unused_name(&format!("{path}.old"))?,
@@ -66,8 +80,21 @@ impl<'a> OutputFile<'a> {
                 text!(shell, CannotRename, name, safe(&new_path), reason),
             )
         })?;
-        output.earlier = Some((new_path, kind));
-        Ok(output)
+        self.earlier = Some((new_path, kind));
+        Ok(())
+    }
+
+    fn cannot_create(&self, error: Error) -> Failure {
+        let (name, reason) = (safe(&self.path), cause(self.shell, error));
+        Failure::from_input(error, text!(self.shell, CannotCreate, name, reason))
+    }
+
+    /// Closes the empty file, for a writer that opens it at once.
+    pub fn hand_over(&mut self) -> Destination {
+        match self.claim.take() {
+            Some(_) => Destination::File(self.path.clone()),
+            None => Destination::Device(self.path.clone()),
+        }
     }
 
     /// Has an earlier recording kept too, because the new one is cut off or has nothing in it.
@@ -90,18 +117,20 @@ impl<'a> OutputFile<'a> {
 
 impl Drop for OutputFile<'_> {
     fn drop(&mut self) {
-        let Some((earlier, _)) = &self.earlier else {
-            return;
-        };
-        // There may be no new file. If one stays, the rename fails.
-        let _ = file::delete(&self.path);
-        if file::rename(earlier, &self.path).is_err() {
+        let is_unused = self.claim.take().is_some();
+        if self.earlier.is_some() || is_unused && self.is_new {
+            // There may be no new file. If one stays, the rename fails.
+            let _ = file::delete(&self.path);
+        }
+        if let Some((earlier, _)) = &self.earlier
+            && file::rename(earlier, &self.path).is_err()
+        {
             note!(self.shell, KeptAsOld, safe(&self.path), safe(earlier));
         }
     }
 }
 
-/// This goes by the name. `IsInteractive` is also true of `SER:`, and opening `CON:` opens a window.
+/// A console is told by its name. `IsInteractive` is also true of `SER:`, and opening `CON:` opens a window.
 fn is_console(path: &str) -> bool {
     const DEVICES: [&str; 7] = ["CONSOLE", "CON", "RAW", "AUX", "KCON", "KRAW", "VNC"];
     let device = path.split_once(':').map_or("", |parts| parts.0);

@@ -1,9 +1,9 @@
 //! Files, locks and the process's own streams.
 
 use amiga_sys::{
-    BPTR, DOS_EXAMINEDATA, END, ERROR_NO_FREE_STORE, ERROR_OBJECT_NOT_FOUND, EX_StringNameInput,
-    FSO_TYPE_DIRECTORY, FSO_TYPE_MASK, LOCK_SAME, MODE_NEWFILE, MODE_OLDFILE, MODE_READWRITE,
-    OFFSET_BEGINNING, SHARED_LOCK, tag_pointer,
+    BPTR, DOS_EXAMINEDATA, END, ERROR_NO_FREE_STORE, EX_StringNameInput, FSO_TYPE_DIRECTORY,
+    FSO_TYPE_MASK, LOCK_SAME, MODE_NEWFILE, MODE_OLDFILE, MODE_READWRITE, OFFSET_BEGINNING,
+    SHARED_LOCK, tag_pointer,
 };
 
 use super::{NoRequesters, dos, last_error};
@@ -50,18 +50,9 @@ impl File {
         Self::open_as(path, MODE_NEWFILE)
     }
 
-    /// Finds out whether [`create`](Self::create) would work, and leaves all as it is.
-    pub fn check_creatable(path: &str) -> Result<()> {
-        if !is_on_file_system(path) {
-            return Self::create(path).map(drop);
-        }
-        let is_new = kind(path) == Err(Error::Dos(ERROR_OBJECT_NOT_FOUND as i32));
-        drop(Self::open_as(path, MODE_READWRITE)?);
-        if is_new {
-            // An empty file that stays does no harm.
-            let _ = delete(path);
-        }
-        Ok(())
+    /// Finds out whether an existing file may be written, and leaves it as it is.
+    pub fn check_writable(path: &str) -> Result<()> {
+        Self::open_as(path, MODE_READWRITE).map(drop)
     }
 
     /// The process's output stream, if it has one.

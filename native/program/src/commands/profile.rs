@@ -101,7 +101,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         counting::plan(shell, arguments, &options, takes_all_tasks)?.unzip();
     settings.counting = counting;
     let mut output = output_file(shell, arguments, &plan, &options)?;
-    let destinations = destinations(shell, arguments)?;
+    let socket = arguments.parse(&STREAM, Destination::socket, || text!(shell, ExpectAddress))?;
 
     let priority = Priority::at_least(recorder::PRIORITY)?;
     let news = plan.ends_with_command.then(ProcessNews::new).transpose()?;
@@ -127,7 +127,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         wait_for_hotkey(shell, hotkey, news, awaited)?;
         begin(shell, &recorder, &plan)?;
     }
-    for destination in destinations {
+    for destination in output.iter_mut().map(OutputFile::hand_over).chain(socket) {
         recorder.send_to(destination);
     }
 
@@ -228,15 +228,6 @@ fn ended_early(command: &RunCommand, text: String) -> Failure {
         Some(trouble) => Failure::BadInput(command.describe(&trouble)),
         None => Failure::NoSamples(text),
     }
-}
-
-fn destinations(shell: &Shell, arguments: &Arguments) -> Outcome<Vec<Destination>> {
-    let socket = arguments.parse(&STREAM, Destination::socket, || text!(shell, ExpectAddress))?;
-    let file = arguments
-        .name(&TO)?
-        .map(|path| Destination::file(shell, path))
-        .transpose()?;
-    Ok(file.into_iter().chain(socket).collect())
 }
 
 fn begin(shell: &Shell, recorder: &Recorder, plan: &Plan) -> Outcome {

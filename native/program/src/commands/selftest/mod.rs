@@ -23,7 +23,6 @@ use self::trial::{Finding, Trial};
 use crate::arguments::{Arguments, Keyword};
 use crate::command::Command;
 use crate::failure::{Failure, Outcome};
-use crate::outlet::Destination;
 use crate::output_file::OutputFile;
 use crate::recorder::{self, Recorder};
 use crate::shell::Shell;
@@ -40,10 +39,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
-    let prepare = |path: String| -> Outcome<_> {
-        let output = OutputFile::prepare(shell, &path, &[])?;
-        Ok((safe(&path), Destination::file(shell, path)?, output))
-    };
+    let prepare =
+        |path: String| -> Outcome<_> { Ok((safe(&path), OutputFile::prepare(shell, &path, &[])?)) };
     let file = arguments.name(&TO)?.map(prepare).transpose()?;
     shell.abandon_at_any_break();
     let _priority = Priority::at_least(recorder::PRIORITY)?;
@@ -59,10 +56,10 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     };
     match (file, best) {
         (_, Some((_, Finding::NoMemory))) => return Err(Error::Memory.into()),
-        (Some((name, destination, output)), Some((source, _))) => {
+        (Some((name, mut output)), Some((source, _))) => {
             note!(shell, SelftestSaving, name);
             let mut recorder = Recorder::open(shell, trial::settings(source), &Options::default())?;
-            recorder.send_to(destination);
+            recorder.send_to(output.hand_over());
             trial.sample(&mut recorder);
             add_marks(&mut recorder, transcript.lines);
             recorder.finish(&Options::default(), Some(output), &|_| Ok(()))?;

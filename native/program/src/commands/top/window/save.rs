@@ -23,9 +23,10 @@ pub fn save(shell: &Shell, window: &Window, feed: &Feed) -> Option<String> {
         let question = text!(shell, TopReplace, safe(&path));
         requester::ask(&question, &text!(shell, TopReplaceOrCancel)).then_some(())?;
     }
-    let output = OutputFile::prepare(shell, &path, &[])
+    let mut output = OutputFile::prepare(shell, &path, &[])
         .inspect_err(|failure| requester::tell(shell, &failure.text(shell)))
         .ok()?;
+    output.hand_over();
     let written = File::create(&path).and_then(|file| {
         file.write(&bytes)?;
         file.close()
