@@ -49,7 +49,10 @@ impl Link {
         let name = safe(name);
         let port = port.with_context(|| format!("Could not open the serial port {name}"))?;
         output::note(format!("Listening on {name} at {baud} baud. Ctrl-C stops."));
-        output::note("On the Amiga: hieronymus profile TO=SER:");
+        // A bare `SER:` has the speed of the Serial preferences. The quotes are for the second `=`.
+        output::note(format!(
+            "On the Amiga: hieronymus profile TO=\"SER:{baud}/8N1/FLOW=NONE\""
+        ));
         Ok(Self::Serial(Some(Box::new(port))))
     }
 

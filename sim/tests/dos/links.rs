@@ -82,13 +82,21 @@ fn the_serial_line_is_a_terminal_that_passes_every_byte_at_its_speed() {
     let body = r#"
         static uint8 bytes[11520];
         for (int i = 0; i < sizeof bytes; i++) bytes[i] = i;
-        BPTR line = IDOS->Open("SER:", MODE_NEWFILE);
+        BPTR line = IDOS->Open("SER:115200/8N1/FLOW=NONE", MODE_NEWFILE);
         CHECK(!IDOS->Open("SER:", MODE_OLDFILE) && !IDOS->IsFileSystem("SER:"));
         struct DateStamp before, after;
         IDOS->DateStamp(&before);
         CHECK(IDOS->Write(line, bytes, sizeof bytes) == sizeof bytes);
         IDOS->DateStamp(&after);
         int32 ticks = (after.ds_Tick - before.ds_Tick + 3000) % 3000;
+        CHECK(ticks == 50 || ticks == 51);
+        IDOS->Close(line);
+
+        line = IDOS->Open("SER:", MODE_NEWFILE);
+        IDOS->DateStamp(&before);
+        IDOS->Write(line, bytes, 960);
+        IDOS->DateStamp(&after);
+        ticks = (after.ds_Tick - before.ds_Tick + 3000) % 3000;
         CHECK(ticks == 50 || ticks == 51);
         IDOS->Close(line);"#;
     let drawer = Drawer::new();
@@ -98,14 +106,14 @@ fn the_serial_line_is_a_terminal_that_passes_every_byte_at_its_speed() {
     while !link.exists() && child.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }
-    let mut received = vec![0; 11520];
+    let mut received = vec![0; 11520 + 960];
     std::fs::File::open(&link)
         .unwrap()
         .read_exact(&mut received)
         .unwrap();
     assert!(child.wait().unwrap().success());
     assert!(
-        received
+        received[..11520]
             .iter()
             .enumerate()
             .all(|(index, &byte)| byte == index as u8)

@@ -283,7 +283,8 @@ fn a_serial_line_gets_the_whole_recording_or_counts_what_it_lacks() {
             .sim()
             .option("--serial", drawer.path("line").display());
         let live = sim
-            .args("profile duration=4 to=SER:")
+            .args("profile duration=4")
+            .arg("to=SER:115200/8N1/FLOW=NONE")
             .args(rate)
             .run()
             .success();

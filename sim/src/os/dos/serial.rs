@@ -10,7 +10,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::{pty, termios};
 
-const DEFAULT_BAUD: u64 = 115_200;
+/// The speed of the Serial preferences, which a bare `SER:` has. A user's may be any, so this one
+/// differs from the 115,200 at which a PC listens.
+const DEFAULT_BAUD: u64 = 9600;
 
 /// How long, in real time, a reader may fall behind before the line goes on without it.
 /// Simulated time runs much faster than real time, so even a keen reader needs some patience.
