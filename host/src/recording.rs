@@ -1,10 +1,10 @@
 //! Reads a recording into a profile, and names it.
 
-use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::cell::OnceCell;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use hieronymus_catalogs::English;
 use hieronymus_recording::{Decoder, Event, Warning};
 use hieronymus_report::text::safe;
@@ -13,9 +13,12 @@ use hieronymus_report::{
 };
 
 use crate::arguments::Selection;
-use crate::input;
+use crate::input::{self, Input};
+use crate::limits::{self, Depths};
 use crate::naming::{Detail, Places};
 use crate::output::{self, shown};
+use crate::privacy;
+use crate::timeline::TimelineBuilder;
 
 pub struct Recording {
     /// The file's path, with control characters escaped.
@@ -30,30 +33,38 @@ pub struct Recording {
 impl Recording {
     /// Reads a file, or for `-` the standard input, and prints what is wrong with it.
     ///
-    /// No sample is kept. A command that needs them takes them in `watch`, which sees every event.
+    /// No single sample is kept, unless there is a `timeline` to take them.
     pub fn open(
         path: &Path,
         selection: &Selection,
         mut options: Options,
         detail: Detail,
-        watch: &mut dyn FnMut(&Event),
+        mut timeline: Option<&mut TimelineBuilder>,
     ) -> Result<Self> {
         let places = Places::new(selection, path)?;
-        let (mut source, size) = open_source(path)?;
+        let input = &mut Input::open(path)?;
         let mut range = RangeFinder::new(selection.from.clone(), selection.until.clone());
         if range.needs_marks() {
-            // A pipe cannot be read twice.
-            let mut bytes = Vec::new();
-            (source.read_to_end(&mut bytes)).with_context(|| unreadable(path))?;
-            decode(path, &bytes[..], size, &mut |event| range.add(&event))?;
-            source = Box::new(Cursor::new(bytes));
+            input.make_repeatable().with_context(|| unreadable(path))?;
+            decode(path, input, &mut |event| {
+                range.add(&event);
+                Ok(())
+            })?;
         }
         (options.from, options.until) = range.finish(&English)?;
         options.inlined = detail.inlined;
-        let mut profile = Profile::new(&options);
-        let warnings = decode(path, source, size, &mut |event| {
-            watch(&event);
+        if let Some(timeline) = &mut timeline {
+            timeline.set_range(options.from, options.until);
+            check_samples(path, input, timeline)?;
+        }
+        let (mut profile, mut depths) = (Profile::new(&options), Depths::default());
+        let warnings = decode(path, input, &mut |event| {
+            depths.add(&event, path)?;
+            if let Some(timeline) = &mut timeline {
+                timeline.add(&event);
+            }
             profile.add(event);
+            Ok(())
         })?;
         for &warning in &warnings {
             output::note(warning_text(warning, &path.to_string_lossy(), &English));
@@ -69,6 +80,18 @@ impl Recording {
             places,
             incomplete: warnings.into_iter().any(loses),
         })
+    }
+
+    /// Takes the PC's directories out of its name and its notes. `other` is the recording that it is
+    /// compared with.
+    pub fn hide_paths(&mut self, other: Option<&Path>) {
+        self.name = privacy::brief(&self.name, other.map(shown).as_deref()).into();
+        let names = self.profile.modules().filter_map(|it| it.names.as_deref());
+        let troubled = names.filter(|names| !names.problems.is_empty()).cloned();
+        for mut names in Vec::from_iter(troubled) {
+            privacy::hide_paths(&mut names);
+            self.profile.add(Event::Names(names.into()));
+        }
     }
 
     /// The samples that were chosen. It fails if there are none.
@@ -98,36 +121,44 @@ impl Recording {
     }
 }
 
-/// The file or the standard input, and its size if it has one.
-fn open_source(path: &Path) -> Result<(Box<dyn Read>, Option<u64>)> {
-    let name = shown(path);
-    if path.is_dir() {
-        bail!("{name} is a directory. Give the recording that TO= or listen wrote.");
-    } else if path == "-" {
-        return Ok((Box::new(io::stdin().lock()), None));
+/// Counts what the timeline would keep before it keeps any, if there may be too much.
+fn check_samples(path: &Path, input: &mut Input, timeline: &TimelineBuilder) -> Result<()> {
+    // No event is shorter than two bytes.
+    let is_large = input.may_exceed(2 * limits::SAMPLES);
+    if is_large.with_context(|| unreadable(path))? {
+        let mut count = 0;
+        decode(path, input, &mut |event| {
+            count += u64::from(timeline.keeps(&event));
+            limits::check_samples(count, path)
+        })?;
     }
-    let file = File::open(path).with_context(|| format!("Could not open {name}"))?;
-    let size = file.metadata().ok().map(|metadata| metadata.len());
-    Ok((Box::new(file), size.filter(|&size| size != 0)))
+    Ok(())
 }
 
 fn unreadable(path: &Path) -> String {
     format!("Could not read {}", shown(path))
 }
 
+/// Gives `take` every event, until it fails.
 fn decode(
     path: &Path,
-    source: impl Read,
-    size: Option<u64>,
-    mut sink: &mut dyn FnMut(Event),
+    input: &mut Input,
+    take: &mut impl FnMut(Event) -> Result<()>,
 ) -> Result<Vec<Warning>> {
-    let progress = output::progress(format!("Reading {}", shown(path)), size);
+    let progress = output::progress(format!("Reading {}", shown(path)), input.size());
     let unreadable = || unreadable(path);
-    let mut input = input::unpacked(progress.wrap_read(source)).with_context(unreadable)?;
+    let input = (input.reader()).and_then(|input| input::unpacked(progress.wrap_read(input)));
+    let mut input = input.with_context(unreadable)?;
+    let failure = OnceCell::new();
+    let mut sink = |event| {
+        if failure.get().is_none() {
+            take(event).unwrap_or_else(|error| drop(failure.set(error)));
+        }
+    };
     let refuse = |error| anyhow!(decode_error_text(error, &path.to_string_lossy(), &English));
     let mut decoder = Decoder::for_file();
     let mut buffer = vec![0; 1 << 16];
-    loop {
+    while failure.get().is_none() {
         match input.read(&mut buffer) {
             Ok(0) => break,
             Ok(count) => decoder.feed(&buffer[..count], &mut sink).map_err(refuse)?,
@@ -138,5 +169,5 @@ fn decode(
         }
     }
     decoder.finish(&mut sink).map_err(refuse)?;
-    Ok(decoder.take_warnings())
+    (failure.into_inner()).map_or_else(|| Ok(decoder.take_warnings()), Err)
 }

@@ -89,13 +89,7 @@ pub fn open(
     inlined: bool,
 ) -> Result<Recording> {
     let lines = options.lines;
-    Recording::open(
-        file,
-        selection,
-        options,
-        Detail { lines, inlined },
-        &mut |_| {},
-    )
+    Recording::open(file, selection, options, Detail { lines, inlined }, None)
 }
 
 pub fn print(recording: &Recording) -> Result<()> {

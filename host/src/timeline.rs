@@ -6,9 +6,14 @@ use std::ops::Range;
 use hieronymus_recording::{Event, Mark, MarkKind, Micros, Sample, TaskId};
 use hieronymus_report::{Resolved, State};
 
+/// Samples this far outside the range are kept, to tell who had the CPU at its two ends.
+const MARGIN: Micros = 1_000_000;
+
 /// Collects a recording's events while it is read.
 #[derive(Default)]
 pub struct TimelineBuilder {
+    from: Option<Micros>,
+    until: Option<Micros>,
     samples: Vec<Sample>,
     marks: Vec<Mark>,
     end: Micros,
@@ -37,10 +42,30 @@ pub struct Label {
 }
 
 impl TimelineBuilder {
+    pub fn set_range(&mut self, from: Option<Micros>, until: Option<Micros>) {
+        (self.from, self.until) = (from, until);
+    }
+
+    /// Whether an event may take up memory here.
+    pub fn keeps(&self, event: &Event) -> bool {
+        // A heavy sample stands for a stretch of time, which may begin within the range.
+        let (time, reaches_back) = match event {
+            Event::Sample(sample) => (sample.time, sample.weight > 1),
+            Event::Mark(mark) if matches!(mark.kind, MarkKind::Pause | MarkKind::Resume) => {
+                return true;
+            }
+            Event::Mark(mark) => (mark.time, false),
+            _ => return false,
+        };
+        self.from.is_none_or(|from| time + MARGIN >= from)
+            && (reaches_back || self.until.is_none_or(|until| time <= until + MARGIN))
+    }
+
     pub fn add(&mut self, event: &Event) {
+        let is_kept = self.keeps(event);
         let time = match event {
             Event::Sample(sample) => {
-                if self.paused_since.is_none_or(|since| sample.time <= since) {
+                if is_kept && self.paused_since.is_none_or(|since| sample.time <= since) {
                     self.samples.push(*sample);
                 }
                 sample.time
@@ -50,7 +75,7 @@ impl TimelineBuilder {
                     MarkKind::Pause => _ = self.paused_since.get_or_insert(mark.time),
                     MarkKind::Resume => self.resume(mark.time),
                     MarkKind::Switch(_) => {}
-                    _ => self.marks.push(mark.clone()),
+                    _ => self.marks.extend(is_kept.then(|| mark.clone())),
                 }
                 mark.time
             }
@@ -65,12 +90,8 @@ impl TimelineBuilder {
             .extend(self.paused_since.take().map(|since| since..time.max(since)));
     }
 
-    pub fn finish(
-        mut self,
-        resolved: &Resolved,
-        from: Option<Micros>,
-        until: Option<Micros>,
-    ) -> Timeline {
+    pub fn finish(mut self, resolved: &Resolved) -> Timeline {
+        let (from, until) = (self.from, self.until);
         self.resume(self.end);
         let range = from.unwrap_or(0).min(self.end)..until.unwrap_or(self.end).min(self.end);
         let ran =

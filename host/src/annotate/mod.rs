@@ -3,6 +3,7 @@
 pub mod disassembly;
 mod listing;
 pub mod source;
+mod source_text;
 mod weights;
 
 use std::path::PathBuf;

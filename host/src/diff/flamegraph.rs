@@ -5,6 +5,7 @@ use hieronymus_report::text::{folded_frame, folded_task};
 use inferno::flamegraph::{Options, from_lines};
 
 use super::{ComparedPath, Side, Verdict};
+use crate::privacy::brief;
 
 /// Noise and moved time get no colour.
 pub fn draw(sides: &[Side; 2], paths: &[ComparedPath]) -> Result<Vec<u8>> {
@@ -25,6 +26,7 @@ pub fn draw(sides: &[Side; 2], paths: &[ComparedPath]) -> Result<Vec<u8>> {
     let lines = Vec::from_iter(paths.iter().filter_map(line));
 
     let [before, after] = sides.each_ref().map(|side| &side.recording.name);
+    let (before, after) = (brief(before, Some(after)), brief(after, Some(before)));
     let mut options = Options::default();
     options.title = fit_for_xml(format!("From {before} to {after}"));
     options.subtitle =

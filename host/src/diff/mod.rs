@@ -113,7 +113,7 @@ fn open(path: &Path, arguments: &Arguments) -> Result<(Recording, TimelineBuilde
         lines: arguments.inlined,
         inlined: arguments.inlined,
     };
-    let watch = &mut |event: &_| builder.add(event);
-    let recording = Recording::open(path, selection, selection.options(), detail, watch)?;
+    let timeline = Some(&mut builder);
+    let recording = Recording::open(path, selection, selection.options(), detail, timeline)?;
     Ok((recording, builder))
 }

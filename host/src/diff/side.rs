@@ -28,7 +28,7 @@ impl<'a> Side<'a> {
             .with_context(|| recording.name.clone())?;
         Ok(Self {
             recording,
-            timeline: builder.finish(&resolved, recording.options.from, recording.options.until),
+            timeline: builder.finish(&resolved),
             program: busiest_program(&resolved),
             resolved,
         })

@@ -85,11 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         selection,
         selection.options(),
         detail,
-        &mut |event| {
-            if *format == Format::Firefox {
-                builder.add(event);
-            }
-        },
+        (*format == Format::Firefox).then_some(&mut builder),
     )?;
     let resolved = &recording.resolve()?;
     let mut notes = recording.caveats();
@@ -100,11 +96,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Format::Pprof => pprof::write(resolved)?,
         Format::Gperftools => gperftools::write(resolved, &recording.places, &mut notes)?,
         Format::Gmon => gmon::write(resolved, &mut notes)?,
-        Format::Firefox => {
-            let timeline =
-                builder.finish(resolved, recording.options.from, recording.options.until);
-            firefox::write(&recording.title(), resolved, &timeline)?
-        }
+        Format::Firefox => firefox::write(&recording.title(), resolved, &builder.finish(resolved))?,
         Format::Csv => csv::write(resolved)?.into(),
     };
     drop(progress);

@@ -1,36 +1,58 @@
 //! The files in which streams are saved: one for each run.
+//!
+//! Several listeners may share a directory, and even a name. So a stream replaces only the file that
+//! was there when its listener started, and that no other listener is writing or waiting to replace.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
-use hieronymus_recording::FileKind;
 
-use crate::input;
 use crate::output::{self, shown};
-use crate::output_file::OutputFile;
+use crate::output_file::{Content, Earlier, OutputFile, create_first_unused};
 
 const DEFAULT_NAME: &str = "stream.rec";
 
 /// Hands out the file that the user has named, and then numbered ones beside it.
 pub struct Files {
-    first: Option<OutputFile>,
     name: PathBuf,
+    /// The file that the user has named, until the first stream has come.
+    named: Option<(OutputFile, Option<Replaceable>)>,
+}
+
+/// A file that the first stream may replace, if it is unchanged by then.
+struct Replaceable {
+    _lock: File,
+    stamp: Option<(u64, SystemTime)>,
 }
 
 impl Files {
     /// Checks the first file at once, so that a bad path is known before the run is made.
     pub fn new(name: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
-        let first = name.map_or_else(|| numbered(DEFAULT_NAME.as_ref()), Path::to_owned);
-        let first = OutputFile::new(&first, inputs.iter())?;
-        if first.is_stream() {
-            let name = shown(&first.name);
+        let Some(name) = name else {
+            let mut names = (1..).map(|number| numbered(DEFAULT_NAME.as_ref(), number));
+            let free = names.find(|path| path.symlink_metadata().is_err());
+            OutputFile::new(&free.unwrap_or_default(), inputs.iter())?;
+            return Ok(Self {
+                name: DEFAULT_NAME.into(),
+                named: None,
+            });
+        };
+        let output = OutputFile::new(name, inputs.iter())?;
+        if output.is_stream() {
+            let name = shown(name);
             bail!("{name} is not a file. Give -o a file for the stream.");
         }
+        let file = File::open(&output.path).ok().filter(lock);
+        let replaceable = file.map(|file| Replaceable {
+            _lock: file,
+            stamp: stamp(&output.path),
+        });
         Ok(Self {
-            first: Some(first),
-            name: name.unwrap_or(DEFAULT_NAME.as_ref()).into(),
+            name: name.into(),
+            named: Some((output, replaceable)),
         })
     }
 
@@ -38,18 +60,22 @@ impl Files {
         &self.name
     }
 
-    /// Creates the next file. One that has its name is renamed, and not yet deleted.
+    /// Creates the next file. One that it replaces is renamed, and not yet deleted.
     pub fn create(&mut self) -> Result<StreamFile> {
-        let output = match self.first.take() {
-            Some(first) => first,
-            None => OutputFile::new(&numbered(&self.name), [].iter())?,
+        let created = match self.named.take() {
+            Some((output, Some(earlier))) if earlier.stamp == stamp(&output.path) => {
+                (output.claim()).map(|(file, earlier)| (output, file, earlier))
+            }
+            // The link's target is free, though the link's own name is not.
+            Some((output, None)) if output.name.is_symlink() => create_numbered(&output.path),
+            _ => create_numbered(&self.name),
         };
-        let file = output.temporary()?;
-        let earlier = move_aside(&output.path).with_context(|| output.cannot_write())?;
-        let file = file.persist(&output.path);
+        let (output, file, earlier) =
+            created.with_context(|| format!("Could not write {}", shown(&self.name)))?;
+        lock(&file);
         Ok(StreamFile {
-            file: file.with_context(|| output.cannot_write())?,
             output,
+            file,
             earlier,
             saved: 0,
         })
@@ -59,8 +85,7 @@ impl Files {
 pub struct StreamFile {
     output: OutputFile,
     file: File,
-    /// Where the file that had this name is now, and its kind.
-    earlier: Option<(PathBuf, FileKind)>,
+    earlier: Vec<Earlier>,
     saved: u64,
 }
 
@@ -78,44 +103,37 @@ impl StreamFile {
     pub fn close(self, is_whole: bool) -> PathBuf {
         let name = shown(&self.output.name);
         output::note(format!("Saved {} bytes in {name}.", self.saved));
-        if let Some((earlier, kind)) = self.earlier
-            && !(is_whole && kind == FileKind::Recording && fs::remove_file(&earlier).is_ok())
-        {
-            output::note(format!("The earlier {name} is now {}.", shown(&earlier)));
+        for earlier in self.earlier {
+            earlier.settle(&self.output, is_whole.then_some(Content::Recording));
         }
         self.output.name
     }
 }
 
-fn move_aside(path: &Path) -> std::io::Result<Option<(PathBuf, FileKind)>> {
-    if !path.metadata().is_ok_and(|it| it.len() != 0) {
-        return Ok(None);
-    }
-    let first = input::first_bytes(File::open(path)?, FileKind::BYTES as u64)?;
-    let kind = FileKind::of(&first);
-    let ending = match kind {
-        FileKind::Recording => "previous",
-        _ => "old",
-    };
-    let aside = first_unused(path.with_added_extension(ending), |number| {
-        path.with_added_extension(format!("{ending}{number}"))
-    });
-    fs::rename(path, &aside)?;
-    Ok(Some((aside, kind)))
+fn create_numbered(name: &Path) -> io::Result<(OutputFile, File, Vec<Earlier>)> {
+    let (path, file) = create_first_unused(|number| numbered(name, number))?;
+    let name = path.clone();
+    Ok((OutputFile { name, path }, file, Vec::new()))
 }
 
-/// `game.rec`, or else the first of `game-2.rec`, `game-3.rec` and so on that does not exist.
-fn numbered(path: &Path) -> PathBuf {
-    first_unused(path.into(), |number| {
-        let mut name = path.file_stem().unwrap_or_default().to_owned();
+/// `game.rec` for 1, and then `game-2.rec`, `game-3.rec` and so on.
+fn numbered(path: &Path, number: u64) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    if number > 1 {
         name.push(format!("-{number}"));
-        let extension = path.extension().unwrap_or_default();
-        path.with_file_name(name).with_added_extension(extension)
-    })
+    }
+    let extension = path.extension().unwrap_or_default();
+    path.with_file_name(name).with_added_extension(extension)
 }
 
-fn first_unused(first: PathBuf, others: impl Fn(u64) -> PathBuf) -> PathBuf {
-    let mut paths = [first].into_iter().chain((2..).map(others));
-    let unused = paths.find(|path| path.symlink_metadata().is_err());
-    unused.expect("the numbers never end")
+/// Marks a file as ours until it is closed. Returns `false` if another listener has done so.
+///
+/// On Windows a lock would keep every reader out, so there only a change to the file is noticed.
+fn lock(file: &File) -> bool {
+    !(cfg!(unix) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+}
+
+fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
 }

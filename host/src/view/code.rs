@@ -1,9 +1,7 @@
 //! The instructions and source lines of the sampled functions.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
 
-use anyhow::Result;
 use hieronymus_demangle::demangle;
 use hieronymus_recording::{Frame, ModuleId};
 use hieronymus_report::text::{safe, short_name};
@@ -18,6 +16,7 @@ use crate::annotate::{explain, inlined_at, instructions, line_at};
 use crate::diff::Side;
 use crate::image::Image;
 use crate::naming::Detail;
+use crate::privacy;
 
 /// The hottest functions are listed whole, up to so many instructions in all. Of the others, only
 /// the sampled instructions are.
@@ -41,18 +40,17 @@ pub struct Code {
 
 impl Code {
     /// Without `sources`, no text of them goes in.
-    pub fn gather(side: &Side, tree: &Tree, sources: Option<&[PathBuf]>) -> Result<Self> {
+    pub fn gather(side: &Side, tree: &Tree, sources: Option<&SourceDirectories>) -> Self {
         let mut code = Self {
             listings: vec![Vec::new(); tree.functions.len()],
             ..Self::default()
         };
-        let directories = sources.map(SourceDirectories::new).transpose()?;
         for (module, listings) in offsets_to_list(side, tree) {
             if let Some(info) = side.resolved.profile.module(module) {
-                code.add_module(side, info, &listings, directories.as_ref());
+                code.add_module(side, info, &listings, sources);
             }
         }
-        Ok(code)
+        code
     }
 
     fn add_module(
@@ -64,7 +62,8 @@ impl Code {
     ) {
         let (module, name) = (info.module.id, safe(info.module.name()));
         let offsets = Vec::from_iter(BTreeSet::from_iter(listings.values().flatten().copied()));
-        let (names, used) = side.recording.places.look_up(info, &offsets, Detail::ALL);
+        let (mut names, used) = side.recording.places.look_up(info, &offsets, Detail::ALL);
+        privacy::hide_paths(&mut names);
         let image = Image::among(&used);
         let program = image.as_ref().map(|image| &*image.path);
         let mut sources = directories.map(|given| Sources::new(given, program, &names.files, ""));

@@ -1,7 +1,5 @@
 //! Gathers what the page is given: names as JSON, and samples as [`Lists`].
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use hieronymus_catalogs::English;
 use hieronymus_recording::{Frame, TaskId};
@@ -15,14 +13,15 @@ use super::lists::Lists;
 use super::rivals::{self, Rivalry};
 use super::tree::Tree;
 use super::{evidence, tables};
+use crate::annotate::source::SourceDirectories;
 use crate::diff::Side;
 use crate::timeline::Timeline;
 
 /// The `Data` of `data.d.ts` but for its comparison, and the packed lists.
-pub fn describe(side: &Side, sources: Option<&[PathBuf]>) -> Result<(Value, String)> {
+pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Value, String)> {
     let (recording, resolved, timeline) = (side.recording, &side.resolved, &side.timeline);
     let (profile, tree) = (resolved.profile, Tree::new(resolved, &timeline.samples));
-    let code = Code::gather(side, &tree, sources)?;
+    let code = Code::gather(side, &tree, sources);
     let rivalries = rivals::find(resolved, timeline);
     let rivals = IndexSet::<_>::from_iter(rivalries.iter().map(|it| it.running));
     let lists = lists(timeline, &tree, &code, &rivalries, &rivals).pack()?;

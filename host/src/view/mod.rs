@@ -17,6 +17,7 @@ use anyhow::Result;
 use clap::Args;
 use hieronymus_report::Options;
 
+use crate::annotate::source::SourceDirectories;
 use crate::arguments::Selection;
 use crate::diff::{Comparison, Side, THRESHOLD};
 use crate::naming::Detail;
@@ -86,8 +87,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let path = arguments.output.as_ref().unwrap_or(&default);
     let inputs = arguments.selection.symbols.iter().chain(against);
     let out = OutputFile::for_result(path, inputs.chain([file]))?;
-    let (recording, builder) = open(file, arguments)?;
-    let earlier = against.as_ref().map(|path| open(path, arguments));
+    let sources = SourceDirectories::for_page(&arguments.source)?;
+    let (recording, builder) = open(file, against.as_deref(), arguments)?;
+    let earlier = (against.as_ref()).map(|path| open(path, Some(file), arguments));
     let (earlier, its_builder) = earlier.transpose()?.unzip();
     let mut side = Side::new(&recording, builder)?;
     let mut comparison = None;
@@ -98,8 +100,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         [_, side] = sides;
     }
     let progress = output::progress("Packing the samples".into(), None);
-    let sources = (!arguments.no_source).then_some(&arguments.source[..]);
-    let (mut data, lists) = data::describe(&side, sources)?;
+    let (mut data, lists) = data::describe(&side, (!arguments.no_source).then_some(&sources))?;
     data["comparison"] = comparison.into();
     // Without a `<`, no name can end the element that holds it. The data goes in last, so that no
     // name can be mistaken for a placeholder.
@@ -114,10 +115,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if path != "-" {
         output::note(format!("Wrote {}. Open it in a browser.", shown(path)));
     }
+    output::notes(&sources.summary());
     Ok(())
 }
 
-fn open(path: &Path, arguments: &Arguments) -> Result<(Recording, TimelineBuilder)> {
+/// `other` is the recording that it is compared with.
+fn open(
+    path: &Path,
+    other: Option<&Path>,
+    arguments: &Arguments,
+) -> Result<(Recording, TimelineBuilder)> {
     let (selection, mut builder) = (&arguments.selection, TimelineBuilder::default());
     let detail = Detail {
         lines: arguments.inlined && arguments.against.is_some(),
@@ -127,7 +134,7 @@ fn open(path: &Path, arguments: &Arguments) -> Result<(Recording, TimelineBuilde
         spikes: true,
         ..selection.options()
     };
-    let watch = &mut |event: &_| builder.add(event);
-    let recording = Recording::open(path, selection, options, detail, watch)?;
+    let mut recording = Recording::open(path, selection, options, detail, Some(&mut builder))?;
+    recording.hide_paths(other);
     Ok((recording, builder))
 }

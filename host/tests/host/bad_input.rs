@@ -6,7 +6,7 @@ use crate::script::Script;
 use crate::{command, host};
 
 /// Every command that reads a recording, with `@` in its place.
-const COMMANDS: [&str; 12] = [
+pub const COMMANDS: [&str; 12] = [
     "report @",
     "report @ --histogram",
     "export @ --format folded",

@@ -229,3 +229,53 @@ fn only_a_whole_stream_deletes_the_earlier_recording() {
     }
     assert_eq!(drawer.read("run.rec.previous"), script.bytes());
 }
+
+#[test]
+fn two_listeners_keep_both_streams() {
+    let (first, mut second) = (Script::usual(), Script::new());
+    second.spend("main;think", 100);
+    for (options, has_earlier) in [
+        ("", false),
+        ("-o stream.rec", false),
+        ("-o stream.rec", true),
+    ] {
+        let drawer = Drawer::new();
+        if has_earlier {
+            drawer.write("stream.rec", crashed_run());
+        }
+        let listeners = [(); 2].map(|()| Listener::start(&drawer, &format!("--port 0 {options}")));
+        for (listener, script) in listeners.into_iter().zip([&first, &second]) {
+            listener.connect().write_all(&script.bytes()).unwrap();
+            assert_eq!(listener.finish().0, 0);
+        }
+        assert_eq!(drawer.read("stream.rec"), first.bytes());
+        assert_eq!(drawer.read("stream-2.rec"), second.bytes());
+        assert_eq!(drawer.root().read_dir().unwrap().count(), 2);
+    }
+}
+
+#[test]
+fn a_stream_that_is_still_being_saved_is_not_replaced() {
+    let (script, drawer) = (Script::usual(), Drawer::new());
+    let mut first = Listener::start(&drawer, "--port 0 --interval 0.05 -o game.rec");
+    let mut silent = first.connect();
+    silent.write_all(&crashed_run()).unwrap();
+    wait_for(&mut first.out, "Delay");
+    let second = Listener::start(&drawer, "--port 0 -o game.rec");
+    second.connect().write_all(&script.bytes()).unwrap();
+    assert_eq!(second.finish().0, 0);
+    assert_eq!(drawer.read("game.rec"), crashed_run());
+    assert_eq!(drawer.read("game-2.rec"), script.bytes());
+}
+
+#[test]
+fn the_amiga_is_told_the_speed_of_the_serial_line() {
+    let (_amiga, line) = TTYPort::pair().unwrap();
+    let options = format!("--serial {} --baud 57600", line.name().unwrap());
+    let mut listener = Listener::start(&Drawer::new(), &options);
+    let advice = wait_for(&mut listener.notes, "On the Amiga");
+    assert!(
+        advice.ends_with("TO=\"SER:57600/8N1/FLOW=NONE\""),
+        "{advice}"
+    );
+}

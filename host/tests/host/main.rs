@@ -8,11 +8,14 @@ mod choices;
 mod diff;
 mod exports;
 mod files;
+mod limits;
 #[cfg(unix)]
 mod listen;
 mod readers;
 mod report;
 mod script;
+#[cfg(unix)]
+mod sources;
 mod view;
 
 use std::process::Command;

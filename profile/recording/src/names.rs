@@ -56,7 +56,9 @@ impl Names {
         let mut endings = path
             .rmatch_indices(SEPARATORS)
             .map(|(at, _)| &path[at + 1..]);
-        endings.find(|ending| !is_shared(ending)).unwrap_or(path)
+        // Even the whole path is given without its root, so that it is never an absolute one.
+        let whole = path.trim_start_matches(SEPARATORS);
+        endings.find(|ending| !is_shared(ending)).unwrap_or(whole)
     }
 }
 
@@ -108,6 +110,25 @@ pub enum NameProblem {
     NoDebugFile(String),
     /// Several of the file's code sections fit what was seen of a segment, so it was not used.
     Unverifiable(String),
+}
+
+impl NameProblem {
+    /// The file's name, or for `Bug` the place.
+    pub fn text_mut(&mut self) -> &mut String {
+        match self {
+            Self::NotFound(text)
+            | Self::Stripped(text)
+            | Self::OtherBuild(text)
+            | Self::Damaged(text)
+            | Self::NoLines(text)
+            | Self::NoInterface(text)
+            | Self::OutOfMemory(text)
+            | Self::Bug(text)
+            | Self::Compressed(text)
+            | Self::NoDebugFile(text)
+            | Self::Unverifiable(text) => text,
+        }
+    }
 }
 
 /// Ties a segment to its section in the file.
