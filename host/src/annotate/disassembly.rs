@@ -1,19 +1,51 @@
 //! One PowerPC instruction as text.
 
-use hieronymus_recording::LinkAddress;
+use hieronymus_recording::{LinkAddress, Run};
 use hieronymus_report::text::{safe, short_name};
 use powerpc::{Argument, Extension, Extensions, Ins, Opcode};
 
+use super::spe;
 use crate::image::Image;
 
-/// The instruction at a link address. A branch shows where it goes, and a symbol that is there.
-pub fn disassemble(image: &Image, address: LinkAddress) -> Option<String> {
-    let word = u32::from_be_bytes(*image.code(address, 4)?.first_chunk()?);
-    Some(text(word, address, image))
+/// A CPU's vector instructions. The same bits mean another instruction in each set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vectors {
+    AltiVec,
+    Spe,
+    /// Such words are shown as numbers.
+    Unknown,
 }
 
-fn text(word: u32, address: LinkAddress, image: &Image) -> String {
-    let instruction = Ins::new(word, Extensions::from_extension(Extension::AltiVec));
+impl Vectors {
+    pub fn of(run: Option<&Run>) -> Self {
+        match run {
+            Some(run) if run.has_spe() => Self::Spe,
+            // The Sams' CPUs use those bits for their multiply-and-add instructions.
+            Some(run) if ["440E", "460E"].iter().any(|it| run.cpu.contains(it)) => Self::Unknown,
+            Some(_) => Self::AltiVec,
+            None => Self::Unknown,
+        }
+    }
+}
+
+/// The instruction at a link address. A branch shows where it goes, and a symbol that is there.
+pub fn disassemble(image: &Image, address: LinkAddress, vectors: Vectors) -> Option<String> {
+    let word = u32::from_be_bytes(*image.code(address, 4)?.first_chunk()?);
+    Some(text(word, address, image, vectors))
+}
+
+fn text(word: u32, address: LinkAddress, image: &Image, vectors: Vectors) -> String {
+    let extensions = match vectors {
+        Vectors::AltiVec => Extensions::from_extension(Extension::AltiVec),
+        Vectors::Spe | Vectors::Unknown => Extensions::none(),
+    };
+    let instruction = Ins::new(word, extensions);
+    if vectors == Vectors::Spe
+        && word >> 26 == spe::PRIMARY_OPCODE
+        && let Some((mnemonic, operands)) = spe::decode(word)
+    {
+        return format!("{mnemonic:7} {operands}");
+    }
     if let Some(text) = isel(word) {
         return text;
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use hieronymus_recording::Names;
 use hieronymus_report::text::safe;
 
-use super::disassembly::disassemble;
+use super::disassembly::{Vectors, disassemble};
 use super::source::Sources;
 use super::weights::{FunctionWeights, Weights};
 use crate::image::Image;
@@ -21,6 +21,7 @@ pub struct Listing<'a> {
     pub names: &'a Names,
     pub weights: &'a FunctionWeights,
     pub image: Option<&'a Image>,
+    pub vectors: Vectors,
     pub sources: Sources<'a>,
 }
 
@@ -63,8 +64,8 @@ impl<'a> Listing<'a> {
         let mut last_line = None;
         for &offset in offsets {
             let link = self.names.link_address(offset);
-            let instruction =
-                (self.image.zip(link)).and_then(|(image, link)| disassemble(image, link));
+            let instruction = (self.image.zip(link))
+                .and_then(|(image, link)| disassemble(image, link, self.vectors));
             let here = self.weights.by_offset.get(&offset);
             if instruction.is_none() && here.is_none() {
                 continue;

@@ -4,6 +4,7 @@ pub mod disassembly;
 mod listing;
 pub mod source;
 mod source_text;
+mod spe;
 mod weights;
 
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ use crate::image::Image;
 use crate::measure::Measure;
 use crate::naming::Detail;
 use crate::{output, report};
+use disassembly::Vectors;
 use listing::Listing;
 use source::{SourceDirectories, Sources};
 use weights::FunctionWeights;
@@ -95,6 +97,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         names: &names,
         weights: &weights,
         image: image.as_ref(),
+        vectors: Vectors::of(resolved.profile.run()),
         sources: Sources::new(
             &directories,
             image.as_ref().map(|image| &*image.path),

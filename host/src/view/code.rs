@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::tree::Tree;
-use crate::annotate::disassembly::disassemble;
+use crate::annotate::disassembly::{Vectors, disassemble};
 use crate::annotate::source::{SourceDirectories, Sources};
 use crate::annotate::{explain, inlined_at, instructions, line_at};
 use crate::diff::Side;
@@ -65,6 +65,7 @@ impl Code {
         let (mut names, used) = side.recording.places.look_up(info, &offsets, Detail::ALL);
         privacy::hide_paths(&mut names);
         let image = Image::among(&used);
+        let vectors = Vectors::of(side.resolved.profile.run());
         let program = image.as_ref().map(|image| &*image.path);
         let mut sources = directories.map(|given| Sources::new(given, program, &names.files, ""));
 
@@ -78,8 +79,8 @@ impl Code {
             let own = own.and_then(|file| names.files.get(file as usize));
             for &offset in offsets {
                 let link = names.link_address(offset);
-                let text =
-                    (image.as_ref().zip(link)).and_then(|(image, at)| disassemble(image, at));
+                let text = (image.as_ref().zip(link))
+                    .and_then(|(image, at)| disassemble(image, at, vectors));
                 let line = line_at(&names, offset);
                 if let (Some((file, line)), Some(sources)) = (line, &mut sources) {
                     sources.own = own.map_or("", String::as_str);

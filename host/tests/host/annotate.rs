@@ -149,3 +149,70 @@ fn only_a_program_without_lines_is_told_to_compile_with_them() {
         assert_eq!(run.stderr.lines().count(), 1, "{run}");
     }
 }
+
+/// For each word of a function in a recording from `cpu`: our text, and that of `objdump` for SPE.
+fn listings(words: &[u32], cpu: &str) -> Vec<[String; 2]> {
+    let code = String::from_iter(words.iter().map(|word| format!(".long {word}\\n")));
+    let source = format!(
+        "__attribute__((noinline)) void draw(void) {{ __asm__ volatile(\"{code}\"); }}\n\
+         int main(void) {{ for (;;) draw(); }}"
+    );
+    let built = Guest::c("game", &source).build();
+    let mut script = Script::of(&built);
+    script.run.cpu = cpu.into();
+    let drawer = script.spend("main;draw", 10).drawer();
+    drawer.write("build/game", std::fs::read(built.unstripped()).unwrap());
+    let ours = host(&drawer, "annotate run.rec draw --symbols build").success();
+    let ours = ours
+        .stdout
+        .lines()
+        .skip_while(|it| !it.ends_with("Address"));
+    let mut objdump = Command::new("powerpc-linux-gnu-objdump");
+    let theirs = drawer.run(objdump.args(["-Me500x2", "--disassemble=draw", "build/game"]));
+    let theirs = theirs.stdout.lines().filter_map(|it| it.split('\t').nth(2));
+    let plain =
+        |text: &str| Vec::from_iter(text.split([' ', ',']).filter(|it| !it.is_empty())).join(" ");
+    let pairs = ours.skip(1).zip(theirs).take(words.len());
+    let pairs = Vec::from_iter(pairs.map(|(ours, theirs)| [plain(&ours[27..]), plain(theirs)]));
+    assert_eq!(pairs.len(), words.len());
+    pairs
+}
+
+#[test]
+fn every_spe_opcode_of_an_a1222_reads_as_in_objdump() {
+    let fields = [(12, 0, 5), (3, 4, 5), (31, 20, 31), (9, 7, 7)];
+    let word = |opcode: u32| fields.map(|(d, a, b)| 4 << 26 | d << 21 | a << 16 | b << 11 | opcode);
+    let words = Vec::from_iter((0..2048).flat_map(word));
+    let pairs = listings(&words, "P1022 (e500v2)");
+    for (forms, opcode) in pairs.chunks(fields.len()).zip(0..) {
+        for [ours, theirs] in forms {
+            let expected = match Vec::from_iter(theirs.split(' '))[..] {
+                // For a few conversions objdump insists that the unused field is 0, as in the first.
+                [".long", _] if !forms[0][1].starts_with(".long") => continue,
+                // We give these two as the CPU's manual does.
+                ["evsubw", d, b, a] => format!("evsubfw {d} {a} {b}"),
+                ["evsubiw", d, b, number] => format!("evsubifw {d} {number} {b}"),
+                [name, d, place] if place.ends_with(')') => {
+                    let (distance, base) = place.split_once('(').unwrap();
+                    format!("{name} {d} {:#x}({base}", distance.parse::<u32>().unwrap())
+                }
+                _ => theirs.clone(),
+            };
+            assert_eq!(*ours, expected, "opcode {opcode:#x}");
+        }
+    }
+}
+
+#[test]
+fn altivec_is_shown_only_where_the_bits_mean_that() {
+    let (efdadd, lvx) = (0x1064_2ae0, 0x7c64_28ce);
+    for (cpu, expected) in [
+        ("PowerPC 7457", ["vmhaddshs", "lvx"]),
+        ("P1022 (e500v2)", ["efdadd", ".long"]),
+        ("PowerPC 460EX", [".long", ".long"]),
+    ] {
+        for ([ours, _], expected) in listings(&[efdadd, lvx], cpu).iter().zip(expected) {
+            assert!(ours.starts_with(expected), "{ours} on {cpu}");
+        }
+    }
+}

@@ -58,6 +58,13 @@ pub struct Run {
     pub block_aligned: bool,
 }
 
+impl Run {
+    /// Whether the CPU is the A1222's, which has SPE in place of AltiVec and the classic FPU.
+    pub fn has_spe(&self) -> bool {
+        self.machine.contains("A1222") || ["e500v2", "P1022"].iter().any(|it| self.cpu.contains(it))
+    }
+}
+
 /// What makes the samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
