@@ -49,10 +49,10 @@ impl Project {
         cargo
     }
 
-    /// The files under the root, without build results and version control.
+    /// The files under the root, without build results, installed tools and version control.
     pub fn sources(&self) -> Result<Vec<PathBuf>> {
         let is_ours = |entry: &walkdir::DirEntry| {
-            !["target", ".git"]
+            !["target", "node_modules", ".git"]
                 .iter()
                 .any(|name| entry.file_name() == *name)
                 && entry.path() != self.target_dir()

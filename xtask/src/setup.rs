@@ -58,7 +58,7 @@ const PACKAGES: &[(Purpose, &str, Sign)] = &[
         Sign::Program("google-pprof"),
     ),
     (Purpose::Tests, "chromium", Sign::Program("chromium")),
-    (Purpose::Tests, "npm", Sign::Program("npx")),
+    (Purpose::Tests, "npm", Sign::Program("npm")),
 ];
 
 /// The tests' tools that only PyPI has: each program, and the package that holds it.
@@ -84,6 +84,22 @@ pub fn ensure_python_tools(target_dir: &Path) -> Result<()> {
             ];
             run(Command::new(home.join("bin/python")).args(install))?;
         }
+    }
+    Ok(())
+}
+
+/// Installs the page's linter, formatter, type checker and axe-core, at the versions of its lock file.
+pub fn ensure_page_tools(page: &Path) -> Result<()> {
+    let (lock, installed) = (
+        page.join("package-lock.json"),
+        page.join("node_modules/installed-lock.json"),
+    );
+    if fs::read(&installed).ok() != Some(fs::read(&lock)?) {
+        let mut npm = Command::new("npm");
+        run(npm
+            .args(["ci", "--no-audit", "--no-fund"])
+            .current_dir(page))?;
+        fs::copy(lock, installed)?;
     }
     Ok(())
 }

@@ -11,11 +11,15 @@ use std::time::Instant;
 /// The programs that the test kit runs. Told where they are, it builds nothing itself.
 const PROGRAMS: [&str; 3] = ["hieronymus-sim", "hieronymus-host", "xtask"];
 
+/// The script of `hieronymus-host view`.
+const PAGE: &str = "host/src/view/page";
+
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 
 pub fn run_all(project: &Project, filter: Option<&str>) -> Result<()> {
     setup::ensure(Purpose::Tests)?;
     setup::ensure_python_tools(&project.target_dir())?;
+    setup::ensure_page_tools(&project.root().join(PAGE))?;
     if filter.is_none() {
         check(project)?;
     }
@@ -56,6 +60,10 @@ fn check(project: &Project) -> Result<()> {
         "shellcheck",
         project.command("shellcheck", "").args(scripts),
     )?;
+    for script in ["check", "test"] {
+        let mut npm = project.command("npm", "run --silent --prefix");
+        step(&format!("the page, {script}"), npm.args([PAGE, script]))?;
+    }
     // This is also the type check for the Amiga, of the portable crates too.
     let mut clippy = project.guests.cargo("clippy")?;
     step(

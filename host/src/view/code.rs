@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use hieronymus_demangle::demangle;
-use hieronymus_recording::{Frame, ModuleId};
+use hieronymus_recording::{Frame, ModuleId, Names};
 use hieronymus_report::text::{safe, short_name};
-use hieronymus_report::{Inlining, Kind, ModuleInfo};
-use indexmap::IndexSet;
-use serde_json::{Value, json};
+use hieronymus_report::{FunctionInfo, Inlining, Kind, ModuleInfo};
 
-use super::tree::Tree;
+use super::schema::{self, FunctionCode, Instruction, Passage, SourceFile};
+use super::tree::{Numbered, Site, Tree};
 use crate::annotate::disassembly::{Vectors, disassemble};
 use crate::annotate::source::{SourceDirectories, Sources};
 use crate::annotate::{explain, inlined_at, instructions, line_at};
@@ -24,30 +23,26 @@ const MOST_INSTRUCTIONS: usize = 200_000;
 /// So many lines of source stand on each side of one that has code.
 const CONTEXT: u32 = 2;
 
-/// `Code` of `data.d.ts`, while it is gathered.
+/// A function's text is quoted up to so many lines: a `#line` directive can make it seem endless.
+const LONGEST_PASSAGE: u32 = 5000;
+
 #[derive(Default)]
 pub struct Code {
-    /// The index of each of these is that of its entry in `instructions`.
-    pub frames: IndexSet<Frame>,
-    instructions: Vec<Value>,
-    /// By function: its instructions.
-    listings: Vec<Vec<usize>>,
-    /// Each with the text of those of its lines that are shown.
-    files: Vec<(String, BTreeMap<u32, String>)>,
-    /// By module: what its listings lack for want of its build, and of its sources.
-    notes: BTreeMap<String, [Vec<String>; 2]>,
+    pub listed: schema::Code,
+    /// The index of each frame is that of its instruction.
+    pub frames: Numbered<Frame>,
+    /// What a module's listings lack for want of its build, and for want of its sources.
+    pub notes: BTreeMap<ModuleId, [Vec<String>; 2]>,
 }
 
 impl Code {
     /// Without `sources`, no text of them goes in.
     pub fn gather(side: &Side, tree: &Tree, sources: Option<&SourceDirectories>) -> Self {
-        let mut code = Self {
-            listings: vec![Vec::new(); tree.functions.len()],
-            ..Self::default()
-        };
+        let mut code = Self::default();
+        code.listed.listings = vec![FunctionCode::default(); tree.functions.len()];
         for (module, listings) in offsets_to_list(side, tree) {
             if let Some(info) = side.resolved.profile.module(module) {
-                code.add_module(side, info, &listings, sources);
+                code.add_module(side, tree, info, &listings, sources);
             }
         }
         code
@@ -56,6 +51,7 @@ impl Code {
     fn add_module(
         &mut self,
         side: &Side,
+        tree: &Tree,
         info: &ModuleInfo,
         listings: &Listings,
         directories: Option<&SourceDirectories>,
@@ -69,32 +65,45 @@ impl Code {
         let program = image.as_ref().map(|image| &*image.path);
         let mut sources = directories.map(|given| Sources::new(given, program, &names.files, ""));
 
-        let first_file = self.files.len();
-        let file = |path: &String| (safe(names.short_path(path)), BTreeMap::new());
-        self.files.extend(names.files.iter().map(file));
+        let first_file = self.listed.files.len();
+        let file = |path: &String| SourceFile {
+            name: safe(names.short_path(path)),
+            lines: BTreeMap::new(),
+        };
+        self.listed.files.extend(names.files.iter().map(file));
         for (&function, offsets) in listings {
             let own = offsets
                 .first()
                 .and_then(|&first| names.function(first)?.file);
             let own = own.and_then(|file| names.files.get(file as usize));
-            for &offset in offsets {
-                let link = names.link_address(offset);
-                let text = (image.as_ref().zip(link))
-                    .and_then(|(image, at)| disassemble(image, at, vectors));
-                let line = line_at(&names, offset);
-                if let (Some((file, line)), Some(sources)) = (line, &mut sources) {
-                    sources.own = own.map_or("", String::as_str);
-                    self.quote(first_file + file, &names.files[file], line, sources);
+            let passage = passage(
+                &names,
+                &side.resolved.functions[tree.functions[function]],
+                offsets,
+            );
+            if let Some(sources) = &mut sources {
+                sources.own = own.map_or("", String::as_str);
+                let lines = offsets.iter().filter_map(|&offset| line_at(&names, offset));
+                let around = lines.map(|(file, line)| with_context(file, line, line));
+                for it in passage.into_iter().chain(around) {
+                    self.listed.files[first_file + it.file].quote(
+                        &names.files[it.file],
+                        it,
+                        sources,
+                    );
                 }
+            }
+            let listing = &mut self.listed.listings[function];
+            listing.passage = passage.map(|it| Passage {
+                file: first_file + it.file,
+                ..it
+            });
+            for &offset in offsets {
                 let (index, is_new) = self.frames.insert_full(Frame { module, offset });
-                self.listings[function].push(index);
-                self.instructions.extend(is_new.then(|| {
-                    let address = link.map_or(offset, |link| link.0);
-                    let line = line.map(|(file, line)| (first_file + file, line));
-                    let calls = inlined_at(&names, offset);
-                    let calls = Vec::from_iter(calls.map(|it| safe(&short_name(&demangle(it)))));
-                    json!([address, text, line, calls])
-                }));
+                listing.instructions.push(index);
+                let new = is_new
+                    .then(|| instruction(&names, image.as_ref(), vectors, offset, first_file));
+                self.listed.instructions.extend(new);
             }
         }
         let of_build = explain(&name, &names, image.is_some());
@@ -102,29 +111,75 @@ impl Code {
             Some(sources) => sources.notes(),
             None => vec!["This page was made with --no-source.".into()],
         };
-        self.notes.insert(name, [of_build, of_sources]);
+        let module = side.resolved.functions.first_of_name(module);
+        self.notes.insert(module, [of_build, of_sources]);
     }
+}
 
-    fn quote(&mut self, file: usize, path: &str, line: u32, sources: &mut Sources) {
-        let quoted = &mut self.files[file].1;
-        for number in line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT) {
-            if !quoted.contains_key(&number)
+impl SourceFile {
+    fn quote(&mut self, path: &str, passage: Passage, sources: &mut Sources) {
+        for number in passage.first..=passage.last {
+            if !self.lines.contains_key(&number)
                 && let Some(text) = sources.line(path, number)
             {
-                quoted.insert(number, safe(&text.trim_end().replace('\t', "    ")));
+                let text = safe(&text.trim_end().replace('\t', "    "));
+                self.lines.insert(number, text);
             }
         }
     }
+}
 
-    pub fn describe(self) -> Value {
-        let file = |(name, lines)| json!({"name": name, "lines": lines});
-        json!({
-            "instructions": self.instructions,
-            "listings": self.listings,
-            "files": Vec::from_iter(self.files.into_iter().map(file)),
-            "notes": Vec::from_iter(self.notes),
-        })
+/// The module's files are numbered from `first_file`.
+fn instruction(
+    names: &Names,
+    image: Option<&Image>,
+    vectors: Vectors,
+    offset: u32,
+    first_file: usize,
+) -> Instruction {
+    let link = names.link_address(offset);
+    let text = (image.zip(link)).and_then(|(image, at)| disassemble(image, at, vectors));
+    let line = line_at(names, offset).map(|(file, line)| (first_file + file, line));
+    let calls = inlined_at(names, offset).map(|it| safe(&short_name(&demangle(it))));
+    Instruction(
+        link.map_or(offset, |link| link.0),
+        text,
+        line,
+        calls.collect(),
+    )
+}
+
+fn with_context(file: usize, first: u32, last: u32) -> Passage {
+    Passage {
+        file,
+        first: first.saturating_sub(CONTEXT),
+        last: last.saturating_add(CONTEXT),
     }
+}
+
+/// From the first to the last line that a function's instructions have in its own text. Lines
+/// between them may have no code, and still belong to the function.
+fn passage(names: &Names, function: &FunctionInfo, offsets: &BTreeSet<u32>) -> Option<Passage> {
+    let own_line = |&offset: &u32| {
+        let first = names.inlined.partition_point(|call| call.offset < offset);
+        let mut calls = names.inlined[first..]
+            .iter()
+            .take_while(|call| call.offset == offset);
+        if function.kind == Kind::Inlined {
+            calls.find(|call| call.name == function.symbol)?;
+        }
+        match calls.next() {
+            Some(call) => Some((call.call_file? as usize, call.call_line)),
+            None => line_at(names, offset),
+        }
+    };
+    let lines = offsets.iter().filter_map(own_line);
+    let mut lines = lines.filter(|&(file, line)| file < names.files.len() && line != 0);
+    let (file, line) = lines.next()?;
+    let is_near = |it: &(usize, u32)| it.0 == file && it.1.abs_diff(line) <= LONGEST_PASSAGE;
+    let widen = |(first, last): (u32, u32), (_, line)| (first.min(line), last.max(line));
+    let (first, last) = lines.filter(is_near).fold((line, line), widen);
+    Some(with_context(file, first, last))
 }
 
 /// Offsets in one module, by the index of a function.
@@ -133,7 +188,7 @@ type Listings = BTreeMap<usize, BTreeSet<u32>>;
 fn offsets_to_list(side: &Side, tree: &Tree) -> BTreeMap<ModuleId, Listings> {
     let (resolved, mut modules) = (&side.resolved, BTreeMap::<_, Listings>::new());
     let mut sampled = HashMap::new();
-    for &(function, frame) in &tree.sites {
+    for &Site { function, frame } in &tree.sites {
         if let Some(Frame { module, offset }) = frame {
             let listings = modules.entry(module).or_default();
             listings.entry(function).or_default().insert(offset);

@@ -2,8 +2,8 @@
 
 use hieronymus_report::text::safe;
 use indexmap::IndexMap;
-use serde_json::{Value, json};
 
+use super::schema::{self, ComparedBox};
 use super::tables::{row, table};
 use crate::diff::{Comparison, Verdict};
 
@@ -17,30 +17,30 @@ struct Node {
     verdict: Option<Verdict>,
 }
 
-pub fn describe(comparison: &Comparison) -> Value {
+pub fn describe(comparison: &Comparison) -> schema::Comparison {
     let tables = comparison.tables.iter().filter_map(|it| {
         let rows = it.rows.iter().map(|it| {
             let [figures @ .., name] = it.cells();
             let mut row = row(&figures, &name, 0, None);
-            row["remark"] = it.remark.as_deref().map(|text| safe(text.trim())).into();
+            row.remark = it.remark.as_deref().map(|text| safe(text.trim()));
             row
         });
         let mut titles = it.titles();
         titles[0] = "Verdict";
         table(&titles, rows.collect())
     });
-    json!({
-        "header": comparison.header.trim_end(),
-        "summary": comparison.summary(),
-        "warnings": comparison.warnings,
-        "unit": comparison.unit,
-        "tables": Vec::from_iter(tables),
-        "boxes": boxes(comparison),
-    })
+    schema::Comparison {
+        header: comparison.header.trim_end().into(),
+        summary: comparison.summary(),
+        warnings: comparison.warnings.clone(),
+        unit: comparison.unit.to_string(),
+        tables: tables.collect(),
+        boxes: boxes(comparison),
+    }
 }
 
-/// Each comes after its parent. The first stands for everything.
-fn boxes(comparison: &Comparison) -> Vec<Value> {
+/// Each box comes after its parent. The first stands for everything.
+fn boxes(comparison: &Comparison) -> Vec<ComparedBox> {
     let mut nodes = IndexMap::<(Option<usize>, &str), Node>::new();
     for path in &comparison.paths {
         let (mut at, functions) = (None, path.functions.iter().map(String::as_str));
@@ -60,17 +60,18 @@ fn boxes(comparison: &Comparison) -> Vec<Value> {
     for (&(parent, name), node) in &nodes {
         numbers.push(boxes.len());
         boxes.extend(is_shown(node).then(|| {
-            json!({
-                "parent": parent.map(|parent| numbers[parent]),
-                "name": safe(name),
-                "totals": node.totals,
-                "verdict": match node.verdict {
-                    Some(Verdict::Slower) => "slower",
-                    Some(Verdict::Faster) => "faster",
-                    Some(Verdict::Moved) => "moved",
-                    _ => "",
-                },
-            })
+            let verdict = match node.verdict {
+                Some(Verdict::Slower) => "slower",
+                Some(Verdict::Faster) => "faster",
+                Some(Verdict::Moved) => "moved",
+                _ => "",
+            };
+            ComparedBox {
+                parent: parent.map(|parent| numbers[parent]),
+                name: safe(name),
+                totals: node.totals,
+                verdict: verdict.into(),
+            }
         }));
     }
     boxes

@@ -1,24 +1,26 @@
 //! Gathers what the page is given: names as JSON, and samples as [`Lists`].
 
+use std::ops::Range;
+
 use anyhow::Result;
 use hieronymus_catalogs::English;
-use hieronymus_recording::{Frame, TaskId};
-use hieronymus_report::text::safe;
-use hieronymus_report::{FunctionId, Kind, Options, Resolved, States, render};
+use hieronymus_recording::{Frame, Micros, ModuleId, TaskId};
+use hieronymus_report::text::{safe, short_name};
+use hieronymus_report::{FunctionId, Kind, Options, Resolved, render};
 use indexmap::IndexSet;
-use serde_json::{Value, json};
 
 use super::code::Code;
 use super::lists::Lists;
 use super::rivals::{self, Rivalry};
-use super::tree::Tree;
+use super::schema::{Data, Framer, FunctionInfo, Mark, ModuleInfo, Span, TaskInfo};
+use super::tree::{Numbered, Tree};
 use super::{evidence, tables};
 use crate::annotate::source::SourceDirectories;
 use crate::diff::Side;
 use crate::timeline::Timeline;
 
-/// The `Data` of `data.d.ts` but for its comparison, and the packed lists.
-pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Value, String)> {
+/// The data but for its comparison, and the packed lists.
+pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Data, String)> {
     let (recording, resolved, timeline) = (side.recording, &side.resolved, &side.timeline);
     let (profile, tree) = (resolved.profile, Tree::new(resolved, &timeline.samples));
     let code = Code::gather(side, &tree, sources);
@@ -26,41 +28,49 @@ pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Val
     let rivals = IndexSet::<_>::from_iter(rivalries.iter().map(|it| it.running));
     let lists = lists(timeline, &tree, &code, &rivalries, &rivals).pack()?;
 
-    let name = |task: TaskId| safe(&resolved.task_label(task, false, &English));
-    let task = |&id: &TaskId| json!({"name": name(id), "isIdle": resolved.is_idle(id)});
     let rival = |&id: &TaskId| safe(&resolved.task_label(id, true, &English));
-    let marks = timeline.labels.iter();
-    let data = json!({
-        "title": recording.title(),
-        "machine": profile.run().map(|run| safe(&format!("{}, {}", run.machine, run.cpu))),
-        "header": header(side)?,
-        "isIncomplete": recording.incomplete,
-        "event": profile.event().map(in_words),
-        "rate": profile.rate(),
-        "samples": profile.samples(),
-        "elapsed": profile.elapsed(),
-        "range": [timeline.range.start, timeline.range.end],
-        "state": match resolved.counted() {
-            States::All => "elapsed".into(),
-            States::Only(state) => format!("{state:?}").to_lowercase(),
-        },
-        "pauses": Vec::from_iter(timeline.pauses.iter().map(|pause| [pause.start, pause.end])),
-        "marks": Vec::from_iter(marks.map(|it| json!({"time": it.time, "text": safe(&it.text)}))),
-        "framers": Vec::from_iter(timeline.frames.keys().copied().map(name)),
-        "tasks": Vec::from_iter(tree.tasks.iter().map(task)),
-        "rivals": Vec::from_iter(rivals.iter().map(rival)),
-        "functions": functions(resolved, &tree),
-        "code": code.describe(),
-        "findings": evidence::findings(resolved, &tree),
-        "spikes": evidence::spikes(resolved),
-        "zones": tables::zones(resolved),
-        "calls": tables::calls(resolved, &tree),
-        "files": tables::files(resolved, &tree),
-    });
+    let modules = Numbered::from_iter(
+        tree.functions
+            .iter()
+            .map(|&id| resolved.functions[id].module),
+    );
+    let data = Data {
+        title: recording.title(),
+        machine: profile
+            .run()
+            .map(|run| safe(&format!("{}, {}", run.machine, run.cpu))),
+        header: header(side)?,
+        is_incomplete: recording.incomplete,
+        event: profile.event().map(in_words),
+        rate: profile.rate(),
+        samples: profile.samples(),
+        elapsed: profile.elapsed(),
+        range: Span::from(&timeline.range),
+        state: resolved.counted().into(),
+        pauses: timeline.pauses.iter().map(Span::from).collect(),
+        marks: Vec::from_iter(timeline.labels.iter().map(|it| Mark {
+            time: it.time,
+            text: safe(&it.text),
+        })),
+        framers: Vec::from_iter(
+            (timeline.frames.iter()).map(|(&task, frames)| framer(resolved, task, frames)),
+        ),
+        tasks: Vec::from_iter(tree.tasks.iter().map(|&id| task(resolved, id))),
+        rivals: rivals.iter().map(rival).collect(),
+        modules: Vec::from_iter(modules.iter().map(|&id| module(resolved, &code, id))),
+        functions: functions(resolved, &tree, &modules),
+        code: code.listed,
+        findings: evidence::findings(resolved, &tree),
+        spikes: evidence::spikes(resolved, &tree),
+        zones: tables::zones(resolved),
+        calls: tables::calls(resolved, &tree),
+        files: tables::files(resolved, &tree),
+        comparison: None,
+    };
     Ok((data, lists))
 }
 
-/// In the order in which `Model` reads them.
+/// In the order in which `Recording` reads them.
 fn lists(
     timeline: &Timeline,
     tree: &Tree,
@@ -72,12 +82,12 @@ fn lists(
     let from_one = |index: Option<usize>| index.map_or(0, |index| index as u64 + 1);
     let instruction =
         |frame: Option<Frame>| from_one(frame.and_then(|it| code.frames.get_index_of(&it)));
-    lists.add(tree.sites.iter().map(|site| site.0 as u64));
-    lists.add(tree.sites.iter().map(|site| instruction(site.1)));
+    lists.add(tree.sites.iter().map(|site| site.function as u64));
+    lists.add(tree.sites.iter().map(|site| instruction(site.frame)));
     // Each parent is given by its distance, which is mostly small.
     let nodes = tree.nodes.iter().enumerate();
-    lists.add(nodes.map(|(at, node)| (at + 1 - node.0) as u64));
-    lists.add(tree.nodes.iter().map(|node| node.1 as u64));
+    lists.add(nodes.map(|(at, node)| at as u64 + 1 - u64::from(node.parent)));
+    lists.add(tree.nodes.iter().map(|node| node.label.into()));
     lists.add_times(samples.iter().map(|sample| sample.time));
     lists.add(tree.leaves.iter().map(|&leaf| leaf.into()));
     lists.add(samples.iter().map(|sample| sample.weight.into()));
@@ -92,18 +102,72 @@ fn lists(
     lists
 }
 
-fn functions(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
+fn framer(resolved: &Resolved, task: TaskId, frames: &[Range<Micros>]) -> Framer {
+    let mut lengths = Vec::from_iter(frames.iter().map(|frame| frame.end - frame.start));
+    lengths.sort();
+    let median = lengths[(lengths.len() - 1) / 2];
+    Framer {
+        task: safe(&resolved.task_label(task, false, &English)),
+        median,
+        worst: lengths[lengths.len() - 1],
+        limit: median + median / 2,
+    }
+}
+
+fn task(resolved: &Resolved, id: TaskId) -> TaskInfo {
+    let name = safe(&resolved.task_label(id, false, &English));
+    let process = Some(resolved.profile.task(id).process_id).filter(|&process| process != 0);
+    let mut names = vec![name.clone(), safe(resolved.profile.task_name(id))];
+    names.extend(process.map(|process| process.to_string()));
+    names.dedup();
+    TaskInfo {
+        name,
+        names,
+        is_idle: resolved.is_idle(id),
+    }
+}
+
+fn module(resolved: &Resolved, code: &Code, id: ModuleId) -> ModuleInfo {
+    let name = safe(resolved.functions.module_name(id));
+    let slots = resolved
+        .profile
+        .module(id)
+        .into_iter()
+        .flat_map(|it| &it.slots);
+    let mut names = vec![name.clone()];
+    names.extend(slots.map(|it| safe(&it.library)));
+    let [build_notes, source_notes] = code.notes.get(&id).cloned().unwrap_or_default();
+    ModuleInfo {
+        name,
+        names,
+        build_notes,
+        source_notes,
+    }
+}
+
+fn functions(resolved: &Resolved, tree: &Tree, modules: &Numbered<ModuleId>) -> Vec<FunctionInfo> {
     let labels = resolved.labels(&mut tree.functions.iter().copied());
     let describe = |&id: &FunctionId| {
-        let (function, outside) = (&resolved.functions[id], resolved.functions.outside(id));
-        json!({
-            "name": safe(&function.wide_name()),
-            "short": safe(labels.name(id)),
-            "plain": safe(resolved.functions[outside].wide_name().trim_end_matches(" (inlined)")),
-            "module": safe(resolved.functions.module_name(function.module)),
-            "isOwn": resolved.functions.is_own(id),
-            "isInlined": function.kind == Kind::Inlined,
-        })
+        let function = &resolved.functions[id];
+        let whole = &resolved.functions[resolved.functions.outside(id)];
+        let plain = |name: &str| safe(name.trim_end_matches(" (inlined)"));
+        FunctionInfo {
+            name: safe(&function.wide_name()),
+            short: safe(labels.name(id)),
+            whole_names: [&whole.wide_name(), whole.name(), whole.symbol]
+                .map(plain)
+                .into(),
+            short_names: [
+                &short_name(whole.name()),
+                &whole.short_name(),
+                labels.name(id),
+            ]
+            .map(plain)
+            .into(),
+            module: modules.get_index_of(&function.module).unwrap_or_default(),
+            is_own: resolved.functions.is_own(id),
+            is_inlined: function.kind == Kind::Inlined,
+        }
     };
     tree.functions.iter().map(describe).collect()
 }

@@ -3,34 +3,36 @@
 use hieronymus_catalogs::English;
 use hieronymus_report::text::safe;
 use hieronymus_report::{
-    Finding, FunctionId, Inlining, Resolved, State, culprit_text, finding_text,
+    Finding, FunctionId, Inlining, Resolved, State, States, culprit_text, finding_text,
 };
-use serde_json::{Value, json};
 
+use super::schema::{self, Span, Spike, StateName};
 use super::tree::Tree;
 
-pub fn findings(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
+pub fn findings(resolved: &Resolved, tree: &Tree) -> Vec<schema::Finding> {
     let describe = |finding: &Finding| {
         let (function, state, tab) = match finding {
             Finding::Unoptimised(code) | Finding::ClassicFloat(code) => {
-                (Some(code.hottest), "running", "functions")
+                (Some(code.hottest), StateName::Running, "functions")
             }
             Finding::CLibrary { function, .. } | Finding::Forbid { function, .. } => {
-                (Some(*function), "running", "functions")
+                (Some(*function), StateName::Running, "functions")
             }
-            Finding::BusyWait(call) => (call.path.last().copied(), "running", "functions"),
-            Finding::MostlyWaits(_, call) => (call.path.last().copied(), "waiting", "functions"),
-            Finding::KeptFromCpu(..) => (None, "ready", "rivals"),
+            Finding::BusyWait(call) => (call.path.last().copied(), StateName::Running, "functions"),
+            Finding::MostlyWaits(_, call) => {
+                (call.path.last().copied(), StateName::Waiting, "functions")
+            }
+            Finding::KeptFromCpu(..) => (None, StateName::Ready, "rivals"),
             Finding::FileFlood(..) | Finding::Reopened(..) | Finding::FailedOpens { .. } => {
-                (None, "running", "files")
+                (None, StateName::Running, "files")
             }
         };
-        json!({
-            "text": safe(&finding_text(resolved, finding, &English)),
-            "function": function.and_then(|id| index_of(resolved, tree, id)),
-            "state": state,
-            "tab": tab,
-        })
+        schema::Finding {
+            text: safe(&finding_text(resolved, finding, &English)),
+            function: function.and_then(|id| index_of(resolved, tree, id)),
+            state,
+            tab: tab.into(),
+        }
     };
     let findings = resolved.findings(&resolved.shares(Inlining::Shown));
     findings.iter().map(describe).collect()
@@ -43,14 +45,17 @@ pub fn index_of(resolved: &Resolved, tree: &Tree, id: FunctionId) -> Option<usiz
     (tree.functions.get_index_of(&id)).or_else(|| functions.position(is_its))
 }
 
-pub fn spikes(resolved: &Resolved) -> Vec<Value> {
+pub fn spikes(resolved: &Resolved, tree: &Tree) -> Vec<Spike> {
     let spikes = resolved.spikes(0).unwrap_or_default().longest.into_iter();
     Vec::from_iter(spikes.map(|spike| {
         let culprit = spike.culprits.first();
-        json!({
-            "range": [spike.start, spike.start + spike.length],
-            "culprit": culprit.map_or(String::new(), |it| safe(&culprit_text(resolved, it, &English))),
-            "isWait": culprit.is_some_and(|it| it.state == State::Waiting),
-        })
+        Spike {
+            range: Span(spike.start, spike.start + spike.length),
+            culprit: culprit.map_or(String::new(), |it| {
+                safe(&culprit_text(resolved, it, &English))
+            }),
+            state: States::Only(culprit.map_or(State::Running, |it| it.state)).into(),
+            task: culprit.and_then(|it| tree.tasks.get_index_of(&it.task)),
+        }
     }))
 }

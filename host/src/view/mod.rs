@@ -1,13 +1,15 @@
 //! `view`: one HTML file that holds its script, its style and every sample.
 //!
-//! `page/data.d.ts` describes what the page is given.
+//! The script is in `page/`, and [`schema`] describes what it is given.
 
 mod code;
 mod comparison;
 mod data;
 mod evidence;
+mod html;
 mod lists;
 mod rivals;
+mod schema;
 mod tables;
 mod tree;
 
@@ -25,34 +27,6 @@ use crate::output::{self, shown};
 use crate::output_file::OutputFile;
 use crate::recording::Recording;
 use crate::timeline::TimelineBuilder;
-
-const PAGE: &str = include_str!("page/page.html");
-const STYLE: &str = include_str!("page/style.css");
-/// The files share one scope, and each may use those before it.
-const SCRIPT: &str = concat!(
-    include_str!("page/widgets.js"),
-    include_str!("page/lists.js"),
-    include_str!("page/model.js"),
-    include_str!("page/names.js"),
-    include_str!("page/address.js"),
-    include_str!("page/tree.js"),
-    include_str!("page/shares.js"),
-    include_str!("page/painter.js"),
-    include_str!("page/lanes.js"),
-    include_str!("page/timeline.js"),
-    include_str!("page/flame.js"),
-    include_str!("page/stacks.js"),
-    include_str!("page/grid.js"),
-    include_str!("page/functions.js"),
-    include_str!("page/calltree.js"),
-    include_str!("page/hitches.js"),
-    include_str!("page/tabs.js"),
-    include_str!("page/listing.js"),
-    include_str!("page/panel.js"),
-    include_str!("page/comparison.js"),
-    include_str!("page/filters.js"),
-    include_str!("page/main.js"),
-);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -101,14 +75,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let progress = output::progress("Packing the samples".into(), None);
     let (mut data, lists) = data::describe(&side, (!arguments.no_source).then_some(&sources))?;
-    data["comparison"] = comparison.into();
-    // Without a `<`, no name can end the element that holds it. The data goes in last, so that no
-    // name can be mistaken for a placeholder.
-    let page = PAGE
-        .replacen("/* style */", STYLE, 1)
-        .replacen("/* script */", SCRIPT, 1)
-        .replacen("/* lists */", &lists, 1)
-        .replacen("/* data */", &data.to_string().replace('<', "\\u003c"), 1);
+    data.comparison = comparison;
+    let page = html::assemble(&data, &lists)?;
     drop(progress);
 
     out.write(page.as_bytes())?;

@@ -6,23 +6,28 @@ use hieronymus_report::text::safe;
 use hieronymus_report::{
     FileSums, FunctionId, Resolved, call_figures, counted_frames, file_label, zone_figures,
 };
-use serde_json::{Value, json};
 
 use super::evidence::index_of;
+use super::schema::{TextRow, TextTable};
 use super::tree::Tree;
 
-/// A `TextRow` of `data.d.ts`. Its name comes last.
-pub fn row(figures: &[String], name: &str, depth: usize, function: Option<usize>) -> Value {
-    json!({"figures": figures, "name": safe(name), "depth": depth, "function": function})
+pub fn row(figures: &[String], name: &str, depth: usize, function: Option<usize>) -> TextRow {
+    TextRow {
+        figures: figures.into(),
+        name: safe(name),
+        depth,
+        function,
+        remark: None,
+    }
 }
 
-/// A `TextTable`, unless it would be empty.
-pub fn table(titles: &[&str], rows: Vec<Value>) -> Option<Value> {
+/// A table, unless it would be empty.
+pub fn table(titles: &[&str], rows: Vec<TextRow>) -> Option<TextTable> {
     let titles = Vec::from_iter(titles.iter().map(|title| safe(title)));
-    (!rows.is_empty()).then(|| json!({"titles": titles, "rows": rows}))
+    (!rows.is_empty()).then_some(TextTable { titles, rows })
 }
 
-fn caller_row(resolved: &Resolved, tree: &Tree, figures: &[String], id: FunctionId) -> Value {
+fn caller_row(resolved: &Resolved, tree: &Tree, figures: &[String], id: FunctionId) -> TextRow {
     let name = resolved.functions[id].short_name();
     row(
         figures,
@@ -32,7 +37,7 @@ fn caller_row(resolved: &Resolved, tree: &Tree, figures: &[String], id: Function
     )
 }
 
-pub fn zones(resolved: &Resolved) -> Vec<Value> {
+pub fn zones(resolved: &Resolved) -> Vec<TextTable> {
     let by_task = resolved.profile.zones().chunk_by(|a, b| a.task == b.task);
     let kept = by_task.filter(|zones| resolved.concerns(zones[0].task));
     Vec::from_iter(kept.filter_map(|zones| {
@@ -57,7 +62,7 @@ pub fn zones(resolved: &Resolved) -> Vec<Value> {
     }))
 }
 
-pub fn calls(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
+pub fn calls(resolved: &Resolved, tree: &Tree) -> Vec<TextTable> {
     let counts = resolved.profile.counts();
     let figures = |calls, weight, function| call_figures(resolved, function, calls, weight);
     let mut rows = Vec::new();
@@ -86,7 +91,7 @@ pub fn calls(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
     Vec::from_iter(table(&titles, rows))
 }
 
-pub fn files(resolved: &Resolved, tree: &Tree) -> Vec<Value> {
+pub fn files(resolved: &Resolved, tree: &Tree) -> Vec<TextTable> {
     let figures = |it: &FileSums| {
         let counts = [
             it.opens,

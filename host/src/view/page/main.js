@@ -1,36 +1,51 @@
 // Keeps all views in step with the address.
 
+/** @import { Choices } from "#model/address.js" */
+/** @import { View } from "#ui/widgets.js" */
+import { EVERYTHING, NO_PANEL, addressOf, readAddress } from "#model/address.js";
+import { duration } from "#model/format.js";
+import { Lists } from "#model/lists.js";
+import { Recording } from "#model/recording.js";
+import { Selector } from "#model/selection.js";
+import { ComparisonView } from "#ui/comparison.js";
+import { drawFilters, drawFindings, drawProblems } from "#ui/filters.js";
+import { Panel } from "#ui/panel.js";
+import { Stacks } from "#ui/stacks.js";
+import { Tabs } from "#ui/tabs.js";
+import { Timeline } from "#ui/timeline.js";
+import { FocusKeeper, find } from "#ui/widgets.js";
+
 /** Passing changes this many milliseconds apart are steps of their own for Back. */
 const PAUSE = 1000;
 
+/** @param {Data} data */
+function drawHeader(data) {
+  document.title = `${data.title} – Hieronymus`;
+  find("#title").textContent = data.title;
+  find("#header").textContent = data.header;
+  const facts = [data.machine, duration(data.elapsed), `${data.samples.toLocaleString("en")} samples`];
+  if (data.event !== null) facts.push(`shares are of ${data.event}`);
+  if (data.isIncomplete) facts.push("the recording is cut off or damaged");
+  find("#summary").textContent = facts.filter(Boolean).join(" · ");
+}
+
 class Page {
-  /** @type {Memo<Float64Array>} */
-  inRange = new Memo();
-  /** @type {Memo<Kept>} */
-  kept = new Memo();
-  /** Each of these has one for the plain tree, and one for the folded. @type {Memo<FunctionTree>[]} */
-  trees = [new Memo(), new Memo()];
-  /** @type {Memo<Sums>[]} */
-  sums = [new Memo(), new Memo()];
+  focus = new FocusKeeper();
+  tabs = new Tabs();
   lastPassingChange = -Infinity;
   request = 0;
 
-  /** @param {Model} model */
-  constructor(model) {
-    const { data } = model;
-    this.model = model;
-    this.names = new Names(data.functions);
-    this.choices = readAddress(model.range);
-    document.title = `${data.title} – Hieronymus`;
-    find("#title").textContent = data.title;
-    find("#header").textContent = data.header;
-    const facts = [data.machine, duration(data.elapsed), `${data.samples.toLocaleString("en")} samples`];
-    if (data.event !== null) facts.push(`shares are of ${data.event}`);
-    if (data.isIncomplete) facts.push("the recording is cut off or damaged");
-    find("#summary").textContent = facts.filter(Boolean).join(" · ");
+  /** @param {Recording} recording */
+  constructor(recording) {
+    const { data } = recording;
+    this.recording = recording;
+    this.selector = new Selector(recording);
+    this.choices = readAddress(recording.range, location.hash).choices;
+    drawHeader(data);
     find("main").hidden = false;
 
-    this.parts = [new Timeline(this.view()), new Stacks(), new Tabs(), new Panel()];
+    const view = this.view();
+    this.parts = [new Timeline(view), new Stacks(), this.tabs, new Panel()];
     this.comparison = data.comparison && new ComparisonView(data.comparison);
     const search = /** @type {HTMLInputElement} */ (find("#search"));
     search.oninput = () => this.change({ search: search.value }, true);
@@ -38,10 +53,14 @@ class Page {
     addEventListener("keydown", (event) => this.key(event));
     addEventListener("resize", () => this.drawSoon());
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.drawSoon();
-    addEventListener("popstate", () => {
-      this.choices = readAddress(model.range);
-      this.draw();
-    });
+    addEventListener("popstate", () => this.followAddress());
+    this.followAddress();
+  }
+
+  followAddress() {
+    const { choices, problems } = readAddress(this.recording.range, location.hash);
+    this.choices = choices;
+    drawProblems([...problems, ...this.selector.problems(choices), ...this.tabs.problems(this.view())]);
     this.draw();
   }
 
@@ -54,7 +73,7 @@ class Page {
     if (address !== addressOf(this.choices)) {
       history[isPassing && now - this.lastPassingChange < PAUSE ? "replaceState" : "pushState"](null, "", address);
       this.lastPassingChange = isPassing ? now : -Infinity;
-      this.choices = readAddress(this.model.range, address);
+      this.choices = readAddress(this.recording.range, address).choices;
     }
     if (isPassing) this.drawSoon();
     else this.draw();
@@ -62,45 +81,32 @@ class Page {
 
   /** @returns {View} */
   view() {
-    const { model, names, choices } = this;
-    const { range, task, focus, hide } = choices;
-    const states = statesOf(model);
-    const state = states.find((one) => one === choices.state) ?? states.find((one) => one === model.data.state) ?? "running";
-    const kept = this.kept.get([range, state, task, focus], () => {
-      const inRange = this.inRange.get(range, () => model.sum(range ?? model.range));
-      const tasks = model.data.tasks.map(({ name }) => !task.length || task.includes(name));
-      return new Kept(model, inRange, state, tasks, focus ? names.matching([focus]) : null);
-    });
-    /** @param {boolean} isFolded */
-    const sum = (isFolded) => {
-      const tree = this.trees[Number(isFolded)].get(hide, () => new FunctionTree(model, names.matching(hide), isFolded));
-      return this.sums[Number(isFolded)].get([range, state, task, focus, hide], () => new Sums(tree, kept, names.functions.length));
-    };
-    const sums = sum(false);
-    const meant = choices.function ? names.lookUp(choices.function) : [];
+    const { selector, choices } = this;
     return {
-      model,
-      names,
-      choices,
-      state,
-      kept,
-      sums,
-      folded: () => sum(true),
-      found: choices.search.trim() ? names.search(choices.search) : null,
-      chosen: meant.sort((a, b) => sums.functionTotal[b] - sums.functionTotal[a]).at(0),
+      ...selector.select(choices),
       change: (changes, isPassing) => this.change(changes, isPassing),
-      choose: (index) => this.change({ function: names.key(index), zoom: "" }),
+      choose: (index) => this.change({ ...NO_PANEL, function: selector.names.key(index), zoom: "" }),
+      toHitch: (hitch) => selector.toHitch(choices, hitch),
     };
   }
 
   draw() {
-    const view = this.view();
-    keepingFocus(() => {
+    const [view, panel] = [this.view(), find("#panel")];
+    const wasClosed = panel.hidden;
+    // A page that got shorter would scroll, and move what is under the pointer.
+    document.body.style.minHeight = `${scrollY + innerHeight}px`;
+    this.focus.around(() => {
+      // The panel sets the width that the other parts draw to.
+      panel.hidden = !view.choices.function && !view.choices.module;
       drawFindings(view);
       drawFilters(view);
       this.comparison?.draw(view);
       for (const part of this.parts) part.draw(view);
     });
+    // In a narrow window the panel would cover the row that opened it.
+    if (wasClosed && !panel.hidden && document.activeElement?.matches("tr, [role=button]")) {
+      document.activeElement.scrollIntoView({ block: "nearest" });
+    }
   }
 
   /** A wheel or a key sends several events for each picture that can be painted. */
@@ -116,7 +122,7 @@ class Page {
     if (event.key === "Escape") {
       open?.removeAttribute("open");
       if (isSearching) this.change({ search: "" });
-      else if (!open) this.change(this.choices.function ? { function: "" } : EVERYTHING);
+      else if (!open) this.change(find("#panel").hidden ? EVERYTHING : NO_PANEL);
     } else if (isSearching || event.ctrlKey || event.metaKey) {
       return;
     } else if (event.key === "?") {
@@ -131,7 +137,7 @@ class Page {
 }
 
 Lists.unpack(find("#lists").textContent ?? "")
-  .then((lists) => new Page(new Model(JSON.parse(find("#data").textContent ?? ""), lists)))
+  .then((lists) => new Page(new Recording(JSON.parse(find("#data").textContent ?? ""), lists)))
   .catch((error) => {
     find("#summary").textContent = `This browser could not show the recording: ${error}`;
     throw error;

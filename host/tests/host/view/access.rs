@@ -1,17 +1,10 @@
 //! The keyboard, and axe-core's rules.
 
-use std::process::Command;
-
 use hieronymus_recording::MarkKind;
 
-use super::{BOXES, open, open_with, rows, two_phases};
+use super::{BOXES, focused, open, open_with, rows, two_phases};
 use crate::browser::Browser;
 use crate::script::{GAME, Script};
-
-fn focused(browser: &mut Browser) -> String {
-    let name = "document.activeElement.id || document.activeElement.textContent";
-    browser.ask(name).as_str().unwrap().into()
-}
 
 fn tab_to(browser: &mut Browser, text: &str) {
     let has_it = (0..30).any(|_| {
@@ -63,17 +56,18 @@ fn axe_finds_nothing_in_light_or_dark_at_either_width() {
     let drawer = script.drawer();
     drawer.write("before.rec", Script::usual().bytes());
     drawer.write("build/game.c", include_str!("../game.c"));
-    let mut npm = Command::new("npm");
-    drawer
-        .run(npm.args(["install", "--prefix=.", "axe-core@4.10.3"]))
-        .success();
-    let axe = String::from_utf8(drawer.read("node_modules/axe-core/axe.min.js")).unwrap();
+    let axe = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/src/view/page/node_modules/axe-core/axe.min.js"
+    );
+    let axe = std::fs::read_to_string(axe).expect("`cargo xtask test` has installed axe-core");
     let browser = &mut Browser::start();
     open_with(browser, &drawer, "--symbols build --against before.rec", "");
     browser.inject(&axe);
     for fragment in [
         "function=draw&search=dra&hide=Delay&zoom=0.0&task=game",
         "function=frame&tab=tree&code=instructions&state=elapsed",
+        "module=game&tab=modules&range=never",
         "tab=hitches&state=ready&range=1-13.5",
     ] {
         browser.ask(&format!("location.hash = '{fragment}'"));

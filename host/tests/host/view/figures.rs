@@ -57,7 +57,7 @@ fn functions_calls_and_files_are_as_in_the_report() {
         let cells = browser.texts("#tab td");
         let shown = cells
             .chunks(6)
-            .map(|it| format!("{} {} {} {}", it[0], it[2], it[5], it[4]));
+            .map(|it| format!("{} {} {} {}", it[0], it[2], it[4], it[5]));
         assert!(!cells.is_empty());
         assert_eq!(
             BTreeSet::from_iter(shown),

@@ -3,7 +3,9 @@
 mod access;
 mod faults;
 mod figures;
+mod layout;
 mod questions;
+mod steering;
 
 use hieronymus_recording::MarkKind;
 use hieronymus_tests::Drawer;
@@ -39,8 +41,14 @@ fn rows(browser: &mut Browser, selector: &str) -> Vec<String> {
 fn table(browser: &mut Browser) -> Vec<String> {
     let cells = browser.texts("#tab td");
     let rows = cells.chunks(6);
-    rows.map(|row| format!("{} {} {}", row[4], row[0], row[1]))
+    rows.map(|row| format!("{} {} {}", row[5], row[0], row[1]))
         .collect()
+}
+
+/// The id of what has the keyboard's focus, or else its text.
+fn focused(browser: &mut Browser) -> String {
+    let name = "document.activeElement.id || document.activeElement.textContent";
+    browser.ask(name).as_str().unwrap().into()
 }
 
 /// The point that is a `part` of the way along the lane of this name.
@@ -75,31 +83,6 @@ fn two_phases() -> Script {
     }
     script.idle(1000);
     script
-}
-
-#[test]
-fn the_script_passes_its_linter_and_its_type_check() {
-    let drawer = Script::usual().drawer();
-    let page = host(&drawer, "view run.rec -o -").success().stdout;
-    let script = page
-        .rsplit_once("<script>")
-        .unwrap()
-        .1
-        .split_once("</script>")
-        .unwrap()
-        .0;
-    let rules = r#"{"env": {"browser": true, "es2022": true}, "rules": {"no-undef": "error"}}"#;
-    drawer
-        .write("page.js", script)
-        .write(".oxlintrc.json", rules);
-    let mut npx = std::process::Command::new("npx");
-    drawer
-        .run(npx.args(["--yes", "oxlint@1.16.0", "--deny-warnings", "page.js"]))
-        .success();
-    let mut tsc = std::process::Command::new("npx");
-    tsc.args(["--yes", "--package=typescript@5.9.3", "tsc", "--project"]);
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/src/view/page");
-    drawer.run(tsc.arg(page)).success();
 }
 
 #[test]
@@ -163,7 +146,7 @@ fn the_flame_graph_zooms_and_is_searched_and_the_table_sorts() {
     let whole = width(browser, "main");
     assert!((width(browser, "draw") / whole - 0.625).abs() < 0.01);
     browser.click(BOXES, "think");
-    assert_eq!(width(browser, "think"), whole);
+    assert_eq!(width(browser, "think"), width(browser, "main"));
     assert!(!browser.texts(BOXES).contains(&"draw".into()));
     browser.click(BOXES, "all");
 
@@ -216,9 +199,14 @@ fn waiting_events_and_odd_names_are_shown_for_what_they_are() {
 
     open(browser, &Script::hostile());
     let name = HOSTILE.replace('\x1b', r"\x1b");
-    for selector in ["h1", "td.name", "#names button span"] {
+    for selector in ["h1", "td.name"] {
         assert_eq!(browser.texts(selector)[0], name, "{selector}");
     }
+    assert!(browser.texts("#names button span")[0].starts_with("=a;b \"q\" </scr"));
+    assert_eq!(
+        browser.ask("document.querySelector('#names button').title"),
+        name
+    );
     assert_eq!(
         browser.ask("document.images.length + performance.getEntriesByType('resource').length"),
         0

@@ -109,10 +109,10 @@ fn the_call_tree_folds_recursion_and_is_inverted() {
     browser.click("#tabs button", "Call tree");
     let folded = [
         "100.0% 1.000 s game",
-        "100.0% 1.000 s main game",
-        "70.0% 0.700 s frame recursive game",
-        "70.0% 0.700 s 70.0% draw game",
-        "30.0% 0.300 s 30.0% draw game",
+        "100.0% 1.000 s game main",
+        "70.0% 0.700 s game frame recursive",
+        "70.0% 0.700 s 70.0% game draw",
+        "30.0% 0.300 s 30.0% game draw",
     ];
     assert_eq!(rows(browser, "#tab"), folded);
     browser.click("#tab button", "Fold recursion");
@@ -120,9 +120,9 @@ fn the_call_tree_folds_recursion_and_is_inverted() {
     browser.click("#tab button", "Inverted");
     browser.click("#tab .twisty", "");
     let inverted = [
-        "100.0% 1.000 s 100.0% draw game",
-        "70.0% 0.700 s frame game",
-        "30.0% 0.300 s main game",
+        "100.0% 1.000 s 100.0% game draw",
+        "70.0% 0.700 s game frame",
+        "30.0% 0.300 s game main",
     ];
     assert_eq!(rows(browser, "#tab"), inverted);
 }

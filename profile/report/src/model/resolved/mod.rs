@@ -290,6 +290,17 @@ impl<'a> Resolved<'a> {
         (self.paths).path(self.profile, &self.functions, stack, inlining)
     }
 
+    /// Makes the [`path`](Self::path) of a stack from that of its callers, of which it reads and may
+    /// change only the last function. If the path stays empty, it is the [`innermost`](Self::innermost).
+    pub fn enter(&self, stack: &Stack, inlining: Inlining, path: &mut Vec<FunctionId>) {
+        self.paths.enter(&self.functions, stack, inlining, path);
+    }
+
+    /// The last function of a [`path`](Self::path) without inlined calls.
+    pub fn innermost(&self, stack: StackId) -> FunctionId {
+        self.paths.innermost(self.profile, &self.functions, stack)
+    }
+
     /// Gives each row that is kept with its [`path`](Self::path), and with how many functions at
     /// the start of that are unchanged since the row before.
     ///

@@ -1,24 +1,41 @@
 // The recording: its samples, and the tree of their stacks by instruction.
 
-/** The third state is ready. */
-const [RUNNING, WAITING] = [0, 1];
-/** A frame that takes this many times the median is a slow one. */
-const SLOW = 1.5;
+/** @import { Lists } from "#model/lists.js" */
+/** @import { Hitch } from "#model/selection.js" */
+import { firstAbove } from "#model/lists.js";
+
+/** A node's state is an index of this list. The last is the sum of the others. @type {StateName[]} */
+export const STATES = ["running", "waiting", "ready", "elapsed"];
+export const [RUNNING, WAITING] = STATES.keys();
 
 /** One task's game frames. */
-class Frames {
+export class Frames {
   /**
-   * @param {string} task
+   * @param {Framer} framer
    * @param {Lists} lists
    */
-  constructor(task, lists) {
+  constructor({ task, median, worst, limit }, lists) {
     this.task = task;
+    this.median = median;
+    this.worst = worst;
+    this.limit = limit;
     this.ends = lists.times();
     this.lengths = lists.amounts();
-    this.sorted = this.lengths.slice().sort();
-    this.median = this.sorted[(this.sorted.length - 1) >> 1];
-    /** The indices of the slow ones. */
-    this.slow = [...this.lengths.keys()].filter((index) => this.lengths[index] > SLOW * this.median);
+    /** The indices of the slow frames. */
+    this.slow = [...this.lengths.keys()].filter((index) => this.isSlow(index));
+  }
+
+  /** @param {number} index */
+  isSlow(index) {
+    return this.lengths[index] > this.limit;
+  }
+
+  /**
+   * @param {number} index
+   * @returns {Hitch}
+   */
+  hitch(index) {
+    return { range: this.span(index), state: null, task: null };
   }
 
   /**
@@ -30,7 +47,7 @@ class Frames {
   }
 }
 
-class Model {
+export class Recording {
   /**
    * @param {Data} data
    * @param {Lists} lists
@@ -41,7 +58,7 @@ class Model {
     this.range = [data.range[0], Math.max(data.range[1], data.range[0] + 1)];
     this.slot = 1e6 / data.rate;
     const [siteFunctions, siteInstructions] = [lists.indices(), lists.optionalIndices()];
-    /** By node. Nodes come after their parents, and a root has -1 here and in the next two. */
+    /** By node, depth first: its parent, function and instruction. A root has -1 for each. */
     this.parent = lists.indices().map((distance, node) => node - distance);
     const labels = lists.indices();
     this.function = labels.map((site, node) => (this.parent[node] < 0 ? -1 : siteFunctions[site]));
@@ -52,15 +69,17 @@ class Model {
       this.task[node] = parent < 0 ? labels[node] / 3 : this.task[parent];
       this.state[node] = parent < 0 ? labels[node] % 3 : this.state[parent];
     });
-    /** By sample. */
+    /** By sample: its time, innermost node and weight. */
     this.times = lists.times();
     this.nodes = lists.indices();
     this.weights = lists.amounts();
     this.blanks = lists.times();
     /** Slots in which a task was ready and a rival ran. */
     this.rivalries = { times: lists.times(), ready: lists.optionalIndices(), rivals: lists.optionalIndices() };
-    this.frames = data.framers.map((task) => new Frames(task, lists));
+    this.frames = data.framers.map((framer) => new Frames(framer, lists));
     this.hasWaits = this.state.some((state) => state !== RUNNING);
+    /** The states that can be chosen. Events and time cannot be added up to an elapsed time. */
+    this.states = STATES.slice(0, !this.hasWaits ? 1 : data.event === null ? 4 : 3);
     /** The most slots that one sample covers. */
     this.longest = 1;
     for (let index = 0; index < this.weights.length; index++) {
@@ -122,6 +141,15 @@ class Model {
     return [...sums].sort((a, b) => b[1] - a[1])[0]?.[0] ?? "";
   }
 
+  /**
+   * All spikes and slow frames, in order of time.
+   * @returns {Hitch[]}
+   */
+  hitches() {
+    const slow = this.frames.flatMap((frames) => frames.slow.map((index) => frames.hitch(index)));
+    return [...this.data.spikes, ...slow].sort((a, b) => a.range[0] - b.range[0]);
+  }
+
   /** @param {StateName} state */
   countsEvents(state) {
     return this.data.event !== null && state === "running";
@@ -133,7 +161,9 @@ class Model {
    * @param {StateName} state
    */
   amount(weight, state) {
-    return this.countsEvents(state) ? Math.round(weight).toLocaleString("en") : `${(weight / this.data.rate).toFixed(3)} s`;
+    return this.countsEvents(state)
+      ? Math.round(weight).toLocaleString("en")
+      : `${(weight / this.data.rate).toFixed(3)} s`;
   }
 
   /**

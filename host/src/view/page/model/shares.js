@@ -1,35 +1,38 @@
 // The weights that the choices keep, and their sums. They follow the report's rules.
 
-/** @type {StateName[]} */
-const STATES = ["running", "waiting", "ready", "elapsed"];
+/** @import { Recording } from "#model/recording.js" */
+/** @import { FunctionTree } from "#model/tree.js" */
+import { STATES } from "#model/recording.js";
+import { ALL } from "#model/tree.js";
 
-class Kept {
+export class Kept {
   /**
-   * @param {Model} model
-   * @param {Float64Array} inRange By node of the model.
+   * @param {Recording} recording
+   * @param {Float64Array} inRange By node of the recording.
    * @param {StateName} state
    * @param {boolean[]} tasks By task: whether it is kept.
    * @param {boolean[] | null} focus By function: stacks through it are kept.
    */
-  constructor(model, inRange, state, tasks, focus) {
-    /** By node of the model, without idle time. */
+  constructor(recording, inRange, state, tasks, focus) {
+    /** By node of the recording, without idle time. */
     this.weights = new Float64Array(inRange.length);
     this.byState = { running: 0, waiting: 0, ready: 0, elapsed: 0 };
-    /** Whatever is kept. */
+    /** By task: its running weight in the range, whatever the filters keep. */
     this.runningByTask = tasks.map(() => 0);
-    /** In the state that is shown. */
+    /** By task: its kept weight in the state that is shown. */
     this.byTask = tasks.map(() => 0);
     const isInFocus = new Uint8Array(inRange.length);
     let idle = 0;
     for (let node = 0; node < inRange.length; node++) {
-      if (focus && model.parent[node] >= 0) isInFocus[node] = isInFocus[model.parent[node]] || Number(focus[model.function[node]]);
+      if (focus && recording.parent[node] >= 0)
+        isInFocus[node] = isInFocus[recording.parent[node]] || Number(focus[recording.function[node]]);
       const weight = inRange[node];
       if (weight === 0) continue;
-      const task = model.task[node];
-      const its = STATES[model.state[node]];
+      const task = recording.task[node];
+      const its = STATES[recording.state[node]];
       if (its === "running") this.runningByTask[task] += weight;
       if (!tasks[task] || (focus && !isInFocus[node])) continue;
-      if (model.data.tasks[task].isIdle) {
+      if (recording.data.tasks[task].isIdle) {
         if (its === state) idle += weight;
         continue;
       }
@@ -42,7 +45,7 @@ class Kept {
   }
 }
 
-class Sums {
+export class Sums {
   /**
    * @param {FunctionTree} tree
    * @param {Kept} kept
@@ -66,6 +69,30 @@ class Sums {
       this.functionOwn[index] += this.own[node];
       if (tree.isOutermost[node]) this.functionTotal[index] += this.total[node];
     }
+  }
+
+  /**
+   * Self and total by group of functions, such as by module. A group counts once on a stack.
+   * @param {(index: number) => number} groupOf
+   * @param {number} count How many groups there are.
+   */
+  byGroup(groupOf, count) {
+    const { tree } = this;
+    const [own, total, onPath] = [new Float64Array(count), new Float64Array(count), new Int32Array(count)];
+    // A node that is being left is there as its negative.
+    const pending = tree.children(ALL).flatMap((task) => tree.children(task));
+    for (let node = pending.pop(); node !== undefined; node = pending.pop()) {
+      const group = groupOf(tree.function[Math.abs(node)]);
+      if (node < 0) {
+        onPath[group]--;
+      } else if (this.total[node] > 0) {
+        own[group] += this.own[node];
+        if (onPath[group]++ === 0) total[group] += this.total[node];
+        pending.push(-node);
+        for (let child = tree.firstChild[node]; child !== ALL; child = tree.nextSibling[child]) pending.push(child);
+      }
+    }
+    return { own, total };
   }
 
   /**
@@ -104,19 +131,3 @@ class Sums {
     return { callers, callees };
   }
 }
-
-/**
- * All that a view needs to draw itself.
- * @typedef {object} View
- * @property {Model} model
- * @property {Names} names
- * @property {Choices} choices
- * @property {StateName} state
- * @property {Kept} kept
- * @property {Sums} sums
- * @property {() => Sums} folded The same with recursion folded.
- * @property {boolean[] | null} found By function: whether the search finds it.
- * @property {number | undefined} chosen The function whose panel is open.
- * @property {Change} change
- * @property {(index: number) => void} choose Opens a function's panel.
- */

@@ -1,24 +1,26 @@
 // The stacks merged by function, whatever their state and instructions.
 
-/** The node above the tasks. Task `n` is node `n + 1`. */
-const ALL = 0;
+/** @import { Recording } from "#model/recording.js" */
 
-class FunctionTree {
+/** The node above the tasks. Task `n` is node `n + 1`. */
+export const ALL = 0;
+
+export class FunctionTree {
   /**
-   * @param {Model} model
+   * @param {Recording} recording
    * @param {boolean[]} hidden By function: its time counts for its callers.
    * @param {boolean} foldsRecursion A call of a function that is on the stack already goes on there.
    */
-  constructor(model, hidden, foldsRecursion) {
-    const { tasks, functions } = model.data;
-    const most = 1 + tasks.length + model.parent.length;
+  constructor(recording, hidden, foldsRecursion) {
+    const { tasks, functions } = recording.data;
+    const most = 1 + tasks.length + recording.parent.length;
     this.count = 1;
     /** By node. Nodes come after their parents, and those that are no function have -1. */
     this.parent = new Int32Array(most).fill(-1);
     this.function = new Int32Array(most).fill(-1);
-    /** Whether its function is not among its callers. */
+    /** By node: whether its function is not among its callers. */
     this.isOutermost = new Uint8Array(most);
-    /** These two are `ALL` where there is none. */
+    /** A node's first child and its next sibling, or `ALL` where there is none. */
     this.firstChild = new Int32Array(most);
     this.nextSibling = new Int32Array(most);
     /** A hash table of the nodes, by parent and function. A `Map` would take most of the time to open. */
@@ -28,39 +30,65 @@ class FunctionTree {
     this.recursive = new Set();
     this.foldsRecursion = foldsRecursion;
 
-    /** By node of the model: the node that its own weight counts for. */
-    this.nodeOf = new Int32Array(model.parent.length);
-    const callerOf = new Int32Array(model.parent.length);
+    /** By node of the recording: the node that its own weight counts for. */
+    this.nodeOf = new Int32Array(recording.parent.length);
+    /** By function: how often it is among the callers of the node at hand. */
+    this.onPath = new Int32Array(functions.length);
+    this.addStacks(recording, hidden);
+  }
+
+  /**
+   * The recording's nodes come depth first, so one pass can follow the path to each.
+   * @param {Recording} recording
+   * @param {boolean[]} hidden
+   */
+  addStacks(recording, hidden) {
+    const { functions } = recording.data;
+    const callerOf = new Int32Array(recording.parent.length);
     // An inlined call goes with the function that holds it.
-    const isFrameHidden = new Uint8Array(model.parent.length);
-    model.parent.forEach((parent, at) => {
-      const index = model.function[at];
-      const task = model.task[at] + 1;
+    const isFrameHidden = new Uint8Array(recording.parent.length);
+    for (let at = 0; at < callerOf.length; at++) {
+      const parent = recording.parent[at];
+      for (let left = at - 1; left > parent; left = recording.parent[left]) {
+        const caller = recording.parent[left];
+        if (caller >= 0 && !isFrameHidden[left] && !hidden[recording.function[left]])
+          this.onPath[recording.function[left]]--;
+      }
+      const task = recording.task[at] + 1;
       if (parent < 0) {
         this.nodeOf[at] = callerOf[at] = task;
-        return;
+        continue;
       }
+      const index = recording.function[at];
       isFrameHidden[at] = functions[index].isInlined ? isFrameHidden[parent] : Number(hidden[index]);
-      callerOf[at] = isFrameHidden[at] || hidden[index] ? callerOf[parent] : this.child(callerOf[parent], index);
+      if (isFrameHidden[at] || hidden[index]) {
+        callerOf[at] = callerOf[parent];
+      } else {
+        callerOf[at] = this.child(callerOf[parent], index);
+        this.onPath[index]++;
+      }
       // With every frame hidden there is no caller to take the time, and the innermost stays.
       this.nodeOf[at] = callerOf[at] === task ? this.child(task, index) : callerOf[at];
-    });
+    }
   }
 
   /**
    * @param {number} parent
-   * @param {number} index Of a function.
+   * @param {number} index The function that it calls.
    */
   child(parent, index) {
     const slot = this.slotOf(parent, index);
     if (this.slots[slot] !== ALL) return this.slots[slot];
-    let earlier = parent;
-    while (earlier !== ALL && this.function[earlier] !== index) earlier = this.parent[earlier];
-    if (earlier !== ALL && this.foldsRecursion) {
-      this.recursive.add(earlier);
-      return earlier;
+    const isRecursive = this.onPath[index] > 0;
+    if (isRecursive && this.foldsRecursion) {
+      let earlier = parent;
+      while (earlier !== ALL && this.function[earlier] !== index) earlier = this.parent[earlier];
+      if (earlier !== ALL) {
+        this.recursive.add(earlier);
+        return earlier;
+      }
     }
-    this.isOutermost[this.count] = Number(earlier === ALL);
+    this.isOutermost[this.count] = Number(!isRecursive || this.foldsRecursion);
     return (this.slots[slot] = this.add(parent, index));
   }
 

@@ -5,7 +5,7 @@
  * @param {ArrayLike<number>} list
  * @param {number} value
  */
-function firstAbove(list, value) {
+export function firstAbove(list, value) {
   let [low, high] = [0, list.length];
   while (low < high) {
     const middle = (low + high) >>> 1;
@@ -15,7 +15,7 @@ function firstAbove(list, value) {
   return low;
 }
 
-class Lists {
+export class Lists {
   /** @param {string} text */
   static async unpack(text) {
     const binary = atob(text);

@@ -1,5 +1,8 @@
 // Draws any tree as a flame graph, with callers above their callees.
 
+import { Labels } from "#model/labels.js";
+import { element, fitted, hideTip, showTip } from "#ui/widgets.js";
+
 /**
  * A tree whose root is node 0.
  * @typedef {object} Boxes
@@ -14,8 +17,8 @@
  * @property {(node: number) => boolean} [isWanted] It is drawn however thin it is.
  */
 
-/** The height of a box and the width of a usual letter, in pixels. */
-const [ROW, LETTER] = [20, 7];
+/** In pixels: the height of a box, the room around its text, and the least room that gets a text. */
+const [ROW, INDENT, LEAST_ROOM] = [20, 7, 24];
 /** A box that is a smaller part of the width than this is left out. */
 const THINNEST = 0.0025;
 /** So many thinner ones are drawn because they are wanted. */
@@ -23,7 +26,7 @@ const MOST_THIN = 1500;
 /** A box with this percentage of the width is a caller of nearly everything. */
 const TRUNK = 90;
 
-class Flame {
+export class Flame {
   /** @param {HTMLElement} area */
   constructor(area) {
     this.area = area;
@@ -34,9 +37,12 @@ class Flame {
   /**
    * @param {Boxes} boxes
    * @param {number} zoomed The node that has the whole width.
+   * @param {() => HTMLElement} whyEmpty
    */
-  draw(boxes, zoomed) {
-    const [whole, letters] = [boxes.weight(zoomed), this.area.clientWidth / LETTER];
+  draw(boxes, zoomed, whyEmpty) {
+    const [whole, pixels] = [boxes.weight(zoomed), this.area.clientWidth];
+    /** The boxes that have room for a text. @type {{box: HTMLElement, name: string, room: number}[]} */
+    const named = [];
     /** @type {number[]} */
     const above = [];
     for (let node = boxes.parent(zoomed); node >= 0; node = boxes.parent(node)) above.unshift(node);
@@ -44,10 +50,9 @@ class Flame {
     this.drawn.clear();
     /** @type {(node: number, depth: number, left: number, width: number) => void} */
     const add = (node, depth, left, width) => {
-      // Where a name does not fit, its last part says more than its namespaces.
-      const [name, room] = [boxes.name(node), width * letters];
-      const text = room < 4 ? "" : name.length < room ? name : name.slice(name.lastIndexOf("::") + 1).replace(/^:/, "");
-      const box = element("div", { role: "button", "aria-label": name, "data-key": `${this.area.id} ${node}` }, text);
+      const [name, room] = [boxes.name(node), width * pixels - INDENT];
+      const box = element("div", { role: "button", "aria-label": name, "data-key": `${this.area.id} ${node}` });
+      if (room >= LEAST_ROOM) named.push({ box, name, room });
       box.tabIndex = node === zoomed ? 0 : -1;
       box.className = `${boxes.look?.(node) ?? ""} ${depth < above.length ? "above" : ""}`.trim();
       const place = `top: ${depth * ROW}px; left: min(${100 * left}%, 100% - 4px); width: ${100 * width}%`;
@@ -63,13 +68,20 @@ class Flame {
       if (width < THINNEST && thin++ >= MOST_THIN) continue;
       add(next.node, next.depth, next.left, width);
       rows = Math.max(rows, next.depth + 1);
-      const children = boxes.children(next.node).filter((node) => boxes.weight(node) / whole >= THINNEST || boxes.isWanted?.(node));
+      const children = boxes
+        .children(next.node)
+        .filter((node) => boxes.weight(node) / whole >= THINNEST || boxes.isWanted?.(node));
       children.sort((a, b) => boxes.weight(a) - boxes.weight(b));
       let left = children.reduce((sum, node) => sum + boxes.weight(node) / whole, next.left);
-      for (const node of children) pending.push({ node, depth: next.depth + 1, left: (left -= boxes.weight(node) / whole) });
+      for (const node of children)
+        pending.push({ node, depth: next.depth + 1, left: (left -= boxes.weight(node) / whole) });
+    }
+    const labels = new Labels(named.map(({ name }) => name));
+    for (const { box, name, room } of named) {
+      box.textContent = fitted(labels, name, room, box.matches(".match, .chosen") ? "bold 12px" : "12px");
     }
     canvas.style.height = `${rows * ROW}px`;
-    this.area.replaceChildren(rows ? canvas : message("No samples here."));
+    this.area.replaceChildren(rows ? canvas : whyEmpty());
     this.listen(boxes);
   }
 
@@ -126,9 +138,12 @@ class Flame {
     const all = (which) => [.../** @type {NodeListOf<HTMLElement>} */ (area.querySelectorAll(which))];
     /** @param {HTMLElement} box */
     const width = (box) => parseFloat(box.style.width);
-    const found = all(selector).sort((a, b) => width(b) - width(a)).at(0);
+    const found = all(selector)
+      .sort((a, b) => width(b) - width(a))
+      .at(0);
     const box = found ?? all("[role=button]").findLast((one) => width(one) >= TRUNK);
-    const isInView = box && box.offsetTop >= area.scrollTop && box.offsetTop < area.scrollTop + area.clientHeight - 3 * ROW;
+    const isInView =
+      box && box.offsetTop >= area.scrollTop && box.offsetTop < area.scrollTop + area.clientHeight - 3 * ROW;
     if (box && !isInView) area.scrollTop = box.offsetTop - 3 * ROW;
   }
 }

@@ -1,5 +1,12 @@
 // The timeline's lanes.
 
+/** @import { Frames, Recording } from "#model/recording.js" */
+/** @import { Hitch } from "#model/selection.js" */
+/** @import { Levels, Painter } from "#ui/painter.js" */
+import { duration } from "#model/format.js";
+import { firstAbove } from "#model/lists.js";
+import { LAYERS } from "#ui/painter.js";
+
 /**
  * @typedef {object} Lane
  * @property {string} name
@@ -8,7 +15,7 @@
  * @property {boolean} [isOverlay] It draws over the lanes below it.
  * @property {number[]} [tasks]
  * @property {(time: number, pixel: number) => string[]} [describe] `pixel` is the time that one covers.
- * @property {(time: number, pixel: number) => Span | undefined} [pick] What a click selects.
+ * @property {(time: number, pixel: number) => Hitch | undefined} [pick] What a click selects.
  */
 
 /** Beyond so many tasks that are not idle, the rest share a lane. */
@@ -27,7 +34,10 @@ const REACH = 3;
 function nearest(items, spanOf, time, reach) {
   /** @param {T} item */
   const distance = (item) => Math.max(spanOf(item)[0] - time, time - spanOf(item)[1], 0);
-  return items.filter((item) => distance(item) <= reach).sort((a, b) => distance(a) - distance(b)).at(0);
+  return items
+    .filter((item) => distance(item) <= reach)
+    .sort((a, b) => distance(a) - distance(b))
+    .at(0);
 }
 
 /** @returns {Lane} */
@@ -45,14 +55,15 @@ function axisLane() {
         painter.use("line");
         painter.line(time, top + 2, painter.height);
         const [text, x] = [`${(time / 1e6).toFixed(decimals)} s`, painter.x(time) + 4];
-        if (x + painter.context.measureText(text).width < painter.width) painter.use("faint").fillText(text, x, top + 9);
+        if (x + painter.context.measureText(text).width < painter.width)
+          painter.use("faint").fillText(text, x, top + 9);
       }
     },
   };
 }
 
 /**
- * @param {Data["marks"]} marks
+ * @param {Mark[]} marks
  * @returns {Lane}
  */
 function markLane(marks) {
@@ -75,16 +86,19 @@ function markLane(marks) {
       }
     },
     describe: (time, pixel) =>
-      marks.filter((mark) => Math.abs(mark.time - time) <= 6 * pixel).slice(0, 5).map((mark) => `Mark: ${mark.text}`),
+      marks
+        .filter((mark) => Math.abs(mark.time - time) <= 6 * pixel)
+        .slice(0, 5)
+        .map((mark) => `Mark: ${mark.text}`),
   };
 }
 
 /**
- * @param {Data["spikes"]} spikes
+ * @param {Spike[]} spikes
  * @returns {Lane}
  */
 function spikeLane(spikes) {
-  /** @type {(time: number, pixel: number) => Data["spikes"][0] | undefined} */
+  /** @type {(time: number, pixel: number) => Spike | undefined} */
   const at = (time, pixel) => nearest(spikes, (spike) => spike.range, time, REACH * pixel);
   return {
     name: "Spikes",
@@ -98,7 +112,7 @@ function spikeLane(spikes) {
       const spike = at(time, pixel);
       return spike ? [`Spike of ${duration(spike.range[1] - spike.range[0])}`, spike.culprit] : [];
     },
-    pick: (time, pixel) => at(time, pixel)?.range,
+    pick: at,
   };
 }
 
@@ -112,7 +126,8 @@ function blankLane(blanks) {
     height: 16,
     paint(painter, top) {
       const shown = blanks.subarray(firstAbove(blanks, painter.range[0]), firstAbove(blanks, painter.range[1]));
-      const gap = shown.length > 1 ? (painter.x(shown[shown.length - 1]) - painter.x(shown[0])) / (shown.length - 1) : Infinity;
+      const gap =
+        shown.length > 1 ? (painter.x(shown[shown.length - 1]) - painter.x(shown[0])) / (shown.length - 1) : Infinity;
       if (gap < 2) {
         // Too close to tell apart.
         painter.use("idle").fillRect(painter.x(shown[0]), top + 5, gap * shown.length, 6);
@@ -133,9 +148,9 @@ function blankLane(blanks) {
  * @returns {Lane}
  */
 function frameLane(frames, name) {
-  const { ends, lengths, median, sorted } = frames;
+  const { ends, lengths, median, worst } = frames;
   const [height, room] = [56, 42];
-  const ceiling = Math.max(1, Math.min(sorted[sorted.length - 1], 4 * median));
+  const ceiling = Math.max(1, Math.min(worst, 4 * median));
   /** @type {(time: number, pixel: number) => number | undefined} */
   const at = (time, pixel) => {
     const under = firstAbove(ends, time);
@@ -155,7 +170,7 @@ function frameLane(frames, name) {
         for (let index = firstAbove(ends, painter.range[0]); index < ends.length; index++) {
           const [left, right] = [painter.x(ends[index] - lengths[index]), painter.x(ends[index])];
           if (left > painter.width) break;
-          if (lengths[index] > SLOW * median !== isSlow || right < covered) continue;
+          if (frames.isSlow(index) !== isSlow || right < covered) continue;
           const tall = Math.max(1, Math.min(1, lengths[index] / ceiling) * room);
           context.fillRect(left, bottom - tall, Math.max(1, right - left - (right - left > 3 ? 1 : 0)), tall);
           covered = left + 1;
@@ -169,7 +184,7 @@ function frameLane(frames, name) {
     },
     pick(time, pixel) {
       const index = at(time, pixel);
-      return index === undefined ? undefined : frames.span(index);
+      return index === undefined ? undefined : frames.hitch(index);
     },
   };
 }
@@ -183,7 +198,10 @@ function frameLane(frames, name) {
 function taskLane(data, tasks, index) {
   const [height, room] = [28, 24];
   return {
-    name: tasks.length > 1 ? `${tasks.length} ${data.tasks[tasks[0]].isIdle ? "idle" : "more"} tasks` : data.tasks[tasks[0]].name,
+    name:
+      tasks.length > 1
+        ? `${tasks.length} ${data.tasks[tasks[0]].isIdle ? "idle" : "more"} tasks`
+        : data.tasks[tasks[0]].name,
     height,
     tasks,
     paint(painter, top, levels) {
@@ -195,21 +213,29 @@ function taskLane(data, tasks, index) {
           const more = Math.min(levels.at(index, layer, column), 1 - filled[column]);
           if (more <= 0) continue;
           filled[column] += more;
-          context.fillRect(column * painter.pixel, top + height - 1 - filled[column] * room, painter.pixel, more * room);
+          context.fillRect(
+            column * painter.pixel,
+            top + height - 1 - filled[column] * room,
+            painter.pixel,
+            more * room,
+          );
         }
       });
     },
   };
 }
 
-/** @param {Model} model */
-function makeLanes({ data, blanks, frames }) {
+/** @param {Recording} recording */
+export function makeLanes({ data, blanks, frames }) {
   const lanes = [axisLane()];
   if (data.marks.length) lanes.push(markLane(data.marks));
   if (data.spikes.length) lanes.push(spikeLane(data.spikes));
   if (blanks.length) lanes.push(blankLane(blanks));
-  for (const some of frames.slice(0, MOST_LANES)) lanes.push(frameLane(some, frames.length > 1 ? `Frames of ${some.task}` : "Frames"));
-  const [busy, idle] = [false, true].map((isIdle) => [...data.tasks.keys()].filter((task) => data.tasks[task].isIdle === isIdle));
+  for (const some of frames.slice(0, MOST_LANES))
+    lanes.push(frameLane(some, frames.length > 1 ? `Frames of ${some.task}` : "Frames"));
+  const [busy, idle] = [false, true].map((isIdle) =>
+    [...data.tasks.keys()].filter((task) => data.tasks[task].isIdle === isIdle),
+  );
   const groups = [...busy.slice(0, MOST_LANES).map((task) => [task]), busy.slice(MOST_LANES), idle];
   return [...lanes, ...groups.filter((tasks) => tasks.length).map((tasks, index) => taskLane(data, tasks, index))];
 }

@@ -1,9 +1,15 @@
 // `--against`: the tables of `diff`, and a flame graph of the later run in their colours.
 
+/** @import { Boxes } from "#ui/flame.js" */
+/** @import { View } from "#ui/widgets.js" */
+import { Flame } from "#ui/flame.js";
+import { textGrid } from "#ui/tabs.js";
+import { element, find, message } from "#ui/widgets.js";
+
 /** Noise beyond so many rows of a table is shown on request. */
 const FIRST_CHANGES = 8;
 
-class ComparisonView {
+export class ComparisonView {
   /** @param {Comparison} comparison */
   constructor(comparison) {
     this.comparison = comparison;
@@ -14,7 +20,10 @@ class ComparisonView {
     comparison.boxes.forEach(({ parent }, node) => this.children[parent ?? -1]?.push(node));
     find("#comparison").hidden = false;
     find("#verdict").textContent = comparison.summary;
-    find("#compared").append(element("pre", {}, comparison.header), ...comparison.warnings.map((text) => message(`Warning: ${text}`)));
+    find("#compared").append(
+      element("pre", {}, comparison.header),
+      ...comparison.warnings.map((text) => message(`Warning: ${text}`)),
+    );
   }
 
   /** @param {View} view */
@@ -37,13 +46,17 @@ class ComparisonView {
       explain(node) {
         const { name, totals, verdict } = boxes[node];
         const [before, after] = totals.map((total) => total.toLocaleString("en", { maximumSignificantDigits: 4 }));
-        return [name, `Total here: ${before} before, ${after} after, in ${unit}`, ...(verdict ? [`The function's self: ${verdict}`] : [])];
+        return [
+          name,
+          `Total here: ${before} before, ${after} after, in ${unit}`,
+          ...(verdict ? [`The function's self: ${verdict}`] : []),
+        ];
       },
       activate: (node) => {
         this.zoomed = node;
         view.change({});
       },
     };
-    this.flame.draw(graph, this.zoomed);
+    this.flame.draw(graph, this.zoomed, () => message("The later run has no samples."));
   }
 }

@@ -1,23 +1,33 @@
 // The flame graph of the samples that are kept. A click zooms to a box, and opens its function's panel.
 
-class Stacks {
+/** @import { Boxes } from "#ui/flame.js" */
+/** @import { View } from "#ui/widgets.js" */
+import { NO_PANEL } from "#model/address.js";
+import { percent } from "#model/format.js";
+import { Memo } from "#model/memo.js";
+import { ALL } from "#model/tree.js";
+import { noFunctions } from "#ui/filters.js";
+import { Flame } from "#ui/flame.js";
+import { find } from "#ui/widgets.js";
+
+export class Stacks {
   flame = new Flame(find("#flame"));
   revealed = new Memo();
 
   /** @param {View} view */
   draw(view) {
-    const { model, sums, kept, state, found, chosen, choices } = view;
+    const { recording, sums, kept, state, found, chosen, choices } = view;
     const { tree } = sums;
     /** @type {(node: number) => FunctionInfo | undefined} */
-    const infoOf = (node) => model.data.functions[tree.function[node]];
+    const infoOf = (node) => recording.data.functions[tree.function[node]];
     const matched = found && sums.matched((index) => found[index]);
     const wanted = chosen === undefined ? matched : sums.matched((index) => index === chosen || !!found?.[index]);
     /** @param {number} weight */
-    const share = (weight) => `${percent(weight, kept.whole)}, ${model.describe(weight, state)}`;
+    const share = (weight) => `${percent(weight, kept.whole)}, ${recording.describe(weight, state)}`;
     /** @param {number} node */
     const name = (node) => {
       if (node === ALL) return state === "running" ? "all but idle time" : "all";
-      return infoOf(node)?.short ?? model.data.tasks[node - 1].name;
+      return infoOf(node)?.short ?? recording.data.tasks[node - 1].name;
     };
     let zoomed = tree.find(choices.zoom);
     while (zoomed !== ALL && sums.total[zoomed] === 0) zoomed = tree.parent[zoomed];
@@ -36,13 +46,24 @@ class Stacks {
       },
       explain(node) {
         const [info, total] = [infoOf(node), `Total ${share(sums.total[node])}`];
-        return info ? [info.name, info.module, total, `Self ${share(sums.own[node])}`] : [name(node), total];
+        return info
+          ? [info.name, view.names.modules[info.module].name, total, `Self ${share(sums.own[node])}`]
+          : [name(node), total];
       },
-      activate: (node) => view.change({ zoom: tree.path(node), function: infoOf(node) ? view.names.key(tree.function[node]) : "" }),
+      activate: (node) =>
+        view.change({
+          ...NO_PANEL,
+          zoom: tree.path(node),
+          function: infoOf(node) ? view.names.key(tree.function[node]) : "",
+        }),
     };
-    this.flame.draw(boxes, zoomed);
+    this.flame.draw(boxes, zoomed, () => noFunctions(view));
     this.revealed.get([chosen, choices.search], () => this.flame.reveal(chosen === undefined ? ".match" : ".chosen"));
-    find("#matched").textContent = !matched ? "" : matched[ALL] ? `${percent(matched[ALL], kept.whole)} matched` : "Nothing matches";
+    find("#matched").textContent = !matched
+      ? ""
+      : matched[ALL]
+        ? `${percent(matched[ALL], kept.whole)} matched`
+        : "Nothing matches";
   }
 }
 

@@ -1,11 +1,14 @@
 // A canvas that shows a range of time, and how much of each of its columns the tasks fill.
 
-/** A task's lane stacks these from the bottom up. Each is a colour of the style sheet. */
-const LAYERS = ["program", "system", "idle", "ready", "waiting"];
+/** @import { Recording } from "#model/recording.js" */
+import { RUNNING, WAITING } from "#model/recording.js";
 
-class Painter {
+/** A task's lane stacks these from the bottom up. Each is also a colour of the style sheet. */
+export const LAYERS = ["program", "system", "idle", "ready", "waiting"];
+
+export class Painter {
   /**
-   * It works in the screen's own pixels across.
+   * A column is one pixel of the screen.
    * @param {HTMLCanvasElement} canvas
    * @param {Span} range
    * @param {number} height
@@ -46,25 +49,27 @@ class Painter {
   }
 }
 
-class Levels {
+export class Levels {
   /**
-   * @param {Model} model
+   * @param {Recording} recording
    * @param {Painter} painter
    * @param {number[]} laneOf By task.
    */
-  constructor(model, { columns, range }, laneOf) {
-    const { times, nodes, weights, state, slot, data } = model;
+  constructor(recording, { columns, range }, laneOf) {
+    const { times, nodes, weights, state, slot, data } = recording;
     const [program, system, idle, ready, waiting] = LAYERS.keys();
     // One byte for each node, so that it stays in the CPU's cache.
     const rowOf = state.map((its, node) => {
-      const index = model.function[node];
+      const index = recording.function[node];
       const running = index < 0 ? idle : data.functions[index].isOwn ? program : system;
-      return laneOf[model.task[node]] * LAYERS.length + (its === RUNNING ? running : its === WAITING ? waiting : ready);
+      return (
+        laneOf[recording.task[node]] * LAYERS.length + (its === RUNNING ? running : its === WAITING ? waiting : ready)
+      );
     });
     const cells = new Float32Array((laneOf.reduce((a, b) => Math.max(a, b), 0) + 1) * LAYERS.length * columns);
     const events = new Float64Array(columns);
     const [from, perMicro] = [range[0], columns / (range[1] - range[0])];
-    const [first, end] = model.reaching(range);
+    const [first, end] = recording.reaching(range);
     let previous = -Infinity;
     for (let index = Math.max(0, first - 1); index < end; index++) {
       const time = times[index];
