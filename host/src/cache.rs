@@ -2,7 +2,8 @@
 //! lines and instructions after the next rebuild.
 //!
 //! An entry is a directory `CODE-CONTENT` with one file. `CODE` is a checksum of the code that ran,
-//! and `CONTENT` one of the file. A cached file is checked like any other before it is used.
+//! and `CONTENT` one of the file. An empty file `.run-DATE` beside it stands for each run that it has
+//! named. A cached file is checked like any other before it is used.
 
 use std::cell::Cell;
 use std::cmp::Reverse;
@@ -15,6 +16,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use hieronymus_recording::{Module, file_name};
+use hieronymus_report::ModuleInfo;
 use hieronymus_symbols::{Disk, FileRole, UsedFile};
 use tempfile::NamedTempFile;
 
@@ -54,6 +56,33 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             format!("{count} {files}, {megabytes:.1} MB of at most {limit} MB, in {directory}\n")
         }
     })
+}
+
+/// Tells the runs of builds with the same code apart.
+#[derive(Clone, Copy)]
+pub struct RunKey {
+    /// When it began, by the Amiga's clock.
+    pub date: Option<u64>,
+    /// When its recording was written, by the PC's clock.
+    written: SystemTime,
+}
+
+impl RunKey {
+    /// Without a date. A stream, which has no file yet, is being written now.
+    pub fn of_file(recording: &Path) -> Self {
+        Self {
+            date: None,
+            written: modified(recording).unwrap_or_else(SystemTime::now),
+        }
+    }
+
+    fn marker(self, entry: &Path) -> Option<PathBuf> {
+        Some(entry.join(format!(".run-{}", self.date?)))
+    }
+
+    fn was_named_by(self, entry: &Path) -> bool {
+        self.marker(entry).is_some_and(|marker| marker.exists())
+    }
 }
 
 pub struct Cache {
@@ -131,12 +160,41 @@ impl Cache {
         entries
     }
 
-    /// The files that have been kept for a module's code, the most recently used first.
-    pub fn files_of(&self, module: &Module) -> Vec<PathBuf> {
-        let entries = code_checksum(module).map(|code| self.entries(&code));
-        let directories = entries.into_iter().flatten();
-        let files = directories.filter_map(|entry| fs::read_dir(entry.directory).ok());
+    /// The files that have been kept for a module's code: those that have named this run, and then
+    /// the others, each with the most recently used first.
+    pub fn files_of(&self, info: &ModuleInfo, run: RunKey) -> Vec<PathBuf> {
+        let mut entries = Vec::from_iter(code_keys(info).flat_map(|code| self.entries(&code)));
+        entries.sort_by_key(|entry| !run.was_named_by(&entry.directory));
+        let files = entries
+            .iter()
+            .filter_map(|it| fs::read_dir(&it.directory).ok());
         files.flatten().flatten().map(|file| file.path()).collect()
+    }
+
+    /// The cached files that are likelier to be the run's own than the user's files in `used`, which
+    /// have the same code: they have named this run before, or the user's are newer than the run.
+    pub fn earlier_builds(
+        &self,
+        info: &ModuleInfo,
+        run: RunKey,
+        used: &[UsedFile],
+    ) -> Vec<PathBuf> {
+        let goes_before = |copy: &Path, file: &UsedFile| {
+            let (entry, own) = (copy.parent()?, Disk::resolve(&file.path)?);
+            let is_rival = *copy.file_name()? == *cached_name(&info.module, file)
+                && (run.was_named_by(entry) || modified(&own)? > run.written);
+            let is_same = || {
+                let content = fs::read(&own).map(|bytes| checksum(&bytes));
+                content.is_ok_and(|content| entry.to_string_lossy().ends_with(&content))
+            };
+            Some(is_rival && !is_same())
+        };
+        let mut files = self.files_of(info, run);
+        files.retain(|copy| {
+            let mut own = used.iter().filter(|file| !self.holds(&file.path));
+            own.any(|file| goes_before(copy, file) == Some(true))
+        });
+        files
     }
 
     pub fn holds(&self, path: &str) -> bool {
@@ -145,14 +203,14 @@ impl Cache {
 
     /// Keeps the files that have named a module, and tells whether any was new. A failure costs the
     /// command only a note.
-    pub fn keep(&self, module: &Module, files: &[UsedFile]) -> bool {
-        let Some(code) = code_checksum(module).filter(|_| !self.is_read_only.get()) else {
+    pub fn keep(&self, info: &ModuleInfo, run: RunKey, files: &[UsedFile]) -> bool {
+        let Some(code) = code_keys(info).next().filter(|_| !self.is_read_only.get()) else {
             return false;
         };
         let mut any_is_new = false;
         // Backwards, so that the file that was preferred is the most recently used.
         let result = files.iter().rev().try_for_each(|file| {
-            any_is_new |= self.store(&code, &cached_name(module, file), &file.path)?;
+            any_is_new |= self.store(&code, run, &cached_name(&info.module, file), &file.path)?;
             Ok(())
         });
         if let Err(error) = result.and_then(|()| self.trim()) {
@@ -167,7 +225,7 @@ impl Cache {
     }
 
     /// Copies a file unless it is there already, and tells whether it did.
-    fn store(&self, code: &str, name: &str, path: &str) -> io::Result<bool> {
+    fn store(&self, code: &str, run: RunKey, name: &str, path: &str) -> io::Result<bool> {
         let source = Disk::resolve(path).ok_or(io::ErrorKind::NotFound)?;
         let metadata = fs::metadata(&source)?;
         if metadata.len() > self.limit {
@@ -182,6 +240,9 @@ impl Cache {
             let mut file = NamedTempFile::new_in(&entry)?;
             file.write_all(&bytes)?;
             file.persist(&copy)?;
+        }
+        if let Some(marker) = run.marker(&entry) {
+            File::create(marker)?;
         }
         // The time of the build tells `annotate` which sources have changed since.
         let times = FileTimes::new()
@@ -210,12 +271,19 @@ fn checksum(bytes: &[u8]) -> String {
     format!("{:08x}", crc.sum())
 }
 
-/// Of the module's largest segment, since a run need not have sampled the others.
-fn code_checksum(module: &Module) -> Option<String> {
-    let prints = module.segments.iter().map(|segment| segment.fingerprint);
-    let print = prints.filter(|it| it.span != 0).max_by_key(|it| it.span)?;
-    let words = [print.start, print.span, print.hash];
-    Some(checksum(words.map(u32::to_be_bytes).as_flattened()))
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|it| it.modified()).ok()
+}
+
+/// The `CODE` of a module's entries, best first. If the Amiga has not recorded a checksum of its
+/// file, there is only the fingerprint of its largest segment: a run need not sample the others.
+fn code_keys(info: &ModuleInfo) -> impl Iterator<Item = String> {
+    let build = info.names.as_ref().and_then(|names| names.build);
+    let prints = (info.module.segments.iter()).map(|segment| segment.fingerprint);
+    let print = prints.filter(|it| it.span != 0).max_by_key(|it| it.span);
+    let print = print.map(|it| [it.start, it.span, it.hash].map(u32::to_be_bytes));
+    (build.map(|build| format!("{:08x}", build.code)).into_iter())
+        .chain(print.map(|words| checksum(words.as_flattened())))
 }
 
 /// The name by which naming looks for such a file, whatever the user has called it.

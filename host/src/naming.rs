@@ -6,10 +6,10 @@ use anyhow::{Result, bail};
 use hieronymus_recording::{Event, NameProblem, NameSource, Names};
 use hieronymus_report::text::file_name;
 use hieronymus_report::{ModuleInfo, Profile};
-use hieronymus_symbols::{Disk, File, Request, System, UsedFile, is_elf};
+use hieronymus_symbols::{Disk, File, Request, System, UsedFile, is_elf, name_and_list_files};
 
 use crate::arguments::Selection;
-use crate::cache::Cache;
+use crate::cache::{Cache, RunKey};
 use crate::file_index::FileIndex;
 use crate::output::shown;
 
@@ -45,6 +45,7 @@ pub struct Places {
     /// What lies below the directories that the user gave.
     below: FileIndex,
     cache: Option<Cache>,
+    run: RunKey,
 }
 
 impl Places {
@@ -75,6 +76,7 @@ impl Places {
                 true => None,
                 false => Cache::open()?,
             },
+            run: RunKey::of_file(recording),
         })
     }
 
@@ -86,27 +88,37 @@ impl Places {
         offsets: &[u32],
         detail: Detail,
     ) -> (Names, Vec<UsedFile>) {
-        let cached = self.cache.iter().flat_map(|it| it.files_of(&info.module));
-        let files = Files {
+        let cached = self.cache.iter().flat_map(|it| it.files_of(info, self.run));
+        let mut files = Files {
             below: &self.below,
             cached: cached.collect(),
+            first: Vec::new(),
         };
         let request = Request {
             module: &info.module,
             slots: &info.slots,
+            code: &info.code,
             offsets,
             known: info.names.as_deref(),
             lines: detail.lines,
             inlined: detail.inlined,
             places: &self.paths,
         };
-        hieronymus_symbols::name_and_list_files(&files, &request)
+        let (names, used) = name_and_list_files(&files, &request);
+        // A rebuild with the same code may have other lines.
+        files.first = (self.cache.as_ref())
+            .map_or_else(Vec::new, |it| it.earlier_builds(info, self.run, &used));
+        match files.first.is_empty() {
+            true => (names, used),
+            false => name_and_list_files(&files, &request),
+        }
     }
 
     /// Improves a profile's names, and caches the builds that match it. Unless the user asked for
     /// more, the names that it has are left alone, so that a report is the Amiga's whatever files
     /// lie around.
-    pub fn name(&self, profile: &mut Profile, detail: Detail) {
+    pub fn name(&mut self, profile: &mut Profile, detail: Detail) {
+        self.run.date = profile.run().map(|run| run.date);
         let wants_more = self.given || detail != Detail::default();
         let (mut found, mut used) = (Vec::new(), Vec::new());
         for (id, offsets) in profile.sampled_offsets() {
@@ -120,8 +132,8 @@ impl Places {
             let (mut names, files) = self.look_up(info, &offsets, detail);
             if let Some(cache) = &self.cache {
                 // The debug data of a new build may lie in further files.
-                if cache.keep(&info.module, &files) && detail != Detail::ALL {
-                    cache.keep(&info.module, &self.look_up(info, &offsets, Detail::ALL).1);
+                if cache.keep(info, self.run, &files) && detail != Detail::ALL {
+                    cache.keep(info, self.run, &self.look_up(info, &offsets, Detail::ALL).1);
                 }
                 if has_symbols(&names) && files.iter().any(|file| cache.holds(&file.path)) {
                     let is_solved = |it: &_| matches!(it, NameProblem::OtherBuild(_));
@@ -149,6 +161,8 @@ impl Places {
 struct Files<'a> {
     below: &'a FileIndex,
     cached: Vec<PathBuf>,
+    /// The cached files that go before the user's own.
+    first: Vec<PathBuf>,
 }
 
 impl System for Files<'_> {
@@ -160,15 +174,23 @@ impl System for Files<'_> {
         Disk.is_drawer(path)
     }
 
+    fn find_first(&self, name: &str) -> Vec<String> {
+        named(&self.first, name)
+            .map(|it| with_slashes(it))
+            .collect()
+    }
+
     fn find(&self, name: &str) -> Vec<String> {
-        let is_named = |path: &&PathBuf| path.file_name().is_some_and(|it| it == name);
-        let cached = self.cached.iter().filter(is_named);
-        let paths = self.below.find(name).iter().chain(cached);
+        let paths = (self.below.find(name).iter()).chain(named(&self.cached, name));
         // A script that starts the program may share its name.
         let is_text = [".map", ".xml"].iter().any(|end| name.ends_with(end));
         let may_serve = |path: &String| is_text || Disk.open(path).is_some_and(|it| is_elf(&*it));
         paths.map(|it| with_slashes(it)).filter(may_serve).collect()
     }
+}
+
+fn named<'a>(paths: &'a [PathBuf], name: &'a str) -> impl Iterator<Item = &'a PathBuf> {
+    (paths.iter()).filter(move |path| path.file_name().is_some_and(|it| it == name))
 }
 
 fn with_slashes(path: &Path) -> String {

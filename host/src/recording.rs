@@ -41,7 +41,7 @@ impl Recording {
         detail: Detail,
         mut timeline: Option<&mut TimelineBuilder>,
     ) -> Result<Self> {
-        let places = Places::new(selection, path)?;
+        let mut places = Places::new(selection, path)?;
         let input = &mut Input::open(path)?;
         let mut range = RangeFinder::new(selection.from.clone(), selection.until.clone());
         if range.needs_marks() {

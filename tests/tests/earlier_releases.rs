@@ -156,3 +156,27 @@ fn a_program_built_with_its_header_runs_against_this_library() {
         "{zones}"
     );
 }
+
+/// These recordings have neither sampled code nor a checksum of their program.
+#[test]
+fn recordings_with_only_a_fingerprint_keep_their_names_and_can_be_named_again() {
+    let stored = |name| fs::read(project_dir().join("tests/releases/a23df5d").join(name)).unwrap();
+    let drawer = Drawer::new();
+    for name in ["named.rec", "stripped.rec"] {
+        drawer.write(name, stored(name));
+    }
+    let run = drawer.sim().args("report named.rec format=folded").run();
+    assert_eq!(run.success().stdout.as_bytes(), stored("named.folded"));
+
+    // `stripped.rec` is from a system that tells no sizes, and tracks a section from its second word.
+    drawer.write("builds/mixer", stored("mixer"));
+    for name in ["named.rec", "stripped.rec"] {
+        let on_the_amiga = format!("report {name} lines symbols=builds");
+        for run in [
+            drawer.sim().args(&on_the_amiga).run(),
+            drawer.host(["report", name, "--lines", "--symbols", "builds"]),
+        ] {
+            run.success().prints("mix_audio").prints("mixer.c:5");
+        }
+    }
+}

@@ -16,7 +16,7 @@ use hieronymus_recording::{
     Event, LinkAddress, Module, ModuleKind, NameProblem, Names, RuntimeAddress,
 };
 use hieronymus_report::text::safe;
-use hieronymus_report::{Options, Profile};
+use hieronymus_report::{ModuleInfo, Options, Profile};
 use hieronymus_symbols::{Request, Symbol, System};
 
 use crate::shell::Shell;
@@ -44,7 +44,7 @@ pub fn name_modules(
             continue;
         }
         shell.progress(|| text!(shell, Naming, safe(info.module.name())));
-        let names = namer.improve(had, &info.module, &info.slots, &offsets, options);
+        let names = namer.name(info, &offsets, options);
         verbose!(
             shell,
             Named,
@@ -87,32 +87,17 @@ impl<'a> Namer<'a> {
         }
     }
 
-    /// `offsets` are sorted and distinct.
-    pub fn name(
-        &self,
-        module: &Module,
-        slots: &[hieronymus_recording::Slots],
-        offsets: &[u32],
-        options: &Options,
-    ) -> Names {
-        self.improve(None, module, slots, offsets, options)
-    }
-
-    fn improve(
-        &self,
-        known: Option<&Names>,
-        module: &Module,
-        slots: &[hieronymus_recording::Slots],
-        offsets: &[u32],
-        options: &Options,
-    ) -> Names {
+    /// Improves on the names that the module has, if any. `offsets` are sorted and distinct.
+    pub fn name(&self, info: &ModuleInfo, offsets: &[u32], options: &Options) -> Names {
+        let known = info.names.as_deref();
         let module = &Module {
-            path: locate(module),
-            ..module.clone()
+            path: locate(&info.module),
+            ..info.module.clone()
         };
         let request = Request {
             module,
-            slots,
+            slots: &info.slots,
+            code: &info.code,
             offsets,
             known,
             lines: options.lines,

@@ -72,14 +72,20 @@ impl Pages {
 
     /// Keeps the earlier copy if there is one. Returns the index.
     pub fn add(&mut self, mut page: Page) -> usize {
-        if self.0.len() == MOST_PAGES {
-            self.0.clear();
-        }
-        self.position(page.number).unwrap_or_else(|index| {
+        self.position(page.number).unwrap_or_else(|mut index| {
+            if self.0.len() == MOST_PAGES {
+                self.0.clear();
+                index = 0;
+            }
             page.words.shrink_to_fit();
             self.0.insert(index, Rc::new(page));
             index
         })
+    }
+
+    /// The word at a runtime address, unless it cannot be read.
+    pub fn word(&mut self, address: u32, fetch: Fetch) -> Option<u32> {
+        self.get(address, fetch)?.word(address)
     }
 
     #[inline(never)]

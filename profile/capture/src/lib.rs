@@ -9,6 +9,7 @@
 
 extern crate alloc;
 
+mod blocks;
 mod budget;
 mod code;
 mod event_period;

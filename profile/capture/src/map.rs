@@ -14,6 +14,7 @@ use hieronymus_recording::{
 };
 use hieronymus_unwind::TopFrame;
 
+use crate::blocks::{BlockFilter, RecordedBlocks};
 use crate::code::{KnownCode, Page, page_of};
 use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
@@ -90,6 +91,43 @@ impl<S: System> ModuleMap<S> {
         };
     }
 
+    /// For the PC of a sample that has no callers.
+    #[inline]
+    pub fn resolve_pc_alone(&mut self, pc: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
+        self.sampled_region(pc.0, out).resolve(pc.0)
+    }
+
+    /// The region of a sampled PC, whose code the recording may still want.
+    #[inline(always)]
+    fn sampled_region(&mut self, pc: u32, out: &mut Encoder) -> &Region {
+        let loaded = self.region(pc, out).loaded.as_ref();
+        if loaded.is_some_and(|it| it.blocks.wants(pc - it.identity.start)) {
+            self.record_block(self.last_used, pc, out);
+        }
+        &self.regions[self.last_used]
+    }
+
+    /// Offers the recording the code around `address`, which is in the region at `index`.
+    #[cold]
+    #[inline(never)]
+    fn record_block(&mut self, index: usize, address: u32, out: &mut Encoder) {
+        let region = &mut self.regions[index];
+        let frame = region.resolve(address).frame;
+        let Some(loaded) = (region.loaded.as_mut()).filter(|_| frame.module != ModuleId::NONE)
+        else {
+            return;
+        };
+        let (identity, known) = (loaded.identity, &region.addresses);
+        let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
+        let mut word = |offset: u32| {
+            let address = identity.start.wrapping_add(offset - region.frame.offset);
+            loaded.code.pages.word(address, &mut fetch)
+        };
+        let recorded = self.modules.blocks(frame.module);
+        recorded.add(frame, &mut word, out);
+        loaded.blocks.mark(address - identity.start, recorded);
+    }
+
     /// Also tells where the callers of `pc` are, unless its code cannot be read.
     #[inline(always)]
     pub fn resolve_pc(
@@ -97,7 +135,7 @@ impl<S: System> ModuleMap<S> {
         RuntimeAddress(pc): RuntimeAddress,
         out: &mut Encoder,
     ) -> (ResolvedAddress, Option<TopFrame>) {
-        let mut region = self.region(pc, out);
+        let mut region = self.sampled_region(pc, out);
         let mut top = None;
         if let Some(loaded) = &region.loaded {
             top = loaded.code.top_frame(pc);
@@ -195,7 +233,9 @@ impl<S: System> ModuleMap<S> {
             });
             let fingerprint = (!is_covered).then(|| {
                 let (first, words) = code.words_in(section);
-                Fingerprint::of_words(first - identity.start, words)
+                let start = first - identity.start;
+                let word = |at: u32| words.get((at - start) as usize / 4).copied();
+                Fingerprint::of(start, size_of_val(words) as u32, word).unwrap_or_default()
             });
             page.fill(code);
             let most = identity.start.saturating_add(1 << SEGMENT_BITS);
@@ -223,7 +263,8 @@ impl<S: System> ModuleMap<S> {
     ) -> Result<(), NoModule> {
         let Range { start, end } = found.addresses;
         let replaces_code = |old: &Region| old.loaded.is_some() && old.overlaps(&(start..end));
-        let mut region = match position(&self.regions, found.identity) {
+        let known = position(&self.regions, found.identity);
+        let mut region = match known {
             Some(index) => {
                 let mut region = self.regions.remove(index);
                 region.addresses = region.addresses.start.min(start)..region.addresses.end.max(end);
@@ -243,6 +284,10 @@ impl<S: System> ModuleMap<S> {
         }
         self.forget(|old| old.overlaps(&region.addresses));
         self.insert(region);
+        if known.is_none() {
+            // A segment that only ever holds callers needs a block too.
+            self.record_block(self.first_ending_after(address), address, out);
+        }
         Ok(())
     }
 
@@ -252,6 +297,7 @@ impl<S: System> ModuleMap<S> {
             identity,
             fingerprinted: 0,
             code: KnownCode::new(identity.start),
+            blocks: BlockFilter::default(),
         }));
         if found.is_stubs {
             let region = Region::uniform(found.addresses.clone(), NoModule::Counting.frame());
@@ -266,7 +312,17 @@ impl<S: System> ModuleMap<S> {
             size: identity.size,
             fingerprint: found.fingerprint.unwrap_or_default(),
         };
-        let frame = (self.modules).add(sibling, path, identity.kind, segment, out)?;
+        // A rebuild that changes only a constant keeps its fingerprint.
+        let mut is_rebuilt = |first: Frame, blocks: &RecordedBlocks| {
+            let mut differs = false;
+            _ = self.system.visit(RuntimeAddress(address), &mut |code| {
+                let word = |offset: u32| code.word(offset.checked_sub(first.offset)?);
+                differs = Identity::of(code) == identity && blocks.contradict(&word);
+            });
+            differs
+        };
+        let kind = identity.kind;
+        let frame = (self.modules).add(sibling, path, kind, segment, &mut is_rebuilt, out)?;
         let module = self.modules.get(frame.module)?;
         self.undescribed.push(frame.module);
         Some(Region {

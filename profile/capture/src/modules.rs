@@ -8,6 +8,8 @@ use hieronymus_recording::{
     Encoder, Event, Fingerprint, Frame, Module, ModuleId, ModuleKind, Segment, limits,
 };
 
+use crate::blocks::RecordedBlocks;
+
 /// Each segment of a module has this many bits of frame offsets.
 pub const SEGMENT_BITS: u32 = 27;
 
@@ -23,6 +25,7 @@ struct Entry {
     path_hash: u32,
     /// Whether interfaces have been found in it.
     is_library: bool,
+    blocks: RecordedBlocks,
 }
 
 impl Modules {
@@ -42,6 +45,10 @@ impl Modules {
         self.entry(id).is_library = true;
     }
 
+    pub fn blocks(&mut self, id: ModuleId) -> &mut RecordedBlocks {
+        &mut self.entry(id).blocks
+    }
+
     pub fn set_fingerprint(&mut self, segment: Frame, new: Fingerprint, out: &mut Encoder) {
         let module = &mut self.entry(segment.module).module;
         module.segments[(segment.offset >> SEGMENT_BITS) as usize].fingerprint = new;
@@ -49,13 +56,15 @@ impl Modules {
     }
 
     /// Adds a segment to `sibling`, which has other segments of the same loading, or to a new
-    /// module. `None` if a recording can hold no more modules.
+    /// module. A segment that an earlier loading of the file had keeps its frames, unless
+    /// `is_rebuilt` says otherwise of those. `None` if a recording can hold no more modules.
     pub fn add(
         &mut self,
         sibling: Option<ModuleId>,
         path: String,
         kind: ModuleKind,
         segment: Segment,
+        is_rebuilt: &mut dyn FnMut(Frame, &RecordedBlocks) -> bool,
         out: &mut Encoder,
     ) -> Option<Frame> {
         let path_hash = hash(path.as_bytes());
@@ -64,7 +73,10 @@ impl Modules {
             None => entry.path_hash == path_hash && entry.module.path == path,
         };
         let mut earlier = self.all.iter().rev().filter(is_its);
-        if let Some(frame) = earlier.find_map(|entry| same_code(&entry.module, &segment)) {
+        let same = |entry: &Entry| {
+            same_code(&entry.module, &segment).filter(|&frame| !is_rebuilt(frame, &entry.blocks))
+        };
+        if let Some(frame) = earlier.find_map(same) {
             return Some(frame);
         }
         let has_room = |module: &&Module| module.segments.len() < 1 << (32 - SEGMENT_BITS);
@@ -82,6 +94,7 @@ impl Modules {
                     module,
                     path_hash,
                     is_library: false,
+                    blocks: RecordedBlocks::default(),
                 });
                 ModuleId(id)
             }
@@ -94,7 +107,7 @@ impl Modules {
     }
 }
 
-/// A program that is started again and again stays one module, if all its code is the same.
+/// The first frame of the module's segment that has the size and fingerprint of `new`.
 fn same_code(module: &Module, new: &Segment) -> Option<Frame> {
     let is_same = |old: &&Segment| {
         old.size.is_some() && (old.size, old.fingerprint) == (new.size, new.fingerprint)

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use hieronymus_recording::{Frame, ModuleKind, NoModule, RuntimeAddress};
 
+use crate::blocks::BlockFilter;
 use crate::code::{KnownCode, Page, page_of};
 use crate::modules::hash;
 use crate::system::{LoadedCode, System};
@@ -45,6 +46,7 @@ pub struct Loaded {
     /// How many bytes its fingerprint covers.
     pub fingerprinted: u32,
     pub code: KnownCode,
+    pub blocks: BlockFilter,
 }
 
 /// What an address turned out to be.

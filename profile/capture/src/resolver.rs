@@ -128,7 +128,7 @@ impl<S: System> Resolver<S> {
             return (ResolvedAddress { frame, is_launcher }, TopFrame::FRAMED);
         }
         let (mut place, top) = match self.depth {
-            0 => (self.map.resolve(record.pc(), out), None),
+            0 => (self.map.resolve_pc_alone(record.pc(), out), None),
             _ => self.map.resolve_pc(record.pc(), out),
         };
         if let Some(top) = top {

@@ -45,6 +45,13 @@ pub struct LoadedCode<'a> {
 }
 
 impl LoadedCode<'_> {
+    /// The word at a distance from `start`, if it may be read.
+    pub(crate) fn word(&self, distance: u32) -> Option<u32> {
+        let address = self.start.0.checked_add(distance)?;
+        let index = address.checked_sub(self.first_word.0)? / 4;
+        self.words.get(index as usize).copied()
+    }
+
     /// The words of a range, as far as they may be read, and the address of the first.
     pub(crate) fn words_in(&self, range: Range<u32>) -> (u32, &[u32]) {
         let index = |address: u32| {

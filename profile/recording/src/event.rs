@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::calls::{Calls, Counting};
-use crate::module::{Module, Slots};
+use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
 use crate::sample::{Micros, Sample, Stack};
 use crate::task::{Task, TaskId};
@@ -18,6 +18,7 @@ pub enum Event {
     /// A module was seen. A later one with the same id replaces it, and has more segments.
     Module(Box<Module>),
     Slots(Box<Slots>),
+    Code(Box<CodeBlock>),
     /// A task was seen. A later one with the same id replaces it.
     Task(Box<Task>),
     Stack(Stack),

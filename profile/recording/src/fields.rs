@@ -12,33 +12,42 @@ use crate::calls::{
 use crate::event::{Count, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
-use crate::module::{Module, ModuleId, ModuleKind, Segment, Slot, Slots};
+use crate::module::{CodeBlock, Module, ModuleId, ModuleKind, Segment, Slot, Slots};
 use crate::names::{
-    CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names, Section,
+    Build, CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names,
+    Section,
 };
 use crate::sample::StackId;
 use crate::task::{Task, TaskId, TaskRole};
-use crate::wire::{Wire, byte};
+use crate::wire::{self, Wire, byte};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// A field after the `;` is not in every recording, and is written only if it is not the default.
+/// The fields after the `;` are not in every recording. They are written up to the last one that
+/// does not have its default value.
 macro_rules! structs {
-    ($($name:ident { $($field:ident),* $(; $later:ident)? })*) => {$(
+    ($($name:ident { $($field:ident),* $(; $($later:ident),+)? })*) => {$(
         impl Wire for $name {
             fn put(&self, out: &mut Vec<u8>) {
                 $(self.$field.put(out);)*
-                $(if !is_default(&self.$later) {
-                    self.$later.put(out);
-                })?
+                $(
+                    let mut end = out.len();
+                    $(
+                        self.$later.put(out);
+                        if !is_default(&self.$later) {
+                            end = out.len();
+                        }
+                    )+
+                    out.truncate(end);
+                )?
             }
 
             fn get(input: &mut &[u8]) -> Option<Self> {
                 Some(Self {
                     $($field: Wire::get(input)?,)*
-                    $($later: Wire::get(input).unwrap_or_default())?
+                    $($($later: Wire::get(input).unwrap_or_default(),)+)?
                 })
             }
         }
@@ -53,7 +62,8 @@ structs! {
     Slots { module, library, interface, slots }
     Slot { position, offset }
     Task { id, name, program, process_id, parent, priority, role }
-    Names { module, source, problems, sections, functions, files, lines, inlined; traits }
+    Names { module, source, problems, sections, functions, files, lines, inlined; traits, build }
+    Build { code, layout, build_id, debug_file }
     CodeTraits { unoptimised, classic_float }
     Section { offset, size, link_address }
     Function { start, size, kind, name, file }
@@ -110,6 +120,26 @@ enums! {
         0 NotFound(file), 1 Stripped(file), 2 OtherBuild(file), 3 Damaged(file), 4 NoLines(file),
         5 NoInterface(file), 6 OutOfMemory(file), 7 Bug(place), 8 Compressed(file),
         9 NoDebugFile(file), 10 Unverifiable(file)
+    }
+}
+
+/// The words are written as bytes, since most instructions would take five as a number.
+impl Wire for CodeBlock {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.module.put(out);
+        self.offset.put(out);
+        (size_of_val(&self.words[..]) as u32).put(out);
+        out.extend(self.words.iter().flat_map(|word| word.to_be_bytes()));
+    }
+
+    fn get(input: &mut &[u8]) -> Option<Self> {
+        let (module, offset) = (Wire::get(input)?, Wire::get(input)?);
+        let (words, _) = wire::bytes(input)?.as_chunks();
+        Some(Self {
+            module,
+            offset,
+            words: words.iter().copied().map(u32::from_be_bytes).collect(),
+        })
     }
 }
 

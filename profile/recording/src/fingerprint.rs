@@ -1,11 +1,14 @@
-//! A checksum of code that is the same in memory and in the file.
+//! A quick checksum of loaded code.
 
 const BASIS: u32 = 0x811c_9dc5;
 
 /// A checksum of the instructions in `start..start + span` of a segment.
 ///
-/// It leaves out the fields that relocation rewrites, and reads at most [`Self::MOST_WORDS`]
-/// evenly spread words, because it is taken while DOS holds its tracking lock.
+/// It reads at most [`Self::MOST_WORDS`] evenly spread words, because it is taken while DOS holds
+/// its tracking lock, and leaves out the bits of an instruction that relocation may rewrite. So
+/// another build can have the same one, and relocated data among the code can change it. It serves
+/// to recognise a restarted program and to place a section whose start is uncertain. It decides
+/// which file ran only for a segment that has no [`CodeBlock`](crate::CodeBlock).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint {
     /// In bytes from the segment's first.
@@ -20,18 +23,13 @@ impl Fingerprint {
 
     /// Takes the checksum. `word` gives the instruction at a distance from the segment's start.
     pub fn of(start: u32, span: u32, mut word: impl FnMut(u32) -> Option<u32>) -> Option<Self> {
-        let (mut hash, words) = (BASIS, span / 4);
-        for index in (0..words).step_by(stride(words)) {
-            hash = mix(hash, word(start.checked_add(index * 4)?)?);
+        let step = 4 * (span / 4).div_ceil(Self::MOST_WORDS);
+        let (mut hash, mut at, end) = (BASIS, start, start.checked_add(span & !3)?);
+        while at < end {
+            hash = mix(hash, word(at)?);
+            at = at.saturating_add(step);
         }
         Some(Self { start, span, hash })
-    }
-
-    /// Of `words`, which begin `start` bytes into their segment.
-    pub fn of_words(start: u32, words: &[u32]) -> Self {
-        let spread = words.iter().copied().step_by(stride(words.len() as u32));
-        let (span, hash) = (size_of_val(words) as u32, spread.fold(BASIS, mix));
-        Self { start, span, hash }
     }
 
     /// Whether `code`, a whole section, is what this was taken of.
@@ -41,11 +39,7 @@ impl Fingerprint {
     }
 }
 
-fn stride(words: u32) -> usize {
-    words.div_ceil(Fingerprint::MOST_WORDS).max(1) as usize
-}
-
-#[inline(always)]
+#[inline]
 fn mix(hash: u32, instruction: u32) -> u32 {
     const BRANCH: u32 = 18;
     let fixed = match instruction >> 26 {

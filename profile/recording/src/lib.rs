@@ -41,9 +41,12 @@ pub use encoder::Encoder;
 pub use event::{Count, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
-pub use module::{Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name};
+pub use module::{
+    CodeBlock, Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name,
+};
 pub use names::{
-    CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names, Section,
+    Build, CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names,
+    Section,
 };
 pub use sample::{Micros, Sample, SampleFlags, Stack, StackId};
 pub use task::{Task, TaskId, TaskRole};

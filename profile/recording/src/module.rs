@@ -148,8 +148,22 @@ pub struct Segment {
     pub address: u32,
     /// `None` where the system does not tell it exactly. The address may then be a few bytes off.
     pub size: Option<u32>,
-    /// Finds its section in a file, and tells that file from another build.
     pub fingerprint: Fingerprint,
+}
+
+/// A few instructions around a sampled address, as they were in memory. A file holds the code that
+/// ran only if it has the same ones, apart from the bits that its relocations rewrite.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CodeBlock {
+    pub module: ModuleId,
+    /// The frame offset of the first word.
+    pub offset: u32,
+    pub words: Vec<u32>,
+}
+
+impl CodeBlock {
+    /// The most bytes that a block has. Blocks start at multiples of this, where code can be read.
+    pub const BYTES: u32 = 32;
 }
 
 /// The public functions that one interface of a library or device has in a module.

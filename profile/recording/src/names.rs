@@ -24,6 +24,22 @@ pub struct Names {
     /// In order of `offset`, and for one offset from the outermost call inwards. Found on the PC.
     pub inlined: Vec<Inlined>,
     pub traits: CodeTraits,
+    /// `None` if no file with the module's code has been read.
+    pub build: Option<Build>,
+}
+
+/// Checksums of the file that a module was named from, which tell its build from any other.
+/// Stripping the file changes neither `code` nor `layout`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Build {
+    /// Of the address, size and every byte of each code section.
+    pub code: u32,
+    /// Of the address and size of each loaded section.
+    pub layout: u32,
+    /// Of its GNU build id.
+    pub build_id: Option<u32>,
+    /// Of the whole debug file, as its `.gnu_debuglink` section states it.
+    pub debug_file: Option<u32>,
 }
 
 impl Names {

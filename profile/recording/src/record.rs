@@ -20,6 +20,7 @@ const STATUS: u8 = 6;
 const LABEL: u8 = 7;
 const COUNTING: u8 = 8;
 const CALLS: u8 = 9;
+const CODE: u8 = 10;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -76,6 +77,7 @@ impl Context {
             Event::Run(run) => sized(RUN, out, &|out| run.put(out)),
             Event::Module(module) => sized(MODULE, out, &|out| module.put(out)),
             Event::Slots(slots) => sized(SLOTS, out, &|out| slots.put(out)),
+            Event::Code(block) => sized(CODE, out, &|out| block.put(out)),
             Event::Task(task) => sized(TASK, out, &|out| task.put(out)),
             Event::Names(names) => sized(NAMES, out, &|out| names.put(out)),
             Event::Zone(zone) => sized(ZONE, out, &|out| zone.put(out)),
@@ -268,6 +270,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         RUN => Wire::get(body).map(Event::Run),
         MODULE => Wire::get(body).map(Event::Module),
         SLOTS => Wire::get(body).map(Event::Slots),
+        CODE => Wire::get(body).map(Event::Code),
         TASK => Wire::get(body).map(Event::Task),
         NAMES => Wire::get(body).map(Event::Names),
         ZONE => Wire::get(body).map(Event::Zone),

@@ -113,7 +113,7 @@ fn every_event() -> [Vec<Event>; 3] {
             call_file: None,
             call_line: 7,
         }],
-        traits: Default::default(),
+        ..Names::default()
     };
     let (name, program) = ("Bj\u{f6}rn".into(), "Work:game".into());
     let (parent, role) = (Some(TaskId(0)), TaskRole::Idle);

@@ -20,6 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let request = Request {
         module: &module,
         slots: &[],
+        code: &[],
         offsets: &offsets,
         known: None,
         lines: true,

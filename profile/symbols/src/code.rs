@@ -6,7 +6,7 @@ use core::ops::Range;
 use hieronymus_recording::{Module, ModuleKind, RuntimeAddress};
 use hieronymus_unwind::call_target;
 
-use crate::placement::{Placement, runtime_address};
+use crate::placement::Placement;
 use crate::reader::{BLOCK, Reader};
 use crate::system::{File, System};
 
@@ -55,7 +55,7 @@ impl<'a> Code<'a> {
         Self {
             reader: Reader::new(memory),
             ranges: (module.segments.iter().filter(|_| resident))
-                .filter_map(|s| Some((segment_around(module, s.offset)?, runtime_address(s).0)))
+                .filter_map(|s| Some((segment_around(module, s.offset)?, s.address)))
                 .collect(),
         }
     }

@@ -2,16 +2,14 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{LinkAddress, Module};
+use hieronymus_recording::{FunctionKind, LinkAddress, Module, NameSource, Names};
 use hieronymus_unwind::is_function_start;
 
 use crate::code::Code;
 use crate::elf::Elf;
 use crate::fault::Fault;
-use crate::labels::Labels;
+use crate::labels::{Label, Labels};
 use crate::placement::{Placement, is_complete};
-use crate::reader::{stream, word};
-use crate::system::System;
 
 /// Places the segments in a debug file: as they are `placed` in the program, or else by size.
 pub fn place(module: &Module, debug: &Elf, placed: &[Placement]) -> Result<Vec<Placement>, Fault> {
@@ -54,37 +52,29 @@ pub fn check(
     placed: &[Placement],
     placements: Vec<Placement>,
 ) -> Result<Vec<Placement>, Fault> {
-    match is_complete(module, &placements) {
+    let segments = match placed {
+        [] => Vec::from_iter(&module.segments),
+        _ => Vec::from_iter(placed.iter().filter_map(|p| module.segment(p.frames.start))),
+    };
+    match is_complete(module, &segments, &placements) {
         true => Ok(placements),
         false if placed.is_empty() && module.segments.iter().any(|s| s.size.is_none()) => {
-            Err(Fault::Unverifiable)
+            Err(Fault::NothingToCompare)
         }
         false => Err(Fault::OtherBuild),
     }
 }
 
-/// Whether a build id or a checksum proves that `debug` is `program`'s. It is an error if they, or
-/// the sections, show that it is not.
-pub fn prove_same_build(system: &dyn System, debug: &Elf, program: &Elf) -> Result<bool, Fault> {
-    let verdict = |is_same: bool| is_same.then_some(true).ok_or(Fault::OtherBuild);
-    fn layout<'a>(elf: &'a Elf) -> impl Iterator<Item = (LinkAddress, u32)> + 'a {
-        let loaded = elf.sections.iter().filter(|s| s.is_loaded() && s.size > 0);
-        loaded.map(|section| (section.address, section.size))
-    }
-    if !layout(debug).eq(layout(program)) {
-        return Err(Fault::OtherBuild);
-    }
-    if let [Some(ours), Some(theirs)] = [debug, program].map(Elf::build_id) {
-        return verdict(ours == theirs);
-    }
-    // A debug link is a file name and then that file's CRC-32.
-    let Some(link) = program.load(".gnu_debuglink") else {
-        return Ok(false);
+/// Whether the labels agree with the functions that an earlier naming took from a symbol table.
+/// Without the program, nothing else shows that two functions have changed places.
+pub fn fit_names(labels: &Labels, known: &Names) -> bool {
+    let agrees = |label: &Label| match known.function(label.start) {
+        Some(function) if function.kind == FunctionKind::Symbol && label.size != 0 => {
+            (function.start, function.size) == (label.start, label.size)
+        }
+        _ => true,
     };
-    let mut crc = crc32fast::Hasher::new();
-    let whole = 0..debug.file.size();
-    stream(system, &*debug.file, whole, &mut |chunk| crc.update(chunk))?;
-    verdict(crc.finalize() == word(&link, link.len().saturating_sub(4)))
+    known.source < NameSource::DebugFile || labels.starts().all(agrees)
 }
 
 /// Whether the labels stand at the starts of functions, as far as the code can be read.

@@ -8,31 +8,30 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::LinkAddress;
+use object::elf::{self, SectionFlags, SectionType};
+use object::{BigEndian, Pod, pod};
 
 use crate::fault::Fault;
-use crate::reader::{Reader, half, load, word};
+use crate::reader::{Reader, load};
 use crate::system::File;
 use crate::text::{before_zero, decode};
 
-pub const SHT_SYMTAB: u32 = 2;
-pub const SHT_DYNSYM: u32 = 11;
-const SHT_NOBITS: u32 = 8;
-const SHF_ALLOC: u32 = 2;
-const SHF_EXECINSTR: u32 = 4;
-const SHF_COMPRESSED: u32 = 0x800;
-const EM_PPC: u16 = 20;
-const FILE_HEADER_SIZE: u32 = 52;
-const SECTION_HEADER_SIZE: usize = 40;
+type FileHeader = elf::FileHeader32<BigEndian>;
+type SectionHeader = elf::SectionHeader32<BigEndian>;
+
 /// Longer than the name of any section that is looked for.
 const LONGEST_SECTION_NAME: usize = 32;
 
 pub struct Section {
     name: Vec<u8>,
-    pub kind: u32,
-    flags: u32,
+    pub kind: SectionType,
+    flags: SectionFlags,
     pub address: LinkAddress,
     pub size: u32,
+    /// The index of the section that has its strings or symbols.
     pub link: u32,
+    /// In a table of relocations, the index of the section that they apply to.
+    pub info: u32,
     /// Where its bytes are, unless the file has none or they lie outside it.
     pub bytes: Option<Range<u32>>,
 }
@@ -43,7 +42,7 @@ impl Section {
     }
 
     pub fn is_compressed(&self) -> bool {
-        self.flags & SHF_COMPRESSED != 0
+        self.flags.contains(elf::SHF_COMPRESSED)
     }
 
     /// Whether it is the old kind of PLT, whose code is not in the file.
@@ -52,16 +51,20 @@ impl Section {
     }
 
     pub fn is_loaded(&self) -> bool {
-        self.flags & SHF_ALLOC != 0
+        self.flags.contains(elf::SHF_ALLOC)
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.flags.contains(elf::SHF_WRITE)
     }
 
     pub fn is_code(&self) -> bool {
-        self.is_loaded() && self.flags & SHF_EXECINSTR != 0
+        self.is_loaded() && self.flags.contains(elf::SHF_EXECINSTR)
     }
 
     /// Whether it should have bytes, but they are not in the file.
     pub fn is_lost(&self) -> bool {
-        self.bytes.is_none() && self.kind != SHT_NOBITS
+        self.bytes.is_none() && self.kind != elf::SHT_NOBITS
     }
 }
 
@@ -71,50 +74,64 @@ pub struct Elf<'a> {
     pub sections: Vec<Section>,
 }
 
+/// The whole entries of a table.
+pub fn entries<T: Pod>(bytes: &[u8]) -> &[T] {
+    let table = pod::slice_from_bytes(bytes, bytes.len() / size_of::<T>());
+    table.map_or(&[], |(entries, _)| entries)
+}
+
 /// Whether a file begins like any ELF file.
 pub fn is_elf(file: &dyn File) -> bool {
     let mut magic = [0; 4];
-    file.read_at(0, &mut magic) && &magic == b"\x7fELF"
+    file.read_at(0, &mut magic) && magic == elf::ELFMAG
 }
 
 impl<'a> Elf<'a> {
     pub fn read(path: &str, file: Box<dyn File + 'a>) -> Result<Self, Fault> {
-        let header = load(&*file, 0..FILE_HEADER_SIZE)?;
-        if !header.starts_with(b"\x7fELF\x01\x02") || half(&header, 18) != EM_PPC {
+        let header = load(&*file, 0..size_of::<FileHeader>() as u32)?;
+        let header: &FileHeader = entries(&header).first().ok_or(Fault::Damaged)?;
+        let ident = &header.e_ident;
+        let is_powerpc = (ident.magic, ident.class, ident.data)
+            == (elf::ELFMAG, elf::ELFCLASS32, elf::ELFDATA2MSB)
+            && header.e_machine.get(BigEndian) == elf::EM_PPC;
+        if !is_powerpc {
             return Err(Fault::OtherBuild);
-        }
-        let (start, count) = (word(&header, 32), half(&header, 48));
-        let end = start.checked_add(u32::from(count) * SECTION_HEADER_SIZE as u32);
-        if usize::from(half(&header, 46)) != SECTION_HEADER_SIZE {
+        } else if usize::from(header.e_shentsize.get(BigEndian)) != size_of::<SectionHeader>() {
             return Err(Fault::Damaged);
         }
+        let (start, count) = (header.e_shoff.get(BigEndian), header.e_shnum.get(BigEndian));
+        let end = start.checked_add(u32::from(count) * size_of::<SectionHeader>() as u32);
         let table = load(&*file, start..end.ok_or(Fault::Damaged)?)?;
-        let headers = || table.chunks_exact(SECTION_HEADER_SIZE);
+        let headers: &[SectionHeader] = entries(&table);
 
         let file_size = file.size();
-        let bytes = |header: &[u8]| {
-            let end = word(header, 16).checked_add(word(header, 20))?;
-            (end <= file_size && word(header, 4) != SHT_NOBITS).then(|| word(header, 16)..end)
+        let bytes = |header: &SectionHeader| {
+            let start = header.sh_offset.get(BigEndian);
+            let end = start.checked_add(header.sh_size.get(BigEndian))?;
+            let has_bytes = header.sh_type.get(BigEndian) != elf::SHT_NOBITS;
+            (has_bytes && end <= file_size).then_some(start..end)
         };
-        let names = headers().nth(half(&header, 50).into()).and_then(bytes);
+        let names = headers.get(usize::from(header.e_shstrndx.get(BigEndian).0));
+        let names = names.and_then(bytes);
         let mut reader = Reader::new(&*file);
         let mut sections = Vec::new();
         sections
             .try_reserve_exact(count.into())
             .map_err(|_| Fault::OutOfMemory)?;
-        for header in headers() {
+        for header in headers {
             let name = names
                 .as_ref()
-                .and_then(|t| reader.string(t, word(header, 0)));
+                .and_then(|t| reader.string(t, header.sh_name.get(BigEndian)));
             sections.push(Section {
                 name: name
                     .filter(|name| name.len() < LONGEST_SECTION_NAME)
                     .unwrap_or_default(),
-                kind: word(header, 4),
-                flags: word(header, 8),
-                address: LinkAddress(word(header, 12)),
-                size: word(header, 20),
-                link: word(header, 24),
+                kind: header.sh_type.get(BigEndian),
+                flags: header.sh_flags.get_u64(BigEndian),
+                address: LinkAddress(header.sh_addr.get(BigEndian)),
+                size: header.sh_size.get(BigEndian),
+                link: header.sh_link.get(BigEndian),
+                info: header.sh_info.get(BigEndian),
                 bytes: bytes(header),
             });
         }
@@ -135,9 +152,10 @@ impl<'a> Elf<'a> {
     }
 
     pub fn build_id(&self) -> Option<Vec<u8>> {
-        const NOTE_HEADER_SIZE: usize = 16;
+        const NAME: &[u8] = b"GNU\0";
         let note = self.load(".note.gnu.build-id")?;
-        Some(note.get(NOTE_HEADER_SIZE..)?.into())
+        let id = note.get(size_of::<elf::NoteHeader32<BigEndian>>() + NAME.len()..)?;
+        Some(id.into())
     }
 
     /// The path with which the section called `name` begins.
@@ -148,6 +166,6 @@ impl<'a> Elf<'a> {
     /// Whether the code is left out, as `objcopy --only-keep-debug` does.
     pub fn is_debug_only(&self) -> bool {
         let mut code = self.sections.iter().filter(|s| s.is_code()).peekable();
-        code.peek().is_some() && code.all(|s| s.kind == SHT_NOBITS)
+        code.peek().is_some() && code.all(|s| s.kind == elf::SHT_NOBITS)
     }
 }

@@ -11,5 +11,5 @@ pub enum Fault {
     /// Several of its code sections fit what was seen of one segment.
     Ambiguous,
     /// It has no code, and nothing is known of the module that it could be checked against.
-    Unverifiable,
+    NothingToCompare,
 }

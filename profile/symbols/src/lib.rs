@@ -10,6 +10,7 @@
 
 extern crate alloc;
 
+mod checksums;
 mod code;
 mod code_traits;
 mod debug_file;
@@ -17,6 +18,7 @@ mod debug_file;
 mod disk;
 mod elf;
 mod fault;
+mod fingerprint;
 mod functions;
 #[cfg(feature = "inlined")]
 mod inlined;
@@ -29,9 +31,12 @@ mod placement;
 mod plt;
 mod problems;
 mod reader;
+mod relocations;
 mod request;
+mod sampled_code;
 mod search;
 mod section_data;
+mod section_search;
 mod slot_tables;
 mod slots;
 mod supplements;

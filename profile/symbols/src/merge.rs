@@ -67,6 +67,7 @@ pub fn merge(known: &Names, mut new: Names, offsets: &[u32]) -> Names {
     }
     Names {
         source: known.source.max(new.source),
+        build: known.build.or(new.build),
         functions,
         files: files.into_list(),
         lines,

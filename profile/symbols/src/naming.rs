@@ -8,13 +8,13 @@ use core::cell::Cell;
 use hieronymus_recording::{FunctionKind, NameProblem, NameSource, Names, Section};
 
 use crate::code::{Code, Memory};
-use crate::debug_file::{self, fit_code};
+use crate::debug_file::{self, fit_code, fit_names};
 use crate::elf::{Elf, is_elf};
 use crate::fault::Fault;
 use crate::functions::{Extent, Functions};
 use crate::labels::Labels;
 use crate::merge::merge;
-use crate::placement::{self, Placement};
+use crate::placement::Placement;
 use crate::problems::Problems;
 use crate::reader::Watched;
 use crate::request::{FileRole, Request, UsedFile};
@@ -22,7 +22,7 @@ use crate::search::{Candidate, Candidates};
 use crate::supplements::Supplements;
 use crate::system::{File, System};
 use crate::text::{SourceFiles, file_name};
-use crate::{code_traits, lines, map, plt, slots, symtab};
+use crate::{checksums, code_traits, lines, map, plt, section_search, slots, symtab};
 
 /// Finds the best names there are for a module's sampled offsets.
 pub fn name(system: &dyn System, request: &Request) -> Names {
@@ -118,8 +118,10 @@ impl<'a> Naming<'a> {
         self.request.lines && self.names.lines.is_empty()
     }
 
+    /// The file that has given the lines also has the inlined calls, if there are any.
     fn wants_inlined(&self) -> bool {
-        cfg!(feature = "inlined") && self.request.inlined && self.names.inlined.is_empty()
+        let has_debug_data = !self.names.lines.is_empty() || !self.names.inlined.is_empty();
+        cfg!(feature = "inlined") && self.request.inlined && !has_debug_data
     }
 
     fn is_done(&self) -> bool {
@@ -170,7 +172,7 @@ impl<'a> Naming<'a> {
                     continue;
                 }
                 elf => elf.and_then(|elf| {
-                    let placements = placement::by_code(system, request, &elf)?;
+                    let placements = self.place(&elf)?;
                     candidate.expected = true;
                     candidates.add_linked(system, request, &elf);
                     let result = self.read_program(&elf, &placements, is_own);
@@ -191,6 +193,30 @@ impl<'a> Naming<'a> {
         }
         companions.append(&mut maps);
         (program, companions)
+    }
+
+    /// Finds the module's segments in a file that has code, unless it is of another build.
+    ///
+    /// The sampled code vouches for the first such file, in this naming or an earlier one. Any
+    /// further file must have all the same code as that.
+    fn place(&mut self, elf: &Elf) -> Result<Vec<Placement>, Fault> {
+        let earlier = [Some(&self.names), self.request.known];
+        let first = (earlier.iter().flatten()).find_map(|it| Some((it.build?, &it.sections)));
+        let (placements, build) = match first {
+            Some((first, sections)) => {
+                let build = checksums::of_program(self.system, elf)?;
+                if build.code != first.code {
+                    return Err(Fault::OtherBuild);
+                }
+                (section_search::as_known(elf, sections), Some(build))
+            }
+            None => (
+                section_search::by_code(self.system, self.request, elf)?,
+                checksums::of_program(self.system, elf).ok(),
+            ),
+        };
+        self.names.build = self.names.build.or(build);
+        Ok(placements)
     }
 
     fn read_program(&mut self, elf: &Elf, placed: &[Placement], is_own: bool) -> Result<(), Fault> {
@@ -232,8 +258,9 @@ impl<'a> Naming<'a> {
         match companion {
             Companion::Debug(_) if is_suspect => Err(Fault::OtherBuild),
             Companion::Debug(elf) => {
-                let is_proven = match program {
-                    Some((program, _)) => debug_file::prove_same_build(system, &elf, program)?,
+                let known = self.request.known.and_then(|known| known.build);
+                let is_proven = match self.names.build.or(known) {
+                    Some(build) => checksums::prove_debug_file(system, &elf, build)?,
                     None => false,
                 };
                 let placed = debug_file::place(module, &elf, &placed)?;
@@ -279,7 +306,8 @@ impl<'a> Naming<'a> {
         let unnamed = self.unnamed();
         let mut labels = Labels::new(&unnamed);
         let table = symtab::scan(self.system, elf, placed, &mut labels);
-        if check && !fit_code(&labels, code) {
+        let known = self.request.known.filter(|_| self.names.build.is_none());
+        if check && !(fit_code(&labels, code) && known.is_none_or(|it| fit_names(&labels, it))) {
             return Err(Fault::OtherBuild);
         }
         self.problems.has_symbols |= table.has_names;
@@ -292,7 +320,8 @@ impl<'a> Naming<'a> {
     }
 
     fn read_lines(&mut self, elf: &Elf, placed: &[Placement]) -> Result<(), Fault> {
-        if !self.wants_lines() && !self.wants_inlined() {
+        let wants_inlined = self.wants_inlined();
+        if !self.wants_lines() && !wants_inlined {
             return Ok(());
         }
         let (system, request) = (self.system, self.request);
@@ -306,7 +335,7 @@ impl<'a> Naming<'a> {
                 lines::find(system, elf, placed, request.offsets, functions, files);
         }
         #[cfg(feature = "inlined")]
-        if self.wants_inlined() {
+        if wants_inlined {
             let files = &mut self.files;
             self.names.inlined =
                 crate::inlined::find(&mut supplements, shared.as_ref(), placed, files);

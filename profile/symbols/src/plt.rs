@@ -7,15 +7,16 @@
 use alloc::vec::Vec;
 
 use hieronymus_recording::LinkAddress;
+use object::BigEndian;
+use object::elf::{Rela32, Sym32};
 
 use crate::code::Code;
-use crate::elf::Elf;
+use crate::elf::{self, Elf};
 use crate::labels::{LabelRef, Labels, rank};
 use crate::placement::Placement;
-use crate::reader::{Reader, word};
+use crate::reader::Reader;
 
-const RELOCATION_SIZE: usize = 12;
-const SYMBOL_SIZE: u32 = 16;
+const SYMBOL_SIZE: u32 = size_of::<Sym32<BigEndian>>() as u32;
 const OLD_STUB_SIZE: u32 = 8;
 const SECURE_STUB_SIZE: u32 = 16;
 const LIS_R11: u32 = 0x3d60;
@@ -34,8 +35,9 @@ pub fn scan(
     let strings = elf.sections.get(symbols.link as usize)?.bytes.clone()?;
     let relocations = elf.load(".rela.plt")?;
     // Each entry's address, and the index of its symbol.
-    let entry = |relocation: &[u8]| (LinkAddress(word(relocation, 0)), word(relocation, 4) >> 8);
-    let entries = Vec::from_iter(relocations.chunks_exact(RELOCATION_SIZE).map(entry));
+    let entry =
+        |it: &Rela32<BigEndian>| (LinkAddress(it.r_offset.get(BigEndian)), it.r_sym(BigEndian));
+    let entries = Vec::from_iter(elf::entries(&relocations).iter().map(entry));
     let offset_of = |link| placements.iter().find_map(|p| p.offset_of(link));
     let mut reader = Reader::new(&*elf.file);
     let mut offer = |start, size, name: &[u8]| {

@@ -36,7 +36,7 @@ impl Problems {
             #[cfg(not(feature = "inlined"))]
             Fault::Compressed => NameProblem::Compressed(path.into()),
             Fault::Ambiguous => NameProblem::Unverifiable(path.into()),
-            Fault::Unverifiable => return,
+            Fault::NothingToCompare => return,
         });
     }
 

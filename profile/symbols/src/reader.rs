@@ -15,7 +15,7 @@ const LARGEST_LOAD: usize = 16 << 20;
 /// A page, so that a block of loaded code is readable as a whole or not at all.
 pub const BLOCK: u32 = 4096;
 const BLOCKS: u32 = 8;
-/// A multiple of the sizes of a symbol and of a stab.
+/// A multiple of the sizes of a symbol, a relocation and a stab.
 const CHUNK: u32 = 48 << 10;
 
 /// The big-endian word at `at`, or 0 beyond the end.

@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 
-use hieronymus_recording::{Module, Names, Slots};
+use hieronymus_recording::{CodeBlock, Module, Names, Slots};
 
 /// What to name, and where to look.
 #[derive(Clone, Copy)]
@@ -10,6 +10,8 @@ pub struct Request<'a> {
     pub module: &'a Module,
     /// Interface tables. Those of other modules are passed over.
     pub slots: &'a [Slots],
+    /// The module's instructions around its samples, as they were in memory.
+    pub code: &'a [CodeBlock],
     /// The frame offsets that were sampled: sorted and distinct.
     pub offsets: &'a [u32],
     /// The names that the module has already. No offset gets a worse one.

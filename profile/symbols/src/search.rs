@@ -28,7 +28,7 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// The module's own file and those beside it, then the system's drawers, then the user's.
+    /// The system's first choices, the module's own file and those beside it, then the system's drawers, then the user's.
     pub fn new(system: &dyn System, request: &Request) -> Self {
         let module = request.module;
         let (file, name) = (file_name(&module.path), module.name());
@@ -47,6 +47,9 @@ impl Candidates {
                 .iter()
                 .for_each(|file| all.add(join(drawer, file), expected));
         };
+        for file in &files {
+            search("", &system.find_first(file), false);
+        }
         match drawer(&module.path) {
             // The boot loader's paths are relative to the system's volume.
             own if is_kickstart && !own.contains(':') => {

@@ -53,19 +53,21 @@ fn expand(_: &Part) -> Result<Box<dyn File>, Fault> {
 fn expand(part: &Part) -> Result<Box<dyn File>, Fault> {
     use crate::reader::{load_whole, word};
     use alloc::vec::Vec;
+    use object::elf::{CompressionHeader32, ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD};
+    use object::{BigEndian, pod};
 
-    const ELFCOMPRESS_ZLIB: u32 = 1;
-    const ELFCOMPRESS_ZSTD: u32 = 2;
-    const HEADER_SIZE: usize = 12;
     const LARGEST: usize = 1 << 30;
 
     let bytes = load_whole(part)?;
+    let (header, packed): (&CompressionHeader32<BigEndian>, _) =
+        pod::from_bytes(&bytes).map_err(|()| Fault::Damaged)?;
+    // The older form has a header of the same length: `ZLIB`, and the size in eight bytes.
     let (method, size) = match bytes.starts_with(b"ZLIB") {
-        true => (ELFCOMPRESS_ZLIB, word(&bytes, 8) as usize),
-        false => (word(&bytes, 0), word(&bytes, 4) as usize),
+        true => (ELFCOMPRESS_ZLIB, word(&bytes, 8)),
+        false => (header.ch_type.get(BigEndian), header.ch_size.get(BigEndian)),
     };
-    let packed = bytes.get(HEADER_SIZE..).filter(|_| size <= LARGEST);
-    let packed = packed.ok_or(Fault::Damaged)?;
+    let size = Some(size as usize).filter(|&size| size <= LARGEST);
+    let size = size.ok_or(Fault::Damaged)?;
     let expanded = match method {
         ELFCOMPRESS_ZLIB => {
             miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(packed, size).ok()

@@ -3,25 +3,21 @@
 use alloc::vec::Vec;
 
 use hieronymus_recording::LinkAddress;
+use object::BigEndian;
+use object::elf::{
+    SHT_DYNSYM, SHT_SYMTAB, STB_GLOBAL, STB_LOCAL, STT_FILE, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE,
+    STT_OBJECT, Sym32, SymbolInfo,
+};
 
-use crate::elf::{Elf, SHT_DYNSYM, SHT_SYMTAB};
+use crate::elf::{self, Elf};
 use crate::fault::Fault;
 use crate::functions::Extent;
 use crate::labels::{LabelRef, Labels, rank};
 use crate::placement::Placement;
 use crate::plt::stub_name;
-use crate::reader::{half, load, stream, word};
+use crate::reader::{load, stream};
 use crate::system::{Symbol, System};
 use crate::text::{LONGEST_NAME, before_zero};
-
-const STT_NOTYPE: u8 = 0;
-const STT_OBJECT: u8 = 1;
-const STT_FUNC: u8 = 2;
-const STT_FILE: u8 = 4;
-const STT_GNU_IFUNC: u8 = 10;
-const STB_LOCAL: u8 = 0;
-const STB_GLOBAL: u8 = 1;
-const SYMBOL_SIZE: usize = 16;
 
 /// What a scan of the table showed, beside its labels.
 #[derive(Default)]
@@ -52,7 +48,8 @@ pub fn scan(
     let mut table = Table::default();
     let mut file = Vec::new();
     let mut visit = |symbol: &Symbol| {
-        let (binding, kind) = (symbol.info >> 4, symbol.info & 15);
+        let info = SymbolInfo(symbol.info);
+        let (binding, kind) = (info.st_bind(), info.st_type());
         if kind == STT_FILE {
             file.clear();
             return file.extend_from_slice(symbol.name);
@@ -116,17 +113,17 @@ fn read(system: &dyn System, elf: &Elf, visit: &mut dyn FnMut(&Symbol)) -> Resul
     let strings = load(&*elf.file, strings)?;
     let mut result = Ok(());
     stream(system, &*elf.file, entries, &mut |chunk| {
-        for entry in chunk.chunks_exact(SYMBOL_SIZE) {
-            let Some(name) = strings.get(word(entry, 0) as usize..) else {
+        for entry in elf::entries::<Sym32<BigEndian>>(chunk) {
+            let Some(name) = strings.get(entry.st_name.get(BigEndian) as usize..) else {
                 result = Err(Fault::Damaged);
                 continue;
             };
             visit(&Symbol {
                 name: before_zero(&name[..name.len().min(LONGEST_NAME)]),
-                value: LinkAddress(word(entry, 4)),
-                size: word(entry, 8),
-                info: entry[12],
-                section: half(entry, 14),
+                value: LinkAddress(entry.st_value.get(BigEndian)),
+                size: entry.st_size.get(BigEndian),
+                info: entry.st_info.0,
+                section: entry.st_shndx.get(BigEndian).0,
             });
         }
     })?;

@@ -13,6 +13,11 @@ pub trait System {
 
     fn is_drawer(&self, path: &str) -> bool;
 
+    /// The paths of files of this name to try before all others, such as cached copies.
+    fn find_first(&self, _name: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The paths of further files of this name, such as those below the user's directories.
     fn find(&self, _name: &str) -> Vec<String> {
         Vec::new()

@@ -92,6 +92,7 @@ fn names(path: &str, input: &[u8]) -> Option<Names> {
     let request = Request {
         module: &module,
         slots: &[],
+        code: &[],
         offsets: &Vec::from_iter((0..size).step_by(8).take(64)),
         known: None,
         lines: true,

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod arguments;
+mod builds;
 mod callers;
 mod choices;
 mod debug_data;

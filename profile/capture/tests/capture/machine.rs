@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use hieronymus_capture::{Interface, LoadedCode, System};
 use hieronymus_recording::{
-    Decoder, Encoder, Event, Frame, Module, ModuleId, ModuleKind, NoModule, RuntimeAddress, Slots,
-    Stack, StackId,
+    CodeBlock, Decoder, Encoder, Event, Frame, Module, ModuleId, ModuleKind, NoModule,
+    RuntimeAddress, Slots, Stack, StackId,
 };
 
 pub const NOP: u32 = 0x6000_0000;
@@ -122,6 +122,7 @@ pub struct Reader {
     decoder: Decoder,
     pub modules: BTreeMap<ModuleId, Module>,
     pub slots: Vec<Slots>,
+    pub code: Vec<CodeBlock>,
     pub stacks: Vec<Stack>,
 }
 
@@ -130,6 +131,7 @@ impl Reader {
         let mut add = |event| match event {
             Event::Module(module) => _ = self.modules.insert(module.id, *module),
             Event::Slots(slots) => self.slots.push(*slots),
+            Event::Code(block) => self.code.push(*block),
             Event::Stack(stack) => self.stacks.push(stack),
             _ => {}
         };

@@ -130,6 +130,46 @@ fn the_same_program_is_one_module_however_often_it_is_loaded_and_a_new_build_ano
 }
 
 #[test]
+fn a_restart_at_another_address_is_the_same_module_and_one_with_another_constant_is_not() {
+    const LIS_R9: u32 = 0x3d20_0000;
+    const LI_R3: u32 = 0x3860_0000;
+    let mut bench = Bench::new();
+    for (start, constant, modules) in [(0x1_0000, 5, 1), (0x9_0000, 5, 1), (0x1_0000, 6, 2)] {
+        bench.machine.unload("tool");
+        let code = vec![LIS_R9 | start >> 16, LI_R3 | constant, BLR];
+        bench.machine.load("tool", start, code);
+        bench.map.check_programs();
+        bench.name(start + 4);
+        assert_eq!(bench.reader.modules.len(), modules);
+        assert_eq!(bench.reader.code.len(), modules);
+    }
+}
+
+#[test]
+fn sampled_code_is_recorded_once_and_start_up_leaves_room_for_the_hot_loop() {
+    let (mut bench, start) = (Bench::new(), 0x10_0010);
+    let code = Vec::from_iter((0..50_000).map(|index| NOP | index));
+    bench.machine.load("game", start, code.clone());
+    let recorded = |bench: &Bench, offset| bench.reader.code.iter().any(|it| it.offset == offset);
+    for offset in (0..2000).map(|block| 32 * block) {
+        bench.name(start + offset + 4);
+    }
+    assert!((0..64).all(|block| recorded(&bench, 32 * block)));
+    (0..200).for_each(|_| _ = bench.name(start + 0x2_0008));
+    assert!(recorded(&bench, 0x2_0000));
+
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..200_000).for_each(|_| _ = bench.top(start + 4 * random.u32(..50_000)));
+    bench.reader.catch_up();
+    let offsets =
+        std::collections::BTreeSet::from_iter(bench.reader.code.iter().map(|it| it.offset));
+    assert_eq!((offsets.len(), bench.reader.code.len()), (512, 512));
+    for block in &bench.reader.code {
+        assert_eq!(block.words, code[block.offset as usize / 4..][..8]);
+    }
+}
+
+#[test]
 fn the_os_is_asked_about_pages_and_not_about_pcs() {
     let mut bench = Bench::new();
     let straight = [vec![NOP; 16 * 1024 - 1], vec![BLR]].concat();

@@ -5,6 +5,7 @@ mod damage;
 mod debug_data;
 mod lines;
 mod placement;
+mod relocations;
 mod renaming;
 mod slots;
 mod symbols;

@@ -96,6 +96,7 @@ pub fn request<'a>(module: &'a Module, offsets: &'a [u32]) -> Request<'a> {
     Request {
         module,
         slots: &[],
+        code: &[],
         offsets,
         known: None,
         lines: false,

@@ -116,6 +116,7 @@ pub fn compare(path: &Path) -> Comparison {
     let request = Request {
         module: &module,
         slots: &[],
+        code: &[],
         offsets: &addresses,
         known: None,
         lines: true,

@@ -123,7 +123,7 @@ impl<'a> Feed<'a> {
         let mut namer = None;
         let interval = self.live.end_interval(&mut |info, offsets| {
             let namer = namer.get_or_insert_with(|| Namer::new(self.shell));
-            namer.name(&info.module, &info.slots, offsets, &Options::default())
+            namer.name(info, offsets, &Options::default())
         });
         screen.update(&self.live);
         if self.plan.has_window {

@@ -51,6 +51,9 @@ impl Recent {
             for slots in &info.slots {
                 add(Event::Slots(Box::new(slots.clone())));
             }
+            for block in &info.code {
+                add(Event::Code(Box::new(block.clone())));
+            }
         }
         for task in profile.tasks() {
             add(Event::Task(Box::new(task.clone())));

@@ -5,7 +5,9 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::mem;
 
-use hieronymus_recording::{Event, Module, ModuleId, ModuleKind, Names, NoModule, Slots, limits};
+use hieronymus_recording::{
+    CodeBlock, Event, Module, ModuleId, ModuleKind, Names, NoModule, Slots, limits,
+};
 
 use crate::cancel::Cancel;
 use crate::model::paged::slot;
@@ -23,6 +25,7 @@ pub struct ModuleInfo {
     /// Its path is `?` if its event was lost.
     pub module: Module,
     pub slots: Vec<Slots>,
+    pub code: Vec<CodeBlock>,
     pub names: Option<Box<Names>>,
 }
 
@@ -61,6 +64,7 @@ impl Modules {
                 self.entry(id)?.module = *module;
             }
             Event::Slots(slots) => self.entry(slots.module)?.add_slots(*slots),
+            Event::Code(block) => self.entry(block.module)?.code.push(*block),
             Event::Names(names) => {
                 let id = names.module;
                 self.entry(id)?.names = Some(names);
@@ -128,6 +132,7 @@ impl Modules {
             Box::new(ModuleInfo {
                 module,
                 slots: Vec::new(),
+                code: Vec::new(),
                 names: None,
             })
         }))
