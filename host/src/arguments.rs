@@ -17,11 +17,12 @@ pub struct Selection {
     /// Keep one task: a name, a pattern or a process id
     #[arg(long, value_name = "NAME")]
     pub task: Option<String>,
-    /// Leave out what came before this second, or before the mark with this text
-    #[arg(long, value_name = "SECOND|MARK", value_parser = bound())]
+    /// Leave out what came before this second, or before the mark with this text. -10 is ten
+    /// seconds before the end
+    #[arg(long, value_name = "SECOND|MARK", value_parser = bound(), allow_negative_numbers = true)]
     pub from: Option<Bound>,
     /// Leave out what came after this second, or after the mark with this text
-    #[arg(long, value_name = "SECOND|MARK", value_parser = bound())]
+    #[arg(long, value_name = "SECOND|MARK", value_parser = bound(), allow_negative_numbers = true)]
     pub until: Option<Bound>,
     /// The time that counts, in a run with WAITS
     #[arg(long, value_parser = states(), ignore_case = true)]
@@ -56,7 +57,7 @@ impl Selection {
 }
 
 fn bound() -> impl TypedValueParser<Value = Bound> {
-    let bound = |text: String| second(text.trim()).map_or(Bound::Mark(text), Bound::Time);
+    let bound = |text: String| Bound::parse(text, &|text| second(text).ok());
     NonEmptyStringValueParser::new().map(bound)
 }
 

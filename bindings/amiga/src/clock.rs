@@ -25,8 +25,9 @@ pub fn time_base() -> TimeBase {
 pub struct Clock {
     time_base: TimeBase,
     ticks_per_second: u32,
-    /// Microseconds in a tick, times 2^32.
+    /// Microseconds and nanoseconds in a tick, times 2^32.
     micros_per_tick: u32,
+    nanos_per_tick: u64,
 }
 
 impl Clock {
@@ -45,6 +46,7 @@ impl Clock {
             time_base,
             ticks_per_second: ticks_per_second as u32,
             micros_per_tick,
+            nanos_per_tick: (1_000_000_000 << 32) / ticks_per_second,
         }
     }
 
@@ -63,6 +65,10 @@ impl Clock {
     pub fn micros(&self, ticks: u64) -> u64 {
         let scale = u64::from(self.micros_per_tick);
         (ticks >> 32) * scale + ((u64::from(ticks as u32) * scale) >> 32)
+    }
+
+    pub fn nanos(&self, ticks: u64) -> u64 {
+        ((u128::from(ticks) * u128::from(self.nanos_per_tick)) >> 32) as u64
     }
 
     pub fn ticks(&self, micros: u32) -> u64 {

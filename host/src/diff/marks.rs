@@ -40,29 +40,28 @@ pub fn zones(sides: &[Side; 2], judge: Judge) -> Table {
     for (index, side) in sides.iter().enumerate() {
         let resolved = &side.resolved;
         let kept = |task| resolved.filter.is_empty() || resolved.keeps_all_of(task);
-        for zone in resolved
-            .profile
-            .zones()
-            .iter()
-            .filter(|zone| zone.calls != 0 && kept(zone.task))
-        {
+        for zone in resolved.profile.zones() {
+            let Some(mean) = zone.mean_nanos.filter(|_| kept(zone.task)) else {
+                continue;
+            };
             let millis = |nanos: u64| nanos as f64 / 1e6;
-            let sum = sums.entry(&zone.path).or_default()[index].get_or_insert(Sum {
+            let sum = sums.entry(zone.path).or_default()[index].get_or_insert(Sum {
                 calls: 0.0,
                 total: 0.0,
                 least: f64::MAX,
                 most: 0.0,
             });
-            sum.calls += zone.calls as f64;
-            sum.total += millis(zone.total_nanos);
-            sum.least = sum.least.min(millis(zone.min_nanos));
-            // Within a range the greatest time may be unknown, and is then at most the total.
-            let most = Some(zone.max_nanos).filter(|&nanos| nanos != 0);
-            sum.most = sum.most.max(millis(most.unwrap_or(zone.total_nanos)));
+            sum.calls += zone.whole_calls as f64;
+            sum.total += millis(mean) * zone.whole_calls as f64;
+            // Where an extreme is unknown, a call took between no time and the total.
+            sum.least = sum.least.min(millis(zone.min_nanos.unwrap_or(0)));
+            sum.most = sum
+                .most
+                .max(millis(zone.max_nanos.unwrap_or(zone.total_nanos)));
         }
     }
     let judge = judge.among(sums.len());
-    let row = |(path, sums): (&Vec<String>, [Option<Sum>; 2])| {
+    let row = |(path, sums): (Vec<String>, [Option<Sum>; 2])| {
         let name = path.join(" > ");
         let mean =
             |sum: Sum| Estimate::bounded(sum.total / sum.calls, sum.least..sum.most, sum.calls);

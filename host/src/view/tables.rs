@@ -38,12 +38,13 @@ fn caller_row(resolved: &Resolved, tree: &Tree, figures: &[String], id: Function
 }
 
 pub fn zones(resolved: &Resolved) -> Vec<TextTable> {
-    let by_task = resolved.profile.zones().chunk_by(|a, b| a.task == b.task);
+    let zones = resolved.profile.zones();
+    let by_task = zones.chunk_by(|a, b| a.task == b.task);
     let kept = by_task.filter(|zones| resolved.concerns(zones[0].task));
     Vec::from_iter(kept.filter_map(|zones| {
         let mut rows = Vec::new();
         for zone in zones {
-            let figures = zone_figures(resolved.profile, zone);
+            let figures = zone_figures(zone);
             rows.push(row(&figures, &zone.path.join(" / "), 0, None));
             for count in &zone.counts {
                 let mut figures = vec![String::new(); figures.len()];

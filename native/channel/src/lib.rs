@@ -4,15 +4,20 @@
 //! under `Forbid()` each time, so either may start or end at any moment. The two may be of different
 //! releases: whoever changes a layout here must change the number in both semaphores' names.
 //!
-//! - The profiler publishes a [`ring`]. The library writes marks into it as they happen.
-//! - The library publishes its [`totals`]. The profiler asks for them now and then, so a zone costs
-//!   the same whether or not anybody listens.
+//! - The profiler publishes a [`ring`]. The library writes marks into it as they happen, each with
+//!   the figures of that instant, so that it does not matter when the profiler reads them.
+//! - The library publishes a [`reporter`], through which the profiler has the zones reported between
+//!   marks. So a zone costs the same whether or not anybody listens.
 
 #![no_std]
 
-mod record;
+extern crate alloc;
+
+mod counters;
+mod message;
+pub mod reporter;
 pub mod ring;
 pub mod semaphore;
-pub mod totals;
 
-pub use record::{Figures, Kind, MOST_EVENTS, Record, TEXT_BYTES, text};
+pub use counters::Counters;
+pub use message::{Kind, MOST_EVENTS, Mark, Message, TEXT_BYTES, ZoneReport, text};

@@ -1,7 +1,11 @@
 //! The profiler's ring. Writers hold `Forbid()`, and nobody ever waits.
+//!
+//! A message is a word with its kind and its length, and then that many words.
 
+use alloc::vec::Vec;
 use core::cell::{Cell, UnsafeCell};
 use core::ffi::CStr;
+use core::iter;
 
 use amiga::ledger::{Held, Order};
 use amiga::memory::LockedBytes;
@@ -9,11 +13,18 @@ use amiga::signal::{Signal, Signals};
 use amiga::system::{Forbid, exec, system};
 use amiga_sys::{SignalSemaphore, Task};
 
-use crate::record::{Kind, Record};
+use crate::counters::Counters;
+use crate::message::{Kind, Mark, Message, Plain, ZoneReport};
 use crate::semaphore;
 
-const NAME: &CStr = c"Hieronymus ring 1";
-const SLOTS: u32 = 128;
+const NAME: &CStr = c"Hieronymus ring 2";
+const WORDS: u32 = 1 << 16;
+/// Figures may fill so much of the ring. The rest is for marks, which cannot be sent later.
+const FIGURE_WORDS: u32 = WORDS / 8 * 7;
+/// The reader is woken when so much is waiting.
+const WAKING_WORDS: u32 = WORDS / 4;
+const ZONE_WORDS: u32 = size_of::<ZoneReport>() as u32 / 4;
+const LENGTH_BITS: u32 = 16;
 
 #[repr(C)]
 struct Ring {
@@ -21,87 +32,165 @@ struct Ring {
     semaphore: UnsafeCell<SignalSemaphore>,
     reader: *mut Task,
     signals: u32,
-    /// These count up, and wrap.
+    /// What the reader wants copied at each mark.
+    counters: Option<Counters>,
+    /// How many words have been written, and how many taken. Both wrap.
     written: Cell<u32>,
     taken: Cell<u32>,
+    /// How many marks have found no room.
     lost: Cell<u32>,
-    slots: [Cell<Record>; SLOTS as usize],
+    words: [Cell<u32>; WORDS as usize],
 }
 
-/// Gives a record to every profiler that listens.
-///
-/// A reader is woken when its ring is half full. It has a higher priority than the writer, so a
-/// record is lost only if the writer stays under a `Forbid()` of its own.
-pub fn send(_: &Forbid, record: &Record) {
-    let name = NAME.as_ptr().cast();
-    // SAFETY: what has this name is a ring, and it and its reader stay while we hold `Forbid()`.
-    unsafe {
-        let mut found = exec().FindSemaphore(name).cast::<Ring>();
-        while let Some(ring) = found.as_ref() {
-            let written = ring.written.get();
-            let waiting = written.wrapping_sub(ring.taken.get());
-            if waiting < SLOTS {
-                ring.slots[(written % SLOTS) as usize].set(*record);
-                ring.written.set(written.wrapping_add(1));
-            } else {
-                ring.lost.set(ring.lost.get().wrapping_add(1));
-            }
-            if waiting == SLOTS / 2 || record.kind == Kind::TABLE {
-                exec().Signal(ring.reader, ring.signals);
-            }
-            found = exec().FindName(found.cast(), name).cast();
+impl Ring {
+    fn waiting(&self) -> u32 {
+        self.written.get().wrapping_sub(self.taken.get())
+    }
+
+    /// Whether a message of this length leaves the ring no fuller than `limit`.
+    fn has_room(&self, length: u32, limit: u32) -> bool {
+        self.waiting() + 1 + length <= limit
+    }
+
+    fn word(&self, position: u32) -> &Cell<u32> {
+        &self.words[(position % WORDS) as usize]
+    }
+
+    /// Writes a message that has room. The reader outranks most writers, and so then runs as soon
+    /// as the `Forbid()` ends.
+    fn write(&self, kind: Kind, words: impl Iterator<Item = u32>) {
+        let (head, before) = (self.written.get(), self.waiting());
+        let mut length = 0;
+        words.for_each(|word| {
+            length += 1;
+            self.word(head.wrapping_add(length)).set(word);
+        });
+        self.word(head).set(kind.0 << LENGTH_BITS | length);
+        self.written.set(head.wrapping_add(1 + length));
+        if (before < WAKING_WORDS && self.waiting() >= WAKING_WORDS) || kind == Kind::NEW_TABLE {
+            // SAFETY: the reader stays for as long as its ring is published.
+            unsafe { exec().Signal(self.reader, self.signals) };
         }
     }
 }
+
+/// The ring of every profiler that listens.
+fn rings(_: &Forbid) -> impl Iterator<Item = &Ring> {
+    let name = NAME.as_ptr().cast();
+    // SAFETY: what has this name is a ring, and it stays while we hold `Forbid()`.
+    unsafe {
+        let first = exec().FindSemaphore(name).cast::<Ring>().as_ref();
+        iter::successors(first, move |&ring| {
+            let next = exec().FindName(ring.semaphore.get().cast(), name);
+            next.cast::<Ring>().as_ref()
+        })
+    }
+}
+
+pub fn has_listener(forbid: &Forbid) -> bool {
+    rings(forbid).next().is_some()
+}
+
+/// Gives a mark to every profiler, after the counters that it has asked for.
+pub fn send_mark(forbid: &Forbid, mark: &Mark) {
+    let words = mark.words();
+    for ring in rings(forbid) {
+        if let Some(counters) = &ring.counters {
+            let (singles, rows) = counters.read(forbid);
+            if ring.has_room((singles.len() + rows.len()) as u32, FIGURE_WORDS) {
+                ring.write(Kind::COUNTERS, singles.into_iter().chain(rows));
+            }
+        }
+        match ring.has_room(words.len() as u32, WORDS) {
+            true => ring.write(mark.kind, words.iter().copied()),
+            false => ring.lost.set(ring.lost.get().wrapping_add(1)),
+        }
+    }
+}
+
+pub fn has_room_for_zones(forbid: &Forbid) -> bool {
+    rings(forbid).all(|ring| ring.has_room(ZONE_WORDS, FIGURE_WORDS))
+}
+
+/// Gives a report to every profiler, or else to none. Returns which.
+pub fn send_zone(forbid: &Forbid, report: &ZoneReport) -> bool {
+    let (words, has_room) = (report.words(), has_room_for_zones(forbid));
+    if has_room {
+        rings(forbid).for_each(|ring| ring.write(Kind::ZONE, words.iter().copied()));
+    }
+    has_room
+}
+
+/// A place in the stream of a ring's messages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Position(u32);
 
 /// The profiler's end, for the task that made it.
 pub struct Receiver {
     _published: Held,
     memory: LockedBytes,
     signal: Signal,
-    /// How many slots are always shown to writers as not yet taken.
-    lag: u32,
 }
 
 impl Receiver {
-    /// An eager receiver is woken by every record, because its ring always seems half full.
-    pub fn open(is_eager: bool) -> amiga::Result<Self> {
-        let lag = if is_eager { SLOTS / 2 } else { 0 };
+    /// Every mark will come with the values of `counters`.
+    pub fn open(counters: Option<Counters>) -> amiga::Result<Self> {
         let (signal, memory) = (Signal::new()?, LockedBytes::new(size_of::<Ring>())?);
         let ring = memory.as_ptr::<Ring>();
         // SAFETY: zeros are an empty ring. It is withdrawn before its memory and signal are freed.
         unsafe {
             ((*ring).reader, (*ring).signals) = (system().this_task(), signal.signals().bits());
-            (*ring).written.set(lag);
+            (*ring).counters = counters;
             semaphore::publish(ring.cast(), NAME);
             let withdraw = |[ring, ..]: [u32; 3]| exec().RemSemaphore(ring as *mut _);
             Ok(Self {
                 _published: Held::new(Order::Interrupt, [ring as u32, 0, 0], withdraw)?,
                 memory,
                 signal,
-                lag,
             })
         }
     }
 
-    /// The signal that is sent when records should be taken at once.
+    /// The signal that is sent when messages should be taken at once.
     pub fn signals(&self) -> Signals {
         self.signal.signals()
     }
 
-    pub fn take(&self) -> Option<Record> {
-        let (ring, taken) = (self.ring(), self.ring().taken.get().wrapping_add(self.lag));
+    /// The place after the last message so far.
+    pub fn end(&self) -> Position {
         ppc_asm::barrier();
-        (taken != ring.written.get()).then(|| {
-            let _forbid = Forbid::new();
-            ring.taken.update(|taken| taken.wrapping_add(1));
-            ring.slots[(taken % SLOTS) as usize].get()
-        })
+        Position(self.ring().written.get())
     }
 
-    /// How many records have found the ring full since the last call.
+    /// The next message before `end`. The values of [`Message::Counters`] replace those in `counters`.
+    pub fn take(&self, end: Position, counters: &mut Vec<u32>) -> Option<Message> {
+        let ring = self.ring();
+        let at = Some(ring.taken.get()).filter(|&at| at != end.0)?;
+        let head = ring.word(at).get();
+        let length = head % (1 << LENGTH_BITS);
+        let words = (1..length + 1).map(|index| ring.word(at.wrapping_add(index)).get());
+        let message = match Kind(head >> LENGTH_BITS) {
+            Kind::ZONE => Message::Zone(Plain::from_words(words)),
+            Kind::COUNTERS => {
+                counters.clear();
+                counters.extend(words);
+                Message::Counters
+            }
+            _ => Message::Mark(Plain::from_words(words)),
+        };
+        ppc_asm::barrier();
+        ring.taken.set(at.wrapping_add(1 + length));
+        Some(message)
+    }
+
+    /// How many marks have found the ring full since the last call.
     pub fn take_lost(&self) -> u32 {
-        self.ring().lost.take()
+        let lost = &self.ring().lost;
+        if lost.get() == 0 {
+            return 0;
+        }
+        let _forbid = Forbid::new();
+        lost.take()
     }
 
     fn ring(&self) -> &Ring {

@@ -5,17 +5,18 @@ use core::ptr;
 use amiga::system::Forbid;
 use amiga::text::c_bytes;
 use amiga_sys::{BPTR, DOSIFace, MODE_NEWFILE};
-use hieronymus_channel::{Figures, Kind, TEXT_BYTES};
+use hieronymus_channel::{Kind, TEXT_BYTES};
 
 use crate::base::Base;
 use crate::counting::Request;
 use crate::error::{ERROR_TEXTS, Error, Result};
+use crate::figures::Figures;
 use crate::interface::{This, Word};
 use crate::output_file::make_room;
 use crate::program::Program;
 use crate::text::text;
 use crate::writer::{Writer, with_dos};
-use crate::{print, slow};
+use crate::{print, profilers, slow};
 
 /// In the order of `include/hieronymus.xml`, to which new ones are only ever added at the end.
 pub const METHODS: [Word; 17] = [
@@ -68,8 +69,7 @@ unsafe extern "C" fn begin_zone_copy(this: This, name: *const u8) {
 extern "C" fn reset_zones(this: This) {
     if let Some(table) = program(this).own_table() {
         let _forbid = Forbid::new();
-        table.zones().for_each(|zone| zone.reset());
-        table.restart(program(this).clock.now());
+        table.reset(program(this).clock.now());
     }
 }
 
@@ -143,19 +143,19 @@ unsafe extern "C" fn save_zones(this: This, path: *const u8) -> i32 {
 
 unsafe extern "C" fn set_mark(this: This, label: *const u8) {
     // SAFETY: the caller passes a string or null.
-    program(this).mark(Kind::LABEL, text(unsafe { c_bytes(label, TEXT_BYTES) }));
+    profilers::label(Base::of(this), text(unsafe { c_bytes(label, TEXT_BYTES) }));
 }
 
 extern "C" fn end_frame(this: This) {
-    program(this).mark(Kind::FRAME_END, [0; TEXT_BYTES]);
+    profilers::mark(Base::of(this), Kind::FRAME_END);
 }
 
 extern "C" fn pause_profile(this: This) {
-    program(this).mark(Kind::PAUSE, [0; TEXT_BYTES]);
+    profilers::mark(Base::of(this), Kind::PAUSE);
 }
 
 extern "C" fn resume_profile(this: This) {
-    program(this).mark(Kind::RESUME, [0; TEXT_BYTES]);
+    profilers::mark(Base::of(this), Kind::RESUME);
 }
 
 unsafe extern "C" fn open_counters(this: This, events: *const u8, flags: u32) -> i32 {

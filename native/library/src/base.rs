@@ -4,7 +4,7 @@ use core::cell::Cell;
 use core::ffi::c_void;
 
 use amiga_sys::Library;
-use hieronymus_channel::totals::Totals;
+use hieronymus_channel::reporter::Reporter;
 
 use crate::clock::Clock;
 use crate::interface::This;
@@ -17,8 +17,8 @@ pub struct Root {
     pub library: Library,
     pub seglist: *mut c_void,
     pub clock: Option<Clock>,
-    pub totals: Totals,
-    /// Changed only under `Forbid()`. A program is removed only while no profiler reads the totals.
+    pub reporter: Reporter,
+    /// Read and changed only under `Forbid()`.
     pub programs: Link<Program>,
 }
 
@@ -39,5 +39,10 @@ impl Base {
     pub fn of(this: This) -> &'static Self {
         // SAFETY: a `main` interface belongs to a base that `open` has filled in.
         unsafe { &*this.as_ref().Data.LibBase.cast() }
+    }
+
+    pub fn root(&self) -> &'static Root {
+        // SAFETY: the root stays while any base is open.
+        unsafe { &*self.root }
     }
 }

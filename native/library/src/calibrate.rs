@@ -70,7 +70,8 @@ fn with_probe(_: &Forbid, table: &'static Table, round: &mut dyn FnMut(&Zone)) {
     let (current, skipped) = (table.current.replace(Some(root)), table.skipped.take());
     let (epoch, overhead) = (table.epoch.get(), table.overhead.get());
     for _ in 0..ROUNDS {
-        probe.reset();
+        probe.total.set(0);
+        probe.counts.take();
         round(probe);
     }
     table.current.set(current);

@@ -45,7 +45,7 @@ impl From<OpenError> for Error {
 }
 
 #[inline(never)]
-fn subtract(counts: &Counts, other: &Counts) -> Counts {
+pub fn subtract(counts: &Counts, other: &Counts) -> Counts {
     array::from_fn(|at| counts[at].saturating_sub(other[at]))
 }
 
@@ -129,7 +129,7 @@ impl Counting {
         claim.mark(table.task, true);
         for zone in table.zones() {
             zone.start_counts.set(None);
-            zone.counts.take();
+            zone.forget_counts();
         }
         self.set.set(set);
         self.table.set(Some(table));

@@ -1,22 +1,42 @@
-//! Converts a zone's ticks to the figures that are reported, with the overhead taken off.
+//! Converts a zone's ticks to the figures that the program is shown, with the overhead taken off.
 
 use core::ptr;
 
 use amiga::system::Forbid;
-use hieronymus_channel::{Figures, Kind, Record};
+use hieronymus_counters::Counts;
 
 use crate::clock::scale;
 use crate::program::Program;
 use crate::table::{Table, Zone};
 
+/// A zone's totals. This is also the end of `struct HieroZone` in the C header.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Figures {
+    pub calls: u64,
+    pub self_nanos: u64,
+    pub total_nanos: u64,
+    pub min_nanos: u64,
+    pub max_nanos: u64,
+    pub counts: Counts,
+}
+
 impl Program {
     /// A zone's nanoseconds in the calls that have ended, and in one that has not.
     fn nanos(&self, table: &Table, zone: &Zone, now: u64) -> (u64, Option<u64>) {
         let inner = table.inner_nanos.get();
-        let ended = self.clock.nanos(zone.total.get());
+        let ended = self.clock.nanos(zone.since_reset.total(zone));
         let is_open = table.open_zones().any(|open| ptr::eq(open, zone));
-        let open = is_open.then(|| self.clock.nanos(table.elapsed(zone, now)));
-        (ended.saturating_sub(zone.calls.get() * inner), open)
+        let elapsed = || {
+            table
+                .elapsed(zone, now)
+                .saturating_sub(zone.before_reset.get())
+        };
+        let open = is_open.then(|| self.clock.nanos(elapsed()));
+        (
+            ended.saturating_sub(zone.since_reset.calls(zone) * inner),
+            open,
+        )
     }
 
     /// A call that is under way is left out, unless it is the zone's first.
@@ -27,15 +47,24 @@ impl Program {
         let all = whole((ended, open));
         let inside = zone.children().map(|child| self.nanos(table, child, now));
         let own = all.saturating_sub(inside.map(whole).sum());
+        let (calls, extremes) = (
+            zone.since_reset.calls(zone),
+            zone.since_reset.extremes.get(),
+        );
         let counts = match self.counting.has_counted(table) {
-            true if zone.calls.get() == 0 => self.counting.since_entry(table, zone),
-            true => zone.counts.get(),
+            true if calls == 0 => self.counting.since_entry(table, zone),
+            true => zone.since_reset.counts(&zone.counts.get()),
             false => Default::default(),
         };
         let net = |ticks| (self.clock.nanos(ticks)).saturating_sub(table.inner_nanos.get());
-        let (calls, total_nanos, min_nanos, max_nanos) = match (zone.calls.get(), open) {
+        let (calls, total_nanos, min_nanos, max_nanos) = match (calls, open) {
             (0, Some(open)) => (1, open, open, open),
-            (calls, _) => (calls, ended, net(zone.min.get()), net(zone.max.get())),
+            (calls, _) => (
+                calls,
+                ended,
+                net(extremes.min),
+                net(extremes.max().unwrap_or(0)),
+            ),
         };
         Figures {
             calls,
@@ -46,25 +75,6 @@ impl Program {
             min_nanos,
             max_nanos,
             counts,
-        }
-    }
-
-    /// Calls `visit` with a record for every zone of every task.
-    pub fn report(&self, visit: &mut dyn FnMut(&Record)) {
-        let now = self.clock.now();
-        for table in self.tables() {
-            let mut record = Record::new(Kind::ZONE, table.task, table.began);
-            let events = self.counting.events();
-            if self.counting.has_counted(table) {
-                for (to, (item, _)) in record.items.iter_mut().zip(events.assignments()) {
-                    *to = item as u8;
-                }
-            }
-            for zone in table.zones() {
-                (record.text, record.depth) = (zone.name, zone.depth as u32 - 1);
-                record.figures = self.figures(table, zone, now);
-                visit(&record);
-            }
         }
     }
 }

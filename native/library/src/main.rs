@@ -21,12 +21,14 @@ mod interface;
 mod memory;
 mod output_file;
 mod print;
+mod profilers;
 mod program;
 mod resident;
 mod slow;
 mod table;
 mod task;
 mod text;
+mod window;
 mod writer;
 
 /// A library that is run as a command must fail.

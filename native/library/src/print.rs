@@ -1,7 +1,8 @@
 //! The table of zones, for a console and for a spreadsheet.
 
-use hieronymus_channel::{Figures, text};
+use hieronymus_channel::text;
 
+use crate::figures::Figures;
 use crate::program::Program;
 use crate::table::{Table, Zone};
 use crate::writer::Writer;

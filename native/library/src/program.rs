@@ -1,14 +1,13 @@
 //! The state of one `OpenLibrary`: its tasks' zones and its counters.
 
 use amiga::system::{Forbid, system};
-use hieronymus_channel::{Kind, Record, ring};
+use hieronymus_channel::{Kind, Mark, ring};
 
 use crate::clock::Clock;
 use crate::counting::Counting;
 use crate::interface::This;
 use crate::table::{FastPathGuard, Link, Table, chain};
 use crate::task::{task_name, this_process};
-use crate::text::Text;
 use crate::{calibrate, memory};
 
 /// The zones of tasks beyond this number are not measured.
@@ -70,18 +69,7 @@ impl Program {
         let last = self.tables().last().map_or(&self.tables, |last| &last.next);
         last.set(Some(table));
         calibrate::time(&forbid, this, table, self.clock);
-        ring::send(&forbid, &Record::new(Kind::TABLE, table.task, table.began));
+        ring::send_mark(&forbid, &Mark::new(Kind::NEW_TABLE, table.began));
         Some(table)
-    }
-
-    /// Sends a mark, with the present time, to every running profiler.
-    pub fn mark(&self, kind: Kind, text: Text) {
-        let forbid = Forbid::new();
-        let record = Record::new(kind, system().this_task() as u32, self.clock.now());
-        ring::send(&forbid, &Record { text, ..record });
-    }
-
-    pub fn send_totals(&self) {
-        self.report(&mut |record| ring::send(&Forbid::new(), record));
     }
 }

@@ -8,22 +8,22 @@ use core::ffi::{CStr, c_void};
 use core::mem::offset_of;
 use core::ptr;
 
-use amiga::system::{System, exec};
+use amiga::system::{Forbid, System, exec};
 use amiga_sys::*;
-use hieronymus_channel::totals::{Totals, Visit};
+use hieronymus_channel::reporter::Reporter;
 use ppc_asm::TimeBase;
 
 use crate::base::{Base, Root};
 use crate::clock::Clock;
 use crate::interface::{This, Word};
 use crate::program::Program;
-use crate::table::chain;
-use crate::{api, fast};
+use crate::{api, fast, profilers};
 
 const NAME: &CStr = c"hieronymus.library";
 /// Raise it when methods are added. No method is ever changed or removed.
 const VERSION: u8 = 1;
-const ID: &CStr = c"$VER: hieronymus.library 1.0 (25.12.2026)";
+const REVISION: u16 = 1;
+const ID: &CStr = c"$VER: hieronymus.library 1.1 (25.12.2026)";
 
 const END_OF_VECTORS: Word = number(u32::MAX);
 
@@ -109,7 +109,7 @@ unsafe fn describe(library: *mut Library) {
         (*library).lib_Node.ln_Name = RESIDENT.0.rt_Name.cast_mut();
         (*library).lib_IdString = RESIDENT.0.rt_IdString.cast_mut().cast();
         (*library).lib_Version = VERSION.into();
-        (*library).lib_Revision = 0;
+        (*library).lib_Revision = REVISION;
     }
 }
 
@@ -121,19 +121,15 @@ unsafe extern "C" fn init(root: *mut Root, seglist: *mut c_void, exec: This) -> 
         ours.write_bytes(0, size_of::<Root>() - size_of::<Library>());
         describe(root.cast());
         ((*root).seglist, (*root).clock) = (seglist, Clock::new());
-        Totals::publish(&raw mut (*root).totals, report);
+        Reporter::publish(&raw mut (*root).reporter, report);
     }
     root
 }
 
-unsafe extern "C" fn report(totals: &Totals, visit: Visit, data: *mut c_void) {
-    // SAFETY: the totals are part of the root, and the caller holds their semaphore.
-    unsafe {
-        let root = ptr::from_ref(totals).byte_sub(offset_of!(Root, totals));
-        for program in chain(&(*root.cast::<Root>()).programs, |program| &program.next) {
-            program.report(&mut |record| visit(data, record));
-        }
-    }
+unsafe extern "C" fn report(reporter: &Reporter, forbid: &Forbid, first: u64, now: u64) -> bool {
+    // SAFETY: the reporter is part of the root, which stays under `Forbid()`.
+    let root = unsafe { &*(ptr::from_ref(reporter).byte_sub(offset_of!(Root, reporter))).cast() };
+    profilers::report_zones(root, forbid, first, now)
 }
 
 extern "C" fn return_null() -> *mut c_void {
@@ -156,14 +152,14 @@ unsafe extern "C" fn release(this: *mut Interface) -> u32 {
     }
 }
 
-/// A program that has dropped its interface can measure no more. Its last totals go out here rather
-/// than in `close`, where the profiler could not run to make room for them.
+/// A program that has dropped its interface can measure no more. Its zones are reported here as well
+/// as in `close`, where a profiler cannot run to make room for many.
 unsafe extern "C" fn release_main(this: This) -> u32 {
     // SAFETY: it is an interface of ours.
     let (users, program) = (unsafe { release(this.as_ptr()) }, Base::of(this).program);
     if users == 0 {
         program.counting.close();
-        program.send_totals();
+        profilers::report_last_zones(Base::of(this));
     }
     users
 }
@@ -216,18 +212,17 @@ unsafe fn new_base(root: *mut Root) -> Option<*mut Base> {
 }
 
 unsafe extern "C" fn close(manager: This) -> *mut c_void {
-    // SAFETY: this manager belongs to a base, which its program has stopped using. No profiler can
-    // find the program once it is out of the list.
+    // SAFETY: this manager belongs to a base, which its program has stopped using. We are under
+    // `Forbid()`, and no profiler can find the program once it is out of the list.
     unsafe {
         let base = manager.as_ref().Data.LibBase.cast::<Base>();
         let (root, program) = ((*base).root, (*base).program);
-        (*root).totals.with_no_reader(|| {
-            let mut link = &(*root).programs;
-            while let Some(other) = link.get().filter(|&other| !ptr::eq(other, program)) {
-                link = &other.next;
-            }
-            link.set(program.next.get());
-        });
+        profilers::report_last_zones(&*base);
+        let mut link = &(*root).programs;
+        while let Some(other) = link.get().filter(|&other| !ptr::eq(other, program)) {
+            link = &other.next;
+        }
+        link.set(program.next.get());
         program.free();
         exec().DeleteLibrary(base.cast());
         (*root).library.lib_OpenCnt -= 1;
@@ -247,11 +242,12 @@ unsafe extern "C" fn expunge(manager: This) -> *mut c_void {
 unsafe fn remove(root: *mut Root) -> *mut c_void {
     // SAFETY: we are under `Forbid()`, and nothing touches the root once it has no users.
     unsafe {
-        if (*root).library.lib_OpenCnt != 0 || !(*root).totals.withdraw() {
+        if (*root).library.lib_OpenCnt != 0 {
             (*root).library.lib_Flags |= LIBF_DELEXP as u8;
             return ptr::null_mut();
         }
         let seglist = (*root).seglist;
+        (*root).reporter.withdraw();
         exec().Remove(root.cast());
         exec().DeleteLibrary(root.cast());
         seglist

@@ -1,5 +1,6 @@
 //! The slow path of `BeginZone` and `EndZone`, which handles every case.
 
+use amiga::system::Forbid;
 use amiga::text::c_bytes;
 use hieronymus_channel::TEXT_BYTES;
 
@@ -40,10 +41,13 @@ pub extern "C" fn end(this: This, called: u32) {
     };
     let now = program.clock.now();
     let called = now - u64::from((now as u32).wrapping_sub(called));
+    // A report from another task must not find half of the call added.
+    let forbid = Forbid::new();
     let zone = table.leave(called);
     update_guard(base, table);
     if let Some(zone) = zone {
         program.counting.leave(table, zone);
     }
+    drop(forbid);
     table.add_overhead(program.clock.now() - called);
 }

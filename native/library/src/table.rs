@@ -1,4 +1,5 @@
-//! One task's zones, as a tree. Only that task changes it; others may read it under `Forbid()`.
+//! One task's zones, as a tree. Only that task changes it; others may read it, and report it
+//! to profilers, under `Forbid()`.
 //!
 //! The table sums the time that measuring takes, its *overhead*. A call's time is the time on the
 //! clock, less the overhead that was added during the call.
@@ -12,6 +13,7 @@ use hieronymus_counters::Counts;
 
 use crate::memory;
 use crate::text::Text;
+use crate::window::{Unreported, Window};
 
 /// A zone past either limit counts as part of the zone around it.
 pub const MAX_DEPTH: usize = 64;
@@ -46,19 +48,24 @@ pub struct Zone {
     pub start: Cell<u64>,
     /// The table's overhead in whole ticks when the zone was entered, or when the epoch last changed.
     pub overhead_at_entry: Cell<u32>,
-    /// A call whose ticks are in `floor..floor + span` changes neither `min` nor `max`, so the
-    /// fast path can add it.
+    /// A call whose ticks are in `floor..floor + span` changes no window's extremes, so the fast
+    /// path can add it.
     pub floor: Cell<u32>,
     pub span: Cell<u32>,
+    /// Sums over all calls that have ended. They only rise: the two windows take differences.
     pub total: Cell<u64>,
     pub calls: Cell<u64>,
-    pub min: Cell<u64>,
-    pub max: Cell<u64>,
+    /// What the program is shown: the calls since `ResetZones`.
+    pub since_reset: Window,
+    /// How long the call that is under way had taken at `ResetZones`.
+    pub before_reset: Cell<u64>,
+    pub unreported: Unreported,
     /// The overhead that this call met in earlier epochs.
     earlier_overhead: Cell<u64>,
     pub first_child: Link<Zone>,
     next: Link<Zone>,
-    /// 0 for the root.
+    /// Numbers the table's zones from 1. It is 0 for the root, and so is `depth`.
+    pub number: u32,
     pub depth: usize,
     pub name: Text,
     /// The counters when this call began, if they were open.
@@ -77,30 +84,27 @@ impl Zone {
         (self.first_child.get()).or_else(|| outwards.find_map(|zone| zone.next.get()))
     }
 
-    pub fn reset(&self) {
-        self.span.set(0);
+    /// For when the counters are opened anew, perhaps with other events.
+    pub fn forget_counts(&self) {
         self.counts.take();
-        for figure in [&self.total, &self.calls, &self.min, &self.max] {
-            figure.set(0);
-        }
+        self.since_reset.counts_before.take();
+        self.unreported.window.counts_before.take();
     }
 
     fn add_call(&self, ticks: u64) {
-        let is_first = self.calls.replace(self.calls.get() + 1) == 0;
-        let min = if is_first {
-            ticks
-        } else {
-            self.min.get().min(ticks)
-        };
-        let max = self.max.get().max(ticks);
+        self.calls.set(self.calls.get() + 1);
         self.total.set(self.total.get() + ticks);
-        self.min.set(min);
-        self.max.set(max);
+        let after_reset = ticks.saturating_sub(self.before_reset.take());
+        self.since_reset.note(after_reset);
+        self.unreported.note(self.start.get(), ticks);
+        let [own, theirs] =
+            [&self.since_reset, &self.unreported.window].map(|it| it.extremes.get());
+        let range = [own.min.max(theirs.min), own.ceiling.min(theirs.ceiling)];
         // The fast path subtracts in 32 bits, where a negative time looks like one near 2^32.
         // Ending the range at 2^31 sends those to the slow path.
-        let [floor, ceiling] = [min, max + 1].map(|ticks| ticks.min(1 << 31) as u32);
+        let [floor, ceiling] = range.map(|ticks| ticks.min(1 << 31) as u32);
         self.floor.set(floor);
-        self.span.set(ceiling - floor);
+        self.span.set(ceiling.saturating_sub(floor));
     }
 }
 
@@ -214,6 +218,7 @@ impl Table {
         // SAFETY: zeros are a zone with no calls.
         let zone = unsafe { memory::zeroed::<Zone>() }?;
         (zone.name, zone.depth) = (name, parent.depth + 1);
+        zone.number = self.zones.get() + 1;
         zone.parent.set(Some(parent));
         zone.start_counts.set(None);
         let last = parent.children().last();
@@ -251,16 +256,17 @@ impl Table {
         self.current.set(Some(zone));
     }
 
-    /// Restarts the calls that are under way, and clears the counts of skipped calls and unmatched
-    /// exits.
-    pub fn restart(&self, now: u64) {
+    /// Sets the figures that the program is shown to zero. What profilers are told goes on.
+    pub fn reset(&'static self, now: u64) {
+        for zone in self.zones() {
+            zone.since_reset.begin(zone, zone.counts.get());
+        }
         for zone in self.open_zones() {
-            zone.start.set(now);
-            zone.overhead_at_entry.set(self.whole_overhead());
-            zone.earlier_overhead.set(0);
+            zone.before_reset.set(self.elapsed(zone, now));
+            let total = zone.total.get() + zone.before_reset.get();
+            zone.since_reset.total_before.set(total);
             zone.start_counts.set(None);
         }
-        self.epoch.set((now >> 32) as u32);
         self.unmatched_exits.set(0);
         self.unmeasured.set(0);
     }

@@ -129,8 +129,7 @@ impl<'a> Arguments<'a> {
 
     /// A second, or else the text of a mark.
     pub fn bound(&self, keyword: &Keyword) -> Outcome<Option<Bound>> {
-        let bound =
-            |text: String| parse_seconds(text.trim()).map_or(Bound::Mark(text), Bound::Time);
+        let bound = |text: String| Bound::parse(text, &parse_seconds);
         Ok(self.name(keyword)?.map(bound))
     }
 

@@ -56,11 +56,10 @@ type Step = Result<(), End>;
 struct Collector<'a> {
     sampler: Sampler,
     blanks: Option<VerticalBlanks>,
-    calls: Option<CallReader>,
+    listener: Listener,
     intake: Intake,
     chosen: Chosen,
     waits: Option<Waits>,
-    listener: Option<Listener>,
     timer: Timer,
     news: ProcessNews,
     link: &'a Link<'a>,
@@ -135,11 +134,10 @@ impl<'a> Collector<'a> {
             blanks: (run.depth != 0)
                 .then(|| VerticalBlanks::start(clock).ok())
                 .flatten(),
-            calls,
+            listener: Listener::new(clock, calls),
             intake,
             chosen: Chosen::new(settings.chooser, inspector),
             waits: run.waits.then(|| Waits::new(run.rate)),
-            listener: None,
             timer,
             news,
             link,
@@ -159,40 +157,26 @@ impl<'a> Collector<'a> {
     fn collect(&mut self) -> Result<End, End> {
         while self.link.command().is_none() {
             if (COMMAND | Signals::CTRL_C).wait().contains(Signals::CTRL_C) {
-                self.intake.begin();
+                self.listener.calls = None;
+                self.intake.begin(self.sampler.clock().now());
                 self.announce();
                 return Ok(End::Stopped);
             }
         }
-        // A profile is whole without the library's marks.
-        self.listener = self
-            .link
-            .listens()
-            .then(|| Listener::open(self.calls.is_some()))
-            .and_then(Result::ok);
-        let library = self.listener.as_ref().map(Listener::signals);
-        let signals = self.timer.signals()
-            | library.unwrap_or_default()
-            | self
-                .calls
-                .as_ref()
-                .map(CallReader::signals)
-                .unwrap_or_default()
-            | self.news.signals()
-            | self.sampler.signals()
-            | COMMAND
-            | Signals::CTRL_C;
         self.run.date = self.timer.date();
         self.announce();
         self.refresh_tasks();
         self.sampler.forget_tasks();
-        if let Some(calls) = &mut self.calls {
-            calls.start(&mut self.intake);
-        }
+        (self.listener).start(self.link.listens(), &mut self.chosen, &mut self.intake);
         self.accounts.skip_to(self.sampler.counts());
-        self.intake.begin();
         self.start()?;
         self.start_round();
+        let signals = self.timer.signals()
+            | self.listener.signals()
+            | self.news.signals()
+            | self.sampler.signals()
+            | COMMAND
+            | Signals::CTRL_C;
         let clock = self.sampler.clock();
         loop {
             let got = signals.wait();
@@ -256,10 +240,12 @@ impl<'a> Collector<'a> {
             self.intake.resolver.map.expect_new_programs();
         }
         // With `WAITS` most wakes are for a snapshot, and the counts can wait.
-        match got == self.sampler.signals() && self.ticks_while_young().is_none() {
-            true => self.drain_samples(),
-            false => self.drain(),
+        if got.intersects(self.timer.signals()) && self.intake.time_left() != 0 {
+            (self.listener).end_interval(&mut self.chosen, &mut self.intake);
+        } else if got != self.sampler.signals() || self.ticks_while_young().is_some() {
+            (self.listener).read_calls(&mut self.chosen, &mut self.intake);
         }
+        self.drain();
         let until_snapshot = self.waits.as_mut().map(|waits| {
             let wakes = self.sampler.counts().sampler_wakes;
             let weight = waits.sample(&mut self.chosen, &mut self.intake, wakes);
@@ -291,18 +277,8 @@ impl<'a> Collector<'a> {
         (delay < ROUND / 2).then(|| delay as u32 * self.budget.rate() / 1_000_000)
     }
 
-    /// Takes in all that has been counted and captured.
+    /// Takes in the marks and the samples so far.
     fn drain(&mut self) {
-        if let Some(calls) = &mut self.calls {
-            calls.read(&mut self.chosen, &mut self.intake);
-        }
-        self.drain_samples();
-        if let Some(calls) = &mut self.calls {
-            calls.close_frames(&self.intake);
-        }
-    }
-
-    fn drain_samples(&mut self) {
         let intake = &mut self.intake;
         self.drained = intake.now();
         for blank in self.blanks.iter_mut().flat_map(VerticalBlanks::take) {
@@ -310,9 +286,7 @@ impl<'a> Collector<'a> {
                 intake.stream.mark(time, MarkKind::VerticalBlank);
             }
         }
-        if let Some(listener) = &mut self.listener {
-            listener.drain(intake, self.sampler.is_running(), self.calls.as_mut());
-        }
+        self.listener.drain(&mut self.chosen, intake);
         self.sampler.drain(|record| intake.add(record));
         // No stretch of waiting goes on across a pause.
         if let (false, Some(waits)) = (intake.stream.advance(self.drained), &mut self.waits) {
@@ -329,24 +303,27 @@ impl<'a> Collector<'a> {
         if let Some(waits) = &mut self.waits {
             waits.update(&self.chosen, &mut self.intake);
         }
-        if let Some(calls) = &mut self.calls {
+        if let Some(calls) = &mut self.listener.calls {
             calls.refresh(&self.chosen);
         }
     }
 
     fn obey(&mut self) -> Step {
         while let Some(command) = self.link.command() {
-            let now = self.intake.now();
-            let mark = match command {
-                Command::Pause => {
-                    self.sampler.stop();
-                    MarkKind::Pause
-                }
-                Command::Resume if self.sampler.is_running() => MarkKind::Resume,
-                Command::Resume => self.start().map(|()| MarkKind::Resume)?,
-                Command::Mark(text) => MarkKind::Label { task: None, text },
+            let mark = match &command {
+                Command::Pause => MarkKind::Pause,
+                Command::Resume => MarkKind::Resume,
+                Command::Mark(text) => MarkKind::Label {
+                    task: None,
+                    text: text.clone(),
+                },
             };
-            self.intake.stream.mark(now, mark);
+            self.listener.mark(mark, &mut self.chosen, &mut self.intake);
+            match command {
+                Command::Pause => self.sampler.stop(),
+                Command::Resume if !self.sampler.is_running() => self.start()?,
+                Command::Resume | Command::Mark(_) => {}
+            }
             self.drain();
         }
         Ok(())
@@ -361,9 +338,6 @@ impl<'a> Collector<'a> {
     fn end_round(&mut self) -> Step {
         self.check_modules();
         self.refresh_tasks();
-        if let Some(calls) = &mut self.calls {
-            calls.write_if_due(&mut self.intake);
-        }
         let new = self.update_status();
         let status = self.accounts.status.clone();
         let is_lowered = self.budget.check(status.time, status.own_cost);
@@ -417,15 +391,12 @@ impl<'a> Collector<'a> {
     fn finish(mut self) -> Batch {
         self.sampler.stop();
         let time = self.intake.now();
+        self.listener.finish(&mut self.chosen, &mut self.intake);
         self.drain();
-        if let Some(calls) = self.calls.take() {
-            calls.finish(&mut self.intake);
-        }
+        // An interval may end a microsecond after the present.
+        self.intake.stream.advance(Micros::MAX);
         if let Some(waits) = &mut self.waits {
             waits.flush(&mut self.intake);
-        }
-        if let Some(listener) = &mut self.listener {
-            listener.ask_for_totals(&mut self.intake);
         }
         self.update_status();
         (self.accounts.status.time, self.accounts.status.finished) = (time, true);

@@ -60,8 +60,9 @@ impl Intake {
         }
     }
 
-    pub fn begin(&mut self) {
-        self.origin = self.clock.micros(self.clock.now());
+    /// Times count from this reading of the time base.
+    pub fn begin(&mut self, time_base: u64) {
+        self.origin = self.clock.micros(time_base);
     }
 
     /// `None` before the beginning.

@@ -1,148 +1,320 @@
-//! Takes what programs say through `hieronymus.library` into the stream.
+//! Takes into the stream what is counted and not sampled: calls, and what programs say through
+//! `hieronymus.library`.
+//!
+//! Calls and zones are recorded in intervals, which end at each round and at each label. The
+//! library sends a mark together with the figures of its instant, and the collector takes its own
+//! readings at a known place among those messages. So all are added in the order of their times,
+//! however late the collector runs.
 
 use alloc::boxed::Box;
 use alloc::format;
-use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
 
+use amiga::clock::Clock;
 use amiga::event::HardwareEvent;
 use amiga::signal::Signals;
+use amiga::system::Forbid;
 use amiga::text;
-use hieronymus_channel::ring::Receiver;
-use hieronymus_channel::{self as channel, Kind, Record};
-use hieronymus_recording::{Count, Event, MarkKind, Micros, TaskId, Zone};
+use hieronymus_capture::{ZoneKey, ZoneLog};
+use hieronymus_channel::ring::{Position, Receiver};
+use hieronymus_channel::{self as channel, Counters, Kind, Mark, Message, ZoneReport, reporter};
+use hieronymus_recording::{CallTimes, Count, Event, MarkKind, Micros, StraddlingCall, ZoneTimes};
 
+use crate::chosen::Chosen;
 use crate::counting::reader::CallReader;
 use crate::intake::Intake;
 
-/// How often zone totals are asked for, so that a recording that is cut off has them too.
-const TOTALS_EVERY: Micros = 1_000_000;
-const MOST_TABLES: usize = 4096;
+/// How often the ring is emptied for one report of the zones. Another profiler that does not run
+/// can keep its own ring full for ever.
+const MOST_ATTEMPTS: usize = 32;
 
-/// One task's zones.
-struct Table {
-    /// When the table was made, which tells it from every other.
-    began: u64,
-    /// Kept, because the task may end long before its program does.
-    task: TaskId,
-    /// The path of the zone that came last.
-    path: Vec<String>,
+/// What is known at one instant.
+#[derive(Clone, Copy)]
+struct Instant {
+    time: Micros,
+    /// Whether the calls up to it, and no later ones, have been added; and likewise the zones.
+    has_calls: bool,
+    has_zones: bool,
+}
+
+/// The collector's own reading of the present.
+struct Reading {
+    ticks: u64,
+    has_zones: bool,
 }
 
 pub struct Listener {
-    ring: Receiver,
-    tables: Vec<Table>,
-    next_totals: Micros,
+    clock: Clock,
+    /// `None` if the library is not listened to.
+    ring: Option<Receiver>,
+    pub calls: Option<CallReader>,
+    zones: ZoneLog,
+    counters: Option<Counters>,
+    /// The values of `counters` at a mark, and at the collector's own reading.
+    at_mark: Vec<u32>,
+    at_reading: Vec<u32>,
+    /// When an interval last ended.
+    last_end: Micros,
+    /// While the user has paused, a program cannot resume.
+    has_user_paused: bool,
 }
 
 impl Listener {
-    /// While calls are counted, each end of a frame and each pause must be met as it happens.
-    pub fn open(is_counting: bool) -> amiga::Result<Self> {
-        Ok(Self {
-            ring: Receiver::open(is_counting)?,
-            tables: Vec::new(),
-            next_totals: 0,
-        })
+    pub fn new(clock: Clock, calls: Option<CallReader>) -> Self {
+        let counters = calls.as_ref().map(CallReader::counters);
+        Self {
+            clock,
+            ring: None,
+            calls,
+            zones: ZoneLog::default(),
+            counters,
+            at_mark: Vec::new(),
+            at_reading: Vec::with_capacity(counters.map_or(0, |it| it.capacity())),
+            last_end: 0,
+            has_user_paused: false,
+        }
+    }
+
+    /// Begins to count and, if it `listens`, to hear the library. Time begins here: what zones have
+    /// done before is left out.
+    pub fn start(&mut self, listens: bool, chosen: &mut Chosen, intake: &mut Intake) {
+        // A profile is whole without the library's marks.
+        self.ring = (listens.then(|| Receiver::open(self.counters))).and_then(Result::ok);
+        self.look_for_other_library();
+        if let Some(calls) = &mut self.calls {
+            calls.start(intake);
+        }
+        let reading = self.read_present(true, &mut |this, end| {
+            let ring = this.ring.as_ref();
+            while ring.is_some_and(|ring| ring.take(end, &mut this.at_mark).is_some()) {}
+        });
+        intake.begin(reading.ticks);
+        if let Some(calls) = &mut self.calls {
+            calls.skip(&self.at_reading, chosen, intake);
+        }
     }
 
     pub fn signals(&self) -> Signals {
-        self.ring.signals()
+        let ring = self.ring.as_ref().map(Receiver::signals);
+        let calls = self.calls.as_ref().map(CallReader::signals);
+        ring.unwrap_or_default() | calls.unwrap_or_default()
     }
 
-    /// Comes before the samples of the same time. While the user has paused, a program cannot
-    /// resume: `is_sampling` says so.
-    pub fn drain(
+    /// Takes the library's messages. They must come before the samples of the same time.
+    pub fn drain(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
+        if let Some(ring) = &self.ring {
+            self.take_messages(ring.end(), chosen, intake);
+        }
+    }
+
+    /// Adds the calls so far, while their tasks and their code are still there.
+    pub fn read_calls(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
+        if self.calls.is_some() {
+            self.catch_up(false, chosen, intake);
+        }
+    }
+
+    /// Where the main process is behind, an interval gets longer instead, and nothing is lost.
+    pub fn end_interval(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
+        let now = self.catch_up(true, chosen, intake);
+        if !intake.stream.is_full() {
+            self.write_intervals(now, intake);
+        }
+    }
+
+    /// Sets a mark of the user's, at the present.
+    pub fn mark(&mut self, kind: MarkKind, chosen: &mut Chosen, intake: &mut Intake) {
+        let is_label = matches!(kind, MarkKind::Label { .. });
+        let now = self.catch_up(is_label, chosen, intake);
+        if !is_label {
+            self.has_user_paused = kind == MarkKind::Pause;
+        }
+        self.add_mark(kind, now, intake);
+    }
+
+    /// Writes the last intervals, and restores the slots.
+    pub fn finish(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
+        let mut now = self.catch_up(true, chosen, intake);
+        // No later interval could take the zones that have had room.
+        now.has_zones = true;
+        self.look_for_other_library();
+        if let Some(calls) = &mut self.calls {
+            calls.note_displaced();
+        }
+        self.write_intervals(now, intake);
+        (self.ring, self.calls) = (None, None);
+    }
+
+    fn look_for_other_library(&mut self) {
+        if let Some((version, revision)) =
+            self.ring.as_ref().and_then(|_| reporter::other_library())
+        {
+            self.zones
+                .note_other_library(format!("{version}.{revision}"));
+        }
+    }
+
+    /// Adds all that has happened up to the present, of the zones too if it `wants_zones`.
+    fn catch_up(&mut self, wants_zones: bool, chosen: &mut Chosen, intake: &mut Intake) -> Instant {
+        let reading = self.read_present(wants_zones, &mut |this, end| {
+            this.take_messages(end, chosen, intake);
+        });
+        let time = intake.time_of(reading.ticks).unwrap_or(0);
+        if let Some(calls) = &mut self.calls {
+            calls.read(&self.at_reading, chosen, intake);
+            calls.close_frames();
+        }
+        Instant {
+            time,
+            has_calls: true,
+            has_zones: reading.has_zones,
+        }
+    }
+
+    /// Reads the counters and has the zones reported at one instant. `take` is to take the ring's
+    /// messages up to that.
+    fn read_present(
         &mut self,
-        intake: &mut Intake,
-        is_sampling: bool,
-        mut calls: Option<&mut CallReader>,
-    ) {
-        while let Some(record) = self.ring.take() {
-            let is_wanted = match (record.kind, &mut calls) {
-                (Kind::RESUME, _) => is_sampling,
-                (Kind::FRAME_END, Some(calls)) => {
-                    calls.end_marked_frame(intake.tasks.at(record.task, &mut intake.stream.out).id)
-                }
-                _ => true,
-            };
-            if is_wanted {
-                self.add(&record, intake);
+        wants_zones: bool,
+        take: &mut dyn FnMut(&mut Self, Position),
+    ) -> Reading {
+        let (mut first, mut attempts) = (None, 0);
+        loop {
+            let forbid = Forbid::new();
+            let ticks = self.clock.now();
+            let asks = wants_zones && self.ring.is_some();
+            let has_zones =
+                asks && reporter::report_zones(&forbid, *first.get_or_insert(ticks), ticks);
+            if let Some(counters) = &self.counters {
+                // It has the capacity, and so nothing is allocated under `Forbid()`.
+                let (singles, rows) = counters.read(&forbid);
+                self.at_reading.clear();
+                self.at_reading.extend(singles.into_iter().chain(rows));
+            }
+            let end = self.ring.as_ref().map(Receiver::end);
+            drop(forbid);
+            end.into_iter().for_each(|end| take(self, end));
+            attempts += 1;
+            if has_zones || !asks || attempts == MOST_ATTEMPTS {
+                return Reading { ticks, has_zones };
             }
         }
-        if let lost @ 1.. = self.ring.take_lost() {
+    }
+
+    fn take_messages(&mut self, end: Position, chosen: &mut Chosen, intake: &mut Intake) {
+        let mut has_counters = false;
+        while let Some(message) =
+            (self.ring.as_ref()).and_then(|it| it.take(end, &mut self.at_mark))
+        {
+            match message {
+                Message::Counters => has_counters = true,
+                Message::Zone(report) => self.add_zone(&report, intake),
+                Message::Mark(mark) => {
+                    self.take_mark(&mark, mem::take(&mut has_counters), chosen, intake);
+                }
+            }
+        }
+        if let Some(lost @ 1..) = self.ring.as_ref().map(Receiver::take_lost) {
             let text = format!("?lost {lost}").into();
-            intake
-                .stream
-                .mark(intake.now(), MarkKind::Label { task: None, text });
-        }
-        if intake.now() >= self.next_totals && !intake.stream.is_full() {
-            self.ask_for_totals(intake);
+            (intake.stream).mark(intake.now(), MarkKind::Label { task: None, text });
         }
     }
 
-    pub fn ask_for_totals(&mut self, intake: &mut Intake) {
-        self.next_totals = intake.now() + TOTALS_EVERY;
-        channel::totals::read(&mut |record| self.add(record, intake));
-    }
-
-    fn add(&mut self, record: &Record, intake: &mut Intake) {
-        let text = || text::decode(channel::text(&record.text));
-        let mut task = || intake.tasks.at(record.task, &mut intake.stream.out).id;
-        let mark = match record.kind {
+    fn take_mark(
+        &mut self,
+        mark: &Mark,
+        has_calls: bool,
+        chosen: &mut Chosen,
+        intake: &mut Intake,
+    ) {
+        let mut task = || intake.tasks.at(mark.task, &mut intake.stream.out).id;
+        let kind = match mark.kind {
             Kind::LABEL => MarkKind::Label {
                 task: Some(task()),
-                text: text().into(),
+                text: text::decode(channel::text(&mark.text)).into(),
             },
             Kind::FRAME_END => MarkKind::FrameEnd(task()),
             Kind::PAUSE => MarkKind::Pause,
-            Kind::RESUME => MarkKind::Resume,
-            Kind::TABLE | Kind::ZONE => {
-                let table = self.table(record.time, task);
-                if let Some(table) = table.filter(|_| record.kind == Kind::ZONE) {
-                    table.path.truncate(record.depth as usize);
-                    table.path.push(text());
-                    if record.figures.calls != 0 {
-                        intake.stream.out.add(&zone(table, record));
-                    }
-                }
+            Kind::RESUME if !self.has_user_paused => MarkKind::Resume,
+            Kind::NEW_TABLE => {
+                self.zones.task_of(mark.time, task);
                 return;
             }
             _ => return,
         };
-        if let Some(time) = intake.time_of(record.time) {
-            intake.stream.mark(time, mark);
+        let Some(time) = intake.time_of(mark.time) else {
+            return;
+        };
+        if let Some(calls) = self.calls.as_mut().filter(|_| has_calls) {
+            calls.read(&self.at_mark, chosen, intake);
         }
+        let now = Instant {
+            time,
+            has_calls,
+            has_zones: mark.follows_all_zones != 0,
+        };
+        self.add_mark(kind, now, intake);
     }
 
-    fn table(&mut self, began: u64, task: impl FnOnce() -> TaskId) -> Option<&mut Table> {
-        let found = self.tables.iter().rposition(|table| table.began == began);
-        let at = found.unwrap_or(self.tables.len());
-        if found.is_none() && at < MOST_TABLES {
-            self.tables.push(Table {
-                began,
-                task: task(),
-                path: Vec::new(),
-            });
+    fn add_mark(&mut self, kind: MarkKind, mut now: Instant, intake: &mut Intake) {
+        let calls = self.calls.as_mut();
+        if !calls.is_none_or(|calls| calls.take_mark(&kind, now.time, now.has_calls)) {
+            return;
         }
-        self.tables.get_mut(at)
+        if matches!(kind, MarkKind::Label { .. }) && !intake.stream.is_full() {
+            now.time = self.write_intervals(now, intake);
+        }
+        intake.stream.mark(now.time, kind);
     }
-}
 
-fn zone(table: &Table, record: &Record) -> Event {
-    let figures = &record.figures;
-    let count = |(&item, &count): (&u8, &u64)| {
-        let event = HardwareEvent::of(item.into())?.name.into();
-        Some(Count { event, count })
-    };
-    let counts = record.items.iter().zip(&figures.counts).filter_map(count);
-    Event::Zone(Box::new(Zone {
-        task: table.task,
-        path: table.path.clone(),
-        calls: figures.calls,
-        self_nanos: figures.self_nanos,
-        total_nanos: figures.total_nanos,
-        min_nanos: figures.min_nanos,
-        max_nanos: figures.max_nanos,
-        counts: counts.collect(),
-    }))
+    /// Ends the intervals whose figures are known up to `now`, and returns when they end. That is
+    /// always later than the last time, so that a range can tell two labels apart.
+    fn write_intervals(&mut self, now: Instant, intake: &mut Intake) -> Micros {
+        let until = now.time.max(self.last_end + 1);
+        self.last_end = until;
+        if let Some(calls) = self.calls.as_mut().filter(|_| now.has_calls) {
+            (intake.stream).add_at(until, Event::Calls(Box::new(calls.take(until))));
+        }
+        if let Some(zones) = now.has_zones.then(|| self.zones.take(until)).flatten() {
+            intake.stream.add_at(until, Event::Zones(Box::new(zones)));
+        }
+        until
+    }
+
+    fn add_zone(&mut self, report: &ZoneReport, intake: &mut Intake) {
+        let net = |ticks, calls: u64| {
+            (self.clock.nanos(ticks)).saturating_sub(calls * u64::from(report.overhead_nanos))
+        };
+        let count = |(&item, &count): (&u8, &u64)| {
+            let event = HardwareEvent::of(item.into())?.name.into();
+            Some(Count { event, count })
+        };
+        let items = report.items.iter().take_while(|&&item| item != 0);
+        let start = Some(report.straddling_start).filter(|&start| start != 0);
+        let times = ZoneTimes {
+            calls: report.calls,
+            total_nanos: net(report.ticks, report.calls),
+            whole: CallTimes {
+                calls: report.whole_calls,
+                nanos: net(report.whole_ticks, report.whole_calls),
+                min_nanos: net(report.min_ticks, 1),
+                max_nanos: net(report.max_ticks, 1),
+            },
+            straddling: start
+                .and_then(|start| intake.time_of(start))
+                .map(|began| StraddlingCall {
+                    began,
+                    nanos: net(report.straddling_ticks, 1),
+                }),
+            counts: items.zip(&report.counts).filter_map(count).collect(),
+            ..ZoneTimes::default()
+        };
+        let (table, number) = (report.table, report.number);
+        let task = || intake.tasks.at(report.task, &mut intake.stream.out).id;
+        let task = self.zones.task_of(table, task);
+        let parent = Some(report.parent).filter(|&parent| parent != 0);
+        let name = || text::decode(channel::text(&report.name));
+        (self.zones).add(ZoneKey { table, number }, parent, task, name, &times);
+    }
 }

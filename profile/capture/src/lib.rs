@@ -27,6 +27,7 @@ mod schedule;
 mod stream;
 mod system;
 mod word;
+mod zones;
 
 pub use budget::Budget;
 pub use event_period::EventPeriod;
@@ -42,3 +43,4 @@ pub use schedule::{Due, Pace, Schedule};
 pub use stream::Stream;
 pub use system::{Interface, LoadedCode, System};
 pub use word::Word;
+pub use zones::{ZoneKey, ZoneLog};

@@ -1,4 +1,4 @@
-//! Puts samples and marks into one order of time, as the bytes of a recording.
+//! Puts samples, marks and intervals into one order of time, as the bytes of a recording.
 
 use alloc::collections::VecDeque;
 
@@ -12,9 +12,9 @@ pub struct Stream {
     pub out: Encoder,
     /// Samples from this time on are left out.
     end: Micros,
-    /// Marks that no sample has passed yet, in order of time.
-    marks: VecDeque<Mark>,
-    /// A sample before this time passes no mark, and is neither in a pause nor after the end.
+    /// The events that no sample has passed yet, in order of their times.
+    waiting: VecDeque<(Micros, Event)>,
+    /// A sample before this time passes no event, and is neither in a pause nor after the end.
     next_deadline: Micros,
     is_paused: bool,
 }
@@ -24,7 +24,7 @@ impl Stream {
         Self {
             out: Encoder::new(),
             end,
-            marks: VecDeque::new(),
+            waiting: VecDeque::new(),
             next_deadline: end,
             is_paused: false,
         }
@@ -45,35 +45,54 @@ impl Stream {
 
     /// The mark is written when time has [advanced](Self::advance) to it.
     pub fn mark(&mut self, time: Micros, kind: MarkKind) {
-        let earlier = self.marks.iter().rposition(|mark| mark.time <= time);
-        (self.marks).insert(earlier.map_or(0, |index| index + 1), Mark { time, kind });
+        if time <= self.end {
+            self.add_at(time, Event::Mark(Mark { time, kind }));
+        }
+    }
+
+    /// The event is written when time has advanced to `time`, or else to the end.
+    pub fn add_at(&mut self, time: Micros, event: Event) {
+        let time = time.min(self.end);
+        let earlier = self.waiting.iter().rposition(|it| it.0 <= time);
+        (self.waiting).insert(earlier.map_or(0, |index| index + 1), (time, event));
         self.next_deadline = self.next_deadline.min(time);
     }
 
-    /// Writes the marks up to `time`. Returns whether a sample at that time counts.
+    /// Writes the events up to `time`. Returns whether a sample at that time counts.
     #[inline(always)]
     pub fn advance(&mut self, time: Micros) -> bool {
-        time < self.next_deadline || self.write_marks(time)
+        time < self.next_deadline || self.write_waiting(time)
     }
 
     #[inline(never)]
-    fn write_marks(&mut self, time: Micros) -> bool {
-        while let Some(mark) = self.marks.pop_front_if(|mark| mark.time <= time) {
-            let is_wanted = match mark.kind {
-                MarkKind::Pause => !core::mem::replace(&mut self.is_paused, true),
-                MarkKind::Resume => core::mem::take(&mut self.is_paused),
-                _ => !self.is_full(),
+    fn write_waiting(&mut self, time: Micros) -> bool {
+        while let Some((_, event)) = self.waiting.pop_front_if(|it| it.0 <= time) {
+            let is_wanted = match &event {
+                Event::Mark(mark) => self.pass(&mark.kind),
+                _ => true,
             };
-            if is_wanted && mark.time <= self.end {
-                self.out.add(&Event::Mark(mark));
+            if is_wanted {
+                self.out.add(&event);
             }
         }
-        let next = self.marks.front().map_or(self.end, |mark| mark.time);
+        let next = self.waiting.front().map_or(self.end, |it| it.0);
         self.next_deadline = if self.is_paused {
             0
         } else {
             next.min(self.end)
         };
         !self.is_paused && time < self.end
+    }
+
+    /// Follows a mark. Returns whether it is to be written.
+    fn pass(&mut self, mark: &MarkKind) -> bool {
+        match mark {
+            MarkKind::Pause => !core::mem::replace(&mut self.is_paused, true),
+            MarkKind::Resume => core::mem::take(&mut self.is_paused),
+            MarkKind::Label { .. }
+            | MarkKind::FrameEnd(_)
+            | MarkKind::VerticalBlank
+            | MarkKind::Switch(_) => !self.is_full(),
+        }
     }
 }

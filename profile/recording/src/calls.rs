@@ -15,7 +15,8 @@ pub struct Counting {
     pub files: bool,
 }
 
-/// The calls of one interval, which is about a second long.
+/// The calls of one interval. An interval ends at every label, and several times a second; in older
+/// recordings only once a second.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Calls {
     pub from: Micros,
@@ -25,19 +26,17 @@ pub struct Calls {
     pub files: Vec<FileName>,
     pub counts: Vec<CallCount>,
     pub file_calls: Vec<FileCalls>,
+    /// The game frames that both began and ended in the interval.
     pub frames: Vec<CountedFrames>,
     /// Calls for which the tables had no room.
     pub lost: u64,
     /// Slots that could not be patched, or that another program has patched over.
     pub displaced: u32,
+    /// The game frames that ended in the interval and began before it.
+    pub straddling: Vec<StraddlingFrames>,
 }
 
 impl Calls {
-    /// An interval belongs to the range that holds this time.
-    pub fn middle(&self) -> Micros {
-        self.from.midpoint(self.until)
-    }
-
     pub(crate) fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
         let of_counts = self.counts.iter_mut().map(|count| &mut count.stack);
         of_counts.chain(self.file_calls.iter_mut().map(|calls| &mut calls.stack))
@@ -128,6 +127,14 @@ pub struct CountedFrames {
     pub calls: Vec<FrameCalls>,
 }
 
+/// A game frame that was under way when an interval began, with all of its calls.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StraddlingFrames {
+    pub began: Micros,
+    /// More than one only if the later ones ended before the calls could be read.
+    pub frames: CountedFrames,
+}
+
 /// The calls of one function in some game frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameCalls {
@@ -135,4 +142,13 @@ pub struct FrameCalls {
     pub calls: u64,
     /// The most in any one of them.
     pub most: u64,
+}
+
+impl FrameCalls {
+    /// Adds the calls of one function in further frames.
+    pub fn add(&mut self, other: &Self) {
+        self.function = other.function;
+        self.calls = self.calls.saturating_add(other.calls);
+        self.most = self.most.max(other.most);
+    }
 }

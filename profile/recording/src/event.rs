@@ -9,6 +9,7 @@ use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
 use crate::sample::{Micros, Sample, Stack};
 use crate::task::{Task, TaskId};
+use crate::zones::Zones;
 
 /// One entry of a recording. The rare ones are boxed to keep the common ones small.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,8 +27,10 @@ pub enum Event {
     /// May come at any time, and replaces the module's earlier names.
     Names(Box<Names>),
     Mark(Mark),
-    /// A zone's totals so far, which replace earlier ones of the same task and path.
+    /// A zone's totals so far, which replace earlier ones of the same task and path. Only older
+    /// recordings have it; newer ones have `Zones`.
     Zone(Box<Zone>),
+    Zones(Box<Zones>),
     /// Comes several times a second, and once more when sampling has ended.
     Status(Box<Status>),
     Counting(Box<Counting>),

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use crate::calls::{
     CallCount, Calls, CountedFrames, Counting, FileCalls, FileName, FileOperation, FrameCalls,
-    PublicFunction,
+    PublicFunction, StraddlingFrames,
 };
 use crate::event::{Count, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
@@ -20,6 +20,7 @@ use crate::names::{
 use crate::sample::StackId;
 use crate::task::{Task, TaskId, TaskRole};
 use crate::wire::{self, Wire, byte};
+use crate::zones::{CallTimes, StraddlingCall, ZoneId, ZoneName, ZoneTimes, Zones};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -70,15 +71,21 @@ structs! {
     Line { offset, file, line }
     Inlined { offset, name, call_file, call_line }
     Zone { task, path, calls, self_nanos, total_nanos, min_nanos, max_nanos, counts }
+    Zones { from, until, names, times, lost, other_library }
+    ZoneName { id, task, parent, name }
+    ZoneTimes { zone, calls, self_nanos, total_nanos, whole, straddling, counts }
+    CallTimes { calls, nanos, min_nanos, max_nanos }
+    StraddlingCall { began, nanos }
     Count { event, count }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
     Counting { count, frame, files }
-    Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced }
+    Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced; straddling }
     PublicFunction { id, library, name }
     FileName { id, name }
     CallCount { function, task, stack, calls }
     FileCalls { file, task, stack, operation, calls, bytes, micros }
     CountedFrames { task, ended_by, frames, calls }
+    StraddlingFrames { began, frames }
     FrameCalls { function, calls, most }
 }
 
@@ -171,4 +178,5 @@ ids! {
     TaskId < limits::TASKS;
     ModuleId < limits::MODULES;
     StackId < limits::STACKS;
+    ZoneId < limits::ZONES;
 }

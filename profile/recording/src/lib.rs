@@ -29,11 +29,12 @@ mod sample;
 mod task;
 mod thinner;
 mod wire;
+mod zones;
 
 pub use address::{LinkAddress, ReturnAddress, RuntimeAddress};
 pub use calls::{
     CallCount, Calls, CountedFrames, Counting, FileCalls, FileName, FileOperation, FrameCalls,
-    PublicFunction,
+    PublicFunction, StraddlingFrames,
 };
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};
@@ -51,3 +52,4 @@ pub use names::{
 pub use sample::{Micros, Sample, SampleFlags, Stack, StackId};
 pub use task::{Task, TaskId, TaskRole};
 pub use thinner::Thinner;
+pub use zones::{CallTimes, StraddlingCall, ZoneId, ZoneName, ZoneTimes, Zones};

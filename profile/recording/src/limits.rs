@@ -12,5 +12,7 @@ pub const MODULES: u32 = 1 << 16;
 pub const TIME: u64 = 1 << 45;
 /// Every counted function's id is below this.
 pub const COUNTED_FUNCTIONS: u32 = 1 << 12;
+/// Every zone's id is below this.
+pub const ZONES: u32 = 1 << 15;
 /// Every file's id is below this.
 pub const FILES: u32 = 1 << 13;

@@ -21,6 +21,7 @@ const LABEL: u8 = 7;
 const COUNTING: u8 = 8;
 const CALLS: u8 = 9;
 const CODE: u8 = 10;
+const ZONES: u8 = 18;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -81,6 +82,7 @@ impl Context {
             Event::Task(task) => sized(TASK, out, &|out| task.put(out)),
             Event::Names(names) => sized(NAMES, out, &|out| names.put(out)),
             Event::Zone(zone) => sized(ZONE, out, &|out| zone.put(out)),
+            Event::Zones(zones) => sized(ZONES, out, &|out| zones.put(out)),
             Event::Status(status) => sized(STATUS, out, &|out| status.put(out)),
             Event::Counting(counting) => sized(COUNTING, out, &|out| counting.put(out)),
             Event::Calls(calls) => sized(CALLS, out, &|out| calls.put(out)),
@@ -274,6 +276,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         TASK => Wire::get(body).map(Event::Task),
         NAMES => Wire::get(body).map(Event::Names),
         ZONE => Wire::get(body).map(Event::Zone),
+        ZONES => Wire::get(body).map(Event::Zones),
         STATUS => Wire::get(body).map(Event::Status),
         COUNTING => Wire::get(body).map(Event::Counting),
         CALLS => Wire::get(body).map(Event::Calls),
@@ -283,6 +286,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
     let sound = |event: &Event| match event {
         Event::Status(status) => status.time < limits::TIME,
         Event::Calls(calls) => calls.from <= calls.until && calls.until < limits::TIME,
+        Event::Zones(zones) => zones.from <= zones.until && zones.until < limits::TIME,
         Event::Mark(mark) => mark.time < limits::TIME,
         Event::Names(names) => names.functions.is_sorted_by_key(|function| function.start),
         _ => true,

@@ -40,6 +40,8 @@ pub use model::filter::Filter;
 pub use model::profile::Profile;
 pub use model::profile::counts::Counts;
 pub use model::profile::modules::ModuleInfo;
+pub use model::profile::span::{Choice, Span};
+pub use model::profile::zones::{ZoneSum, ZoneSums};
 pub use model::range::{Bound, RangeFinder};
 pub use model::resolved::function::{FunctionId, FunctionInfo, Kind};
 pub use model::resolved::functions::Functions;

@@ -4,4 +4,5 @@ mod counts;
 mod files;
 mod frames;
 mod guests;
+mod ranges;
 mod safety;

@@ -18,7 +18,7 @@ use amiga_sys::{
     ExecBase, ExecIFace, InterfaceData, MEMF_EXECUTABLE, SignalSemaphore, TRUE, Task, tag,
 };
 use hieronymus_capture::Word;
-use hieronymus_channel::semaphore;
+use hieronymus_channel::{Counters, semaphore};
 
 const NAME: &CStr = c"Hieronymus stubs 1";
 
@@ -246,6 +246,19 @@ impl Block {
     pub fn target_of(&self, address: u32) -> Option<u32> {
         let index = address.wrapping_sub(self.shared.stubs) as usize / size_of::<[u32; 4]>();
         Some(self.routes.get(index)?.target.get())
+    }
+
+    /// What changes with a call: [`Shared::written`], [`Shared::lost`], and each site's count.
+    pub fn counters(&'static self) -> Counters {
+        let shared = &self.shared;
+        // SAFETY: a site begins with its count, and the block is locked.
+        unsafe {
+            Counters::new(
+                [&shared.written, &shared.lost],
+                &self.sites,
+                &shared.sites_used,
+            )
+        }
     }
 
     /// The index of the route at `address`. It may be out of bounds.

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use hieronymus_recording::{CountedFrames, FrameCalls, TaskId};
+use hieronymus_recording::{CountedFrames, FrameCalls, Micros, StraddlingFrames, TaskId};
 
 /// Of further tasks, the frames are marked and their calls are not summed by frame.
 const MOST_TASKS: usize = 8;
@@ -17,14 +17,51 @@ struct Frames {
     ended_by: Option<FrameEnd>,
     /// Whether the frame under way began with an end, and has met no pause.
     is_whole: bool,
-    /// How many have ended since the counts were last read.
+    /// When the frame under way began.
+    began: Micros,
+    /// How many frames have ended since the counts were last read, and when the last one did.
     ended: u64,
+    last_end: Micros,
     /// By function: the calls in the frame under way, and the functions for which that is not 0.
     under_way: Vec<u32>,
     called: Vec<u32>,
-    /// Of the interval so far. `sums` is by function.
+    /// The frames that lie wholly in the interval so far, and by function their calls.
     frames: u64,
     sums: Vec<FrameCalls>,
+    /// The frame that has ended in the interval, and began before it.
+    straddling: Option<StraddlingFrames>,
+}
+
+impl Frames {
+    fn close(&mut self, interval_start: Micros, is_paused: bool) {
+        let ended = mem::take(&mut self.ended);
+        let is_whole = mem::replace(&mut self.is_whole, !is_paused) && !is_paused;
+        let began = mem::replace(&mut self.began, self.last_end);
+        let calls = self.called.drain(..).map(|function| {
+            let calls = u64::from(mem::take(&mut self.under_way[function as usize]));
+            // Where several have ended before the counts could be read, only their mean is known.
+            let most = calls.div_ceil(ended);
+            FrameCalls {
+                function,
+                calls,
+                most,
+            }
+        });
+        if !is_whole {
+            calls.for_each(drop);
+        } else if began < interval_start {
+            let frames = CountedFrames {
+                task: self.task,
+                ended_by: self.ended_by.map(|(_, function)| function),
+                frames: ended,
+                calls: calls.collect(),
+            };
+            self.straddling = Some(StraddlingFrames { began, frames });
+        } else {
+            self.frames += ended;
+            calls.for_each(|calls| self.sums[calls.function as usize].add(&calls));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -44,7 +81,13 @@ impl FrameCounts {
 
     /// Returns whether this ends a frame: it does not if the task has used a function of a lower
     /// rank. There are so many `functions`.
-    pub fn end(&mut self, task: TaskId, by: Option<FrameEnd>, functions: usize) -> bool {
+    pub fn end(
+        &mut self,
+        task: TaskId,
+        by: Option<FrameEnd>,
+        time: Micros,
+        functions: usize,
+    ) -> bool {
         let found = self.0.iter().position(|frames| frames.task == task);
         let at = found.unwrap_or(self.0.len());
         if found.is_none() && at < MOST_TASKS {
@@ -52,45 +95,40 @@ impl FrameCounts {
                 task,
                 ended_by: by,
                 is_whole: false,
+                began: 0,
                 ended: 0,
+                last_end: 0,
                 under_way: alloc::vec![0; functions],
                 called: Vec::new(),
                 frames: 0,
                 sums: alloc::vec![FrameCalls::default(); functions],
+                straddling: None,
             });
         }
         let Some(frames) = self.0.get_mut(at) else {
             return true;
         };
         frames.ended_by = frames.ended_by.min(by);
-        frames.ended += u64::from(frames.ended_by == by);
+        if frames.ended_by == by {
+            (frames.ended, frames.last_end) = (frames.ended + 1, time);
+        }
         frames.ended_by == by
     }
 
     /// Gives the calls so far to the frames that have ended.
-    pub fn close(&mut self, is_paused: bool) {
-        for frames in &mut self.0 {
-            let ended = mem::take(&mut frames.ended);
-            frames.is_whole &= !is_paused;
-            if ended == 0 {
-                continue;
-            }
-            let is_whole = mem::replace(&mut frames.is_whole, !is_paused);
-            frames.frames += if is_whole { ended } else { 0 };
-            for function in frames.called.drain(..) {
-                let calls = u64::from(mem::take(&mut frames.under_way[function as usize]));
-                let sum = &mut frames.sums[function as usize];
-                if is_whole {
-                    // Several end at once only under a `Forbid()`. Their mean is all that is known.
-                    let most = sum.most.max(calls.div_ceil(ended));
-                    (sum.function, sum.calls, sum.most) = (function, sum.calls + calls, most);
-                }
-            }
+    pub fn close(&mut self, interval_start: Micros, is_paused: bool) {
+        for frames in self.0.iter_mut().filter(|frames| frames.ended != 0) {
+            frames.close(interval_start, is_paused);
         }
     }
 
-    /// Ends the interval.
-    pub fn take(&mut self) -> Vec<CountedFrames> {
+    /// Leaves out the frames under way, since a pause has begun or ended.
+    pub fn interrupt(&mut self) {
+        self.0.iter_mut().for_each(|frames| frames.is_whole = false);
+    }
+
+    /// Ends the interval. Returns the frames that lie wholly in it, and those that began before it.
+    pub fn take(&mut self) -> (Vec<CountedFrames>, Vec<StraddlingFrames>) {
         let take = |frames: &mut Frames| CountedFrames {
             task: frames.task,
             ended_by: frames.ended_by.map(|(_, function)| function),
@@ -102,6 +140,8 @@ impl FrameCounts {
                 .map(mem::take))
             .collect(),
         };
-        self.0.iter_mut().map(take).collect()
+        let whole = self.0.iter_mut().map(take).collect();
+        let straddling = self.0.iter_mut().filter_map(|it| it.straddling.take());
+        (whole, straddling.collect())
     }
 }

@@ -8,13 +8,14 @@ use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use amiga::signal::Signals;
 use hashbrown::HashMap;
 use hieronymus_capture::Word;
+use hieronymus_channel::Counters;
 use hieronymus_recording::{
     CallCount, Calls, Event, FileCalls, MarkKind, Micros, PublicFunction, RuntimeAddress, StackId,
     TaskId,
 };
 use rustc_hash::FxBuildHasher;
 
-use super::block::{NOTICES, Notice, RETURNS, SITES};
+use super::block::{NOTICES, Notice, RETURNS};
 use super::files::Files;
 use super::frames::FrameCounts;
 use super::patcher::Patcher;
@@ -22,8 +23,6 @@ use super::plan::CountingPlan;
 use crate::chosen::Chosen;
 use crate::intake::Intake;
 use crate::outcome::StartError;
-
-const INTERVAL: Micros = 1_000_000;
 
 /// Where a site's calls are summed.
 #[derive(Clone, Copy, Default)]
@@ -48,7 +47,11 @@ pub struct CallReader {
     is_named: Vec<bool>,
     files: Files,
     frames: FrameCounts,
+    /// The block's count of lost calls when it was last read.
     lost: u32,
+    is_paused: bool,
+    /// A pause has begun or ended since the last reading, so it is not known which calls count.
+    is_uncertain: bool,
 }
 
 impl CallReader {
@@ -63,12 +66,19 @@ impl CallReader {
             files: Files::default(),
             frames: FrameCounts::default(),
             lost: 0,
+            is_paused: false,
+            is_uncertain: false,
             plan,
         })
     }
 
     pub fn signals(&self) -> Signals {
         self.patcher.signals()
+    }
+
+    /// What [`read`](Self::read) is to be given the values of.
+    pub fn counters(&self) -> Counters {
+        self.patcher.block.counters()
     }
 
     pub fn start(&mut self, intake: &mut Intake) {
@@ -86,28 +96,42 @@ impl CallReader {
         }
     }
 
-    /// Reads the counts and the notices. [`close_frames`](Self::close_frames) must follow.
-    pub fn read(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
-        let (block, is_paused) = (self.patcher.block, intake.stream.is_paused());
-        let used = (block.shared.sites_used.get() as usize).min(SITES);
-        self.sites.resize(used, Default::default());
-        for (index, site) in block.sites[..used].iter().enumerate() {
-            let count = site.count.get();
+    /// Leaves out the calls up to the instant at which the counters had these values.
+    pub fn skip(&mut self, counters: &[u32], chosen: &mut Chosen, intake: &mut Intake) {
+        let was_paused = mem::replace(&mut self.is_paused, true);
+        self.read(counters, chosen, intake);
+        self.is_paused = was_paused;
+    }
+
+    /// Adds the calls up to the instant at which the counters had these values. Instants must come
+    /// in order. [`close_frames`](Self::close_frames) or [`take_mark`](Self::take_mark) must follow.
+    pub fn read(&mut self, counters: &[u32], chosen: &mut Chosen, intake: &mut Intake) {
+        let &[written, lost, ref counts @ ..] = counters else {
+            return;
+        };
+        let (block, is_uncertain) = (self.patcher.block, mem::take(&mut self.is_uncertain));
+        let lost = lost.wrapping_sub(mem::replace(&mut self.lost, lost));
+        self.calls.lost += if self.is_paused { 0 } else { lost.into() };
+        self.sites.resize(counts.len(), Default::default());
+        for (index, &count) in counts.iter().enumerate() {
             let new = count.wrapping_sub(mem::replace(&mut self.sites[index].0, count));
-            if new == 0 || is_paused {
+            if new == 0 || (self.is_paused && !is_uncertain) {
                 continue;
             } else if let Row::Unknown = self.sites[index].1 {
                 let row = self.row_of(index, chosen, intake);
                 self.sites[index].1 = row.map_or(Row::Nowhere, Row::At);
             }
-            if let Row::At(row) = self.sites[index].1 {
-                let sum = &mut self.calls.counts[row as usize];
-                sum.calls += u64::from(new);
-                self.frames.add(sum.task, sum.function, new);
+            match self.sites[index].1 {
+                Row::At(_) if is_uncertain => self.calls.lost += u64::from(new),
+                Row::At(row) => {
+                    let sum = &mut self.calls.counts[row as usize];
+                    sum.calls += u64::from(new);
+                    self.frames.add(sum.task, sum.function, new);
+                }
+                Row::Unknown | Row::Nowhere => {}
             }
         }
-        // An interrupt may go on adding notices, so those that come meanwhile wait.
-        let (taken, written) = (&block.shared.taken, block.shared.written.acquire());
+        let taken = &block.shared.taken;
         while taken.get() != written {
             self.take_notice(
                 &block.notices[taken.get() as usize % NOTICES],
@@ -192,7 +216,7 @@ impl CallReader {
             let task =
                 self.counted_task(notice.task.get(), notice.argument.get(), chosen, intake)?;
             let by = Some((rank, self.name(function)));
-            if self.frames.end(task, by, self.plan.patches.len()) {
+            if self.frames.end(task, by, end, self.plan.patches.len()) {
                 intake.stream.mark(end, MarkKind::FrameEnd(task));
             }
             return Some(());
@@ -213,7 +237,7 @@ impl CallReader {
             bytes: call.bytes,
             micros: end.saturating_sub(start),
         };
-        if !intake.stream.is_paused() {
+        if !self.is_paused {
             let sums = &mut self.calls.file_calls;
             let row = *self.file_rows.entry(new.key()).or_insert(sums.len() as u32);
             match sums.get_mut(row as usize) {
@@ -224,42 +248,50 @@ impl CallReader {
         Some(())
     }
 
-    /// A program has marked the end of a frame. Returns whether that counts: `FRAME` replaces it.
-    pub fn end_marked_frame(&mut self, task: TaskId) -> bool {
-        self.plan.asked.frame.is_empty() && self.frames.end(task, None, self.plan.patches.len())
-    }
-
-    pub fn close_frames(&mut self, intake: &Intake) {
-        self.frames.close(intake.stream.is_paused());
-    }
-
-    /// Writes the interval if a new second has begun. Where the main process is behind, an interval
-    /// gets longer and nothing is lost.
-    pub fn write_if_due(&mut self, intake: &mut Intake) {
-        if intake.now() / INTERVAL != self.calls.from / INTERVAL && !intake.stream.is_full() {
-            self.write(intake);
+    /// Follows a mark. `is_read` says whether the calls up to it have just been read. Returns whether
+    /// the mark counts: `FRAME` replaces a program's own ends of frames.
+    pub fn take_mark(&mut self, mark: &MarkKind, time: Micros, is_read: bool) -> bool {
+        let (mut counts, mut is_paused) = (true, self.is_paused);
+        match *mark {
+            MarkKind::FrameEnd(task) => {
+                counts = self.plan.asked.frame.is_empty()
+                    && self.frames.end(task, None, time, self.plan.patches.len());
+            }
+            MarkKind::Pause => is_paused = true,
+            MarkKind::Resume => is_paused = false,
+            MarkKind::Label { .. } | MarkKind::VerticalBlank | MarkKind::Switch(_) => {}
         }
+        if is_read {
+            self.close_frames();
+        }
+        if is_paused != self.is_paused {
+            self.frames.interrupt();
+            (self.is_paused, self.is_uncertain) = (is_paused, self.is_uncertain || !is_read);
+        }
+        counts
     }
 
-    /// Writes the last interval, and restores the slots.
-    pub fn finish(mut self, intake: &mut Intake) {
+    /// Gives the calls so far to the frames that have ended.
+    pub fn close_frames(&mut self) {
+        self.frames.close(self.calls.from, self.is_paused);
+    }
+
+    /// For the last interval: notes how many slots have lost their stub.
+    pub fn note_displaced(&mut self) {
         self.calls.displaced = self.patcher.displaced();
-        self.write(intake);
     }
 
-    fn write(&mut self, intake: &mut Intake) {
-        let (mut calls, lost) = (
-            mem::take(&mut self.calls),
-            self.patcher.block.shared.lost.get(),
-        );
-        (calls.until, self.calls.from) = (intake.now(), intake.now());
+    /// Ends the interval.
+    pub fn take(&mut self, until: Micros) -> Calls {
+        let mut calls = mem::take(&mut self.calls);
+        (calls.until, self.calls.from) = (until, until);
+        calls.counts.retain(|count| count.calls != 0);
         calls.files = mem::take(&mut self.files.new);
-        calls.frames = self.frames.take();
-        calls.lost = lost.wrapping_sub(mem::replace(&mut self.lost, lost)).into();
-        intake.stream.out.add(&Event::Calls(Box::new(calls)));
+        (calls.frames, calls.straddling) = self.frames.take();
         self.rows.clear();
         self.file_rows.clear();
         self.sites.iter_mut().for_each(|site| site.1 = Row::Unknown);
+        calls
     }
 }
 

@@ -8,3 +8,4 @@ mod resolver;
 mod ring;
 mod schedule;
 mod stream;
+mod zones;

@@ -1,6 +1,5 @@
 //! Counted calls by function and by caller, each beside the time that was sampled in them.
 
-use alloc::vec;
 use alloc::vec::Vec;
 
 use hieronymus_recording::{Frame, NoModule, StackId, TaskId};
@@ -92,11 +91,9 @@ impl Resolved<'_> {
         }
         let mut sites = sites.to_vec();
         sort::by(&mut sites, |a, b| a.1.cmp(&b.1));
-        let mut below = vec![0; stacks.len() as usize];
-        self.rows(&mut |row| {
-            if tasks.get((row.task.0, 0)) != 0 {
-                below[row.stack.0 as usize] += self.weight_in(self.shown_states(), &row);
-            }
+        let mut below = self.weights_in_span(&|row| match tasks.get((row.task.0, 0)) {
+            0 => 0,
+            _ => self.weight_in(self.shown_states(), row),
         });
         for id in self.cancel.steps((1..stacks.len()).rev()) {
             let (stack, weight) = (stacks.get(id), below[id as usize]);

@@ -1,4 +1,4 @@
-//! Turns `FROM` and `UNTIL` into times, where they name marks.
+//! Turns `FROM` and `UNTIL` into times, where they name marks or count from the end.
 //!
 //! A mark may reach the recording after the samples around it, so the marks are found in a pass of
 //! their own, before the profile is made.
@@ -9,7 +9,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::{Event, Mark, MarkKind, Micros};
+use hieronymus_recording::{Event, MarkKind, Micros};
 
 use crate::error::RenderError;
 use crate::pattern;
@@ -25,14 +25,29 @@ const MOST_ENDS: usize = 4096;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Bound {
     Time(Micros),
+    /// So long before the recording ends, or else its beginning.
+    FromEnd(Micros),
     /// A mark's text in any case, or a pattern.
     Mark(String),
+}
+
+impl Bound {
+    /// What `seconds` can read is a time, which counts from the end after a minus sign.
+    pub fn parse(text: String, seconds: &dyn Fn(&str) -> Option<Micros>) -> Self {
+        let time = match text.trim().strip_prefix('-') {
+            Some(rest) => seconds(rest).map(Self::FromEnd),
+            None => seconds(text.trim()).map(Self::Time),
+        };
+        time.unwrap_or(Self::Mark(text))
+    }
 }
 
 /// `FROM` is the first mark that matches it, and `UNTIL` the first that matches after that.
 pub struct RangeFinder {
     from: Option<Bound>,
     until: Option<Bound>,
+    /// The latest time in any event, and the first mark that matches `from`.
+    latest: Micros,
     start: Option<Micros>,
     ends: Vec<Micros>,
     texts: Vec<Box<str>>,
@@ -41,9 +56,10 @@ pub struct RangeFinder {
 impl RangeFinder {
     pub fn new(from: Option<Bound>, until: Option<Bound>) -> Self {
         Self {
-            start: time(&from),
             from,
             until,
+            latest: 0,
+            start: None,
             ends: Vec::new(),
             texts: Vec::new(),
         }
@@ -51,32 +67,58 @@ impl RangeFinder {
 
     /// Whether the recording's events must be given to [`add`](Self::add).
     pub fn needs_marks(&self) -> bool {
-        mark(&self.from).or(mark(&self.until)).is_some()
+        let needs = |bound: &Option<Bound>| !matches!(bound, None | Some(Bound::Time(_)));
+        needs(&self.from) || needs(&self.until)
     }
 
     pub fn add(&mut self, event: &Event) {
-        let Event::Mark(Mark {
-            time,
-            kind: MarkKind::Label { text, .. },
-        }) = event
-        else {
-            return;
+        let time = match event {
+            Event::Sample(sample) => sample.time,
+            Event::Status(status) => status.time,
+            Event::Mark(mark) => mark.time,
+            _ => return,
         };
+        self.latest = self.latest.max(time);
+        if let Event::Mark(mark) = event
+            && let MarkKind::Label { text, .. } = &mark.kind
+        {
+            self.add_label(time, text);
+        }
+    }
+
+    /// A bound's time by the events so far, unless it is a mark.
+    fn time(&self, bound: &Option<Bound>) -> Option<Micros> {
+        match *bound.as_ref()? {
+            Bound::Time(time) => Some(time),
+            Bound::FromEnd(time) => Some(self.latest.saturating_sub(time)),
+            Bound::Mark(_) => None,
+        }
+    }
+
+    fn add_label(&mut self, time: Micros, text: &str) {
         let matches = |bound| mark(bound).is_some_and(|wanted| pattern::matches(wanted, text));
-        if matches(&self.from) && self.start.is_none_or(|start| *time < start) {
-            self.start = Some(*time);
+        if matches(&self.from) && self.start.is_none_or(|start| time < start) {
+            self.start = Some(time);
         }
         if matches(&self.until) {
-            if self.ends.len() == MOST_ENDS {
-                // Only an end after the start can be chosen, and the start is still to come.
-                let start = self.start.or(mark(&self.from).and(Some(*time)));
-                self.ends.retain(|&end| Some(end) > start);
-                self.ends.truncate(MOST_ENDS / 2);
+            if self.ends.len().is_multiple_of(MOST_ENDS) {
+                self.drop_useless_ends(time);
             }
-            self.ends.push(*time);
+            self.ends.push(time);
         }
-        if self.texts.len() < MOST_TEXTS && !self.texts.contains(text) {
-            self.texts.push(text.clone());
+        if self.texts.len() < MOST_TEXTS && !self.texts.iter().any(|it| **it == *text) {
+            self.texts.push(text.into());
+        }
+    }
+
+    /// Only the first end after the start can be chosen.
+    fn drop_useless_ends(&mut self, now: Micros) {
+        let still_to_come = mark(&self.from).and(Some(now));
+        let start = self.time(&self.from).or(self.start).or(still_to_come);
+        self.ends.retain(|&end| Some(end) > start);
+        // A start that counts from the end moves on with every event.
+        if !matches!(self.from, Some(Bound::FromEnd(_))) {
+            self.ends.truncate(MOST_ENDS / 2);
         }
     }
 
@@ -85,12 +127,13 @@ impl RangeFinder {
         self,
         catalog: &dyn Catalog,
     ) -> Result<(Option<Micros>, Option<Micros>), RenderError> {
-        let after_start = self.ends.iter().filter(|&&end| Some(end) > self.start);
-        let end = time(&self.until).or(after_start.min().copied());
+        let start = self.time(&self.from).or(self.start);
+        let after_start = self.ends.iter().filter(|&&end| Some(end) > start);
+        let end = self.time(&self.until).or(after_start.min().copied());
         let (keyword, wanted, is_known) = match (mark(&self.from), mark(&self.until)) {
-            (Some(wanted), _) if self.start.is_none() => ("FROM", wanted, false),
+            (Some(wanted), _) if start.is_none() => ("FROM", wanted, false),
             (_, Some(wanted)) if end.is_none() => ("UNTIL", wanted, !self.ends.is_empty()),
-            _ => return Ok((self.start, end)),
+            _ => return Ok((start, end)),
         };
         let message = match is_known {
             true => Msg::MarkTooEarly,
@@ -105,13 +148,6 @@ impl RangeFinder {
         Err(RenderError::BadOption(
             catalog.format(message, &[&given, &marks]),
         ))
-    }
-}
-
-fn time(bound: &Option<Bound>) -> Option<Micros> {
-    match bound {
-        Some(Bound::Time(time)) => Some(*time),
-        _ => None,
     }
 }
 

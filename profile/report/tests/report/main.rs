@@ -5,6 +5,7 @@ mod damage;
 mod elapsed;
 mod filters;
 mod hitches;
+mod intervals;
 mod labels;
 mod live;
 mod notes;

@@ -84,8 +84,12 @@ fn sampling(page: &Layout) -> Vec<String> {
     for (count, message) in [
         (status.lost, Msg::NoteLost),
         (profile.refused, Msg::NoteRefused),
+        (profile.zones.lost, Msg::NoteZonesLost),
     ] {
         notes.extend((count != 0).then(|| page.text(message, &[&count])));
+    }
+    if let Some(version) = &profile.zones.other_library {
+        notes.push(page.text(Msg::NoteOtherLibrary, &[version]));
     }
     if profile.paused() != 0 {
         notes.push(page.text(Msg::NotePaused, &[&seconds(profile.paused())]));

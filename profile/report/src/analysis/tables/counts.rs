@@ -69,7 +69,8 @@ pub fn table(page: &mut Layout, functions: &[CountedFunction], most_callers: usi
         _ if resolved.profile.has_waits() => Msg::CallsAreWithWaits,
         _ => Msg::CallsAre,
     };
-    page.paragraph(message, &[&seconds(counts.from), &seconds(counts.until)])?;
+    let span = counts.span();
+    page.paragraph(message, &[&seconds(span.start), &seconds(span.end)])?;
     let mut columns = Vec::from([(Msg::ColumnZoneCalls, Align::Right(8))]);
     match frames {
         Some(_) => {
@@ -127,10 +128,7 @@ pub fn call_figures(
             ]);
         }
         (Some(_), None) => cells.extend([String::new(), String::new()]),
-        (None, _) => {
-            let time = (counts.until.saturating_sub(counts.from)).saturating_sub(profile.paused());
-            cells.push(scale(calls, 1_000_000, time).to_string());
-        }
+        (None, _) => cells.push(scale(calls, 1_000_000, counts.elapsed).to_string()),
     }
     let mean = || duration(scale(profile.micros(weight), 1000, calls));
     cells.push(

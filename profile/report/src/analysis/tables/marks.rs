@@ -6,10 +6,10 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{MarkKind, Zone};
+use hieronymus_recording::MarkKind;
 
 use crate::analysis::notes::print_disturbance;
-use crate::model::profile::Profile;
+use crate::model::profile::zones::ZoneSum;
 use crate::text::grid::Align;
 use crate::text::layout::Layout;
 use crate::text::number::{compact, duration, seconds};
@@ -54,7 +54,8 @@ pub fn zones(page: &mut Layout) -> fmt::Result {
     for zones in resolved.profile.zones().chunk_by(|a, b| a.task == b.task) {
         if resolved.concerns(zones[0].task) {
             let (profile, task) = (resolved.profile, page.task(zones[0].task));
-            let (start, end) = (seconds(profile.zones.start), seconds(profile.zones.end));
+            let span = profile.zone_span();
+            let (start, end) = (seconds(span.start), seconds(span.end));
             match profile.clock.is_ranged {
                 true => page.paragraph(Msg::ZonesInRange, &[&task, &start, &end])?,
                 false => page.paragraph(Msg::ZonesAre, &[&task])?,
@@ -66,7 +67,7 @@ pub fn zones(page: &mut Layout) -> fmt::Result {
     Ok(())
 }
 
-fn zone_table(page: &mut Layout, zones: &[Zone]) -> fmt::Result {
+fn zone_table(page: &mut Layout, zones: &[ZoneSum]) -> fmt::Result {
     let times = [
         Msg::ColumnSelf,
         Msg::ColumnTotal,
@@ -89,7 +90,7 @@ fn zone_table(page: &mut Layout, zones: &[Zone]) -> fmt::Result {
         above = &zone.path;
         let indent = 2 * shared.min(DEEPEST_INDENT);
         let name = format!("{:indent$}{}", "", zone.path[shared..].join(" / "));
-        page.row_of(&zone_figures(page.resolved.profile, zone), &[&name])?;
+        page.row_of(&zone_figures(zone), &[&name])?;
         for count in &zone.counts {
             let event = format!("{:indent$}  ({})", "", count.event);
             page.row(&["", "", &compact(count.count), "", "", "", &event])?;
@@ -99,13 +100,9 @@ fn zone_table(page: &mut Layout, zones: &[Zone]) -> fmt::Result {
 }
 
 /// Its calls, and its self, total, least, mean and greatest time.
-pub fn zone_figures(profile: &Profile, zone: &Zone) -> [String; 6] {
-    let mean = zone.total_nanos.checked_div(zone.calls).unwrap_or(0);
-    let [own, total, mean] = [zone.self_nanos, zone.total_nanos, mean].map(duration);
-    // An extreme that was reached before the range is 0.
-    let [min, max] = [zone.min_nanos, zone.max_nanos].map(|nanos| match nanos {
-        0 if profile.zones.start != 0 => "?".into(),
-        _ => duration(nanos),
-    });
+pub fn zone_figures(zone: &ZoneSum) -> [String; 6] {
+    let [own, total] = [zone.self_nanos, zone.total_nanos].map(duration);
+    let [min, mean, max] = [zone.min_nanos, zone.mean_nanos, zone.max_nanos]
+        .map(|nanos| nanos.map_or("?".into(), duration));
     [compact(zone.calls), own, total, min, mean, max]
 }

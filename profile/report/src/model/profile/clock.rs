@@ -1,5 +1,7 @@
 //! Which time counts: that between `FROM` and `UNTIL`, less the pauses.
 
+use core::ops::Range;
+
 use hieronymus_recording::{Micros, Status, limits};
 
 use crate::options::Options;
@@ -28,8 +30,12 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(options: &Options) -> Self {
-        let from = options.from.unwrap_or(0).min(limits::TIME);
-        let until = options.until.unwrap_or(limits::TIME).min(limits::TIME);
+        let until = options.until.unwrap_or(limits::TIME);
+        Self::between(options.from.unwrap_or(0), until)
+    }
+
+    pub fn between(from: Micros, until: Micros) -> Self {
+        let (from, until) = (from.min(limits::TIME), until.min(limits::TIME));
         Self {
             from,
             until,
@@ -51,6 +57,10 @@ impl Clock {
     /// The latest time in any event.
     pub fn end(&self) -> Micros {
         self.latest.min(limits::TIME)
+    }
+
+    pub fn range(&self) -> Range<Micros> {
+        self.from..self.until
     }
 
     /// Whether something that ended at `time` lies within the range.
@@ -85,6 +95,14 @@ impl Clock {
             .paused_since
             .map_or(0, |since| self.within(since, self.end()));
         self.paused_within.saturating_add(open)
+    }
+
+    /// All time that was paused before `time`, which is not before the last pause or resumption.
+    pub fn paused_before(&self, time: Micros) -> Micros {
+        let open = self
+            .paused_since
+            .map_or(0, |since| time.saturating_sub(since));
+        self.paused.saturating_add(open)
     }
 
     pub fn elapsed(&self) -> Micros {

@@ -1,16 +1,17 @@
-//! The counted calls within the range.
-//!
-//! They are recorded a second at a time, so a range has the intervals whose middles lie in it.
+//! The counted calls in the [`Span`] that stands for the range.
 
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
+use core::ops::Range;
 
 use hieronymus_recording::{
     CallCount, Calls, CountedFrames, Counting, FileCalls, Micros, PublicFunction, TaskId, limits,
 };
 
 use super::clock::Clock;
+use super::span::{Choice, Span};
 use crate::model::paged::slot;
 
 /// Of each kind. Calls that need a further row count as lost.
@@ -29,9 +30,11 @@ pub struct Counts {
     /// In order of their keys.
     pub file_calls: Vec<FileCalls>,
     pub frames: Vec<CountedFrames>,
-    /// From the first interval's start to the last one's end.
-    pub from: Micros,
-    pub until: Micros,
+    span: Span,
+    /// The time in the span that was not paused.
+    pub elapsed: Micros,
+    /// All paused time before the end of the last interval, chosen or not.
+    paused: Micros,
     pub lost: u64,
     pub displaced: u32,
 }
@@ -50,12 +53,15 @@ impl Counts {
             ) = file.name;
         }
         self.displaced = self.displaced.max(calls.displaced);
-        if !clock.contains(calls.middle()) {
-            return Some(());
-        } else if self.until == 0 {
-            self.from = calls.from;
+        let paused = clock.paused_before(calls.until);
+        let paused = paused.saturating_sub(mem::replace(&mut self.paused, paused));
+        match self.span.offer(calls.from..calls.until, clock.range()) {
+            Choice::Skip => return Some(()),
+            Choice::Add => {}
+            Choice::Replace => self.clear(),
         }
-        self.until = self.until.max(calls.until);
+        let length = calls.until.saturating_sub(calls.from);
+        self.elapsed = self.elapsed.saturating_add(length.saturating_sub(paused));
         self.lost = self.lost.saturating_add(calls.lost);
         for new in calls.counts {
             (new.stack.0 < stacks).then_some(())?;
@@ -74,7 +80,22 @@ impl Counts {
                 Err(_) => self.lost = self.lost.saturating_add(new.calls),
             }
         }
-        (calls.frames.into_iter()).try_for_each(|frames| self.add_frames(frames))
+        let start = self.span.times().start;
+        let within = calls.straddling.into_iter().filter(|it| it.began >= start);
+        let mut frames = within.map(|it| it.frames).chain(calls.frames);
+        frames.try_for_each(|frames| self.add_frames(frames))
+    }
+
+    fn clear(&mut self) {
+        self.calls.clear();
+        self.file_calls.clear();
+        self.frames.clear();
+        (self.elapsed, self.lost) = (0, 0);
+    }
+
+    /// The time that the counts cover. It is the range itself if that lies between marks.
+    pub fn span(&self) -> Range<Micros> {
+        self.span.times()
     }
 
     fn add_frames(&mut self, new: CountedFrames) -> Option<()> {
@@ -86,9 +107,7 @@ impl Counts {
         sum.frames = sum.frames.saturating_add(new.frames);
         for calls in new.calls {
             (calls.function < limits::COUNTED_FUNCTIONS).then_some(())?;
-            let sum = slot(&mut sum.calls, calls.function);
-            (sum.function, sum.most) = (calls.function, sum.most.max(calls.most));
-            sum.calls = sum.calls.saturating_add(calls.calls);
+            slot(&mut sum.calls, calls.function).add(&calls);
         }
         Some(())
     }

@@ -2,16 +2,20 @@
 
 mod clock;
 pub mod counts;
+mod edge;
 pub mod modules;
-mod zones;
+pub mod span;
+mod zone_totals;
+pub mod zones;
 
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use hieronymus_recording::{
     Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink, Stack, StackId,
-    Status, Task, TaskId, TaskRole, Unit, Zone, limits,
+    Status, Task, TaskId, TaskRole, Unit, limits,
 };
 
 use crate::cancel::Cancel;
@@ -19,13 +23,14 @@ use crate::model::paged::slot;
 use crate::model::series::TimeSeries;
 use crate::model::series::frames::FrameTimes;
 use crate::model::stacks::Stacks;
-use crate::model::state::State;
+use crate::model::state::{StackWeight, State, TaskState};
 use crate::options::Options;
 use crate::text::number::scale;
 use clock::Clock;
 use counts::Counts;
+use edge::Edge;
 use modules::{ModuleInfo, Modules};
-use zones::Zones;
+use zones::{ZoneSum, ZoneSums};
 
 const MOST_LABELS: usize = 1000;
 /// Taken for the rate while the run's own event is missing.
@@ -57,8 +62,10 @@ pub struct Profile {
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
     pub(crate) more_labels: usize,
-    pub(crate) zones: Zones,
+    pub zones: ZoneSums,
     counts: Counts,
+    /// The samples around the start and the end of the range, if calls are counted.
+    edges: Option<Box<[Edge; 2]>>,
     pub(crate) refused: u64,
 }
 
@@ -77,8 +84,9 @@ impl Profile {
             modules: Modules::default(),
             labels: Vec::new(),
             more_labels: 0,
-            zones: Zones::default(),
+            zones: ZoneSums::default(),
             counts: Counts::default(),
+            edges: None,
             refused: 0,
         };
         profile.prepare_series(false);
@@ -121,9 +129,21 @@ impl Profile {
                 let id = task.id.0;
                 *slot(&mut self.tasks, id) = Some(task);
             }
-            Event::Zone(zone) => self.zones.add(*zone, &self.clock)?,
-            Event::Counting(asked) => self.counts.asked = Some(asked),
-            Event::Calls(calls) => self.counts.add(*calls, &self.clock, self.stacks.len())?,
+            Event::Zone(zone) => self.zones.add_totals(*zone, &self.clock)?,
+            Event::Zones(zones) if zones.from.max(zones.until) < limits::TIME => {
+                self.zones.add(*zones, &self.clock)?;
+            }
+            Event::Counting(asked) => {
+                let edges = || Box::new([self.clock.from, self.clock.until].map(Edge::new));
+                self.edges = (!asked.count.is_empty()).then(edges);
+                self.counts.asked = Some(asked);
+            }
+            Event::Calls(calls) if calls.from.max(calls.until) < limits::TIME => {
+                for edge in self.edges.iter_mut().flat_map(|edges| edges.iter_mut()) {
+                    edge.end_interval(calls.until);
+                }
+                self.counts.add(*calls, &self.clock, self.stacks.len())?;
+            }
             other => self.modules.add(other)?,
         }
         Some(())
@@ -143,6 +163,9 @@ impl Profile {
             return None;
         }
         self.clock.saw(whole.time);
+        if self.edges.is_some() {
+            self.keep_if_near_an_edge(whole);
+        }
         let mut clipped;
         let mut sample = whole;
         if self.clock.is_ranged {
@@ -168,11 +191,52 @@ impl Profile {
         Some(())
     }
 
+    #[inline(never)]
+    fn keep_if_near_an_edge(&mut self, sample: &Sample) {
+        let rate = self.rate().into();
+        let start = || (sample.time).saturating_sub(scale(sample.weight.into(), 1_000_000, rate));
+        if let Some(edges) = self
+            .edges
+            .as_mut()
+            .filter(|_| !self.clock.is_paused(sample.time))
+        {
+            edges.iter_mut().for_each(|edge| edge.add(sample, start));
+        }
+    }
+
+    /// What turns the range's weights into those of the counted calls' [span](Counts::span): the
+    /// weights to add, and then those to take away.
+    pub fn span_edges(&self) -> [Vec<StackWeight>; 2] {
+        let (span, [mut added, mut removed]) = (self.counts.span(), [Vec::new(), Vec::new()]);
+        let Some([first, last]) = self.edges.as_deref() else {
+            return [added, removed];
+        };
+        // Each stretch goes from the earlier time to the later where the span is the longer.
+        for (edge, from, until) in [(first, span.start, first.time), (last, last.time, span.end)] {
+            let between = Clock::between(from.min(until), from.max(until));
+            let weights = if from < until {
+                &mut added
+            } else {
+                &mut removed
+            };
+            for mut sample in edge.samples.iter().copied() {
+                if from != until && self.clip_to(&between, &mut sample) {
+                    let of_task = TaskState::new(sample.task, sample.flags);
+                    weights.push(of_task.row(sample.stack, sample.weight.into()));
+                }
+            }
+        }
+        [added, removed]
+    }
+
     /// Whether a sample lies within the range. One that stands for a longer time is cut to the part
     /// that does.
     #[inline(never)]
     pub fn clip(&self, sample: &mut Sample) -> bool {
-        let clock = &self.clock;
+        self.clip_to(&self.clock, sample)
+    }
+
+    fn clip_to(&self, clock: &Clock, sample: &mut Sample) -> bool {
         let is_time = self.event().is_none() || State::of(sample.flags) != State::Running;
         if is_time && sample.weight > 1 && (clock.from != 0 || sample.time > clock.until) {
             let span = self.micros(sample.weight.into());
@@ -335,10 +399,14 @@ impl Profile {
         &self.labels
     }
 
-    /// Each zone's totals within the range, as nearly as they were recorded. A zone comes before
-    /// those inside it. A least or greatest time that is not known for the range is 0.
-    pub fn zones(&self) -> &[Zone] {
-        self.zones.within()
+    /// What each zone did in [its span](Self::zone_span). A zone comes before those inside it.
+    pub fn zones(&self) -> Vec<ZoneSum> {
+        self.zones.sums()
+    }
+
+    /// The time that the zones' figures cover. It is the range itself if that lies between marks.
+    pub fn zone_span(&self) -> Range<Micros> {
+        self.zones.span()
     }
 
     /// What `COUNT`, `FILES` and `FRAME` have found.

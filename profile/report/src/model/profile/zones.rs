@@ -1,81 +1,131 @@
-//! The zones' totals within the range.
-//!
-//! Totals are recorded about once a second, so those of a range are the difference between the two
-//! recordings that are nearest to its ends.
+//! What the zones did in the [`Span`] that stands for the range.
 
+use alloc::string::String;
 use alloc::vec::Vec;
+use core::iter;
+use core::ops::Range;
 
-use hieronymus_recording::{Micros, Zone};
+use hieronymus_recording::{
+    Count, Micros, TaskId, Zone, ZoneId, ZoneName, ZoneTimes, Zones, limits,
+};
 
 use super::clock::Clock;
+use super::span::{Choice, Span};
+use super::zone_totals::ZoneTotals;
+use crate::model::paged::slot;
 
-const MOST_ZONES: usize = 4096;
-/// Totals that come up to this long after an end of the range are the nearest to it.
-const HALF_A_SECOND: Micros = 500_000;
+/// The library nests zones no deeper.
+const DEEPEST: usize = 64;
+
+/// One zone of one task, within the span.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ZoneSum {
+    pub task: TaskId,
+    /// The names of the enclosing zones, outermost first, and then its own.
+    pub path: Vec<String>,
+    /// The calls that ended in the span.
+    pub calls: u64,
+    /// The time that lies in the span, including that of calls which reach beyond it.
+    pub self_nanos: u64,
+    pub total_nanos: u64,
+    /// How many calls lie wholly in the span. The next three figures are of those.
+    pub whole_calls: u64,
+    pub min_nanos: Option<u64>,
+    pub mean_nanos: Option<u64>,
+    pub max_nanos: Option<u64>,
+    pub counts: Vec<Count>,
+}
 
 #[derive(Default)]
-pub struct Zones {
-    /// Both in order of task and path.
-    before: Vec<Zone>,
-    within: Vec<Zone>,
-    /// When the totals of `before`, and the last of `within`, were recorded.
-    pub start: Micros,
-    pub end: Micros,
+pub struct ZoneSums {
+    span: Span,
+    /// Both by id.
+    names: Vec<Option<ZoneName>>,
+    times: Vec<ZoneTimes>,
+    /// Calls of zones that the recording had no id for.
+    pub lost: u64,
+    /// The version of a `hieronymus.library` whose zones and marks are missing.
+    pub other_library: Option<String>,
+    totals: ZoneTotals,
 }
 
-impl Zones {
-    /// `None` if there are too many.
-    pub fn add(&mut self, mut zone: Zone, clock: &Clock) -> Option<()> {
-        let now = clock.end();
-        if clock.from != 0 && now <= (clock.from + HALF_A_SECOND).min(clock.until) {
-            self.start = now;
-            return put(&mut self.before, zone);
-        } else if now > clock.until + HALF_A_SECOND {
-            return Some(());
+impl ZoneSums {
+    /// `None` if part of the interval is of zones whose names are missing.
+    pub(super) fn add(&mut self, zones: Zones, clock: &Clock) -> Option<()> {
+        for name in zones.names {
+            let id = Some(name.id.0).filter(|&id| id < limits::ZONES)?;
+            *slot(&mut self.names, id) = Some(name);
         }
-        self.end = now;
-        if let Ok(at) = position(&self.before, &zone) {
-            subtract(&mut zone, &self.before[at]);
-            if zone.calls == 0 {
-                return Some(());
+        self.other_library = zones.other_library.or(self.other_library.take());
+        match self.span.offer(zones.from..zones.until, clock.range()) {
+            Choice::Skip => return Some(()),
+            Choice::Add => {}
+            Choice::Replace => (self.times, self.lost) = (Vec::new(), 0),
+        }
+        self.lost = self.lost.saturating_add(zones.lost);
+        let (start, mut outcome) = (self.span.times().start, Some(()));
+        for times in &zones.times {
+            match self.name(times.zone) {
+                Some(_) => slot(&mut self.times, times.zone.0).add(times, start),
+                None => outcome = None,
             }
         }
-        put(&mut self.within, zone)
+        outcome
     }
 
-    pub fn within(&self) -> &[Zone] {
-        &self.within
+    /// For the totals of an older recording. `None` if there are too many.
+    pub(super) fn add_totals(&mut self, zone: Zone, clock: &Clock) -> Option<()> {
+        self.totals.add(zone, clock)
     }
-}
 
-fn position(zones: &[Zone], zone: &Zone) -> Result<usize, usize> {
-    zones.binary_search_by(|old| (old.task, &old.path).cmp(&(zone.task, &zone.path)))
-}
+    fn name(&self, id: ZoneId) -> Option<&ZoneName> {
+        self.names.get(id.0 as usize)?.as_ref()
+    }
 
-fn put(zones: &mut Vec<Zone>, zone: Zone) -> Option<()> {
-    match position(zones, &zone) {
-        Ok(at) => zones[at] = zone,
-        Err(at) if zones.len() < MOST_ZONES => zones.insert(at, zone),
-        Err(_) => return None,
+    /// A zone's task and path, which identify its row. Two ids have the same where a program has
+    /// opened the library again.
+    pub fn place(&self, id: ZoneId) -> Option<(TaskId, Vec<String>)> {
+        let own = self.name(id)?;
+        let outwards = iter::successors(Some(own), |name| self.name(name.parent?));
+        let mut path = Vec::from_iter(outwards.take(DEEPEST).map(|name| name.name.clone()));
+        path.reverse();
+        Some((own.task, path))
     }
-    Some(())
-}
 
-/// An extreme that was reached before the range is not known within it, and becomes 0.
-fn subtract(zone: &mut Zone, before: &Zone) {
-    zone.calls = zone.calls.saturating_sub(before.calls);
-    zone.self_nanos = zone.self_nanos.saturating_sub(before.self_nanos);
-    zone.total_nanos = zone.total_nanos.saturating_sub(before.total_nanos);
-    if zone.min_nanos == before.min_nanos {
-        zone.min_nanos = 0;
+    pub fn span(&self) -> Range<Micros> {
+        match self.names.is_empty() {
+            true => self.totals.span.clone(),
+            false => self.span.times(),
+        }
     }
-    if zone.max_nanos == before.max_nanos {
-        zone.max_nanos = 0;
-    }
-    for count in &mut zone.counts {
-        let earlier = before.counts.iter().find(|old| old.event == count.event);
-        count.count = count
-            .count
-            .saturating_sub(earlier.map_or(0, |old| old.count));
+
+    /// Each zone that was active, in order of task and path.
+    pub fn sums(&self) -> Vec<ZoneSum> {
+        if self.names.is_empty() {
+            return self.totals.sums().collect();
+        }
+        let times = (0..).map(ZoneId).zip(&self.times);
+        let active = times.filter(|(_, times)| times.calls != 0 || times.total_nanos != 0);
+        let mut rows = Vec::from_iter(active.filter_map(|(id, it)| Some((self.place(id)?, it))));
+        sort::by(&mut rows, |a, b| a.0.cmp(&b.0));
+        let sum = |same: &[((TaskId, Vec<String>), &ZoneTimes)]| {
+            let mut all = ZoneTimes::default();
+            (same.iter()).for_each(|(_, times)| all.add(times, Micros::MAX));
+            let ((task, path), whole) = (same[0].0.clone(), all.whole);
+            let mean = whole.nanos.checked_div(whole.calls);
+            ZoneSum {
+                task,
+                path,
+                calls: all.calls,
+                self_nanos: all.self_nanos,
+                total_nanos: all.total_nanos,
+                whole_calls: whole.calls,
+                min_nanos: mean.map(|_| whole.min_nanos),
+                mean_nanos: mean,
+                max_nanos: mean.map(|_| whole.max_nanos),
+                counts: all.counts,
+            }
+        };
+        rows.chunk_by(|a, b| a.0 == b.0).map(sum).collect()
     }
 }

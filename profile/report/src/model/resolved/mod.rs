@@ -266,6 +266,24 @@ impl<'a> Resolved<'a> {
         ids.for_each(|id| self.rows_of(id, visit));
     }
 
+    /// By stack: the sum of `weight` over the rows that are kept, in the counted calls' span rather
+    /// than in the range.
+    pub fn weights_in_span(&self, weight: &dyn Fn(&StackWeight) -> u64) -> Vec<u64> {
+        let mut sums = alloc::vec![0_u64; self.profile.stacks.len() as usize];
+        self.rows(&mut |row| sums[row.stack.0 as usize] += weight(&row));
+        let [added, removed] = self.profile.span_edges();
+        let is_kept =
+            |row: &&StackWeight| self.keeps_state(row.state) && self.keeps(row.task, row.stack);
+        for row in added.iter().filter(is_kept) {
+            sums[row.stack.0 as usize] += weight(row);
+        }
+        for row in removed.iter().filter(is_kept) {
+            let sum = &mut sums[row.stack.0 as usize];
+            *sum = sum.saturating_sub(weight(row));
+        }
+        sums
+    }
+
     #[inline(always)]
     fn rows_of(&self, stack: u32, visit: &mut dyn FnMut(StackWeight)) {
         self.profile.stacks.rows(stack, |row| {

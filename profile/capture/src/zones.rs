@@ -1,0 +1,117 @@
+//! Sums what `hieronymus.library` reports of its zones, and gives each zone an id.
+
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::mem;
+
+use hieronymus_recording::{Micros, TaskId, ZoneId, ZoneName, ZoneTimes, Zones, limits};
+
+/// How the library knows a zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ZoneKey {
+    /// Tells the table of one task's zones from every other.
+    pub table: u64,
+    pub number: u32,
+}
+
+struct Known {
+    parent: Option<ZoneId>,
+    /// Its place in the interval's times, if it has done anything there.
+    row: Option<usize>,
+}
+
+/// The zones' interval that is under way.
+#[derive(Default)]
+pub struct ZoneLog {
+    /// By table. A task may end long before its program does.
+    tasks: BTreeMap<u64, TaskId>,
+    ids: BTreeMap<ZoneKey, ZoneId>,
+    /// By id.
+    known: Vec<Known>,
+    interval: Zones,
+}
+
+impl ZoneLog {
+    /// The task that a table belongs to. `look_up` is asked only the first time.
+    pub fn task_of(&mut self, table: u64, look_up: impl FnOnce() -> TaskId) -> TaskId {
+        if self.tasks.len() < limits::ZONES as usize {
+            return *self.tasks.entry(table).or_insert_with(look_up);
+        }
+        self.tasks.get(&table).copied().unwrap_or_else(look_up)
+    }
+
+    /// Adds what a zone has done since its last report. `parent` is the number of the zone around
+    /// it, which has been added before. The id and the self time in `times` are not used.
+    pub fn add(
+        &mut self,
+        key: ZoneKey,
+        parent: Option<u32>,
+        task: TaskId,
+        name: impl FnOnce() -> String,
+        times: &ZoneTimes,
+    ) {
+        let known = self.ids.get(&key).copied();
+        let Some(zone) = known.or_else(|| self.define(key, parent, task, name())) else {
+            return self.interval.lost += times.calls;
+        };
+        let (start, rows) = (self.interval.from, &mut self.interval.times);
+        let row = *self.known[zone.0 as usize].row.get_or_insert_with(|| {
+            rows.push(ZoneTimes {
+                zone,
+                ..ZoneTimes::default()
+            });
+            rows.len() - 1
+        });
+        rows[row].add(times, start);
+    }
+
+    fn define(
+        &mut self,
+        key: ZoneKey,
+        parent: Option<u32>,
+        task: TaskId,
+        name: String,
+    ) -> Option<ZoneId> {
+        let id = Some(ZoneId(self.known.len() as u32)).filter(|id| id.0 < limits::ZONES)?;
+        let parent = match parent {
+            Some(number) => Some(*self.ids.get(&ZoneKey { number, ..key })?),
+            None => None,
+        };
+        self.ids.insert(key, id);
+        self.known.push(Known { parent, row: None });
+        self.interval.names.push(ZoneName {
+            id,
+            task,
+            parent,
+            name,
+        });
+        Some(id)
+    }
+
+    /// Notes that a library of this version cannot talk to us.
+    pub fn note_other_library(&mut self, version: String) {
+        self.interval.other_library = Some(version);
+    }
+
+    /// Ends the interval. `None` while there has been nothing to tell.
+    pub fn take(&mut self, until: Micros) -> Option<Zones> {
+        let mut zones = mem::take(&mut self.interval);
+        (zones.until, self.interval.from) = (until, until);
+        let times = &mut zones.times;
+        times
+            .iter_mut()
+            .for_each(|it| it.self_nanos = it.total_nanos);
+        for row in 0..times.len() {
+            let parent = self.known[times[row].zone.0 as usize].parent;
+            if let Some(outer) = parent.and_then(|parent| self.known[parent.0 as usize].row) {
+                let inside = times[row].total_nanos;
+                times[outer].self_nanos = times[outer].self_nanos.saturating_sub(inside);
+            }
+        }
+        for it in times {
+            self.known[it.zone.0 as usize].row = None;
+        }
+        (!self.known.is_empty() || zones.other_library.is_some()).then_some(zones)
+    }
+}

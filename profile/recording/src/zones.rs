@@ -1,0 +1,118 @@
+//! Zones: what programs time between their own brackets, through `hieronymus.library`.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::event::Count;
+use crate::sample::Micros;
+use crate::task::TaskId;
+
+/// Numbers zones from 0, in the order in which they were seen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ZoneId(pub u32);
+
+/// What the zones did in one interval. An interval ends at every label, and several times a second.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Zones {
+    pub from: Micros,
+    pub until: Micros,
+    /// The zones that no earlier interval has mentioned.
+    pub names: Vec<ZoneName>,
+    pub times: Vec<ZoneTimes>,
+    /// Calls of zones beyond the [limit](crate::limits::ZONES).
+    pub lost: u64,
+    /// The version of a `hieronymus.library` in memory that cannot talk to this profiler, so that
+    /// its programs' zones and marks are missing.
+    pub other_library: Option<String>,
+}
+
+/// A name at one place in a task's tree of zones.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ZoneName {
+    pub id: ZoneId,
+    pub task: TaskId,
+    /// The zone around it, which has a lower id.
+    pub parent: Option<ZoneId>,
+    pub name: String,
+}
+
+/// What one zone did in a stretch of time.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ZoneTimes {
+    pub zone: ZoneId,
+    /// The calls that ended in the stretch, whenever they began.
+    pub calls: u64,
+    /// The time that lies in the stretch, including that of calls which reach beyond it.
+    pub self_nanos: u64,
+    pub total_nanos: u64,
+    /// The calls that both began and ended in the stretch.
+    pub whole: CallTimes,
+    /// The call that ended in the stretch and began before it, unless it began before sampling did.
+    pub straddling: Option<StraddlingCall>,
+    pub counts: Vec<Count>,
+}
+
+/// How long some calls took. Without calls the times mean nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallTimes {
+    pub calls: u64,
+    pub nanos: u64,
+    pub min_nanos: u64,
+    pub max_nanos: u64,
+}
+
+/// A call that was under way when a stretch began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StraddlingCall {
+    pub began: Micros,
+    /// The time of the whole call.
+    pub nanos: u64,
+}
+
+impl CallTimes {
+    pub fn of_one(nanos: u64) -> Self {
+        Self {
+            calls: 1,
+            nanos,
+            min_nanos: nanos,
+            max_nanos: nanos,
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        if self.calls == 0 {
+            *self = *other;
+        } else if other.calls != 0 {
+            self.calls = self.calls.saturating_add(other.calls);
+            self.nanos = self.nanos.saturating_add(other.nanos);
+            self.min_nanos = self.min_nanos.min(other.min_nanos);
+            self.max_nanos = self.max_nanos.max(other.max_nanos);
+        }
+    }
+}
+
+impl ZoneTimes {
+    /// Extends this stretch, which begins at `start`, by the one that follows it.
+    pub fn add(&mut self, next: &Self, start: Micros) {
+        self.calls = self.calls.saturating_add(next.calls);
+        self.self_nanos = self.self_nanos.saturating_add(next.self_nanos);
+        self.total_nanos = self.total_nanos.saturating_add(next.total_nanos);
+        self.whole.add(&next.whole);
+        match next.straddling {
+            Some(call) if call.began >= start => self.whole.add(&CallTimes::of_one(call.nanos)),
+            earlier => self.straddling = self.straddling.or(earlier),
+        }
+        for more in &next.counts {
+            match self.counts.iter().position(|it| it.event == more.event) {
+                Some(at) => {
+                    self.counts[at].count = self.counts[at].count.saturating_add(more.count)
+                }
+                None if self.counts.len() < MOST_EVENTS => self.counts.push(more.clone()),
+                None => {}
+            }
+        }
+    }
+}
+
+/// No machine counts as many different events. It keeps a damaged file from slowing the search.
+const MOST_EVENTS: usize = 64;
