@@ -1,7 +1,9 @@
-//! Writes a recording of a made-up game, for benchmarks: `synthetic SAMPLES FILE`.
+//! Writes a recording of a made-up game, for benchmarks:
+//! `synthetic SAMPLES FILE [FUNCTIONS [DEPTH [SEED]]]`.
 //!
-//! It has 1,000 samples and 60 vertical blanks and frames a second, four tasks and 2,000
-//! functions. Stacks are random walks down a call graph, so new ones keep coming as in a real run.
+//! It has 1,000 samples and 60 vertical blanks and frames a second, four tasks, and by default 2,000
+//! functions. Stacks are random walks of up to 15 frames down a call graph, so new ones keep coming
+//! as in a real run. A greater depth puts a chain of calls below every walk.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -9,28 +11,36 @@ use std::io::Write;
 
 use anyhow::{Context, Result, bail};
 use hieronymus_recording::{
-    Encoder, Event, Fingerprint, Frame, Function, Mark, MarkKind, Module, ModuleId, ModuleKind,
-    NameSource, Names, Run, Sample, SampleFlags, Segment, Source, Stack, StackId, Status, Task,
-    TaskId, Unit,
+    Encoder, Event, Fingerprint, Frame, Function, LinkAddress, Mark, MarkKind, Module, ModuleId,
+    ModuleKind, NameSource, Names, Run, Sample, SampleFlags, Section, Segment, Source, Stack,
+    StackId, Status, Task, TaskId, Unit,
 };
 
 const GAME: ModuleId = ModuleId(1);
 const TASKS: [&str; 4] = ["game", "audio", "loader", "network"];
-const FUNCTIONS: u32 = 2000;
 const FUNCTION_BYTES: u32 = 256;
 const DEEPEST: u32 = 14;
 const FRAME_MICROS: u64 = 16_667;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [samples, path] = &arguments[..] else {
-        bail!("usage: synthetic SAMPLES FILE");
+    let [samples, path, shape @ ..] = &arguments[..] else {
+        bail!("usage: synthetic SAMPLES FILE [FUNCTIONS [DEPTH [SEED]]]");
     };
     let samples: u64 = samples.parse().context("SAMPLES is a whole number")?;
     let mut file = File::create(path).with_context(|| format!("could not write {path}"))?;
-    let mut game = Game::default();
-    for event in descriptions() {
+    let number = |at: usize, default: u32| shape.get(at).map_or(Ok(default), |it| it.parse());
+    let (functions, depth) = (number(0, 2000)?.max(4), number(1, DEEPEST + 1)?);
+    let mut game = Game {
+        functions,
+        seed: number(2, 0)?.into(),
+        ..Game::default()
+    };
+    for event in descriptions(functions, depth) {
         game.encoder.add(&event);
+    }
+    for level in DEEPEST + 1..depth {
+        game.chain = game.push(game.chain, level % functions * FUNCTION_BYTES + 128);
     }
     for tick in 1..=samples {
         game.sample(tick);
@@ -49,7 +59,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn descriptions() -> Vec<Event> {
+fn descriptions(functions: u32, depth: u32) -> Vec<Event> {
     let run = Run {
         machine: "Synthetic".into(),
         cpu: "none".into(),
@@ -58,7 +68,7 @@ fn descriptions() -> Vec<Event> {
         source: Source::Monitor,
         unit: Unit::Time,
         rate: 1000,
-        depth: 64,
+        depth: depth.max(64),
         command: String::new(),
         waits: false,
         block_aligned: false,
@@ -70,7 +80,7 @@ fn descriptions() -> Vec<Event> {
         segments: vec![Segment {
             offset: 0,
             address: 0x7f00_0000,
-            size: Some(FUNCTIONS * FUNCTION_BYTES),
+            size: Some(functions * FUNCTION_BYTES),
             fingerprint: Fingerprint::default(),
         }],
     };
@@ -83,7 +93,12 @@ fn descriptions() -> Vec<Event> {
     let names = Names {
         module: GAME,
         source: NameSource::SymbolTable,
-        functions: (0..FUNCTIONS).map(function).collect(),
+        sections: vec![Section {
+            offset: 0,
+            size: functions * FUNCTION_BYTES,
+            link_address: LinkAddress(0x0100_0000),
+        }],
+        functions: (0..functions).map(function).collect(),
         ..Names::default()
     };
     let task = |(id, name): (u32, &str)| Task {
@@ -109,6 +124,9 @@ fn descriptions() -> Vec<Event> {
 struct Game {
     encoder: Encoder,
     stacks: HashMap<(StackId, u32), StackId>,
+    functions: u32,
+    /// The callers of every walk.
+    chain: StackId,
     seed: u64,
     frames: u64,
 }
@@ -149,14 +167,14 @@ impl Game {
             }
         }
         let task = self.skewed();
-        let (mut function, mut stack) = (task, StackId::EMPTY);
+        let (mut function, mut stack) = (task, self.chain);
         for depth in 0..DEEPEST {
             if depth > 2 && self.random(4) == 0 {
                 break;
             }
             let call = self.skewed();
             stack = self.push(stack, function * FUNCTION_BYTES + 16 * call);
-            function = (function * 31 + call * 499 + 7) % FUNCTIONS;
+            function = (function * 31 + call * 499 + 7) % self.functions;
         }
         let instruction = 16 + self.random(16);
         let stack = self.push(stack, function * FUNCTION_BYTES + 4 * instruction);

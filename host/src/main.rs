@@ -6,6 +6,7 @@ mod cache;
 mod diff;
 mod export;
 mod file_index;
+mod flame_graph;
 mod histogram;
 mod image;
 mod input;
@@ -18,7 +19,7 @@ mod output_file;
 mod privacy;
 mod recording;
 mod report;
-mod steps;
+mod stack_tree;
 mod timeline;
 mod view;
 

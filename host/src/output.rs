@@ -1,14 +1,16 @@
 //! Where results, notes and progress go. Nothing here panics on a closed stream.
 
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hieronymus_report::RenderError;
 use hieronymus_report::text::safe;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::output_file::OutputFile;
 
 /// Prints a line on the error stream.
 pub fn note(text: impl Display) {
@@ -23,13 +25,19 @@ pub fn notes(text: &str) {
 
 /// Prints a result.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    let mut out = io::stdout().lock();
-    let written = out.write_all(bytes.as_ref()).and_then(|()| out.flush());
-    written.context("Could not write the output")
+    OutputFile::standard().write(bytes.as_ref())
 }
 
 /// Prints what `write` writes, as it comes.
 pub fn stream(write: impl FnOnce(&mut dyn fmt::Write) -> Result<(), RenderError>) -> Result<()> {
+    OutputFile::standard().write_with(|out| write_text(out, write))
+}
+
+/// Lets the report's code, which writes text, write to a stream of bytes.
+pub fn write_text(
+    out: &mut dyn Write,
+    write: impl FnOnce(&mut dyn fmt::Write) -> Result<(), RenderError>,
+) -> Result<()> {
     /// Keeps the cause, which `fmt::Error` cannot carry.
     struct Adapter<W>(W, io::Result<()>);
 
@@ -42,11 +50,9 @@ pub fn stream(write: impl FnOnce(&mut dyn fmt::Write) -> Result<(), RenderError>
         }
     }
 
-    let mut adapter = Adapter(BufWriter::new(io::stdout().lock()), Ok(()));
+    let mut adapter = Adapter(out, Ok(()));
     let result = write(&mut adapter);
-    let Adapter(mut out, written) = adapter;
-    let written = written.and_then(|()| out.flush());
-    written.context("Could not write the output")?;
+    adapter.1?;
     Ok(result?)
 }
 

@@ -6,6 +6,8 @@ use hieronymus_recording::{Frame, ModuleId};
 use hieronymus_report::number::percent;
 use hieronymus_report::{FunctionId, Kind, Resolved};
 
+use crate::stack_tree::{self, StackTree};
+
 /// The weight at an instruction or a line.
 #[derive(Clone, Copy, Default)]
 pub struct Weights {
@@ -55,13 +57,18 @@ impl FunctionWeights {
                 .filter(|&it| !resolved.hides(it));
             !is_inlined || shown.last() == Some(id)
         };
+        let tree = StackTree::of_frames(resolved);
+        // Each node's innermost frame in the function, and whether that is the node's own.
+        let found = stack_tree::inherit(&tree.nodes, |above: Option<Option<_>>, &frame| {
+            let above = above.flatten().map(|(frame, _)| (frame, false));
+            has_it(frame).then_some((frame, true)).or(above)
+        });
         let mut weights = Self::default();
-        resolved.rows(&mut |row| {
-            let frames = resolved.stack_frames(row.stack).map(|stack| stack.frame);
+        for (row, node) in tree.weights {
             if resolved.counted().contains(row.state)
-                && let Some((depth, frame)) = frames.enumerate().find(|step| has_it(step.1))
+                && let Some((frame, is_here)) = found[node as usize]
             {
-                let is_own = depth == 0 && is_innermost(frame);
+                let is_own = is_here && is_innermost(frame);
                 let here = Weights {
                     own: if is_own { row.weight } else { 0 },
                     total: row.weight,
@@ -70,7 +77,7 @@ impl FunctionWeights {
                 weights.sum.add(here);
                 weights.module = frame.module;
             }
-        });
+        }
         weights
     }
 }

@@ -10,36 +10,30 @@ use hieronymus_report::{Inlining, State, States};
 use super::estimate::{Judge, Verdict};
 use super::names::Key;
 use super::side::Side;
-use super::stacks::{Basis, Run, sum};
-use super::table::{Row, Table};
+use super::stacks::{Basis, Run};
+use super::table::Table;
 use super::{comparable, counts, functions, marks, waits};
 
-pub struct Comparison {
+pub struct Comparison<'a> {
     pub header: String,
     pub tables: Vec<Table>,
     /// Why the runs may not be comparable.
     pub warnings: Vec<String>,
-    /// In order of task and functions.
-    pub paths: Vec<ComparedPath>,
     /// What the amounts count, such as `seconds`.
     pub unit: String,
+    pub(super) basis: Basis<'a>,
+    pub(super) runs: [Run; 2],
+    /// The verdict on each function's self.
+    pub(super) verdicts: BTreeMap<Key, Verdict>,
 }
 
-/// One task's path of functions in both runs.
-pub struct ComparedPath {
-    pub task: String,
-    /// The outermost first. There is at least one.
-    pub functions: Vec<String>,
-    /// Before and after.
-    pub amounts: [f64; 2],
-    /// The same in samples of the later run.
-    pub samples: [f64; 2],
-    /// On the innermost function's self.
-    pub verdict: Option<Verdict>,
-}
-
-impl Comparison {
-    pub fn new(sides: &[Side; 2], inlined: bool, wide: bool, threshold: f64) -> Result<Self> {
+impl<'a> Comparison<'a> {
+    pub fn new(
+        sides: &'a [Side<'a>; 2],
+        inlined: bool,
+        wide: bool,
+        threshold: f64,
+    ) -> Result<Self> {
         let [first, second] = sides.each_ref().map(|side| side.resolved.event());
         if first != second {
             let [first, second] = [first, second].map(|event| safe(event.unwrap_or("seconds")));
@@ -59,11 +53,14 @@ impl Comparison {
             true => Inlining::Shown,
             false => Inlining::Hidden,
         };
-        let basis = &Basis::new(sides, inlining, wide);
+        let basis = Basis::new(sides, inlining, wide);
         let (states, judge) = (sides[0].resolved.counted(), Judge::new(threshold));
-        let (runs, unit) = (&basis.runs(states), basis.unit(states));
-        let own = functions::own(runs, &basis.matched, judge);
-        let paths = paths(basis, runs, &own);
+        let (runs, unit) = (basis.runs(states), basis.unit(states));
+        let own = functions::own(&runs, &basis.matched, judge);
+        let verdicts = (own
+            .iter()
+            .filter_map(|(&key, row)| Some((key, row.verdict?))))
+        .collect();
 
         let frames = sides[0].frames().zip(sides[1].frames()).map(<[_; 2]>::from);
         let mut tables = Vec::from_iter(frames.map(|frames| marks::frame_times(frames, judge)));
@@ -73,8 +70,8 @@ impl Comparison {
             States::Only(State::Ready) => "Ready",
             States::All => "Elapsed",
         };
-        let all = vec![functions::all(runs, judge)];
-        let totals = functions::totals(runs, &basis.matched, judge);
+        let all = vec![functions::all(&runs, judge)];
+        let totals = functions::totals(&runs, &basis.matched, judge);
         tables.extend([
             Table::new(format!("{counted}, in {unit}"), all),
             Table::ranked(format!("Function's self, in {unit}"), own.into_values()),
@@ -82,17 +79,19 @@ impl Comparison {
         ]);
         let has_waits = |side: &Side| side.resolved.profile.has_waits();
         if sides.iter().all(has_waits) && sides[0].recording.options.state.is_none() {
-            tables.extend(waits::compare(basis, judge));
+            tables.extend(waits::compare(&basis, judge));
         }
         tables.push(marks::zones(sides, judge));
-        tables.extend(counts::compare(basis, judge));
+        tables.extend(counts::compare(&basis, judge));
 
         Ok(Self {
             header: header(sides),
             tables,
             warnings: comparable::warnings(sides, frames.is_some()),
-            paths,
             unit,
+            basis,
+            runs,
+            verdicts,
         })
     }
 
@@ -120,28 +119,6 @@ impl Comparison {
             _ => format!("{text} Moved: {moved}."),
         }
     }
-}
-
-fn paths(basis: &Basis, runs: &[Run; 2], own: &BTreeMap<Key, Row>) -> Vec<ComparedPath> {
-    // A program's task has its name, which may have changed with it.
-    let programs = basis.sides.each_ref().map(|side| side.program);
-    let programs = programs.map(|program| program.map_or("", |info| info.module.name()));
-    let sums = sum(runs, |stack| {
-        let is_program = stack.task == programs[0] && !programs[1].is_empty();
-        let task = if is_program { programs[1] } else { stack.task };
-        [(
-            task,
-            Vec::from_iter(stack.steps.iter().map(|it| it.function)),
-        )]
-    });
-    let path = |((task, keys), amounts): ((&str, Vec<Key>), [f64; 2])| ComparedPath {
-        task: task.into(),
-        functions: Vec::from_iter(keys.iter().map(|&key| basis.matched.label(key).into())),
-        amounts,
-        samples: amounts.map(|amount| amount / runs[1].quantum),
-        verdict: keys.last().and_then(|key| own[key].verdict),
-    };
-    sums.into_iter().map(path).collect()
 }
 
 fn header(sides: &[Side; 2]) -> String {

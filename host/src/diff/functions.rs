@@ -1,25 +1,34 @@
 //! Compares the self and total amounts of the functions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::estimate::{Judge, Verdict};
 use super::moves::Moves;
 use super::names::{Key, Matched};
-use super::stacks::{Run, estimates, sum};
+use super::stacks::{Run, estimates, own_amounts};
 use super::table::Row;
+use crate::stack_tree;
 
 /// The row for the sum of all functions.
 pub fn all(runs: &[Run; 2], judge: Judge) -> Row {
-    let amounts = sum(runs, |_| [()]).remove(&()).unwrap_or_default();
+    let amounts = runs
+        .each_ref()
+        .map(|run| run.own.iter().fold(0.0, |sum, it| sum + it));
     Row::judged("all functions", estimates(runs, amounts), judge)
 }
 
 /// A row for each function's self. A change is `Moved` unless it is real beyond all that may have
 /// moved. If little has moved, and only the scatter of that leaves the change in doubt, it is noise.
 pub fn own(runs: &[Run; 2], matched: &Matched, judge: Judge) -> BTreeMap<Key, Row> {
-    let amounts = sum(runs, |stack| [stack.innermost()]);
+    let all = own_amounts(runs, matched.count());
+    let amounts = Vec::from_iter(
+        all.iter()
+            .copied()
+            .enumerate()
+            .filter(|it| it.1 != [0.0; 2]),
+    );
     let judge = judge.among(amounts.len());
-    let moves = Moves::new(runs, matched.count());
+    let moves = Moves::new(runs, &all);
     let inflows = [0, 1].map(|to| moves.inflows(to));
     let row = |(key, amounts): (Key, [f64; 2])| {
         let mut estimates = estimates(runs, amounts);
@@ -52,13 +61,18 @@ pub fn own(runs: &[Run; 2], matched: &Matched, judge: Judge) -> BTreeMap<Key, Ro
 /// A row for the total of each function that calls another. Inlining and tail calls change totals
 /// too, so they fail no build.
 pub fn totals(runs: &[Run; 2], matched: &Matched, judge: Judge) -> Vec<Row> {
-    let callers = sum(runs, |stack| {
-        (stack.steps.iter().rev().skip(1)).map(|step| step.function)
-    });
-    let mut amounts = sum(runs, |stack| {
-        BTreeSet::from_iter(stack.steps.iter().map(|step| step.function))
-    });
-    amounts.retain(|key, _| callers.contains_key(key));
+    let (mut totals, mut calls) = (
+        vec![[0.0; 2]; matched.count()],
+        vec![false; matched.count()],
+    );
+    for (side, run) in runs.iter().enumerate() {
+        let function = |at: usize| Some(run.calls[at].item.function);
+        for (key, total) in stack_tree::sum_once(&run.calls, &run.totals, function) {
+            totals[key][side] = total;
+        }
+        (run.calls.iter().filter_map(|it| run.caller(it))).for_each(|key| calls[key] = true);
+    }
+    let amounts = Vec::from_iter(totals.into_iter().enumerate().filter(|it| calls[it.0]));
     let judge = judge.among(amounts.len());
     let row = |(key, amounts)| Row::informing(matched.label(key), estimates(runs, amounts), judge);
     amounts.into_iter().map(row).collect()

@@ -29,7 +29,7 @@ use crate::output;
 use crate::output_file::OutputFile;
 use crate::recording::Recording;
 use crate::timeline::TimelineBuilder;
-pub use comparison::{ComparedPath, Comparison};
+pub use comparison::Comparison;
 pub use estimate::Verdict;
 pub use side::Side;
 
@@ -86,7 +86,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         arguments.threshold.unwrap_or(THRESHOLD),
     )?;
     if let Some(svg) = &svg {
-        svg.write(&flamegraph::draw(sides, &comparison.paths)?)?;
+        svg.write_with(|out| flamegraph::draw(&comparison, out))?;
     }
     let mut text = comparison.header.clone();
     for table in &comparison.tables {

@@ -30,32 +30,32 @@ impl Inflow {
 }
 
 pub struct Moves<'a> {
-    runs: &'a [Run<'a>; 2],
+    runs: &'a [Run; 2],
     /// By key: each run's self amount, and the part of it that lies below an unshared call.
-    own: Vec<[f64; 2]>,
+    own: &'a [[f64; 2]],
     unshared: Vec<[f64; 2]>,
     /// That part, by the function and by each function that may hold it in the other build.
     by_holder: BTreeMap<(Key, Key), [f64; 2]>,
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(runs: &'a [Run<'a>; 2], functions: usize) -> Self {
+    pub fn new(runs: &'a [Run; 2], own: &'a [[f64; 2]]) -> Self {
         let calls = Calls::new(runs);
         let mut moves = Self {
             runs,
-            own: vec![[0.0; 2]; functions],
-            unshared: vec![[0.0; 2]; functions],
+            own,
+            unshared: vec![[0.0; 2]; own.len()],
             by_holder: BTreeMap::new(),
         };
         for (side, run) in runs.iter().enumerate() {
-            for stack in &run.stacks {
-                let (function, holders) = (stack.innermost(), calls.holders(side, &stack.steps));
-                moves.own[function][side] += stack.amount;
+            let holders = calls.holders(side, run);
+            for (call, &amount) in run.own.iter().enumerate().filter(|it| *it.1 != 0.0) {
+                let (function, holders) = (run.calls[call].item.function, holders(call));
                 if !holders.is_empty() {
-                    moves.unshared[function][side] += stack.amount;
+                    moves.unshared[function][side] += amount;
                 }
                 for holder in holders {
-                    moves.by_holder.entry((function, holder)).or_default()[side] += stack.amount;
+                    moves.by_holder.entry((function, holder)).or_default()[side] += amount;
                 }
             }
         }

@@ -1,30 +1,31 @@
 //! Matches the functions of two builds by name.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use hieronymus_recording::Module;
 use hieronymus_report::text::short_name;
 use hieronymus_report::{FunctionId, Inlining, Kind, States};
+use indexmap::IndexSet;
 
 use super::side::{Side, renamed_program};
 
-/// The endings that gcc and LLVM give to a function's specialised copies. Their numbers change
-/// from build to build.
-const COPIES: [&str; 7] = [
-    " [clone .",
-    ".constprop.",
-    ".isra.",
-    ".part.",
-    ".cold",
-    ".lto_priv.",
-    ".llvm.",
-];
+/// The endings that gcc gives to a function's specialised copies. Their numbers change from build to
+/// build.
+const SPECIALISED: [&str; 5] = [" [clone .", ".constprop.", ".isra.", ".part.", ".cold"];
+/// The endings by which link-time optimisation makes a static name unique. They say nothing of the
+/// function's code.
+const MADE_UNIQUE: [&str; 2] = [".lto_priv.", ".llvm."];
 
 /// What gcc gives as the source file of code from link-time optimisation.
 const LTO_FILE: &str = "<artificial>";
 
 /// Numbers the functions of both runs from 0. One that is in both has one number.
 pub type Key = usize;
+
+/// Numbers the symbols of both runs likewise, so that a function's specialised copies differ.
+pub type Symbol = u32;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Name {
@@ -38,7 +39,8 @@ struct Name {
 type Member<'a> = (usize, FunctionId, Option<&'a str>);
 
 pub struct Matched {
-    keys: [HashMap<FunctionId, Key>; 2],
+    /// For each run, by function id.
+    ids: [Vec<Option<(Key, Option<Symbol>)>>; 2],
     /// By key.
     labels: Vec<String>,
 }
@@ -55,11 +57,18 @@ impl Matched {
                 (members.or_default()).push((index, share.id, file.filter(|&it| it != LTO_FILE)));
             }
         }
-        let (mut keys, mut names) = (<[HashMap<_, _>; 2]>::default(), Vec::new());
+        let mut ids = sides
+            .each_ref()
+            .map(|it| vec![None; it.resolved.functions.count()]);
+        let (mut symbols, mut names) = (IndexSet::<_, RandomState>::default(), Vec::new());
         for (name, members) in namesakes {
             for (file, members) in by_file(members) {
                 for (index, id, _) in members {
-                    keys[index].insert(id, names.len());
+                    let function = &sides[index].resolved.functions[id];
+                    let symbol = (function.kind != Kind::Inlined).then(|| {
+                        symbols.insert_full(cut(function.symbol, &MADE_UNIQUE)).0 as Symbol
+                    });
+                    ids[index][id.0 as usize] = Some((names.len(), symbol));
                 }
                 let mut name = name.clone();
                 name.remark.extend(file.map(|file| format!(" ({file})")));
@@ -69,7 +78,7 @@ impl Matched {
 
         let label = |it: &Name, function: &str| format!("{}`{function}{}", it.module, it.remark);
         let short = Vec::from_iter(names.iter().map(|it| label(it, &short_name(&it.function))));
-        let mut uses = HashMap::<_, usize>::new();
+        let mut uses = HashMap::<_, usize>::default();
         short
             .iter()
             .for_each(|it| *uses.entry(it).or_default() += 1);
@@ -78,16 +87,16 @@ impl Matched {
             false => short.clone(),
         };
         let labels = names.iter().zip(&short).map(choose).collect();
-        Self { keys, labels }
+        Self { ids, labels }
     }
 
     pub fn count(&self) -> usize {
         self.labels.len()
     }
 
-    /// `None` for a function that is only in idle time.
-    pub fn key(&self, side: usize, id: FunctionId) -> Option<Key> {
-        self.keys[side].get(&id).copied()
+    /// A function's key, and its symbol unless it is inlined. `None` if it is only in idle time.
+    pub fn key(&self, side: usize, id: FunctionId) -> Option<(Key, Option<Symbol>)> {
+        self.ids[side][id.0 as usize]
     }
 
     /// Such as ``game`draw``. It is not yet safe for a terminal.
@@ -99,9 +108,15 @@ impl Matched {
 /// Tells namesakes apart by as much of their files' paths as that takes. They stay together unless
 /// one run has several: the function may have moved to another file.
 fn by_file(members: Vec<Member>) -> BTreeMap<Option<String>, Vec<Member>> {
+    // The members come in the order of their runs.
+    if members.windows(2).all(|pair| pair[0].0 != pair[1].0) {
+        return [(None, members)].into();
+    }
     let ending = |member: &Member, count: usize| {
         let parts = Vec::from_iter(member.2?.split(['/', '\\', ':']));
-        Some(parts[parts.len().checked_sub(count)?..].join("/"))
+        let ending = parts[parts.len().checked_sub(count)?..].join("/");
+        // A label may go into a page, which holds no absolute path.
+        Some(ending.trim_start_matches('/').to_owned())
     };
     let distinct = |count| BTreeSet::from_iter(members.iter().map(|it| (it.0, ending(it, count))));
     let all_have = |&count: &usize| members.iter().all(|it| ending(it, count).is_some());
@@ -131,8 +146,6 @@ fn name(sides: &[Side; 2], index: usize, id: FunctionId, renamed: Option<[&str; 
         );
         ours.is_some_and(|ours| theirs.any(|info| same_build(&ours.module, &info.module)))
     };
-    let whole = function.name();
-    let end = COPIES.iter().filter_map(|ending| whole.find(ending)).min();
     let guess = if function.is_guess { " (guess)" } else { "" };
     let is_inside = function.kind == Kind::Inside;
     Name {
@@ -141,10 +154,16 @@ fn name(sides: &[Side; 2], index: usize, id: FunctionId, renamed: Option<[&str; 
             // A start means the same only in the same build.
             Kind::Unnamed if has_same_build() => function.wide_name(),
             Kind::Unnamed => "?".into(),
-            _ => whole[..end.unwrap_or(whole.len())].into(),
+            _ => cut(cut(function.name(), &SPECIALISED), &MADE_UNIQUE).into(),
         },
         remark: [guess, if is_inside { " (inside)" } else { "" }].concat(),
     }
+}
+
+/// A name up to the first of these endings.
+fn cut<'a>(name: &'a str, endings: &[&str]) -> &'a str {
+    let end = endings.iter().filter_map(|ending| name.find(ending)).min();
+    &name[..end.unwrap_or(name.len())]
 }
 
 fn same_build(one: &Module, other: &Module) -> bool {

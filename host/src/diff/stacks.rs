@@ -1,53 +1,54 @@
 //! The stacks of both runs, in one set of functions and one unit.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hieronymus_recording::{Frame, Micros, StackId};
-use hieronymus_report::{FunctionId, Inlining, Kind, State, States};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hieronymus_recording::{Micros, StackId, TaskId};
+use hieronymus_report::{Inlining, StackWeight, State, States};
+use indexmap::IndexSet;
 
 use super::estimate::Estimate;
-use super::names::{Key, Matched};
+use super::names::{Key, Matched, Symbol};
 use super::side::Side;
 use crate::measure::Measure;
-use crate::steps::steps;
+use crate::stack_tree::{self, Node, StackTree, Step};
 
-/// One function on a stack.
-#[derive(Clone, Copy)]
-pub struct Step<'a> {
+/// A function, as it was called on some stacks.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Call {
     pub function: Key,
-    /// Which copy of the function it is: its symbol, or `None` if it is inlined.
-    pub copy: Option<&'a str>,
-    /// The frame offset of its call to the next function; `None` in a frame that has no module.
-    pub offset: Option<u32>,
+    /// Which copy of the function it is; `None` if it is inlined.
+    pub copy: Option<Symbol>,
+    /// The frame offset of the call in its caller; `None` if that frame has no module.
+    pub site: Option<u32>,
 }
 
-pub struct Stack<'a> {
-    pub task: &'a str,
-    /// The outermost first. There is at least one.
-    pub steps: Vec<Step<'a>>,
-    /// Where the innermost of the program's own functions is in `steps`.
-    pub own: Option<usize>,
-    pub amount: f64,
-}
-
-impl Stack<'_> {
-    pub fn innermost(&self) -> Key {
-        self.steps[self.steps.len() - 1].function
-    }
-}
-
-pub struct Run<'a> {
-    pub stacks: Vec<Stack<'a>>,
+/// One run's samples in some states, without idle time.
+pub struct Run {
+    /// Only the calls that have an amount.
+    pub calls: Vec<Node<Call>>,
+    /// By call.
+    pub own: Vec<f64>,
+    pub totals: Vec<f64>,
+    /// The self amounts again, by task and call.
+    pub by_task: Vec<(TaskId, u32, f64)>,
     /// The amount that one sample stands for.
     pub quantum: f64,
+}
+
+impl Run {
+    /// The function that makes a call.
+    pub fn caller(&self, call: &Node<Call>) -> Option<Key> {
+        Some(self.calls[call.parent? as usize].item.function)
+    }
 }
 
 /// How the samples of two runs are made comparable.
 pub struct Basis<'a> {
     pub sides: &'a [Side<'a>; 2],
     pub matched: Matched,
-    inlining: Inlining,
+    pub inlining: Inlining,
     /// Runs with different numbers of game frames did different amounts of work. They are compared
     /// per frame, over their frames alone.
     frames: Option<[&'a [Range<Micros>]; 2]>,
@@ -87,11 +88,12 @@ impl<'a> Basis<'a> {
     }
 
     /// The samples of these states, without idle time.
-    pub fn runs(&self, states: States) -> [Run<'a>; 2] {
+    pub fn runs(&self, states: States) -> [Run; 2] {
         [0, 1].map(|index| self.run(index, states))
     }
 
-    fn run(&self, index: usize, states: States) -> Run<'a> {
+    /// The amount of each task and stack, and what one sample stands for.
+    pub fn amounts(&self, index: usize, states: States) -> (HashMap<(TaskId, StackId), f64>, f64) {
         let (side, frames) = (&self.sides[index], self.frames.map(|both| both[index]));
         let in_a_frame = |time| {
             frames.is_none_or(|frames| {
@@ -101,7 +103,7 @@ impl<'a> Basis<'a> {
         };
         let measure = self.measure(index, states);
         let is_time = measure.event.is_none();
-        let mut weights = BTreeMap::new();
+        let mut weights = HashMap::default();
         let (mut total, mut squares) = (0.0, 0.0);
         for sample in &side.timeline.samples {
             let (state, weight) = (State::of(sample.flags), f64::from(sample.weight));
@@ -118,59 +120,83 @@ impl<'a> Basis<'a> {
         }
         let per_frame = frames.map(|frames| if is_time { 1e3 } else { 1.0 } / frames.len() as f64);
         let worth = measure.amount(1) * per_frame.unwrap_or(1.0);
-        let stack = |((task, stack), weight): (_, f64)| {
-            let (steps, own) = self.steps(index, stack)?;
-            Some(Stack {
-                task: side.resolved.profile.task_name(task),
-                steps,
-                own,
-                amount: weight * worth,
-            })
+        weights.values_mut().for_each(|weight| *weight *= worth);
+        (
+            weights,
+            worth * if total == 0.0 { 1.0 } else { squares / total },
+        )
+    }
+
+    fn run(&self, index: usize, states: States) -> Run {
+        let (mut amounts, quantum) = self.amounts(index, states);
+        let tree = StackTree::of_steps(&self.sides[index].resolved, self.inlining);
+        let amount = |(row, node): &(StackWeight, u32)| {
+            Some((row.task, *node, amounts.remove(&(row.task, row.stack))?))
         };
+        let mut by_task = Vec::from_iter(tree.weights.iter().filter_map(amount));
+        let calls = self.merge(index, &tree, &mut by_task);
+        let mut own = vec![0.0; calls.len()];
+        for &(_, call, amount) in &by_task {
+            own[call as usize] += amount;
+        }
         Run {
-            stacks: weights.into_iter().filter_map(stack).collect(),
-            quantum: worth * if total == 0.0 { 1.0 } else { squares / total },
+            totals: stack_tree::totals(&calls, own.clone()),
+            calls,
+            own,
+            by_task,
+            quantum,
         }
     }
 
-    fn steps(&self, index: usize, stack: StackId) -> Option<(Vec<Step<'a>>, Option<usize>)> {
-        let resolved = &self.sides[index].resolved;
-        let (functions, steps) = (&resolved.functions, steps(resolved, stack, self.inlining));
-        let path = Vec::from_iter(steps.iter().map(|step| step.0));
-        let step = |(id, frame): (FunctionId, Option<Frame>)| {
-            let function = &functions[id];
-            Some(Step {
-                function: self.matched.key(index, id)?,
-                copy: (function.kind != Kind::Inlined).then(|| copy_of(function.symbol)),
-                offset: frame.map(|frame| frame.offset),
-            })
-        };
-        let steps = steps.into_iter().map(step).collect::<Option<_>>()?;
-        Some((steps, functions.own_position(&path)))
+    /// The calls of the nodes that `amounts` points at, which then points at those calls. Nodes that
+    /// differ only in their own instruction become one.
+    fn merge(
+        &self,
+        side: usize,
+        tree: &StackTree<Step>,
+        amounts: &mut Vec<(TaskId, u32, f64)>,
+    ) -> Vec<Node<Call>> {
+        let mut uses = vec![0_u32; tree.nodes.len()];
+        amounts.iter().for_each(|it| uses[it.1 as usize] = 1);
+        let mut uses = stack_tree::totals(&tree.nodes, uses).into_iter();
+        let mut calls = IndexSet::<_, RandomState>::default();
+        let merged = stack_tree::inherit(&tree.nodes, |above: Option<Option<_>>, step| {
+            uses.next().filter(|&uses| uses != 0)?;
+            let (parent, site) = above.map_or(Some((None, None)), |it| {
+                it.map(|(at, site)| (Some(at), site))
+            })?;
+            let (function, copy) = self.matched.key(side, step.function)?;
+            let at = calls
+                .insert_full((
+                    parent,
+                    Call {
+                        function,
+                        copy,
+                        site,
+                    },
+                ))
+                .0 as u32;
+            let has_module = step.frame.no_module().is_none();
+            Some((at, has_module.then_some(step.frame.offset)))
+        });
+        amounts.retain_mut(|it| merged[it.1 as usize].map(|call| it.1 = call.0).is_some());
+        Vec::from_iter(
+            calls
+                .into_iter()
+                .map(|(parent, item)| Node { parent, item }),
+        )
     }
 }
 
-/// A symbol without the ending by which link-time optimisation makes a static name unique. Unlike
-/// the other endings, that says nothing of its code.
-fn copy_of(symbol: &str) -> &str {
-    let ends = [".lto_priv.", ".llvm."].map(|ending| symbol.find(ending));
-    &symbol[..ends.into_iter().flatten().min().unwrap_or(symbol.len())]
-}
-
-/// Each run's amount for each key that `keys` gives for its stacks.
-pub fn sum<'a, K: Ord, I: IntoIterator<Item = K>>(
-    runs: &'a [Run; 2],
-    keys: impl Fn(&'a Stack) -> I,
-) -> BTreeMap<K, [f64; 2]> {
-    let mut sums = BTreeMap::<K, [f64; 2]>::new();
-    for (index, run) in runs.iter().enumerate() {
-        for stack in &run.stacks {
-            for key in keys(stack) {
-                sums.entry(key).or_default()[index] += stack.amount;
-            }
+/// By key, each run's self amount.
+pub fn own_amounts(runs: &[Run; 2], functions: usize) -> Vec<[f64; 2]> {
+    let mut amounts = vec![[0.0; 2]; functions];
+    for (side, run) in runs.iter().enumerate() {
+        for (call, own) in run.calls.iter().zip(&run.own) {
+            amounts[call.item.function][side] += own;
         }
     }
-    sums
+    amounts
 }
 
 /// Two amounts of these runs, with their scatter.

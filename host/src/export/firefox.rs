@@ -1,25 +1,35 @@
 //! The Firefox Profiler's processed format: a thread for each task, with every sample and mark.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use fxprof_processed_profile::{
-    CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameInfo, MarkerFieldFlags,
-    MarkerFieldFormat, MarkerLocations, MarkerTiming, Profile, ReferenceTimestamp,
-    SamplingInterval, StackHandle, StaticSchemaMarker, StaticSchemaMarkerField, StringHandle,
-    ThreadHandle, Timestamp,
+    CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameHandle, FrameInfo,
+    MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, MarkerTiming, Profile,
+    ReferenceTimestamp, SamplingInterval, StackHandle, StaticSchemaMarker, StaticSchemaMarkerField,
+    StringHandle, ThreadHandle, Timestamp,
 };
-use hieronymus_recording::{Micros, Sample, TaskId};
+use hieronymus_recording::{Micros, TaskId};
 use hieronymus_report::text::safe;
-use hieronymus_report::{Inlining, Resolved, State};
+use hieronymus_report::{FunctionId, Inlining, Resolved, State};
 
 use crate::measure::Measure;
+use crate::stack_tree::{Copies, StackTree};
 use crate::timeline::Timeline;
 
-pub fn write(title: &str, resolved: &Resolved, timeline: &Timeline) -> Result<Vec<u8>> {
+pub fn write(
+    title: &str,
+    resolved: &Resolved,
+    timeline: &Timeline,
+    out: &mut dyn Write,
+) -> Result<()> {
     let mut builder = Builder::new(title, resolved);
-    let mut stacks = HashMap::new();
+    let tree = StackTree::of_steps(resolved, Inlining::Shown);
+    let nodes = HashMap::from_iter(tree.weights.iter().map(|(row, node)| (row.stack, *node)));
+    let mut stacks = Copies::new();
     let counts_events = resolved.profile.event().is_some();
     let mut last_run = timeline.range.start;
     for sample in &timeline.samples {
@@ -28,10 +38,13 @@ pub fn write(title: &str, resolved: &Resolved, timeline: &Timeline) -> Result<Ve
             continue;
         };
         let thread = threads[usize::from(state != State::Running)];
-        let key = (sample.task, sample.stack, state);
-        let stack = *stacks
-            .entry(key)
-            .or_insert_with(|| builder.stack(thread, sample));
+        let stack = nodes.get(&sample.stack).and_then(|&node| {
+            stacks.get(&tree.nodes, (thread, node), |callers, step| {
+                let frame = builder.function(thread, sample.task, step.function);
+                builder.profile.intern_stack(thread, callers, frame)
+            })
+        });
+        let stack = builder.in_state(thread, stack, state);
         let mut busy = 0;
         if state == State::Running {
             busy = match counts_events {
@@ -51,7 +64,10 @@ pub fn write(title: &str, resolved: &Resolved, timeline: &Timeline) -> Result<Ve
         }
     }
     builder.marks(timeline);
-    Ok(serde_json::to_vec(&builder.profile)?)
+    // The JSON comes in tiny pieces, each of which would be a dynamic call without this buffer.
+    let mut out = BufWriter::new(out);
+    serde_json::to_writer(&mut out, &builder.profile).map_err(io::Error::from)?;
+    Ok(out.flush()?)
 }
 
 fn at(time: Micros) -> Timestamp {
@@ -64,6 +80,7 @@ struct Builder<'a> {
     /// For each task, the thread of its running samples and that of the others. The reader sums
     /// a thread's weights, and running is added to waiting only if `--state` asks for that.
     threads: BTreeMap<TaskId, [ThreadHandle; 2]>,
+    frames: HashMap<(ThreadHandle, FunctionId), FrameHandle>,
     /// The thread for the marks that belong to no task.
     busiest: Option<ThreadHandle>,
     program: CategoryHandle,
@@ -105,6 +122,7 @@ impl<'a> Builder<'a> {
             resolved,
             busiest: busiest.or(threads.values().next().map(|pair| pair[0])),
             threads,
+            frames: HashMap::default(),
             program: profile.add_category("Program", CategoryColor::Yellow),
             system: profile.add_category("Libraries and system", CategoryColor::Green),
             idle: profile.add_category("Idle", CategoryColor::Transparent),
@@ -114,30 +132,50 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn stack(&mut self, thread: ThreadHandle, sample: &Sample) -> Option<StackHandle> {
-        let (resolved, state) = (self.resolved, State::of(sample.flags));
-        let mut labels = Vec::new();
-        for id in resolved.path(sample.stack, Inlining::Shown) {
-            let category = match resolved.functions.is_own(id) {
-                _ if resolved.is_idle(sample.task) => self.idle,
-                true => self.program,
-                false => self.system,
-            };
-            labels.push((safe(&resolved.functions.qualified_name(id)), category));
-        }
-        let category = if state == State::Ready {
-            self.ready
-        } else {
-            self.waiting
+    /// Puts a last frame on the stack of a task that did not run.
+    fn in_state(
+        &mut self,
+        thread: ThreadHandle,
+        stack: Option<StackHandle>,
+        state: State,
+    ) -> Option<StackHandle> {
+        let Some(keyword) = state.keyword() else {
+            return stack;
         };
-        labels.extend(state.keyword().map(|keyword| (keyword.into(), category)));
-        let frame = |(name, category): (String, CategoryHandle)| FrameInfo {
-            frame: Frame::Label(self.profile.intern_string(&name)),
+        let category = match state {
+            State::Ready => self.ready,
+            _ => self.waiting,
+        };
+        let frame = self.frame(thread, keyword, category);
+        Some(self.profile.intern_stack(thread, stack, frame))
+    }
+
+    fn function(&mut self, thread: ThreadHandle, task: TaskId, id: FunctionId) -> FrameHandle {
+        if let Some(&frame) = self.frames.get(&(thread, id)) {
+            return frame;
+        }
+        let resolved = self.resolved;
+        let category = match resolved.functions.is_own(id) {
+            _ if resolved.is_idle(task) => self.idle,
+            true => self.program,
+            false => self.system,
+        };
+        let frame = self.frame(
+            thread,
+            &safe(&resolved.functions.qualified_name(id)),
+            category,
+        );
+        self.frames.insert((thread, id), frame);
+        frame
+    }
+
+    fn frame(&mut self, thread: ThreadHandle, name: &str, category: CategoryHandle) -> FrameHandle {
+        let info = FrameInfo {
+            frame: Frame::Label(self.profile.intern_string(name)),
             category_pair: category.into(),
             flags: FrameFlags::empty(),
         };
-        let frames: Vec<_> = labels.into_iter().map(frame).collect();
-        self.profile.intern_stack_frames(thread, frames.into_iter())
+        self.profile.intern_frame(thread, info)
     }
 
     fn marks(&mut self, timeline: &Timeline) {

@@ -10,6 +10,7 @@ use hieronymus_report::number::{percent, scale};
 
 use crate::image::Subject;
 use crate::measure::Measure;
+use crate::stack_tree;
 
 const HISTOGRAM: u8 = 0;
 const ARC: u8 = 1;
@@ -22,28 +23,24 @@ const LONGEST_GAP: u32 = 4096;
 const ELSEWHERE: u32 = 0;
 
 pub fn write(resolved: &Resolved, notes: &mut String) -> Result<Vec<u8>> {
-    let rows = super::counted_rows(resolved, notes)?;
+    let (tree, own) = super::counted_frames(resolved, notes)?;
     let subject = Subject::choose(resolved)?;
-    let (mut bins, mut arcs) = (BTreeMap::new(), BTreeMap::new());
-    let mut elsewhere = 0;
-    for row in rows {
-        let frames = resolved.stack_frames(row.stack);
-        let addresses: Vec<_> = frames
-            .map(|stack| Some(subject.link_address(stack.frame)?.0))
-            .collect();
-        match addresses.first() {
-            Some(&Some(address)) => *bins.entry(address & !3).or_insert(0) += row.weight,
-            _ => elsewhere += row.weight,
-        }
-        // A call back from a library is an arc from the function that called the library.
-        let ours: Vec<u32> = addresses.into_iter().flatten().collect();
-        let mut calls: Vec<_> = ours.windows(2).map(|pair| (pair[1], pair[0])).collect();
-        calls.sort_unstable();
-        calls.dedup();
-        for call in calls {
-            *arcs.entry(call).or_insert(0) += row.weight;
+    // Each node's address if it is in the subject, and that of the nearest caller that is. So a call
+    // back from a library is an arc from the function that called the library.
+    let addresses = stack_tree::inherit(&tree.nodes, |above, &frame| {
+        let caller = above.and_then(|(address, caller): (Option<u32>, _)| address.or(caller));
+        (subject.link_address(frame).map(|it| it.0), caller)
+    });
+    let (mut bins, mut elsewhere) = (BTreeMap::new(), 0);
+    for (&weight, (address, _)) in own.iter().zip(&addresses).filter(|it| *it.0 != 0) {
+        match address {
+            Some(address) => *bins.entry(address & !3).or_insert(0) += weight,
+            None => elsewhere += weight,
         }
     }
+    let totals = stack_tree::totals(&tree.nodes, own);
+    let arc = |at: usize| (addresses[at].1.zip(addresses[at].0)).filter(|_| totals[at] != 0);
+    let mut arcs = BTreeMap::from_iter(stack_tree::sum_once(&tree.nodes, &totals, arc));
     if elsewhere != 0 {
         let (share, name) = (percent(elsewhere, resolved.total()), subject.name());
         writeln!(

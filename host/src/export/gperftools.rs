@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::io;
 
 use anyhow::{Context, Result};
 use hieronymus_recording::{Frame, ModuleId, NoModule};
@@ -18,37 +19,36 @@ use crate::naming::{Detail, Places};
 const NO_MODULE: u32 = 0x8000_0000;
 const PAGE: u32 = 0x1_0000;
 
-pub fn write(resolved: &Resolved, places: &Places, notes: &mut String) -> Result<Vec<u8>> {
-    let rows = super::counted_rows(resolved, notes)?;
-    let profile = resolved.profile;
+pub fn write(
+    resolved: &Resolved,
+    places: &Places,
+    notes: &mut String,
+    out: &mut dyn io::Write,
+) -> Result<()> {
+    let (tree, own) = super::counted_frames(resolved, notes)?;
     let map = Map::new(resolved, places)?;
+    let addresses = Vec::from_iter(tree.nodes.iter().map(|node| map.address(node.item)));
     let mut stacks = BTreeMap::new();
-    for row in rows {
-        let mut frames: Vec<_> = resolved
-            .stack_frames(row.stack)
-            .map(|stack| stack.frame)
-            .collect();
-        if frames.is_empty() {
-            frames.push(NoModule::NoPc.frame());
-        }
-        let mut addresses: Vec<_> = frames.into_iter().map(|frame| map.address(frame)).collect();
+    for (node, weight) in (0..).zip(own).filter(|it| it.1 != 0) {
         // Readers expect return addresses, and step back from them.
-        for caller in &mut addresses[1..] {
-            *caller = caller.wrapping_add(4);
-        }
-        *stacks.entry(addresses).or_insert(0) += row.weight;
+        let callers = tree.outwards(node).skip(1);
+        let callers = callers.map(|at| addresses[at].wrapping_add(4));
+        let stack = Box::from_iter([addresses[node as usize]].into_iter().chain(callers));
+        *stacks.entry(stack).or_insert(0) += weight;
     }
 
-    let period = resolved
-        .event()
-        .map_or(profile.micros(1).max(1) as u32, |_| 1);
-    let mut words = vec![0, 3, 0, period, 0];
+    let mut put = |words: &[u32]| {
+        let bytes = Vec::from_iter(words.iter().map(|word| word.to_be_bytes()));
+        out.write_all(bytes.as_flattened())
+    };
+    let period = (resolved.event()).map_or(resolved.profile.micros(1).max(1) as u32, |_| 1);
+    put(&[0, 3, 0, period, 0])?;
     let mut records = 0;
     for (addresses, mut weight) in stacks {
         while weight != 0 {
             let count = weight.min(i32::MAX as u64);
-            words.extend([count as u32, addresses.len() as u32]);
-            words.extend(&addresses);
+            put(&[count as u32, addresses.len() as u32])?;
+            put(&addresses)?;
             weight -= count;
             records += 1;
         }
@@ -56,11 +56,10 @@ pub fn write(resolved: &Resolved, places: &Places, notes: &mut String) -> Result
     // Readers take a second frame that nearly all records share for a signal handler, and delete
     // it. Enough empty records without one prevent that.
     for _ in 0..=records / 31 {
-        words.extend([0, 1, map.address(NoModule::NoPc.frame())]);
+        put(&[0, 1, map.address(NoModule::NoPc.frame())])?;
     }
-    words.extend([0, 1, 0]);
-    let bytes = words.into_iter().flat_map(u32::to_be_bytes);
-    Ok(bytes.chain(map.text.bytes()).collect())
+    put(&[0, 1, 0])?;
+    Ok(out.write_all(map.text.as_bytes())?)
 }
 
 struct Map<'a> {

@@ -10,13 +10,14 @@ mod gperftools;
 mod pprof;
 mod proto;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use hieronymus_catalogs::English;
-use hieronymus_report::{Options, RenderError, Resolved, StackWeight, States, render};
+use hieronymus_recording::Frame;
+use hieronymus_report::{Options, RenderError, Resolved, render};
 
 use crate::arguments::Selection;
 use crate::measure::Measure;
@@ -24,6 +25,7 @@ use crate::naming::Detail;
 use crate::output;
 use crate::output_file::OutputFile;
 use crate::recording::Recording;
+use crate::stack_tree::StackTree;
 use crate::timeline::TimelineBuilder;
 
 #[derive(Args)]
@@ -89,56 +91,66 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     )?;
     let resolved = &recording.resolve()?;
     let mut notes = recording.caveats();
-    let progress = output::progress("Exporting".into(), None);
-    let bytes = match format {
-        Format::Folded => folded(&recording, selection.state)?.into(),
-        Format::Flamegraph => flamegraph::write(&recording, resolved, &mut notes)?,
-        Format::Pprof => pprof::write(resolved)?,
-        Format::Gperftools => gperftools::write(resolved, &recording.places, &mut notes)?,
-        Format::Gmon => gmon::write(resolved, &mut notes)?,
-        Format::Firefox => firefox::write(&recording.title(), resolved, &builder.finish(resolved))?,
-        Format::Csv => csv::write(resolved)?.into(),
-    };
+    // A spinner would be drawn into a result that goes to the same terminal.
+    let progress = (!out.is_stream()).then(|| output::progress("Exporting".into(), None));
+    let written = out.write_with(|out| match format {
+        Format::Folded => folded(&recording, out),
+        Format::Flamegraph => flamegraph::write(&recording, resolved, &mut notes, out),
+        Format::Pprof => pprof::write(resolved, out),
+        Format::Gperftools => gperftools::write(resolved, &recording.places, &mut notes, out),
+        Format::Gmon => Ok(out.write_all(&gmon::write(resolved, &mut notes)?)?),
+        Format::Firefox => {
+            firefox::write(&recording.title(), resolved, &builder.finish(resolved), out)
+        }
+        Format::Csv => Ok(out.write_all(csv::write(resolved)?.as_bytes())?),
+    });
     drop(progress);
+    written?;
     output::notes(&notes);
     let measure = Measure::counted(resolved);
     if measure.event.is_some() {
         let total = measure.describe(resolved.total());
         output::note(format!("The counts are events, not time: {total} in all."));
     }
-    out.write(&bytes)
+    Ok(())
 }
 
-fn folded(recording: &Recording, state: Option<States>) -> Result<String> {
+fn folded(recording: &Recording, out: &mut dyn Write) -> Result<()> {
     let options = Options {
-        state,
         format: hieronymus_report::Format::Folded,
         ..recording.options.clone()
     };
-    let mut text = String::new();
-    render(
-        &recording.profile,
-        &options,
-        &English,
-        &mut text,
-        &mut String::new(),
-    )?;
-    Ok(text)
+    let (profile, notes) = (&recording.profile, &mut String::new());
+    output::write_text(out, |out| render(profile, &options, &English, out, notes))
 }
 
-/// The rows that shares are of, for a format that has no way to show the others apart.
-fn counted_rows(resolved: &Resolved, notes: &mut String) -> Result<Vec<StackWeight>> {
-    let (mut rows, mut waits) = (Vec::new(), false);
+/// Checks that there is something to export, for a format that holds only the state that shares are
+/// of.
+fn check_counted(resolved: &Resolved, notes: &mut String) -> Result<()> {
+    let (mut has_counted, mut has_others) = (false, false);
     resolved.rows(&mut |row| match resolved.counted().contains(row.state) {
-        true => rows.push(row),
-        false => waits = true,
+        true => has_counted = true,
+        false => has_others = true,
     });
-    if rows.is_empty() {
+    if !has_counted {
         let text = "The tasks never ran. To export their waiting, add --state waiting.";
         return Err(RenderError::NoSamples(text.into()).into());
     }
-    if waits {
+    if has_others {
         *notes += "Waiting and ready time is left out here. --state chooses what counts.\n";
     }
-    Ok(rows)
+    Ok(())
+}
+
+/// The stacks of that state, and each node's own weight.
+fn counted_frames(resolved: &Resolved, notes: &mut String) -> Result<(StackTree<Frame>, Vec<u64>)> {
+    check_counted(resolved, notes)?;
+    let tree = StackTree::of_frames(resolved);
+    let mut own = vec![0; tree.nodes.len()];
+    for (row, node) in &tree.weights {
+        if resolved.counted().contains(row.state) {
+            own[*node as usize] += row.weight;
+        }
+    }
+    Ok((tree, own))
 }

@@ -1,30 +1,34 @@
 //! pprof's `profile.proto`, gzipped. It carries names and lines, so its reader needs no binaries.
 
-use std::collections::HashMap;
 use std::io::Write;
 
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use hieronymus_recording::{Frame, ModuleId, NoModule, StackId};
+use foldhash::HashMap;
+use hieronymus_recording::{Frame, ModuleId};
 use hieronymus_report::number::scale;
 use hieronymus_report::text::safe;
-use hieronymus_report::{FunctionId, Inlining, Resolved, StackWeight, State, States};
+use hieronymus_report::{FunctionId, Inlining, Resolved, State, States};
 use prost::Message;
+use prost::encoding::{encode_varint, message};
 
 use super::proto;
 use crate::image::busiest_program;
 use crate::measure::describe_total;
+use crate::stack_tree::{StackTree, Step};
 
-pub fn write(resolved: &Resolved) -> Result<Vec<u8>> {
+/// The message is written in pieces, which is the same to a reader: the sample types, each sample,
+/// and then all the rest.
+pub fn write(resolved: &Resolved, out: &mut dyn Write) -> Result<()> {
     let profile = resolved.profile;
     let mut builder = Builder {
         resolved,
         message: proto::Profile::default(),
-        strings: HashMap::new(),
-        functions: HashMap::new(),
-        mappings: HashMap::new(),
-        locations: HashMap::new(),
+        strings: HashMap::default(),
+        functions: HashMap::default(),
+        mappings: HashMap::default(),
+        locations: HashMap::default(),
     };
     builder.string("");
     // The reader takes the first mapping for the program.
@@ -48,19 +52,41 @@ pub fn write(resolved: &Resolved) -> Result<Vec<u8>> {
         Some(_) => weight,
         None => scale(weight, 1_000_000_000, profile.rate().into()),
     };
-    resolved.rows(&mut |row| {
-        let part = |&it: &States| {
-            value(
-                it,
-                if it.contains(row.state) {
-                    row.weight
-                } else {
-                    0
-                },
-            )
+    let mut zipped = GzEncoder::new(out, Compression::fast());
+    let mut piece = proto::Profile {
+        sample_type: types.clone(),
+        ..proto::Profile::default()
+    }
+    .encode_to_vec();
+
+    let tree = StackTree::of_steps(resolved, Inlining::Hidden);
+    let locations = Vec::from_iter(tree.nodes.iter().map(|node| builder.location(node.item)));
+    let (mut sample, mut labels) = (proto::Sample::default(), HashMap::default());
+    for (row, node) in &tree.weights {
+        let weight = |states: States| {
+            if states.contains(row.state) {
+                row.weight
+            } else {
+                0
+            }
         };
-        builder.sample(&row, columns.iter().map(part).collect());
-    });
+        sample.clear();
+        (sample.value).extend(columns.iter().map(|&it| value(it, weight(it))));
+        sample
+            .label
+            .push(*labels.entry(row.task).or_insert_with(|| proto::Label {
+                key: builder.string("task"),
+                text: builder.string(profile.task_name(row.task)),
+            }));
+        for at in tree.outwards(*node) {
+            encode_varint(locations[at], &mut sample.location_id);
+        }
+        message::encode(proto::SAMPLE, &sample, &mut piece);
+        if piece.len() >= 1 << 16 {
+            zipped.write_all(&piece)?;
+            piece.clear();
+        }
+    }
 
     let total = builder.string(&describe_total(resolved));
     let date = profile.run().map_or(0, |run| run.date);
@@ -68,15 +94,14 @@ pub fn write(resolved: &Resolved) -> Result<Vec<u8>> {
         default_sample_type: types[0].kind,
         period_type: Some(types[0]),
         period: value(columns[0], 1),
-        sample_type: types,
         time_nanos: date.saturating_mul(1_000_000_000),
         duration_nanos: profile.elapsed().saturating_mul(1000),
         comment: vec![total],
         ..builder.message
     };
-    let mut zipped = GzEncoder::new(Vec::new(), Compression::fast());
-    zipped.write_all(&message.encode_to_vec())?;
-    Ok(zipped.finish()?)
+    message.encode(&mut piece)?;
+    zipped.write_all(&piece)?;
+    Ok(zipped.try_finish()?)
 }
 
 /// The message so far, and the ids of what it holds.
@@ -105,37 +130,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn sample(&mut self, row: &StackWeight, value: Vec<u64>) {
-        let frames = self.frames(row.stack).into_iter().rev();
-        let sample = proto::Sample {
-            location_id: frames.map(|(frame, id)| self.location(frame, id)).collect(),
-            value,
-            label: vec![proto::Label {
-                key: self.string("task"),
-                text: self.string(self.resolved.profile.task_name(row.task)),
-            }],
-        };
-        self.message.sample.push(sample);
-    }
-
-    /// A stack's functions, outermost first, each with its frame. The frames that the path has
-    /// merged into a public function's "inside" are passed over.
-    fn frames(&self, stack: StackId) -> Vec<(Frame, FunctionId)> {
-        let functions = &self.resolved.functions;
-        let mut frames: Vec<_> = self.resolved.stack_frames(stack).map(|s| s.frame).collect();
-        let with_frame = |id| {
-            let mut inwards = std::iter::from_fn(|| frames.pop());
-            let frame = inwards.find(|&frame| functions.of(frame) == functions.outside(id));
-            (frame.unwrap_or(NoModule::NoPc.frame()), id)
-        };
-        self.resolved
-            .path(stack, Inlining::Hidden)
-            .into_iter()
-            .map(with_frame)
-            .collect()
-    }
-
-    fn location(&mut self, frame: Frame, function: FunctionId) -> u64 {
+    fn location(&mut self, Step { function, frame }: Step) -> u64 {
         if let Some(&id) = self.locations.get(&(frame, function)) {
             return id;
         }

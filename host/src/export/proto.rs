@@ -5,12 +5,13 @@
 
 use prost::Message;
 
+/// The tag of a profile's samples, which are written one by one.
+pub const SAMPLE: u32 = 2;
+
 #[derive(Message)]
 pub struct Profile {
     #[prost(message, repeated, tag = "1")]
     pub sample_type: Vec<ValueType>,
-    #[prost(message, repeated, tag = "2")]
-    pub sample: Vec<Sample>,
     #[prost(message, repeated, tag = "3")]
     pub mapping: Vec<Mapping>,
     #[prost(message, repeated, tag = "4")]
@@ -43,15 +44,16 @@ pub struct ValueType {
 
 #[derive(Message)]
 pub struct Sample {
-    #[prost(uint64, repeated, tag = "1")]
-    pub location_id: Vec<u64>,
+    /// A packed list of numbers, already encoded.
+    #[prost(bytes = "vec", tag = "1")]
+    pub location_id: Vec<u8>,
     #[prost(uint64, repeated, tag = "2")]
     pub value: Vec<u64>,
     #[prost(message, repeated, tag = "3")]
     pub label: Vec<Label>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Copy, Message)]
 pub struct Label {
     #[prost(uint64, tag = "1")]
     pub key: u64,

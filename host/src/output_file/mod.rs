@@ -27,6 +27,14 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
+    /// The standard output.
+    pub fn standard() -> Self {
+        Self {
+            name: "-".into(),
+            path: "-".into(),
+        }
+    }
+
     /// For a result, which cannot replace a recording either. `-` is the standard output.
     pub fn for_result<'a>(name: &Path, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<Self> {
         if name != "-" && name.is_file() && crate::input::holds_recording(name) {

@@ -35,6 +35,7 @@ pub use analysis::tables::counts::{call_figures, counted_frames};
 pub use analysis::tables::files::file_label;
 pub use analysis::tables::hitches::culprit_text;
 pub use analysis::tables::marks::zone_figures;
+pub use analysis::tree::{CallTree, Label as TreeLabel};
 pub use error::{RenderError, decode_error_text, warning_text};
 pub use model::filter::Filter;
 pub use model::profile::Profile;

@@ -3,6 +3,7 @@
 //! `docs/benchmarks.md` gives the method. Like a test, a step that cannot be taken panics with
 //! everything known about it. A missed target is a figure, and no error.
 
+mod pc;
 mod real;
 mod recording;
 mod rows;

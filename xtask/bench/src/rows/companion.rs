@@ -1,41 +1,19 @@
-//! `hieronymus-host` on a long recording. These alone depend on the PC's speed.
+//! `hieronymus-host` on a long recording.
 
-use crate::runs::{cargo, output_of};
+use crate::pc::Pc;
 use crate::table::{Measure, Results, Target, Unit};
-use hieronymus_tests::{Drawer, target_dir};
 use std::collections::BTreeMap;
 use std::process::Command;
 
 const SAMPLES: [&str; 2] = ["600000", "6000000"];
 const REPEATS: usize = 5;
 
-struct Usage {
-    seconds: f64,
-    bytes: f64,
-}
-
 pub fn measure(results: &mut Results) {
-    output_of(&mut cargo(
-        "build --quiet --release -p hieronymus-host --bins --examples",
-    ));
-    let (drawer, release) = (Drawer::new(), target_dir().join("release"));
-    let host = release.join("hieronymus-host");
+    let pc = Pc::build();
+    let (drawer, host) = (&pc.drawer, pc.program("hieronymus-host"));
     let [short, long] = SAMPLES.map(|samples| {
-        let mut synthetic = Command::new(release.join("examples/synthetic"));
-        drawer.run(synthetic.args([samples, samples])).success();
-        let once = |_| {
-            let mut time = Command::new("time");
-            time.args(["--output=usage", "--format=%U %S %M"])
-                .arg(&host);
-            drawer
-                .run(time.args(["report", samples]))
-                .success()
-                .prints("game");
-            Usage::parse(&String::from_utf8_lossy(&drawer.read("usage")))
-        };
-        let mut usages = Vec::from_iter((0..REPEATS).map(once));
-        usages.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        usages.swap_remove(REPEATS / 2)
+        pc.synthetic(&format!("{samples} {samples}"));
+        pc.usage(&host, &format!("report {samples}"), REPEATS)
     });
     let mut add =
         |name: &str, unit, target, value| results.single(Measure::new(name, unit, target), value);
@@ -65,7 +43,7 @@ pub fn measure(results: &mut Results) {
     );
     let mut steps = BTreeMap::<_, Vec<f64>>::new();
     for _ in 0..REPEATS {
-        let mut browse = Command::new(release.join("examples/browse"));
+        let mut browse = Command::new(pc.program("examples/browse"));
         let run = drawer.run(browse.arg("page.html")).success();
         for (order, step) in run.stdout.lines().enumerate() {
             let (name, millis) = step.split_once('\t').expect("a step has a time");
@@ -85,19 +63,5 @@ pub fn measure(results: &mut Results) {
             },
             times[REPEATS / 2] / 1e3,
         );
-    }
-}
-
-impl Usage {
-    /// From GNU time's user seconds, system seconds and peak KiB.
-    fn parse(text: &str) -> Self {
-        let figures = Vec::from_iter(text.split_whitespace().map(str::parse::<f64>));
-        let [Ok(user), Ok(system), Ok(kibibytes)] = figures[..] else {
-            panic!("not GNU time's figures: {text}");
-        };
-        Self {
-            seconds: user + system,
-            bytes: kibibytes * 1024.0,
-        }
     }
 }

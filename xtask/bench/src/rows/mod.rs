@@ -1,5 +1,6 @@
 //! The measurements, in groups that share their runs.
 
+mod commands;
 mod companion;
 mod cost;
 mod counting;
@@ -62,7 +63,9 @@ pub const GROUPS: &[Group] = &[
     group("tree", "`TREE` on 300,000 stacks", tree::measure),
     group("findings", "false and missed findings on the real programs", findings::measure),
     group("bytes", "the size of a recording", features::recording_size),
-    group("host", "`report` and `view` of 6 million samples on the PC", companion::measure),
+    group("host/growth", "every PC command on ten times the samples, functions and depth", commands::growth),
+    group("host/pprof", "the PC's commands beside Go's `pprof`", commands::beside_pprof),
+    group("host/long", "`report` and `view` of 6 million samples on the PC", companion::measure),
     group("diff/lua", "`diff` on inlining and on a planted slow-down: Lua", |results| diff::measure(results, "lua")),
     group("diff/zlib", "… zlib", |results| diff::measure(results, "zlib")),
     group("diff/bzip2", "… bzip2", |results| diff::measure(results, "bzip2")),
