@@ -65,7 +65,8 @@ impl Row {
             _ if after.is_nan() || after == 0.0 && before != 0.0 => "gone".into(),
             ratio if ratio >= 10.0 => format!("x{ratio:.0}"),
             ratio if ratio.is_nan() => String::new(),
-            ratio => format!("{:+.1}%", (ratio - 1.0) * 100.0),
+            // Adding 0 turns the -0 of a rounding error into +0.
+            ratio => format!("{:+.1}%", ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0),
         };
         let verdict = match self.verdict {
             Some(Verdict::Slower) => "SLOWER",
