@@ -66,6 +66,10 @@ pub struct Options {
     /// Run this executable in the profiler's place
     #[arg(long, value_name = "FILE")]
     pub program: Option<PathBuf>,
+    /// Do not run a command that is FILE or is linked to it, but spend 2 ms at each of these link
+    /// addresses in it
+    #[arg(long, value_name = "FILE@ADDRESS,...")]
+    pub visit: Option<Visit>,
     /// Start the profiler only at this second, so that its neighbours get ahead
     #[arg(long, value_name = "SECOND", value_parser = second)]
     pub profiler_at: Option<f64>,
@@ -137,6 +141,29 @@ impl FromStr for Start {
                 second,
             }),
         }
+    }
+}
+
+/// The instructions of a file to spend time at.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Visit {
+    /// The file's name, without its path.
+    pub file: String,
+    pub link_addresses: Vec<u32>,
+}
+
+impl FromStr for Visit {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let visit = text.rsplit_once('@').and_then(|(file, list)| {
+            let address = |hex: &str| u32::from_str_radix(hex.trim_start_matches("0x"), 16).ok();
+            Some(Self {
+                file: file.into(),
+                link_addresses: list.split(',').map(address).collect::<Option<_>>()?,
+            })
+        });
+        visit.ok_or("give a file's name and hexadecimal addresses, as in 'game@10000b4,1000200'")
     }
 }
 

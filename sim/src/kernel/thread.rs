@@ -224,6 +224,13 @@ impl Sim {
         pause().await;
     }
 
+    /// As [`Sim::spend`], with the program counter at another address.
+    pub async fn spend_at(&self, address: u32, instructions: u64) {
+        let outer = self.thread().pc.replace(address);
+        self.spend(instructions).await;
+        self.thread().pc.set(outer);
+    }
+
     /// Calls guest code from the current stub, with up to eight arguments, and returns its r3.
     pub async fn call_guest(&self, entry: u32, arguments: &[u32]) -> Result<u32> {
         self.call_restricted(entry, arguments, None).await

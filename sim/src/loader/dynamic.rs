@@ -15,14 +15,19 @@ const MTCTR_R11: u32 = 0x7d69_03a6;
 const BCTR: u32 = 0x4e80_0420;
 const BRANCH: u32 = 0x4800_0000;
 
-/// Applies the dynamic relocations of `images`, the program first. The first definition of a
-/// name wins.
-pub fn link(images: &mut [Image]) -> Result<(), LoadError> {
+/// Applies the dynamic relocations of `images`, the program first if it is among them. `earlier`
+/// are the names and addresses of what is loaded already. The first definition of a name wins.
+pub fn link<'a>(
+    images: &mut [Image],
+    earlier: impl IntoIterator<Item = (&'a [u8], u32)>,
+) -> Result<(), LoadError> {
     let objects: Vec<_> = images.iter().map(|image| image.object.clone()).collect();
     let mut exports = HashMap::new();
+    for (name, address) in earlier {
+        exports.entry(name).or_insert(address);
+    }
     for (image, object) in images.iter().zip(&objects) {
-        let symbols = object.symbols(elf::SHT_DYNSYM);
-        for symbol in symbols.filter(|symbol| symbol.is_defined() && !symbol.is_local()) {
+        for symbol in object.exports() {
             exports
                 .entry(symbol.name)
                 .or_insert(image.symbol_address(&symbol));

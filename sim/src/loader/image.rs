@@ -6,6 +6,7 @@ use object::elf;
 
 use super::LoadError;
 use super::object::{Object, Symbol};
+use super::relocate::is_base_relative;
 
 /// No file gets more memory than this, whatever its headers claim.
 const MAX_IMAGE_SIZE: u64 = 512 << 20;
@@ -29,22 +30,27 @@ pub struct Image {
     pub blocks: Vec<Block>,
     /// For each section, its block.
     block_of: Vec<Option<usize>>,
+    is_base_relative: bool,
 }
 
 impl Image {
     /// Gives each section of an executable a block of its own, since nothing promises that the OS
     /// keeps them together. The small-data sections share one, for one register reaches them all,
-    /// and a shared object is one block, for its code finds its data by distance.
+    /// and so does all the data of a base-relative file. A shared object is one block, for its code
+    /// finds its data by distance.
     pub fn new(object: Rc<Object>) -> Result<Self, LoadError> {
         if !object.is_linked() {
             return Err(LoadError::NotLinked);
         }
         object.check_segments()?;
-        let sections = object.sections();
+        let (sections, is_base_relative) = (object.sections(), is_base_relative(&object));
         let (together, apart): (Vec<usize>, Vec<usize>) = (0..sections.len())
             .filter(|&index| sections[index].is_loaded())
             .partition(|&index| {
-                object.is_shared() || matches!(&*sections[index].name, b".sdata" | b".sbss")
+                let section = &sections[index];
+                object.is_shared()
+                    || matches!(&*section.name, b".sdata" | b".sbss")
+                    || is_base_relative && section.is_writable() && !section.is_code()
             });
         let mut groups: Vec<&[usize]> = apart.chunks(1).collect();
         groups.extend((!together.is_empty()).then_some(&together[..]));
@@ -94,7 +100,24 @@ impl Image {
             object,
             blocks,
             block_of,
+            is_base_relative,
         })
+    }
+
+    /// The index of the block with all the data of a base-relative file.
+    pub fn data_segment(&self) -> Option<usize> {
+        let block = self.block_of[self.object.section_named(b".data")?];
+        block.filter(|_| self.is_base_relative)
+    }
+
+    /// The runtime address of `.data`, from which base-relative code counts.
+    pub fn data_base(&self) -> Option<u32> {
+        let data = self.object.section_named(b".data")?;
+        Some(
+            self.object.sections()[data]
+                .address
+                .wrapping_add(self.shift(data)?),
+        )
     }
 
     /// How far a section has moved from its link address, if it is loaded.

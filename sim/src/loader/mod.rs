@@ -10,6 +10,7 @@ mod relocate;
 
 use std::fmt;
 
+pub use self::dynamic::link as link_shared;
 pub use self::image::{Block, Image};
 pub use self::object::{Object, Section, Symbol};
 
@@ -29,6 +30,8 @@ pub enum LoadError {
     /// It has no symbol table at all.
     Stripped,
     NoRelocations,
+    /// It is base-relative, and lacks the section that is the base.
+    NoDataSection,
     /// A call at this address loads from the PLT, and nothing says from which slot.
     InlinePltCall(u32),
     UnknownRelocation(u32),
@@ -62,6 +65,7 @@ impl fmt::Display for LoadError {
                 f,
                 "it has no relocations; link it with --emit-relocs, and {HOW_TO_STRIP}"
             ),
+            Self::NoDataSection => write!(f, "it is base-relative, and has no .data section"),
             Self::InlinePltCall(place) => write!(
                 f,
                 "the long call at {place:#x} cannot be relocated; compile with -mbss-plt, \
@@ -94,6 +98,6 @@ pub fn link(images: &mut [Image]) -> Result<u32, LoadError> {
     symbol("__amigaos4__")?;
     let entry = images[0].symbol_address(&symbol("_start")?);
     images.iter_mut().try_for_each(relocate::relocate)?;
-    dynamic::link(images)?;
+    dynamic::link(images, [])?;
     Ok(entry)
 }

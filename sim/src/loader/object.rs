@@ -246,6 +246,12 @@ impl Object {
         (0..).map_while(move |index| self.symbol(table?, index))
     }
 
+    /// The symbols that it offers to the other files of a program.
+    pub fn exports(&self) -> impl Iterator<Item = Symbol<'_>> {
+        let symbols = self.symbols(elf::SHT_DYNSYM);
+        symbols.filter(|symbol| symbol.is_defined() && !symbol.is_local())
+    }
+
     /// The definition of `name` in either symbol table.
     pub fn definition(&self, name: &[u8]) -> Option<Symbol<'_>> {
         (self

@@ -16,12 +16,26 @@ const R_PPC_REL16_HA: u32 = 252;
 const R_PPC_PLTSEQ: u32 = 119;
 const R_PPC_PLTCALL: u32 = 120;
 
+/// The Amiga's own types, for `-mbaserel`: a distance from the start of `.data`, which r2 points at.
+const R_PPC_AMIGAOS_BREL: u32 = 210;
+const R_PPC_AMIGAOS_BREL_LO: u32 = 211;
+const R_PPC_AMIGAOS_BREL_HI: u32 = 212;
+const R_PPC_AMIGAOS_BREL_HA: u32 = 213;
+
 const NOP: u32 = 0x6000_0000;
 const BRANCH_OPCODE: u32 = 18;
 
 /// The displacement fields of `b` and `bc`.
 pub(super) const BRANCH_FIELD: u32 = 0x03ff_fffc;
 const CONDITIONAL_BRANCH_FIELD: u32 = 0xfffc;
+
+pub(super) fn is_base_relative(object: &Object) -> bool {
+    let tables = object.sections().iter().enumerate();
+    let mut relocations = tables
+        .filter(|(_, table)| table.kind == elf::SHT_RELA)
+        .flat_map(|(index, _)| object.relocations(index));
+    relocations.any(|it| matches!(it.kind, R_PPC_AMIGAOS_BREL..=R_PPC_AMIGAOS_BREL_HA))
+}
 
 /// Applies the static relocations. A shared object moves in one piece and needs only its dynamic
 /// ones, which [`super::dynamic`] applies.
@@ -113,6 +127,16 @@ fn apply(
             let offset = i16::from_be_bytes([offset[0], offset[1]]);
             let got = got.ok_or_else(LoadError::lost_symbol)?;
             image.set_word(got.wrapping_add_signed(offset.into()), target)
+        }
+        R_PPC_AMIGAOS_BREL..=R_PPC_AMIGAOS_BREL_HA => {
+            let base = image.data_base().ok_or(LoadError::NoDataSection)?;
+            let offset = target.wrapping_sub(base);
+            match kind {
+                R_PPC_AMIGAOS_BREL_LO => image.set_half(place, offset),
+                R_PPC_AMIGAOS_BREL_HI => image.set_half(place, offset >> 16),
+                R_PPC_AMIGAOS_BREL_HA => image.set_half(place, high_adjusted(offset)),
+                _ => image.set_word(place, offset),
+            }
         }
         // Offsets from a base register, which stay as they are.
         elf::R_PPC_SDAREL16 | elf::R_PPC_EMB_SDA21 | elf::R_PPC_TLS..=elf::R_PPC_TLSLD => Ok(()),

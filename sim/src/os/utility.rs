@@ -6,10 +6,7 @@ use super::raw_format;
 use crate::abi::{constant, field, struct_size};
 use crate::kernel::access::to_latin1;
 use crate::{Args, Library, Result, Rule, Sim, cost};
-
-const DAY: u32 = 86_400;
-/// The Amiga's first year, which began on a Sunday.
-const EPOCH: u32 = 1978;
+use chrono::{Datelike, Months, NaiveDate, NaiveDateTime, TimeDelta, Timelike};
 
 /// The first item from `item` on that is no control tag, or 0.
 fn real_item(sim: &Sim, mut item: u32) -> Result<u32> {
@@ -132,34 +129,52 @@ async fn random(sim: &Sim, args: Args) -> Result<u32> {
     sim.set(args[0], low, number).map(|()| number)
 }
 
-fn days_in_month(year: u32, month: u32) -> u32 {
-    let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-    match month {
-        2 => 28 + u32::from(is_leap),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    }
+/// The start of the Amiga's time.
+fn epoch() -> NaiveDateTime {
+    NaiveDate::from_ymd_opt(1978, 1, 1)
+        .expect("it is a date")
+        .into()
 }
 
 async fn amiga_to_date(sim: &Sim, args: Args) -> Result<u32> {
-    let (mut days, seconds) = (args[0] / DAY, args[0] % DAY);
-    let (weekday, mut year, mut month) = (days % 7, EPOCH, 1);
-    while days >= days_in_month(year, month) {
-        days -= days_in_month(year, month);
-        (year, month) = (year + month / 12, month % 12 + 1);
-    }
+    let time = epoch() + TimeDelta::seconds(args[0].into());
     for (field, value) in [
-        (field!(ClockData.sec), seconds % 60),
-        (field!(ClockData.min), seconds / 60 % 60),
-        (field!(ClockData.hour), seconds / 3600),
-        (field!(ClockData.mday), days + 1),
-        (field!(ClockData.month), month),
-        (field!(ClockData.year), year),
-        (field!(ClockData.wday), weekday),
+        (field!(ClockData.sec), time.second()),
+        (field!(ClockData.min), time.minute()),
+        (field!(ClockData.hour), time.hour()),
+        (field!(ClockData.mday), time.day()),
+        (field!(ClockData.month), time.month()),
+        (field!(ClockData.year), time.year().cast_unsigned()),
+        (
+            field!(ClockData.wday),
+            time.weekday().num_days_from_sunday(),
+        ),
     ] {
         sim.set(args[1], field, value)?;
     }
     Ok(0)
+}
+
+/// The seconds since 1978 of a `ClockData`, and whether each of its fields is in its range.
+/// `Date2Amiga` checks nothing, so a field past its range counts on into the next.
+fn date_to_seconds(sim: &Sim, date: u32) -> Result<(u32, bool)> {
+    let part = |field| sim.get(date, field);
+    let (year, month) = (
+        part(field!(ClockData.year))?,
+        part(field!(ClockData.month))?,
+    );
+    let (day, hour) = (part(field!(ClockData.mday))?, part(field!(ClockData.hour))?);
+    let (minute, second) = (part(field!(ClockData.min))?, part(field!(ClockData.sec))?);
+    let first = NaiveDate::from_ymd_opt(year.cast_signed(), 1, 1).expect("16 bits are in range");
+    let first = NaiveDateTime::from(first + Months::new(month.saturating_sub(1)));
+    let hours = (i64::from(day) - 1) * 24 + i64::from(hour);
+    let seconds = (first - epoch()).num_seconds() + hours * 3600 + i64::from(minute * 60 + second);
+    let exact = NaiveDate::from_ymd_opt(year.cast_signed(), month, day)
+        .and_then(|date| date.and_hms_opt(hour, minute, second));
+    Ok((
+        seconds as u32,
+        exact.is_some() && u32::try_from(seconds).is_ok(),
+    ))
 }
 
 pub fn install(sim: &Sim) -> Result<()> {
@@ -230,6 +245,17 @@ pub fn install(sim: &Sim) -> Result<()> {
         .never_waits();
     utility
         .call("Amiga2Date", cost::MODERATE, amiga_to_date)
+        .never_waits();
+    utility
+        .call("Date2Amiga", cost::MODERATE, async |sim, args| {
+            Ok(date_to_seconds(sim, args[0])?.0)
+        })
+        .never_waits();
+    utility
+        .call("CheckDate", cost::MODERATE, async |sim, args| {
+            let (seconds, is_legal) = date_to_seconds(sim, args[0])?;
+            Ok(if is_legal { seconds } else { 0 })
+        })
         .never_waits();
     utility
         .call("VSNPrintf", cost::HEAVY, print_to_buffer)

@@ -1,4 +1,4 @@
-//! The calls that clib4 makes and Hieronymus does not.
+//! The calls that C and C++ libraries make, and Hieronymus does not.
 
 use crate::{breaks, sim};
 
@@ -141,4 +141,67 @@ fn the_shells_stack_can_be_made_large_enough() {
     let body = "volatile char buffer[82000]; buffer[0] = 0; return buffer[0];";
     breaks("stack-overflow", sim("", body));
     sim("", body).option("--stack", 100_000).run().success();
+}
+
+#[test]
+fn dates_become_seconds_and_back() {
+    let body = r#"
+        struct ClockData date = {.sec = 56, .min = 34, .hour = 12, .mday = 29, .month = 2, .year = 2000}, back;
+        IUtility = open_interface("utility.library", 50);
+        CHECK(IUtility->Date2Amiga(&date) == 699366896 && IUtility->CheckDate(&date) == 699366896);
+        IUtility->Amiga2Date(699366896, &back);
+        date.wday = 2;
+        CHECK(!memcmp(&date, &back, sizeof date));
+        date.mday = 30;
+        CHECK(!IUtility->CheckDate(&date) && IUtility->Date2Amiga(&date) == 699366896 + 86400);
+        date.mday = 1, date.year = 1977;
+        CHECK(!IUtility->CheckDate(&date));
+        close_interface(IUtility);"#;
+    sim("", body).run().success();
+}
+
+#[test]
+fn an_item_pool_has_a_limit_and_hooks_and_frees_its_items() {
+    let declarations = r#"
+        static int refuses;
+        static uint32 note(struct Hook *hook, uint32 *item, uint32 *message) {
+            print("%c%d ", *message == ASOITEM_Constructor ? '+' : '-', item[2]);
+            return !refuses;
+        }
+        static struct Hook hook = {.h_Entry = (APTR)note};"#;
+    let start = r#"
+        APTR pool = IExec->AllocSysObject(ASOT_ITEMPOOL, TAGS(ASOITEM_ItemSize, 12, ASOITEM_MaxSize, 2,
+            ASOITEM_MFlags, MEMF_CLEAR, ASOITEM_Constructor, (uint32)&hook, ASOITEM_Destructor, (uint32)&hook));
+        volatile uint32 *first = IExec->ItemPoolAlloc(pool), *second = IExec->ItemPoolAlloc(pool);"#;
+    let with_pool = |body| sim(declarations, &format!("{start}{body}"));
+    let body = r#"
+        CHECK(first && second && !IExec->ItemPoolAlloc(pool));
+        first[2] = 7;
+        IExec->ItemPoolFree(pool, (APTR)first);
+        refuses = 1;
+        CHECK(!IExec->ItemPoolAlloc(pool));
+        refuses = 0;
+        CHECK(IExec->ItemPoolAlloc(pool));
+        IExec->FreeSysObject(ASOT_ITEMPOOL, pool);"#;
+    assert_eq!(with_pool(body).run().success().stdout, "+0 +0 -7 +0 +0 ");
+    breaks("leak", with_pool(""));
+    let late = "IExec->FreeSysObject(ASOT_ITEMPOOL, pool); *second;";
+    breaks("freed-access", with_pool(late));
+    let sizeless = "IExec->AllocSysObject(ASOT_ITEMPOOL, NULL);";
+    breaks("bad-argument", sim("", sizeless));
+}
+
+#[test]
+fn exnext_lists_a_directory_that_has_been_examined() {
+    let body = r#"
+        struct FileInfoBlock block;
+        BPTR lock = IDOS->Lock(argv[1], SHARED_LOCK);
+        CHECK(IDOS->OBSOLETEExamine(lock, &block));
+        while (IDOS->OBSOLETEExNext(lock, &block))
+            print("%s %d %d;", block.fib_FileName, block.fib_DirEntryType > 0, block.fib_Size);
+        CHECK(IDOS->IoErr() == ERROR_NO_MORE_ENTRIES);
+        IDOS->UnLock(lock);"#;
+    let list = |name| (sim("", body).file("d/a", "123").file("d/b/c", "")).arg(name);
+    assert_eq!(list("d").run().success().stdout, "a 0 3;b 1 0;");
+    breaks("bad-argument", list("d/a"));
 }

@@ -207,3 +207,19 @@ fn a_dynamic_program_is_bound_to_its_shared_object() {
         alone.run().returns(64).notes("libbump.so");
     }
 }
+
+#[test]
+fn a_visit_spends_its_time_in_a_command_that_is_not_run() {
+    let functions = "NOINLINE void one(void) {} NOINLINE void two(void) {}";
+    let program = guest("visited", functions, "__builtin_trap();").build();
+    let object = hieronymus_sim::loader::Object::parse(program.bytes().into()).unwrap();
+    let [one, two] = [b"one", b"two"].map(|name| object.definition(name).unwrap().value);
+    let visit = |text: String| Sim::new().install(&program).option("--visit", text);
+    let sim = visit(format!("visited@{one:x},{two:#x},{one:x},{one:x}"));
+    let run = sim.args("profile run=visited samples=5000 format=folded");
+    let folded = run.run().success().folded();
+    let ratio = folded.self_share("visited`one") / folded.self_share("visited`two");
+    assert!((2.5..3.5).contains(&ratio), "{ratio}");
+    let run = visit("visited@main".into()).run();
+    run.returns(64).notes("hexadecimal addresses");
+}

@@ -1,6 +1,7 @@
 //! The loader and the libraries on top of the kernel, as small C programs see them.
 
 mod arguments;
+mod buffered;
 mod c_libraries;
 mod elf;
 mod files;
@@ -8,6 +9,7 @@ mod links;
 mod loader;
 mod locale;
 mod newlib;
+mod opened;
 mod processes;
 mod reasons;
 mod tracking;

@@ -42,7 +42,7 @@ fn a_program_runs_between_its_constructors_and_destructors_however_it_ends() {
 
 #[test]
 fn a_function_that_it_lacks_ends_the_run_with_its_name() {
-    breaks("unmodelled-call: strftime", sim("", "c_strftime();"));
+    breaks("unmodelled-call: wcsftime", sim("", "c_wcsftime();"));
 }
 
 #[test]
@@ -74,7 +74,8 @@ fn strings_memory_and_numbers() {
         CHECK(c_strpbrk(text, "w,") == text + 3 && !c_strpbrk(text, "x"));
         CHECK(c_strcmp("a", "\xe4") < 0 && c_strcoll("ab", "a") > 0 && !c_strncmp("ab", "ac", 1));
         c_memmove(text + 1, text, 3), c_memset(text + 4, '-', 2), c_strncpy(text + 6, "", 2);
-        CHECK(!c_memcmp(text, "oone--\0", 8) && c_memchr(text, '-', 8) == text + 4);
+        CHECK(!c_memcmp(text, "oone--\0", 8) && c_memchr(text, '-', 9999) == text + 4);
+        CHECK(!c_memchr(text, '-', 4));
         c_free(text);
         CHECK(!c_malloc(0xf0000000) && c_errno == ENOMEM);
         int exponent;
@@ -120,7 +121,8 @@ fn files_are_read_written_and_examined() {
         c_perror("none");
         FILE *file = c_fopen("made", "w");
         CHECK(c_fputs("one\n", file) >= 0 && c_fwrite("two", 1, 3, file) == 3);
-        CHECK(!c_fstat(c_fileno(file), status) && status[4] == 7 && !c_isatty(c_fileno(file)));
+        CHECK(!c_fflush(file) && !c_isatty(c_fileno(file)));
+        CHECK(!c_fstat(c_fileno(file), status) && status[4] == 7);
         file = c_freopen("made", "a", file);
         CHECK(c_fputc('!', file) == '!' && !c_fclose(file));
         CHECK(!c_rename("made", "kept") && !c_utime("kept", times) && !c_stat("kept", status));
@@ -180,4 +182,135 @@ fn threads_take_turns_by_a_mutex_and_a_condition_variable() {
         close_interface(threads);"#;
     assert_eq!(sim(declarations, body).run().success().stdout, "010101");
     breaks("mutex_trylock", sim(declarations, body).arg("try"));
+}
+
+#[test]
+fn the_v_forms_of_printf_read_a_va_list() {
+    let declarations = r#"
+        static char text[64];
+        NOINLINE int format(int skipped, const char *format, ...) {
+            __builtin_va_list list;
+            __builtin_va_start(list, format);
+            while (skipped--) __builtin_va_arg(list, double);
+            return c_vsnprintf(text, sizeof text, format, list);
+        }"#;
+    let body = r#"
+        format(1, "%g %lld %s %d %d %d %lld %d", .5, 2.5, 1LL << 33, "a", 1, 2, 3, -4LL, 5);
+        c_puts(text);
+        format(7, "%g %g", 1., 2., 3., 4., 5., 6., 7., 8., 9.);
+        c_puts(text);"#;
+    let run = sim(declarations, body).run().success();
+    assert_eq!(run.stdout, "2.5 8589934592 a 1 2 3 -4 5\n8 9\n");
+}
+
+#[test]
+fn numbers_are_read_from_strings_and_files() {
+    let body = r#"
+        char *end, word[8], letter;
+        CHECK(c_strtol(" -0x1fg", &end, 0) == -31 && *end == 'g' && c_strtol("017", NULL, 0) == 15);
+        CHECK(c_strtol("0x", &end, 16) == 0 && *end == 'x' && c_strtoul("-1", NULL, 10) == -1);
+        CHECK(!c_errno && c_strtol("2147483648", NULL, 10) == 0x7fffffff && c_errno == ERANGE);
+        CHECK(c_strtoll("-zz", NULL, 36) == -1295 && c_strtoull("4294967296", NULL, 0) == 1ULL << 32);
+        CHECK(c_atoi("\t12ab") == 12 && c_atof("2.5x") == 2.5 && c_lrintf(2.5f) == 2);
+        int one, two;
+        short small[2] = {0, 7};
+        float single;
+        double wide;
+        CHECK(c_sscanf("[12,-3] ab", "[%d,%hd]%*c%c", &one, small, &letter) == 3);
+        CHECK(one == 12 && small[0] == -3 && small[1] == 7 && letter == 'a');
+        CHECK(c_sscanf("ff10 x", "%2x%i %d", &one, &two, &two) == 2 && one == 255 && two == 10);
+        CHECK(c_sscanf(" ", "%d", &one) == -1 && c_sscanf("x", "%d", &one) == 0);
+        FILE *file = c_fopen("values", "r");
+        CHECK(c_fscanf(file, "%s %f%lf", word, &single, &wide) == 3 && GETC(file) == ';');
+        CHECK(!strcmp(word, "P6") && single == 0.25f && wide == -1e3);"#;
+    sim("", body)
+        .file("values", "P6\n.25 -1e3;")
+        .run()
+        .success();
+}
+
+#[test]
+fn sorting_tokens_copies_and_aligned_memory() {
+    let declarations = "static int order(short *a, short *b) { return *a - *b; }";
+    let body = r#"
+        short numbers[] = {5, -1, 9, 5, 0}, sorted[] = {-1, 0, 5, 5, 9};
+        c_qsort(numbers, 5, 2, order);
+        CHECK(!memcmp(numbers, sorted, sizeof sorted));
+        char *text = c_strdup(",One,,two"), *block;
+        CHECK(!c_strcasecmp(c_strtok(text, ","), "oNE") && c_strcasecmp("a", "B") < 0);
+        CHECK(!c_strncasecmp(c_strtok(NULL, ","), "TWx", 2) && !c_strtok(NULL, ","));
+        c_free(text);
+        CHECK(!c_posix_memalign(&block, 256, 10) && !((uint32)block & 255));
+        CHECK(c_posix_memalign(&block, 24, 10) == EINVAL);
+        int first = c_rand(), second = c_rand();
+        c_srand(1);
+        CHECK(first >= 0 && first != second && c_rand() == first);"#;
+    sim(declarations, body).run().success();
+}
+
+#[test]
+fn an_opened_file_is_buffered_and_keeps_its_position() {
+    let body = r#"
+        uint32 status[15];
+        FILE *file = c_fopen("data", "r+");
+        CHECK(GETC(file) == '0' && c_lseek(c_fileno(file), 0, 1) == 10 && c_ftello(file) == 1);
+        CHECK(!c_fseeko(file, 1, 1) && c_fputs("ab", file) == 2 && c_ftell(file) == 4);
+        CHECK(!c_fseek(file, 0, 2) && c_fputc('!', file) == '!');
+        CHECK(!c_stat("data", status) && status[4] == 10);
+        CHECK(!c_fflush(NULL) && !c_stat("data", status) && status[4] == 11);
+        c_setbuf(file, NULL), c_fputc('?', file);
+        CHECK(!c_stat("data", status) && status[4] == 12);
+        CHECK(c_fseek(c_fopen("data", "r"), 13, 0) == -1);
+        file = c_fopen("left", "w");
+        CHECK(!c_fseek(file, 2, 0) && c_fputs("never closed", file) > 0);"#;
+    let run = sim("", body).file("data", "0123456789").run().success();
+    assert_eq!(run.drawer.read("data"), b"01ab456789!?");
+    assert_eq!(run.drawer.read("left"), b"\0\0never closed");
+
+    let body = r#"
+        FILE *file = c_fopen("full", "w");
+        CHECK(c_fputs("too much", file) == 8 && c_fclose(file) == -1 && c_errno == ENOSPC);"#;
+    sim("", body).option("--disk-space", 3).run().success();
+}
+
+#[test]
+fn descriptors_directories_and_temporary_files() {
+    let declarations = r#"
+        enum { READ_WRITE = 2, CREATE = 0x200, EXCLUSIVE = 0x800 };
+        static void list(const char *name) {
+            char *entry, *directory = c_opendir(name);
+            while ((entry = c_readdir(directory))) c_printf("%s:%d:%d ", entry + 8, entry[7], entry[6]);
+            c_closedir(directory);
+        }"#;
+    let body = r#"
+        char text[8] = "";
+        CHECK(!c_mkdir("drawer/sub", 0) && c_mkdir("drawer/sub", 0) == -1 && c_errno == EEXIST);
+        CHECK(c_open("drawer/old", CREATE | EXCLUSIVE) == -1 && !c_opendir("none"));
+        int first = c_open("made", READ_WRITE | CREATE | EXCLUSIVE), second = c_dup(first);
+        CHECK(first == 3 && second == 4 && c_write(first, "one", 3) == 3 && !c_close(first));
+        CHECK(c_close(first) == -1 && c_errno == EBADF && c_fchmod(second, 0) == -1);
+        CHECK(c_lseek(second, 1, 0) == 1 && c_read(second, text, 7) == 2 && !strcmp(text, "ne"));
+        FILE *file = c_fdopen(second, "w");
+        CHECK(c_fputs("!", file) == 1 && !c_fclose(file));
+        list("drawer");
+        file = c_tmpfile();
+        CHECK(c_fputs("x", file) == 1 && !c_fseek(file, 0, 0) && GETC(file) == 'x' && !c_fclose(file));
+        list("T:");"#;
+    let run = sim(declarations, body).file("drawer/old", "").run();
+    assert_eq!(run.drawer.read("made"), b"one!");
+    assert_eq!(run.success().stdout, "old:3:8 sub:3:4 ");
+}
+
+#[test]
+fn times_become_dates_and_back() {
+    let body = r#"
+        char text[32];
+        int time = 951827696, tm[11], usage[4];
+        CHECK(c_localtime_r(&time, tm) == tm && tm[6] == 2 && tm[7] == 59);
+        CHECK(c_strftime(text, 20, "%Y-%m-%d %H:%M:%S", tm) == 19 && !c_strftime(text + 20, 4, "%Y", tm));
+        CHECK(!strcmp(text, "2000-02-29 12:34:56") && c_mktime(c_gmtime(&time)) == time);
+        tm[4] += 12;
+        CHECK(c_mktime(tm) == time + 366 * 86400 && tm[3] == 1 && tm[4] == 2 && tm[5] == 101);
+        CHECK(!c_getrusage(0, usage) && usage[0] == c_clock() / 1000000 && !usage[2]);"#;
+    sim("", body).run().success();
 }

@@ -27,3 +27,8 @@ int c_sprintf(char *, const char *, ...), c_snprintf(char *, size_t, const char 
 double c_strtod(const char *, char **), c_pow(double, double), c_floor(double);
 double c_frexp(double, int *), c_ldexp(double, int), c_difftime(int, int);
 uint64 c_clock(void);
+int c_sscanf(const char *, const char *, ...), c_fscanf(FILE *, const char *, ...);
+double c_atof(const char *);
+int c_lrintf(float);
+int64 c_strtoll(const char *, char **, int);
+uint64 c_strtoull(const char *, char **, int);

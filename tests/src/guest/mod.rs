@@ -170,6 +170,7 @@ impl Guest {
                 gcc.arg(RUNTIME.join("runtime.cpp.o"));
             }
         }
+        gcc.arg("-Wl,--no-as-needed");
         gcc.args(self.shared_objects.iter().map(Built::path));
         output_of(gcc.args(&self.flags).arg("-lgcc"));
     }

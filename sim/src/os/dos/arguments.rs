@@ -48,7 +48,7 @@ async fn input_line(sim: &Sim, template: &[u8], anchor: u32) -> DosResult<Vec<u8
         return Err(DosError::RequiredArgMissing.into());
     }
     loop {
-        let typed = streams::read_line(sim, input, u32::MAX).await?;
+        let typed = streams::read_until(sim, input, u32::MAX, b"\n").await?;
         let Some(before) = template::before_question(&typed).filter(|_| prompts) else {
             return Ok([line, typed].concat());
         };

@@ -4,7 +4,7 @@ use super::error::DosError;
 use super::fs::path::file_part;
 use super::process::{self, swap_field, with_process};
 use super::streams::with_handle;
-use super::{DosResult, MINUS_ONE, segments, set_io_err};
+use super::{DosResult, MINUS_ONE, segments, set_io_err, visit};
 use crate::abi::{constant, field, struct_size};
 use crate::kernel::access::to_latin1;
 use crate::kernel::thread::Launch;
@@ -92,7 +92,10 @@ pub async fn run_command(sim: &Sim, command: Command) -> Result<u32> {
     };
     // That of an earlier command, or of an earlier task at this address, is not this one's.
     alerts::take_failure(sim);
-    let return_code = sim.launch(launch).await?;
+    let return_code = match visit::replaces_command(sim, seglist).await {
+        true => 0,
+        false => sim.launch(launch).await?,
+    };
     if let (Some(name), Some(failure)) = (name, alerts::take_failure(sim))
         && return_code >= constant!(RETURN_ERROR)
     {

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::disk::{self, SLOW_READ, SLOW_SEEK, with_fs};
 use super::error::DosError;
 use super::fs::{Entry, Path};
-use super::{DosResult, allocate_copy, locks, required_string, streams, variadic, write_date};
+use super::{
+    DosResult, allocate_copy, buffered, locks, required_string, streams, variadic, write_date,
+};
 use crate::abi::{constant, field, struct_size};
 use crate::kernel::access::{Tags, to_latin1};
 use crate::{Args, Library, Result, Rule, Sim, cost};
@@ -22,6 +24,10 @@ struct Scan {
 
 #[derive(Default)]
 struct Scans(FxHashMap<u32, Scan>);
+
+/// For each `FileInfoBlock` that a directory was examined into, the entries that are still to come.
+#[derive(Default)]
+struct OlderScans(FxHashMap<u32, std::vec::IntoIter<Entry>>);
 
 /// The object that a tag list names in one of three ways.
 fn subject(sim: &Sim, tags: &Tags) -> DosResult<Path> {
@@ -79,10 +85,26 @@ async fn examine_object(sim: &Sim, args: Args) -> DosResult<u32> {
     describe(sim, &with_fs(sim, |fs| fs.examine(&path))?, "ExamineData")
 }
 
-/// Fills the `FileInfoBlock` of the older calls, which C libraries still make.
-fn fill_info_block(sim: &Sim, lock: u32, block: u32) -> DosResult<u32> {
+/// `Examine`, the first of the older calls that C libraries still make.
+fn examine_into_block(sim: &Sim, lock: u32, block: u32) -> DosResult<u32> {
     let path = locks::path_of(sim, lock)?;
-    let size = with_fs(sim, |fs| fs.examine(&path))?.size;
+    let entry = with_fs(sim, |fs| fs.examine(&path))?;
+    sim.with(|scans: &mut OlderScans| scans.0.remove(&block));
+    if entry.size.is_none() {
+        let entries = with_fs(sim, |fs| fs.list(&path)).into_iter();
+        sim.with(|scans: &mut OlderScans| scans.0.insert(block, entries));
+    }
+    fill_info_block(sim, entry, block)
+}
+
+async fn examine_next(sim: &Sim, args: Args) -> DosResult<u32> {
+    locks::path_of(sim, args[0])?;
+    let next = sim.with(|scans: &mut OlderScans| scans.0.get_mut(&args[1]).map(Iterator::next));
+    let next = next.ok_or_else(|| Rule::BadArgument.fault("no directory was examined into it"))?;
+    fill_info_block(sim, next.ok_or(DosError::NoMoreEntries)?, args[1])
+}
+
+fn fill_info_block(sim: &Sim, Entry { path, size }: Entry, block: u32) -> DosResult<u32> {
     let kind = if size.is_some() {
         constant!(ST_FILE)
     } else {
@@ -176,7 +198,11 @@ fn object_type(kind: u32) -> Result<(&'static str, u32)> {
 }
 
 async fn allocate_object(sim: &Sim, args: Args) -> DosResult<u32> {
-    sim.read_tags(args[1])?.expect_only(&[])?;
+    let tags = sim.read_tags(args[1])?;
+    if args[0] == constant!(DOS_FREADLINEDATA) {
+        return buffered::allocate_line_data(sim, &tags);
+    }
+    tags.expect_only(&[])?;
     let (what, size) = object_type(args[0])?;
     allocate_copy(sim, &vec![0; size as usize], what)
 }
@@ -184,6 +210,8 @@ async fn allocate_object(sim: &Sim, args: Args) -> DosResult<u32> {
 async fn free_object(sim: &Sim, args: Args) -> Result<u32> {
     if args[1] == 0 {
         Ok(0)
+    } else if args[0] == constant!(DOS_FREADLINEDATA) {
+        buffered::free_line_data(sim, args[1])
     } else {
         sim.free(args[1], object_type(args[0])?.0)
     }
@@ -202,13 +230,14 @@ pub fn add_calls(dos: &mut Library) {
         "OBSOLETEExamine",
         cost::PACKET,
         NO_MEMORY,
-        async |sim, args| fill_info_block(sim, args[0], args[1]),
+        async |sim, args| examine_into_block(sim, args[0], args[1]),
     );
+    dos.fallible_call("OBSOLETEExNext", cost::PACKET, NO_MEMORY, examine_next);
     dos.fallible_call(
         "OBSOLETEExamineFH",
         cost::PACKET,
         NO_MEMORY,
-        async |sim, args| fill_info_block(sim, streams::file_of(sim, args[0])?.0, args[1]),
+        async |sim, args| examine_into_block(sim, streams::file_of(sim, args[0])?.0, args[1]),
     );
     dos.fallible_call("ObtainDirContext", cost::PACKET, NO_MEMORY, obtain_context);
     dos.fallible_call("ExamineDir", cost::PACKET, NO_MEMORY, examine_dir);
@@ -218,5 +247,12 @@ pub fn add_calls(dos: &mut Library) {
         dos.fallible_call(name, cost::HEAVY, NO_MEMORY, allocate_object)
             .any_task();
     }
+    dos.fallible_call(
+        "AllocDosObjectTags",
+        cost::HEAVY,
+        NO_MEMORY,
+        variadic(1, allocate_object),
+    )
+    .any_task();
     dos.call("FreeDosObject", cost::HEAVY, free_object);
 }

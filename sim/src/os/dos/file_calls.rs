@@ -1,14 +1,10 @@
-//! The calls that work on file handles. The buffered ones write at once.
+//! The unbuffered calls that work on file handles.
 
 use super::error::DosError;
 use super::process_calls::add_accessors;
 use super::streams::{self, Stream, file_of, with_handle};
-use super::{
-    DosResult, MINUS_ONE, disk, locks, report, required_string, truth, write_string,
-    write_whole_string,
-};
+use super::{DosResult, MINUS_ONE, disk, locks, report, required_string, write_whole_string};
 use crate::abi::{constant, field};
-use crate::kernel::access::to_latin1;
 use crate::{Args, Library, Result, Rule, Sim, cost};
 
 /// Makes a handle that the caller must close.
@@ -21,6 +17,17 @@ fn give(sim: &Sim, stream: Stream, name: &str) -> u32 {
 async fn open(sim: &Sim, args: Args) -> DosResult<u32> {
     let name = required_string(sim, args[0])?;
     Ok(give(sim, streams::open(sim, &name, args[1]).await?, &name))
+}
+
+/// The lock becomes the handle's own, but only if the file opens.
+async fn open_from_lock(sim: &Sim, args: Args) -> DosResult<u32> {
+    let (lock, path) = (args[0], locks::path_of(sim, args[0])?);
+    if disk::with_fs(sim, |fs| fs.examine(&path))?.size.is_none() {
+        return Err(DosError::ObjectWrongType.into());
+    }
+    let content = disk::with_fs(sim, |fs| fs.open(&path))?;
+    locks::take(sim, lock)?;
+    Ok(give(sim, Stream::File { lock, content }, &path.to_string()))
 }
 
 async fn close(sim: &Sim, args: Args) -> Result<u32> {
@@ -55,52 +62,6 @@ async fn read(sim: &Sim, args: Args) -> DosResult<u32> {
 
 async fn write(sim: &Sim, args: Args) -> DosResult<u32> {
     streams::write(sim, args[0], &sim.read_bytes(args[1], args[2])?).await
-}
-
-/// The buffer is not modelled: the blocks are written at once.
-async fn write_blocks(sim: &Sim, args: Args) -> DosResult<u32> {
-    let bytes = sim.read_bytes(args[1], args[2].saturating_mul(args[3]))?;
-    let written = streams::write(sim, args[0], &bytes).await?;
-    Ok(written.checked_div(args[2]).unwrap_or(0))
-}
-
-/// Returns 0 for success, unlike most calls.
-async fn put_string(sim: &Sim, file: u32, text: u32) -> DosResult<u32> {
-    let text = to_latin1(&required_string(sim, text)?);
-    Ok(truth(
-        file == 0 || streams::write(sim, file, &text).await? != text.len() as u32,
-    ))
-}
-
-async fn put_error_string(sim: &Sim, args: Args) -> DosResult<u32> {
-    Ok(truth(
-        !streams::complain(sim, &to_latin1(&required_string(sim, args[0])?)).await?,
-    ))
-}
-
-async fn get_line(sim: &Sim, args: Args) -> DosResult<u32> {
-    let line = streams::read_line(sim, args[0], args[2].saturating_sub(1)).await?;
-    Ok(if write_string(sim, (args[1], args[2]), &line)? == 0 {
-        0
-    } else {
-        args[1]
-    })
-}
-
-async fn get_character(sim: &Sim, args: Args) -> DosResult<u32> {
-    let byte = if args[0] == 0 {
-        None
-    } else {
-        streams::read_line(sim, args[0], 1).await?.pop()
-    };
-    Ok(byte.map_or(MINUS_ONE, u32::from))
-}
-
-async fn flush(sim: &Sim, args: Args) -> DosResult<u32> {
-    if args[0] != 0 {
-        with_handle(sim, args[0], |handle| handle.buffered.clear())?;
-    }
-    Ok(MINUS_ONE)
 }
 
 /// The position that an offset and an `OFFSET_` mode mean.
@@ -216,6 +177,15 @@ pub fn add_calls(dos: &mut Library) {
     dos.fallible_call("Open", cost::PACKET, (0, NoFreeStore), open)
         .any_task();
     dos.fallible_call("FOpen", cost::PACKET, (0, NoFreeStore), open);
+    for name in ["OpenFromLock", "FOpenFromLock"] {
+        dos.fallible_call(name, cost::PACKET, (0, NoFreeStore), open_from_lock);
+    }
+    dos.fallible_call(
+        "DupLockFromFH",
+        cost::PACKET,
+        (0, NoFreeStore),
+        async |sim, args| locks::give(sim, path_of(sim, args[0])?, false),
+    );
     for name in ["Close", "FClose"] {
         dos.call(name, cost::PACKET, close)
             .inside()
@@ -224,40 +194,6 @@ pub fn add_calls(dos: &mut Library) {
     dos.fallible_call("DupFileHandle", cost::PACKET, (0, NoFreeStore), duplicate);
     dos.fallible_call("Read", cost::PACKET, (MINUS_ONE, ReadProtected), read);
     dos.fallible_call("Write", cost::PACKET, (MINUS_ONE, DiskFull), write);
-    dos.fallible_call("FWrite", cost::PACKET, (0, DiskFull), write_blocks);
-    dos.fallible_call(
-        "FPuts",
-        cost::PACKET,
-        (MINUS_ONE, DiskFull),
-        async |sim, args| put_string(sim, args[0], args[1]).await,
-    );
-    dos.fallible_call(
-        "PutStr",
-        cost::PACKET,
-        (MINUS_ONE, DiskFull),
-        async |sim, args| {
-            put_string(
-                sim,
-                sim.get(sim.task().address, field!(Process.pr_COS))?,
-                args[0],
-            )
-            .await
-        },
-    );
-    dos.fallible_call(
-        "PutErrStr",
-        cost::PACKET,
-        (MINUS_ONE, DiskFull),
-        put_error_string,
-    );
-    dos.fallible_call("FGets", cost::MODERATE, (0, ReadProtected), get_line);
-    dos.fallible_call(
-        "FGetC",
-        cost::LIGHT,
-        (MINUS_ONE, ReadProtected),
-        get_character,
-    );
-    dos.fallible_call("FFlush", cost::MODERATE, (0, DiskFull), flush);
     dos.fallible_call(
         "ChangeFilePosition",
         cost::PACKET,

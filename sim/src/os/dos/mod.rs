@@ -2,6 +2,7 @@
 
 mod arguments;
 mod boot;
+mod buffered;
 mod command;
 mod devices;
 pub mod disk;
@@ -28,6 +29,7 @@ mod terminal;
 pub mod text;
 pub mod tracking;
 mod variables;
+mod visit;
 
 pub use boot::start_programs;
 
@@ -291,6 +293,7 @@ pub fn install(sim: &Sim) -> Result<()> {
     dos.call("CheckSignal", cost::LIGHT, check_signal)
         .never_waits();
     arguments::add_calls(&mut dos);
+    buffered::add_calls(&mut dos);
     devices::add_calls(&mut dos);
     examine::add_calls(&mut dos);
     file_calls::add_calls(&mut dos);

@@ -9,28 +9,35 @@ use super::{DosResult, Failure};
 use crate::abi::{constant, field};
 use crate::kernel::access::from_latin1;
 use crate::kernel::code::CodeSection;
-use crate::loader::{self, Block, Image, LoadError, Object};
+use crate::loader::{Block, Image, LoadError, Object};
 use crate::memory::heap::Allocation;
 use crate::memory::{page, pages_of};
 use crate::{Owner, Quirk, Sim};
 use std::rc::Rc;
 
-/// Reads a program and, after it, the shared objects that it needs.
-pub fn read_images(sim: &Sim, name: &str) -> DosResult<(Vec<Path>, Vec<Image>)> {
+/// A file's path and its bytes.
+type File = (Path, Rc<[u8]>);
+
+/// Looks for a shared object where `DLOpen`'s autodoc says. `home` is the program's drawer.
+pub fn find_shared_object(sim: &Sim, name: &str, home: &Path) -> Option<File> {
+    let drawers = [
+        String::new(),
+        home.child("").to_string(),
+        home.child("SObjs").child("").to_string(),
+        "SOBJS:".into(),
+    ];
+    let drawers = &drawers[..if name.contains(':') { 1 } else { drawers.len() }];
+    (drawers.iter()).find_map(|drawer| disk::read_file(sim, &format!("{drawer}{name}")).ok())
+}
+
+/// Lays out a file and, after it, the shared objects that it needs.
+pub fn read_images(sim: &Sim, file: File, home: &Path) -> DosResult<(Vec<Path>, Vec<Image>)> {
     let (mut paths, mut images) = (Vec::<Path>::new(), Vec::new());
-    let mut files = vec![disk::read_file(sim, name)?];
-    let home = files[0].0.parent().unwrap_or_else(|| files[0].0.clone());
+    let mut files = vec![file];
     while let Some((path, bytes)) = files.get(images.len()).cloned() {
         let image = Image::new(Rc::new(Object::parse(bytes)?))?;
         for needed in image.object.needed().map(from_latin1) {
-            let places = [
-                home.child(&needed).to_string(),
-                home.child("SObjs").child(&needed).to_string(),
-                format!("SOBJS:{needed}"),
-            ];
-            let found = std::iter::once(&needed)
-                .chain(&places)
-                .find_map(|place| disk::read_file(sim, place).ok());
+            let found = find_shared_object(sim, &needed, home);
             let found = found.ok_or(LoadError::MissingObject(needed))?;
             if !files.iter().any(|file| file.0.key() == found.0.key()) {
                 files.push(found);
@@ -84,8 +91,13 @@ fn allocation_of(sim: &Sim, block: &Block, header: u32) -> u32 {
     allocation.expect("the block has been placed").address
 }
 
-/// Gives every block its memory and relocates it. Nothing stays allocated if that fails.
-pub fn place(sim: &Sim, images: &mut [Image], owner: Owner) -> DosResult<u32> {
+/// Gives every block its memory and links them. Nothing stays allocated if that fails.
+pub fn place<T>(
+    sim: &Sim,
+    images: &mut [Image],
+    owner: Owner,
+    link: impl FnOnce(&mut [Image]) -> Result<T, LoadError>,
+) -> DosResult<T> {
     let mut allocated = Vec::new();
     let placed = images.iter_mut().try_for_each(|image| {
         let header = header_bytes(sim, &image.object);
@@ -96,13 +108,13 @@ pub fn place(sim: &Sim, images: &mut [Image], owner: Owner) -> DosResult<u32> {
         }
         Ok::<_, Failure>(())
     });
-    let entry = placed.and_then(|()| Ok(loader::link(images)?));
-    if entry.is_err() {
+    let linked = placed.and_then(|()| Ok(link(images)?));
+    if linked.is_err() {
         allocated
             .into_iter()
             .try_for_each(|block| sim.free(block, SECTION).map(drop))?;
     }
-    entry
+    linked
 }
 
 /// Copies a placed image into memory, and tells the truth of its code.
@@ -162,9 +174,10 @@ pub fn install(sim: &Sim, image: Image, (path, name): (Path, &str), owner: Owner
         owner,
         date: sim.system_time(),
         shared_objects: Vec::new(),
-        blocks: (image.blocks.iter())
+        allocations: (image.blocks.iter())
             .map(|block| allocation_of(sim, block, header))
             .collect(),
+        block_addresses: image.blocks.iter().map(|block| block.address).collect(),
         object: image.object,
     }
 }

@@ -9,10 +9,10 @@ use super::error::DosError;
 use super::fs::Path;
 use super::fs::path::Key;
 use super::guard::{self, List};
-use super::placement::{install, place, read_images};
+use super::placement::{find_shared_object, install, place, read_images};
 use super::{DosResult, Failure, MINUS_ONE, required_string, tracking};
 use crate::abi::{constant, field, struct_size};
-use crate::loader::{LoadError, Object};
+use crate::loader::{self, LoadError, Object};
 use crate::{Args, Library, Owner, Quirk, Result, Rule, Sim, cost};
 
 pub const SECTION: &str = "loaded section";
@@ -43,7 +43,10 @@ pub struct Loaded {
     pub owner: Owner,
     pub date: u64,
     pub shared_objects: Vec<Rc<Loaded>>,
-    pub blocks: Vec<u32>,
+    /// Where each block of its image lies.
+    pub block_addresses: Vec<u32>,
+    /// What is to be freed for the blocks, which may begin with a header.
+    pub allocations: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -86,25 +89,35 @@ impl Loaded {
         )
     }
 
-    /// The functions that run its shared objects' constructors, or else their destructors.
-    pub fn shared_object_hooks(&self, starting: bool) -> Vec<u32> {
+    /// The runtime address of a link address, if a loaded section holds it.
+    pub fn runtime_address(&self, link_address: u32) -> Option<u32> {
+        self.address_in(self.object.section_at(link_address)?, link_address)
+    }
+
+    /// The name and the runtime address of each symbol that it offers to shared objects.
+    pub fn exports(&self) -> impl Iterator<Item = (&[u8], u32)> {
+        self.object.exports().map(|symbol| {
+            let address = self.address_in(symbol.section.into(), symbol.value);
+            (symbol.name, address.unwrap_or(symbol.value))
+        })
+    }
+
+    /// The functions that run a shared object's constructors, or else its destructors.
+    pub fn hooks(&self, starting: bool) -> Vec<u32> {
         let (name, tag) = match starting {
             true => ("__shlib_call_constructors", constant!(DT_INIT)),
             false => ("__shlib_call_destructors", constant!(DT_FINI)),
         };
-        let mut hooks = Vec::new();
-        for file in &self.shared_objects {
-            let by_name = file.object.definition(name.as_bytes());
-            let functions = by_name.map(|symbol| symbol.value).into_iter();
-            hooks.extend(
-                functions
-                    .chain(file.object.dynamic_values(tag))
-                    .filter_map(|function| {
-                        file.address_in(file.object.section_at(function)?, function)
-                    }),
-            );
-        }
-        hooks
+        let by_name = self.object.definition(name.as_bytes());
+        let functions = by_name.map(|symbol| symbol.value).into_iter();
+        let functions = functions.chain(self.object.dynamic_values(tag));
+        Vec::from_iter(functions.filter_map(|function| self.runtime_address(function)))
+    }
+
+    /// The [`Loaded::hooks`] of all the shared objects that a program is linked to.
+    pub fn shared_object_hooks(&self, starting: bool) -> Vec<u32> {
+        let files = self.shared_objects.iter();
+        Vec::from_iter(files.flat_map(|file| file.hooks(starting)))
     }
 
     /// Its `Resident` struct, which is known by a magic word and a pointer to itself.
@@ -135,8 +148,10 @@ pub fn loaded(sim: &Sim, seglist: u32) -> Result<Rc<Loaded>> {
 
 /// Loads and tracks a file in no time, and returns its seglist.
 pub fn load_at_once(sim: &Sim, name: &str, owner: Owner) -> DosResult<u32> {
-    let (paths, mut images) = read_images(sim, name)?;
-    let entry = place(sim, &mut images, owner)?;
+    let file = disk::read_file(sim, name)?;
+    let home = file.0.parent().unwrap_or_else(|| file.0.clone());
+    let (paths, mut images) = read_images(sim, file, &home)?;
+    let entry = place(sim, &mut images, owner, loader::link)?;
     let names: Vec<_> = std::iter::once(name.into())
         .chain(paths[1..].iter().map(Path::to_string))
         .collect();
@@ -163,9 +178,56 @@ pub fn load_at_once(sim: &Sim, name: &str, owner: Owner) -> DosResult<u32> {
     (file.seglist, file.entry) = (first >> 2, entry);
     file.shared_objects = files.into_iter().map(Rc::new).collect();
     let file = Rc::new(file);
-    tracking::track(sim, &file);
+    // The emulator's output lies in no file.
+    if !file.is_68k {
+        (file.shared_objects.iter().chain([&file])).for_each(|file| tracking::track(sim, file));
+    }
     sim.with(|all: &mut Segments| all.by_seglist.insert(file.seglist, file));
     Ok(first >> 2)
+}
+
+async fn spend_loading(sim: &Sim, file: &Loaded) {
+    let sizes = file.segments.iter().map(|segment| u64::from(segment.size));
+    sim.spend(cost::CREATION + cost::bytes(sizes.sum::<u64>()))
+        .await;
+}
+
+/// Loads a shared object for a program, and returns it and then those that it needs. `present` are
+/// the program, first, and its shared objects so far: they resolve symbols, and are not loaded again.
+pub async fn load_shared_object(
+    sim: &Sim,
+    name: &str,
+    present: &[Rc<Loaded>],
+) -> DosResult<Vec<Rc<Loaded>>> {
+    let (home, owner) = (present[0].directory(), present[0].owner);
+    let file = find_shared_object(sim, name, &home).ok_or(DosError::ObjectNotFound)?;
+    disk::wait(sim, file.0.volume, SLOW_SEEK, 0).await?;
+    guard::wait_to_change(sim, List::Tracking).await?;
+    let (paths, images) = read_images(sim, file, &home)?;
+    if !images[0].object.is_shared() {
+        return Err(DosError::ObjectWrongType.into());
+    }
+    let known = |path: &Path| present.iter().find(|file| file.path.key() == path.key());
+    let new = images
+        .into_iter()
+        .zip(&paths)
+        .filter(|(_, path)| known(path).is_none());
+    let mut images = Vec::from_iter(new.map(|(image, _)| image));
+    let exports = present.iter().flat_map(|file| file.exports());
+    place(sim, &mut images, owner, |images| {
+        loader::link_shared(images, exports)
+    })?;
+    let mut images = images.into_iter();
+    let files = Vec::from_iter(paths.iter().map(|path| {
+        known(path).cloned().unwrap_or_else(|| {
+            let image = images.next().expect("each new file has an image");
+            let file = install(sim, image, (path.clone(), &path.to_string()), owner);
+            tracking::track(sim, &file);
+            Rc::new(file)
+        })
+    }));
+    spend_loading(sim, &files[0]).await;
+    Ok(files)
 }
 
 /// Loads a file as `LoadSeg` does: in its time, and with its hooks.
@@ -175,12 +237,7 @@ pub async fn load_segments(sim: &Sim, name: &str, owner: Owner) -> DosResult<u32
     guard::wait_to_change(sim, List::Tracking).await?;
     let seglist = load_at_once(sim, name, owner)?;
     let file = loaded(sim, seglist)?;
-    let size = file
-        .segments
-        .iter()
-        .map(|segment| u64::from(segment.size))
-        .sum::<u64>();
-    sim.spend(cost::CREATION + cost::bytes(size)).await;
+    spend_loading(sim, &file).await;
     for hook in sim.with(|all: &mut Segments| all.hooks.clone()) {
         if sim.with(|all: &mut Segments| all.hooks.contains(&hook)) {
             let name = sim.allocate_string(&file.name);
@@ -196,19 +253,31 @@ pub async fn unload_segments(sim: &Sim, seglist: u32) -> Result<()> {
     guard::wait_to_change(sim, List::Tracking).await?;
     let program = loaded(sim, seglist)?;
     sim.with(|all: &mut Segments| all.by_seglist.remove(&seglist));
-    crate::os::elf::revoke(sim, seglist)?;
-    for file in program.shared_objects.iter().chain([&program]) {
-        for segment in &file.segments {
-            tracking::untrack(sim, segment.address);
-            if file.object.sections()[segment.section].is_code() {
-                sim.unregister_code(segment.address);
-            }
-        }
-        file.blocks
-            .iter()
-            .try_for_each(|&block| sim.free(block, SECTION).map(drop))?;
+    let opened = crate::os::elf::revoke(sim, &program)?;
+    for file in opened
+        .iter()
+        .chain(&program.shared_objects)
+        .chain([&program])
+    {
+        remove(sim, file)?;
     }
     sim.free(seglist << 2, "seglist").map(drop)
+}
+
+/// As [`unload_segments`], for files from [`load_shared_object`].
+pub async fn unload_shared_objects(sim: &Sim, files: &[Rc<Loaded>]) -> Result<()> {
+    guard::wait_to_change(sim, List::Tracking).await?;
+    files.iter().try_for_each(|file| remove(sim, file))
+}
+
+fn remove(sim: &Sim, file: &Loaded) -> Result<()> {
+    for segment in &file.segments {
+        tracking::untrack(sim, segment.address);
+        if file.object.sections()[segment.section].is_code() {
+            sim.unregister_code(segment.address);
+        }
+    }
+    (file.allocations.iter()).try_for_each(|&block| sim.free(block, SECTION).map(drop))
 }
 
 /// Takes a seglist from the caller, who must own it.

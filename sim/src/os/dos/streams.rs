@@ -39,6 +39,10 @@ pub struct Handle {
     pub position: u64,
     /// What buffered reading gets first: a command's arguments, or the rest of a typed line.
     pub buffered: VecDeque<u8>,
+    /// The last byte that buffered reading has given, or `None` for the end of the file.
+    pub last_read: Option<u8>,
+    /// Whether buffered reading is to give `last_read` again.
+    pub is_pushed_back: bool,
 }
 
 #[derive(Default)]
@@ -93,6 +97,8 @@ pub fn create(sim: &Sim, stream: Stream) -> u32 {
         stream,
         position: 0,
         buffered: VecDeque::new(),
+        last_read: None,
+        is_pushed_back: false,
     };
     sim.with(|handles: &mut Handles| handles.by_bptr.insert(address >> 2, handle));
     address >> 2
@@ -261,19 +267,31 @@ pub async fn read(sim: &Sim, file: u32, length: u32) -> DosResult<Vec<u8>> {
     }
 }
 
-/// Reads as the buffered calls do, up to and with a newline.
-pub async fn read_line(sim: &Sim, file: u32, limit: u32) -> DosResult<Vec<u8>> {
-    let mut line = Vec::new();
-    while line.len() < limit as usize && line.last() != Some(&b'\n') {
-        match with_handle(sim, file, |handle| handle.buffered.pop_front())? {
-            Some(byte) => line.push(byte),
-            None => match read(sim, file, 1).await?[..] {
-                [byte] => line.push(byte),
-                _ => break,
-            },
+/// Reads as the buffered calls do: `limit` bytes, or up to and with one of `ends`.
+pub async fn read_until(sim: &Sim, file: u32, limit: u32, ends: &[u8]) -> DosResult<Vec<u8>> {
+    const MOST_AT_ONCE: u32 = 1 << 16;
+    let mut bytes = Vec::new();
+    while bytes.len() < limit as usize && !bytes.last().is_some_and(|byte| ends.contains(byte)) {
+        let at_hand = with_handle(sim, file, |handle| {
+            match std::mem::take(&mut handle.is_pushed_back) {
+                true => Some(Vec::from_iter(handle.last_read)),
+                false => handle.buffered.pop_front().map(|byte| vec![byte]),
+            }
+        })?;
+        let next = match at_hand {
+            Some(next) => next,
+            None if ends.is_empty() => {
+                read(sim, file, (limit - bytes.len() as u32).min(MOST_AT_ONCE)).await?
+            }
+            None => read(sim, file, 1).await?,
+        };
+        with_handle(sim, file, |handle| handle.last_read = next.last().copied())?;
+        if next.is_empty() {
+            break;
         }
+        bytes.extend(next);
     }
-    Ok(line)
+    Ok(bytes)
 }
 
 /// Returns how many bytes were written. If that is not all, `IoErr` says why.

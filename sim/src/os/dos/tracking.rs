@@ -43,36 +43,29 @@ fn skewed(sim: &Sim, section: Range<u32>, limit: Option<u32>) -> Range<u32> {
     (section.start + 4).min(end)..end
 }
 
-pub fn track(sim: &Sim, program: &Rc<Loaded>) {
-    // The emulator's output lies in no file.
-    if program.is_68k {
+pub fn track(sim: &Sim, file: &Loaded) {
+    if file.object.is_shared() && sim.has_quirk(Quirk::UntrackedSo) {
         return;
     }
-    let shared_objects = program
-        .shared_objects
-        .iter()
-        .filter(|_| !sim.has_quirk(Quirk::UntrackedSo));
-    for file in shared_objects.chain([program]) {
-        for (ordinal, segment) in file.segments.iter().enumerate() {
-            let number = if sim.has_quirk(Quirk::SegmentOrdinals) {
-                ordinal
-            } else {
-                segment.section
-            } as u32;
-            let section = segment.address..segment.address + segment.size;
-            let starts = file.segments.iter().map(|other| other.address);
-            let next = starts.filter(|&start| start >= section.end).min();
-            let Range { start, end } = skewed(sim, section, next);
-            let tracked = Tracked {
-                name: file.name.as_str().into(),
-                seglist: file.seglist,
-                date: file.date,
-                number,
-                range: start - segment.header..end,
-                start,
-            };
-            sim.with(|all: &mut Tracking| all.0.insert(segment.address, tracked));
-        }
+    for (ordinal, segment) in file.segments.iter().enumerate() {
+        let number = if sim.has_quirk(Quirk::SegmentOrdinals) {
+            ordinal
+        } else {
+            segment.section
+        } as u32;
+        let section = segment.address..segment.address + segment.size;
+        let starts = file.segments.iter().map(|other| other.address);
+        let next = starts.filter(|&start| start >= section.end).min();
+        let Range { start, end } = skewed(sim, section, next);
+        let tracked = Tracked {
+            name: file.name.as_str().into(),
+            seglist: file.seglist,
+            date: file.date,
+            number,
+            range: start - segment.header..end,
+            start,
+        };
+        sim.with(|all: &mut Tracking| all.0.insert(segment.address, tracked));
     }
 }
 

@@ -4,6 +4,8 @@
 //! must be freed with `CET_CloseAll`, exactly once. The second is closed, must be reopened before
 //! anything is read through it and then closed again with `CET_ReClose`, and goes with its file.
 
+mod data_copies;
+mod opened;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -109,10 +111,13 @@ pub fn lend(sim: &Sim, file: &Rc<Loaded>) -> u32 {
     address
 }
 
-/// Frees the loader's handle of a file that is being unloaded, whoever is using it.
-pub fn revoke(sim: &Sim, seglist: u32) -> Result<()> {
-    let lent = sim.with(|all: &mut Handles| all.lent_by_seglist.remove(&seglist));
-    lent.map_or(Ok(()), |handle| destroy(sim, handle))
+/// Frees the loader's handle of a file that is being unloaded, whoever is using it. Returns the
+/// shared objects that are still open through it.
+pub fn revoke(sim: &Sim, file: &Rc<Loaded>) -> Result<Vec<Rc<Loaded>>> {
+    match sim.with(|all: &mut Handles| all.lent_by_seglist.remove(&file.seglist)) {
+        Some(handle) => destroy(sim, handle).and_then(|()| opened::take_all(sim, handle, file)),
+        None => Ok(Vec::new()),
+    }
 }
 
 fn destroy(sim: &Sim, address: u32) -> Result<()> {
@@ -366,5 +371,7 @@ pub fn install(sim: &Sim) -> Result<()> {
         .inside()
         .may_fail(0);
     elf.call("InitSHLibs", cost::MODERATE, init_shared_objects);
+    data_copies::add_calls(&mut elf);
+    opened::add_calls(&mut elf);
     elf.install(sim).map(drop)
 }

@@ -4,6 +4,7 @@ pub mod alerts;
 mod debug;
 pub mod devices;
 pub mod interfaces;
+mod item_pools;
 pub mod libraries;
 mod lists;
 mod machine;
@@ -31,6 +32,7 @@ pub fn install(sim: &Sim, add_debug_calls: impl FnOnce(&mut Library)) -> Result<
         alerts::add_calls,
         devices::add_calls,
         interfaces::add_calls,
+        item_pools::add_calls,
         libraries::add_calls,
         lists::add_calls,
         machine::add_calls,

@@ -1,7 +1,7 @@
 //! `AllocSysObject`, and the older calls that make the same objects.
 
 use super::memory::{allocate, by_flags};
-use super::{devices, pools, tasks};
+use super::{devices, item_pools, pools, tasks};
 use crate::abi::{Field, constant, field, struct_size};
 use crate::kernel::access::Tags;
 use crate::{Library, Result, Rule, Sim, cost};
@@ -18,6 +18,7 @@ enum Kind {
     Semaphore,
     Mutex,
     Pool,
+    ItemPool,
 }
 
 /// The names that were copied for objects, by object.
@@ -68,6 +69,7 @@ impl Kind {
             (constant!(ASOT_SEMAPHORE), Self::Semaphore),
             (constant!(ASOT_MUTEX), Self::Mutex),
             (constant!(ASOT_MEMPOOL), Self::Pool),
+            (constant!(ASOT_ITEMPOOL), Self::ItemPool),
         ];
         let found = kinds
             .into_iter()
@@ -105,7 +107,9 @@ impl Kind {
                 struct_size!(SignalSemaphore),
                 Some(constant!(ASOSEM_Size)),
             ),
-            Self::Mutex | Self::Pool => ("mutex", struct_size!(SignalSemaphore), None),
+            Self::Mutex | Self::Pool | Self::ItemPool => {
+                ("mutex", struct_size!(SignalSemaphore), None)
+            }
         }
     }
 
@@ -139,7 +143,7 @@ impl Kind {
                 (constant!(ASOSEM_Pri), field!(Node.ln_Pri)),
                 (constant!(ASOSEM_Name), field!(Node.ln_Name)),
             ],
-            Self::Mutex | Self::Pool => Vec::new(),
+            Self::Mutex | Self::Pool | Self::ItemPool => Vec::new(),
         }
     }
 }
@@ -149,14 +153,11 @@ async fn create_pool(sim: &Sim, tags: &Tags) -> Result<u32> {
     let flags = tags.get(constant!(ASOPOOL_MFlags)).unwrap_or(0);
     let locked = tags.flag(constant!(ASOPOOL_LockMem), flags & (shared | public) != 0);
     let flags = flags & !(shared | public) | if locked { shared } else { 0 };
-    let is_shared = tags
-        .get(constant!(ASO_MemoryOvr))
-        .is_some_and(|kind| kind & (shared | public) != 0);
     pools::create(
         sim,
         flags,
         tags.flag(constant!(ASOPOOL_Protected), false),
-        is_shared,
+        pools::is_shared(tags),
     )
     .await
 }
@@ -164,6 +165,8 @@ async fn create_pool(sim: &Sim, tags: &Tags) -> Result<u32> {
 async fn create(sim: &Sim, kind: Kind, tags: Tags) -> Result<u32> {
     if kind == Kind::Pool {
         return create_pool(sim, &tags).await;
+    } else if kind == Kind::ItemPool {
+        return item_pools::create(sim, &tags).await;
     }
     let (what, least, size_tag) = kind.layout();
     let pointer = |tag| {
@@ -204,7 +207,7 @@ async fn create(sim: &Sim, kind: Kind, tags: Tags) -> Result<u32> {
         Kind::List => sim.new_list(object)?,
         Kind::Port => sim.init_port(object, sim.task().address, 0)?,
         Kind::Semaphore | Kind::Mutex => sim.init_semaphore(object)?,
-        Kind::Interrupt | Kind::Hook | Kind::Pool => {}
+        Kind::Interrupt | Kind::Hook | Kind::Pool | Kind::ItemPool => {}
     }
     for (tag, field) in kind.fields() {
         tags.get(tag)
@@ -263,6 +266,7 @@ fn delete(sim: &Sim, kind: Kind, object: u32) -> Result<u32> {
     match kind {
         _ if object == 0 => return Ok(0),
         Kind::Pool => return pools::delete(sim, object).map(|()| 0),
+        Kind::ItemPool => return item_pools::delete(sim, object).map(|()| 0),
         Kind::Request => devices::check_not_pending(sim, object)?,
         Kind::Port if sim.get(object, field!(MsgPort.mp_Flags))? & constant!(PF_SIGALLOC) != 0 => {
             tasks::free_signal(sim, sim.get(object, field!(MsgPort.mp_SigBit))?)?;

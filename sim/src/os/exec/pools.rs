@@ -2,8 +2,9 @@
 
 use super::memory::{allocate, by_flags, free_sized, may_wait};
 use crate::abi::constant;
+use crate::kernel::access::Tags;
 use crate::memory::heap::Allocation;
-use crate::{Args, Library, Owner, Result, Rule, Sim, cost};
+use crate::{Library, Owner, Result, Rule, Sim, cost};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -36,20 +37,26 @@ pub fn add_calls(exec: &mut Library) {
     });
     for (name, what) in [("AllocPooled", SIZED), ("AllocVecPooled", VECTOR)] {
         exec.call(name, 0, async move |sim, args| {
-            allocate_from(sim, args, what).await
+            allocate_from(sim, args[0], args[1], what).await
         })
         .may_fail(0);
     }
     exec.call("FreePooled", 0, async |sim, args| {
-        take_back(sim, args).await?;
+        take_back(sim, args[0], args[1]).await?;
         free_sized(sim, args[1], args[2], SIZED)
     });
     exec.call("FreeVecPooled", 0, async |sim, args| match args[1] {
         0 => Ok(0),
-        block => take_back(sim, args)
+        block => take_back(sim, args[0], block)
             .await
             .and_then(|()| sim.free(block, VECTOR)),
     });
+}
+
+/// Whether the tags of `AllocSysObject` put a pool's header where other tasks may use it.
+pub fn is_shared(tags: &Tags) -> bool {
+    let kind = tags.get(constant!(ASO_MemoryOvr));
+    kind.is_some_and(|kind| kind & (constant!(MEMF_SHARED) | constant!(MEMF_PUBLIC)) != 0)
 }
 
 pub async fn create(sim: &Sim, flags: u32, protected: bool, shared: bool) -> Result<u32> {
@@ -106,23 +113,23 @@ async fn work_in(sim: &Sim, header: u32) -> Result<u32> {
     })
 }
 
-async fn allocate_from(sim: &Sim, args: Args, what: &'static str) -> Result<u32> {
-    let flags = work_in(sim, args[0]).await? & !constant!(MEMF_EXECUTABLE);
+pub async fn allocate_from(sim: &Sim, header: u32, size: u32, what: &'static str) -> Result<u32> {
+    let flags = work_in(sim, header).await? & !constant!(MEMF_EXECUTABLE);
     // Deleting the pool frees the block, so only the pool can leak.
-    let request = by_flags(args[1], flags, what)
+    let request = by_flags(size, flags, what)
         .word_aligned()
-        .owner(sim.owner_of(args[0]))
+        .owner(sim.owner_of(header))
         .os_frees();
     let block = allocate(sim, request).await?;
-    with_pool(sim, args[0], |pool| block != 0 && pool.blocks.insert(block))?;
+    with_pool(sim, header, |pool| block != 0 && pool.blocks.insert(block))?;
     Ok(block)
 }
 
-async fn take_back(sim: &Sim, args: Args) -> Result<()> {
-    work_in(sim, args[0]).await?;
+pub async fn take_back(sim: &Sim, header: u32, block: u32) -> Result<()> {
+    work_in(sim, header).await?;
     may_wait(sim).await?;
-    match args[1] == 0 || with_pool(sim, args[0], |pool| pool.blocks.remove(&args[1]))? {
+    match block == 0 || with_pool(sim, header, |pool| pool.blocks.remove(&block))? {
         true => Ok(()),
-        false => Rule::BadRelease.broken(format!("{:#x} is no block of this pool", args[1])),
+        false => Rule::BadRelease.broken(format!("{block:#x} is no block of this pool")),
     }
 }

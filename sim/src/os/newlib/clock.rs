@@ -1,6 +1,6 @@
 //! The time of day, which is UTC, and `clock`, which counts microseconds.
 
-use super::headers::CLOCK_REALTIME;
+use super::headers::{CLOCK_REALTIME, RU_STIME, RUSAGE_SELF};
 use super::program::wide_result;
 use crate::{Library, Result, Sim, cost};
 
@@ -39,6 +39,16 @@ pub fn add_calls(newlib: &mut Library) {
             _ => sim.up_time(),
         };
         write_time(sim, args[1], time, 1000)
+    });
+    // The OS keeps no account of a task's time, so this is the time that `clock` gives.
+    newlib.call("getrusage", cost::MODERATE, async |sim, args| {
+        let time = if args[0] == RUSAGE_SELF {
+            sim.up_time()
+        } else {
+            0
+        };
+        write_time(sim, args[1], time, 1)?;
+        write_time(sim, args[1] + RU_STIME, 0, 1)
     });
     newlib.call("difftime", cost::TRIVIAL, async |sim, args| {
         let [later, earlier] = [args[0], args[1]].map(|time| f64::from(time.cast_signed()));

@@ -1,11 +1,11 @@
 //! Files by name. Names go to DOS as they are: Unix paths are not translated.
 
 use super::clock::UNIX_SECONDS_AT_EPOCH;
+use super::descriptors;
 use super::headers::{
     EOF, S_IFCHR, S_IFDIR, S_IFREG, ST_MODE, ST_MTIME, ST_SIZE, STAT_SIZE, UTIMBUF_MODTIME,
 };
 use super::program::{call_dos, fail, fail_as_dos_did, free, store};
-use super::stdio::handle_of_descriptor;
 use crate::abi::{constant, field, struct_size};
 use crate::os::dos::{read_date, write_date};
 use crate::{Args, Library, Result, Sim, cost};
@@ -26,10 +26,10 @@ pub fn add_calls(newlib: &mut Library) {
         examine(sim, [constant!(EX_StringNameInput), args[0]], args[1]).await
     });
     newlib.call("fstat", cost::MODERATE, async |sim, args| {
-        let Some(handle) = handle_of_descriptor(sim, args[0]) else {
+        let Some(file) = descriptors::find(sim, args[0]) else {
             return fail(sim, constant!(EBADF), EOF);
         };
-        if examine(sim, [constant!(EX_FileHandleInput), handle], args[1]).await? != 0 {
+        if examine(sim, [constant!(EX_FileHandleInput), file.handle], args[1]).await? != 0 {
             sim.set(args[1], ST_MODE, S_IFCHR | PERMISSIONS)?;
         }
         Ok(0)
@@ -38,6 +38,14 @@ pub fn add_calls(newlib: &mut Library) {
     newlib.call("chmod", cost::MODERATE, async |sim, args| {
         succeed_or_fail(sim, "SetProtection", &[args[0], 0]).await
     });
+    newlib.call(
+        "fchmod",
+        cost::MODERATE,
+        async |sim, args| match descriptors::find(sim, args[0]) {
+            Some(_) => fail(sim, constant!(ENOSYS), EOF),
+            None => fail(sim, constant!(EBADF), EOF),
+        },
+    );
     newlib.call("chown", cost::MODERATE, async |sim, args| {
         let name = [constant!(OI_StringNameInput), args[0]];
         let (user, group) = (constant!(OI_OwnerUID), constant!(OI_OwnerGID));
@@ -56,7 +64,7 @@ async fn succeed_or_fail(sim: &Sim, name: &str, arguments: &[u32]) -> Result<u32
     }
 }
 
-fn tag_list(sim: &Sim, tags: &[[u32; 2]]) -> Result<u32> {
+pub fn tag_list(sim: &Sim, tags: &[[u32; 2]]) -> Result<u32> {
     let words = tags
         .iter()
         .flatten()

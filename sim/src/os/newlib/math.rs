@@ -1,4 +1,4 @@
-//! The functions of `math.h` on doubles. None sets `errno`.
+//! The functions of `math.h`. None sets `errno`.
 
 use crate::{Library, cost};
 
@@ -40,6 +40,11 @@ pub fn add_calls(newlib: &mut Library) {
         newlib.call(name, cost::MODERATE, async move |sim, _| {
             sim.set_float_register(1, function(sim.float_register(1), sim.float_register(2)));
             Ok(0)
+        });
+    }
+    for name in ["lrint", "lrintf"] {
+        newlib.call(name, cost::TRIVIAL, async |sim, _| {
+            Ok((libm::rint(sim.float_register(1)) as i32).cast_unsigned())
         });
     }
     newlib.call("ldexp", cost::LIGHT, async |sim, args| {

@@ -6,25 +6,38 @@ use crate::kernel::access::to_latin1;
 use crate::memory::heap::Allocation;
 use crate::{Owner, Result, Rule, Sim};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 const BLOCK: &str = "malloc memory";
 
-/// What is behind a `FILE`.
-#[derive(Clone, Copy)]
-pub struct Stream {
+/// What is behind a file descriptor.
+#[derive(Clone, Copy, Default)]
+pub struct Descriptor {
     /// DOS's file handle.
     pub handle: u32,
     /// Whether the handle is the shell's, and stays open.
     pub is_borrowed: bool,
+    pub is_writable: bool,
     pub appends: bool,
-    pub pushed_back: Option<u8>,
+    /// The address of the file's name, if the file is deleted when it is closed.
+    pub temporary_name: Option<u32>,
+}
+
+/// What is behind a `FILE`.
+#[derive(Default)]
+pub struct Stream {
+    pub descriptor: u32,
+    pub is_buffered: bool,
+    /// Bytes that were read ahead or pushed back.
+    pub unread: VecDeque<u8>,
+    pub unwritten: Vec<u8>,
 }
 
 #[derive(Default)]
 pub struct Program {
     /// The size of each block, by its address.
     pub blocks: FxHashMap<u32, u32>,
+    pub descriptors: BTreeMap<u32, Descriptor>,
     /// The open streams, by the address of their `FILE`.
     pub streams: BTreeMap<u32, Stream>,
     pub exit_handlers: Vec<u32>,
@@ -34,6 +47,12 @@ pub struct Program {
     pub signal_handlers: BTreeMap<u32, u32>,
     /// The `struct lconv`, once it has been asked for.
     pub conventions: u32,
+    /// The `struct tm` that `localtime` returns, once it has been called.
+    pub shared_tm: u32,
+    /// Where `strtok` goes on.
+    pub next_token: u32,
+    /// The state of `rand`, once it has been used or seeded.
+    pub random: Option<u64>,
     reent: u32,
     texts: FxHashMap<String, u32>,
 }
@@ -54,7 +73,12 @@ pub fn forget_program(sim: &Sim) -> Result<()> {
 
 /// A block that lasts until it is freed or the program ends. Returns null if there is no memory.
 pub fn allocate(sim: &Sim, size: u32) -> u32 {
-    let block = sim.allocate(Allocation::private(size.max(1), BLOCK).packable());
+    allocate_aligned(sim, size, 1)
+}
+
+pub fn allocate_aligned(sim: &Sim, size: u32, alignment: u32) -> u32 {
+    let request = Allocation::private(size.max(1), BLOCK).packable();
+    let block = sim.allocate(request.aligned(alignment));
     block.map(|block| with_program(sim, |program| program.blocks.insert(block, size)));
     block.unwrap_or(0)
 }

@@ -9,7 +9,7 @@ use super::headers::JMP_BUF_SIZE;
 use super::program::{
     call_dos, constant_text, forget_program, function, interface_of, store, with_program,
 };
-use super::stdio;
+use super::{descriptors, stdio};
 use crate::abi::{constant, field};
 use crate::kernel::access::from_latin1;
 use crate::kernel::library::Call;
@@ -79,7 +79,8 @@ async fn start(sim: &Sim, args: Args, run_program: u32) -> Result<u32> {
     ];
     stdio::open_standard_streams(sim)?;
     let return_code = sim.call_guest(run_program, &arguments).await?;
-    stdio::close_all(sim).await?;
+    stdio::flush_all(sim).await?;
+    descriptors::close_all(sim).await?;
     forget_program(sim).map(|()| return_code)
 }
 

@@ -1,43 +1,62 @@
-//! Streams. They buffer nothing: each call that moves bytes is one call of DOS.
+//! The calls of `stdio.h` on streams, apart from `printf` and `scanf`.
 
+use super::buffers::{self, change_flags, flush, with_stream};
+use super::descriptors;
 use super::headers::{
-    EOF, FILE_DESCRIPTOR, FILE_FLAGS, FILE_READABLE_BYTES, FILE_SIZE, FILE_WRITABLE_BYTES,
-    FLAG_END, FLAG_ERROR, REENT_STREAMS, SEEK_CUR, SEEK_END, SEEK_SET, error_text,
+    EOF, FILE_DESCRIPTOR, FILE_FLAGS, FILE_SIZE, FLAG_END, FLAG_ERROR, IOFBF, O_APPEND, O_CREAT,
+    O_RDWR, O_TRUNC, O_WRONLY, REENT_STREAMS, error_text,
 };
-use super::program::{Stream, call_dos, fail, fail_as_dos_did, free, reent, store, with_program};
-use crate::abi::{constant, field};
+use super::program::{Stream, fail, free, reent, store, with_program};
+use crate::abi::constant;
 use crate::kernel::access::to_latin1;
-use crate::{Args, Library, Result, Rule, Sim, cost};
+use crate::{Args, Library, Result, Sim, cost};
 
 pub fn add_calls(newlib: &mut Library) {
     newlib.call("fopen", cost::HEAVY, async |sim, args| {
+        add_stream(sim, open(sim, args[0], args[1]).await?)
+    });
+    newlib.call(
+        "fdopen",
+        cost::MODERATE,
+        async |sim, args| match descriptors::find(sim, args[0]) {
+            Some(_) => add_stream(sim, args[0]),
+            None => fail(sim, constant!(EBADF), 0),
+        },
+    );
+    newlib.call("tmpfile", cost::HEAVY, async |sim, _| {
+        add_stream(sim, descriptors::open_temporary(sim).await?)
+    });
+    newlib.call("freopen", cost::HEAVY, async |sim, args| {
+        close(sim, args[2]).await?;
         match open(sim, args[0], args[1]).await? {
-            Some(stream) => add_stream(sim, stream),
-            None => Ok(0),
+            EOF => Ok(0),
+            descriptor => attach(sim, args[2], descriptor),
         }
     });
-    newlib.call("freopen", cost::HEAVY, reopen);
     newlib.call("fclose", cost::HEAVY, async |sim, args| {
-        close(sim, args[0]).await?;
-        free(sim, args[0])
+        let result = close(sim, args[0]).await?;
+        free(sim, args[0]).map(|_| result)
     });
     newlib.call("fread", cost::MODERATE, async |sim, args| {
-        let count = read(sim, args[3], args[0], args[1].saturating_mul(args[2])).await?;
-        Ok(count.checked_div(args[1]).unwrap_or(0))
+        let bytes = buffers::read(sim, args[3], args[1].saturating_mul(args[2])).await?;
+        sim.write_bytes(args[0], &bytes)?;
+        Ok((bytes.len() as u32).checked_div(args[1]).unwrap_or(0))
     });
     newlib.call("fwrite", cost::MODERATE, async |sim, args| {
-        let count = write(sim, args[3], args[0], args[1].saturating_mul(args[2])).await?;
-        Ok(count.checked_div(args[1]).unwrap_or(0))
+        let bytes = sim.read_bytes(args[0], args[1].saturating_mul(args[2]))?;
+        let is_written = !bytes.is_empty() && buffers::write(sim, args[3], &bytes).await?;
+        Ok(if is_written { args[2] } else { 0 })
     });
     for name in ["fgetc", "__srget"] {
         newlib.call(name, cost::LIGHT, async |sim, args| {
-            Ok(read_byte(sim, args[0]).await?.map_or(EOF, u32::from))
+            let byte = buffers::read(sim, args[0], 1).await?.pop();
+            Ok(byte.map_or(EOF, u32::from))
         });
     }
     newlib.call("ungetc", cost::LIGHT, async |sim, args| {
         if args[0] != EOF {
             with_stream(sim, args[1], |stream| {
-                stream.pushed_back = Some(args[0] as u8)
+                stream.unread.push_front(args[0] as u8)
             })?;
             change_flags(sim, args[1], 0, FLAG_END)?;
         }
@@ -63,20 +82,26 @@ pub fn add_calls(newlib: &mut Library) {
         let text = format!("{}: {reason}\n", sim.read_string(args[0])?);
         write_text(sim, standard(sim, 2)?, &text).await
     });
-    for name in ["fflush", "setvbuf"] {
-        newlib.call(name, cost::LIGHT, async |_, _| Ok(0));
+    newlib.call("fflush", cost::LIGHT, async |sim, args| match args[0] {
+        0 => flush_all(sim).await,
+        file => flush(sim, file).await,
+    });
+    // The program's own buffer is not used, and a stream that is buffered by lines is not buffered.
+    newlib.call("setvbuf", cost::LIGHT, async |sim, args| {
+        with_stream(sim, args[0], |stream| stream.is_buffered = args[2] == IOFBF).map(|()| 0)
+    });
+    newlib.call("setbuf", cost::LIGHT, async |sim, args| {
+        with_stream(sim, args[0], |stream| stream.is_buffered = args[1] != 0).map(|()| 0)
+    });
+    // An `off_t` has 32 bits, as a `long` has.
+    for (seek, tell) in [("fseek", "ftell"), ("fseeko", "ftello")] {
+        newlib.call(seek, cost::MODERATE, async |sim, args| {
+            buffers::seek(sim, args[0], args[1].cast_signed().into(), args[2]).await
+        });
+        newlib.call(tell, cost::MODERATE, async |sim, args| {
+            buffers::position(sim, args[0]).await
+        });
     }
-    newlib.call("fseek", cost::MODERATE, async |sim, args| {
-        seek(sim, args[0], args[1].cast_signed().into(), args[2]).await
-    });
-    newlib.call("ftell", cost::MODERATE, async |sim, args| {
-        let stream = with_stream(sim, args[0], |stream| *stream)?;
-        call_dos(sim, "GetFilePosition", &[stream.handle]).await?;
-        match sim.register(4) {
-            EOF => fail_as_dos_did(sim, EOF),
-            position => Ok(position - u32::from(stream.pushed_back.is_some())),
-        }
-    });
     for (name, flag) in [("feof", FLAG_END), ("ferror", FLAG_ERROR)] {
         newlib.call(name, cost::TRIVIAL, async move |sim, args| {
             Ok((sim.get(args[0], FILE_FLAGS)? & flag != 0).into())
@@ -88,19 +113,6 @@ pub fn add_calls(newlib: &mut Library) {
     newlib.call("fileno", cost::TRIVIAL, async |sim, args| {
         sim.get(args[0], FILE_DESCRIPTOR)
     });
-    newlib.call(
-        "isatty",
-        cost::LIGHT,
-        async |sim, args| match handle_of_descriptor(sim, args[0]) {
-            Some(handle) => Ok((call_dos(sim, "IsInteractive", &[handle]).await? != 0).into()),
-            None => fail(sim, constant!(EBADF), 0),
-        },
-    );
-}
-
-fn with_stream<T>(sim: &Sim, file: u32, action: impl FnOnce(&mut Stream) -> T) -> Result<T> {
-    with_program(sim, |program| program.streams.get_mut(&file).map(action))
-        .ok_or_else(|| Rule::BadArgument.fault(format!("{file:#x} is not an open FILE")))
 }
 
 /// The `FILE` of `stdin`, `stdout` or `stderr`, by its descriptor.
@@ -108,180 +120,88 @@ pub fn standard(sim: &Sim, descriptor: usize) -> Result<u32> {
     sim.get(reent(sim)?, REENT_STREAMS[descriptor])
 }
 
-pub fn handle_of_descriptor(sim: &Sim, descriptor: u32) -> Option<u32> {
-    with_program(sim, |program| {
-        let mut streams = program.streams.iter();
-        let found =
-            streams.find(|(file, _)| sim.memory.peek(**file, FILE_DESCRIPTOR) == descriptor);
-        found.map(|(_, stream)| stream.handle)
-    })
-}
-
-fn change_flags(sim: &Sim, file: u32, set: u32, clear: u32) -> Result<()> {
-    sim.set(file, FILE_FLAGS, sim.get(file, FILE_FLAGS)? & !clear | set)
-}
-
-/// Makes a `FILE` with the lowest free descriptor.
-fn add_stream(sim: &Sim, stream: Stream) -> Result<u32> {
-    let file = store(sim, &[0; FILE_SIZE as usize])?;
-    let descriptor = (0..).find(|&number| handle_of_descriptor(sim, number).is_none());
-    sim.set(file, FILE_DESCRIPTOR, descriptor.unwrap_or(0))?;
+/// Makes a `FILE` the stream of a descriptor, and returns it.
+fn attach(sim: &Sim, file: u32, descriptor: u32) -> Result<u32> {
+    let stream = Stream {
+        descriptor,
+        is_buffered: descriptors::find(sim, descriptor).is_some_and(|file| !file.is_borrowed),
+        ..Stream::default()
+    };
     with_program(sim, |program| program.streams.insert(file, stream));
-    Ok(file)
+    sim.set(file, FILE_FLAGS, 0)?;
+    sim.set(file, FILE_DESCRIPTOR, descriptor).map(|()| file)
+}
+
+/// Returns a new `FILE` for a descriptor, or null for `EOF`.
+fn add_stream(sim: &Sim, descriptor: u32) -> Result<u32> {
+    match descriptor {
+        EOF => Ok(0),
+        _ => attach(sim, store(sim, &[0; FILE_SIZE as usize])?, descriptor),
+    }
 }
 
 pub fn open_standard_streams(sim: &Sim) -> Result<()> {
-    let process = sim.task().address;
-    let [input, output, error] = [
-        field!(Process.pr_CIS),
-        field!(Process.pr_COS),
-        field!(Process.pr_CES),
-    ]
-    .map(|field| sim.memory.peek(process, field));
-    let handles = [input, output, if error == 0 { output } else { error }];
-    for (field, handle) in REENT_STREAMS.into_iter().zip(handles) {
-        let stream = Stream {
-            handle,
-            is_borrowed: true,
-            appends: false,
-            pushed_back: None,
-        };
-        sim.set(reent(sim)?, field, add_stream(sim, stream)?)?;
+    descriptors::open_standard(sim);
+    for (descriptor, field) in (0..).zip(REENT_STREAMS) {
+        sim.set(reent(sim)?, field, add_stream(sim, descriptor)?)?;
     }
     Ok(())
 }
 
-async fn open(sim: &Sim, name: u32, mode: u32) -> Result<Option<Stream>> {
+/// Opens a file by a mode of `fopen`. Returns its descriptor, or `EOF`.
+async fn open(sim: &Sim, name: u32, mode: u32) -> Result<u32> {
     let mode = sim.read_string(mode)?;
-    let dos_mode = match mode.chars().next() {
-        Some('r') => constant!(MODE_OLDFILE),
-        Some('w') => constant!(MODE_NEWFILE),
-        Some('a') => constant!(MODE_READWRITE),
-        _ => return fail(sim, constant!(EINVAL), 0).map(|_| None),
+    let access = |usual| if mode.contains('+') { O_RDWR } else { usual };
+    let flags = match mode.chars().next() {
+        Some('r') => access(0),
+        Some('w') => access(O_WRONLY) | O_CREAT | O_TRUNC,
+        Some('a') => access(O_WRONLY) | O_CREAT | O_APPEND,
+        _ => return fail(sim, constant!(EINVAL), EOF),
     };
-    let handle = call_dos(sim, "Open", &[name, dos_mode]).await?;
-    if handle == 0 {
-        return fail_as_dos_did(sim, 0).map(|_| None);
-    }
-    // DOS makes a new file exclusive, and C programs expect to examine one that they have open.
-    let shared = [constant!(CHANGE_FH), handle, constant!(CHANGE_MODE_SHARED)];
-    call_dos(sim, "ChangeMode", &shared).await?;
-    Ok(Some(Stream {
-        handle,
-        is_borrowed: false,
-        appends: mode.starts_with('a'),
-        pushed_back: None,
-    }))
+    descriptors::open(sim, name, flags).await
 }
 
-async fn reopen(sim: &Sim, args: Args) -> Result<u32> {
-    let file = args[2];
-    close(sim, file).await?;
-    let Some(stream) = open(sim, args[0], args[1]).await? else {
-        return Ok(0);
-    };
-    with_program(sim, |program| program.streams.insert(file, stream));
-    sim.set(file, FILE_FLAGS, 0).map(|()| file)
-}
-
-async fn close(sim: &Sim, file: u32) -> Result<()> {
-    let stream = with_stream(sim, file, |stream| *stream)?;
+/// Returns 0, or `EOF` for an error.
+async fn close(sim: &Sim, file: u32) -> Result<u32> {
+    let flushed = flush(sim, file).await?;
+    let descriptor = with_stream(sim, file, |stream| stream.descriptor)?;
     with_program(sim, |program| program.streams.remove(&file));
-    if !stream.is_borrowed {
-        call_dos(sim, "Close", &[stream.handle]).await?;
-    }
-    Ok(())
+    Ok(flushed | descriptors::close(sim, descriptor).await?)
 }
 
-pub async fn close_all(sim: &Sim) -> Result<()> {
-    while let Some(file) = with_program(sim, |program| program.streams.keys().next().copied()) {
-        close(sim, file).await?;
+/// Returns 0, or `EOF` for an error.
+pub async fn flush_all(sim: &Sim) -> Result<u32> {
+    let mut result = 0;
+    for file in with_program(sim, |program| {
+        Vec::from_iter(program.streams.keys().copied())
+    }) {
+        result |= flush(sim, file).await?;
     }
-    Ok(())
-}
-
-/// Returns how many bytes were read. If that is not all, the stream's flags say why.
-async fn read(sim: &Sim, file: u32, buffer: u32, size: u32) -> Result<u32> {
-    // `getc` counts this down, and calls `__srget` only while it is not positive.
-    sim.set(file, FILE_READABLE_BYTES, 0)?;
-    let (handle, pushed_back) = with_stream(sim, file, |stream| {
-        (stream.handle, stream.pushed_back.take_if(|_| size > 0))
-    })?;
-    sim.write_bytes(buffer, pushed_back.as_slice())?;
-    let mut done = u32::from(pushed_back.is_some());
-    while done < size {
-        match call_dos(sim, "Read", &[handle, buffer + done, size - done]).await? {
-            0 => return change_flags(sim, file, FLAG_END, 0).map(|()| done),
-            EOF => return change_flags(sim, file, FLAG_ERROR, 0).and(fail_as_dos_did(sim, done)),
-            count => done += count,
-        }
-    }
-    Ok(done)
-}
-
-async fn read_byte(sim: &Sim, file: u32) -> Result<Option<u8>> {
-    let buffer = store(sim, &[0])?;
-    let count = read(sim, file, buffer, 1).await?;
-    let byte = sim.read_bytes(buffer, count)?.pop();
-    free(sim, buffer).map(|_| byte)
+    Ok(result)
 }
 
 async fn read_line(sim: &Sim, args: Args) -> Result<u32> {
     let mut line = Vec::new();
     while line.len() + 1 < args[1] as usize && line.last() != Some(&b'\n') {
-        match read_byte(sim, args[2]).await? {
+        match buffers::read(sim, args[2], 1).await?.pop() {
             Some(byte) => line.push(byte),
             None if line.is_empty() => return Ok(0),
             None => break,
         }
     }
+    sim.spend(cost::bytes(line.len() as u64)).await;
     line.push(0);
     sim.write_bytes(args[0], &line).map(|()| args[0])
-}
-
-/// Returns how many bytes were written.
-async fn write(sim: &Sim, file: u32, buffer: u32, size: u32) -> Result<u32> {
-    // As for `getc`, so that `putc` calls `__swbuf`.
-    sim.set(file, FILE_WRITABLE_BYTES, 0)?;
-    let stream = with_stream(sim, file, |stream| *stream)?;
-    if stream.appends {
-        seek(sim, file, 0, SEEK_END).await?;
-    }
-    let count = call_dos(sim, "Write", &[stream.handle, buffer, size]).await?;
-    if count == size {
-        return Ok(count);
-    }
-    change_flags(sim, file, FLAG_ERROR, 0)?;
-    fail_as_dos_did(sim, if count == EOF { 0 } else { count })
 }
 
 /// Returns the text's length, or `EOF`.
 pub async fn write_text(sim: &Sim, file: u32, text: &str) -> Result<u32> {
     let bytes = to_latin1(text);
-    let (buffer, size) = (store(sim, &bytes)?, bytes.len() as u32);
-    let count = write(sim, file, buffer, size).await?;
-    free(sim, buffer).map(|_| if count == size { size } else { EOF })
+    let is_written = buffers::write(sim, file, &bytes).await?;
+    Ok(if is_written { bytes.len() as u32 } else { EOF })
 }
 
 async fn write_byte(sim: &Sim, file: u32, byte: u8) -> Result<u32> {
-    let count = write_text(sim, file, &char::from(byte).to_string()).await?;
-    Ok(if count == EOF { EOF } else { byte.into() })
-}
-
-async fn seek(sim: &Sim, file: u32, mut offset: i64, whence: u32) -> Result<u32> {
-    let (handle, pushed_back) = with_stream(sim, file, |stream| {
-        (stream.handle, stream.pushed_back.take())
-    })?;
-    let mode = match whence {
-        SEEK_SET => constant!(OFFSET_BEGINNING),
-        SEEK_CUR => constant!(OFFSET_CURRENT),
-        SEEK_END => constant!(OFFSET_END),
-        _ => return fail(sim, constant!(EINVAL), EOF),
-    };
-    offset -= i64::from(whence == SEEK_CUR && pushed_back.is_some());
-    let arguments = [handle, (offset >> 32) as u32, offset as u32, mode];
-    match call_dos(sim, "ChangeFilePosition", &arguments).await? {
-        0 => fail_as_dos_did(sim, EOF),
-        _ => change_flags(sim, file, 0, FLAG_END).map(|()| 0),
-    }
+    let is_written = buffers::write(sim, file, &[byte]).await?;
+    Ok(if is_written { byte.into() } else { EOF })
 }

@@ -1,9 +1,12 @@
-//! Memory, numbers, the environment and the locale.
+//! Memory, sorting, random numbers, the environment and the locale.
 
-use super::headers::{EOF, LCONV_SIZE};
-use super::program::{allocate, call_dos, constant_text, fail, free, reent, store, with_program};
+use super::headers::{EOF, LCONV_SIZE, RAND_MAX};
+use super::program::{
+    allocate, allocate_aligned, call_dos, constant_text, fail, free, reent, store, with_program,
+};
 use crate::abi::constant;
-use crate::{Args, Library, Result, Rule, Sim, cost};
+use crate::kernel::access::to_latin1;
+use crate::{Args, Library, Result, Sim, cost};
 
 /// The longest value of a variable that `getenv` returns.
 const VARIABLE_BYTES: usize = 1024;
@@ -26,7 +29,29 @@ pub fn add_calls(newlib: &mut Library) {
     });
     newlib.call("realloc", cost::MODERATE, realloc);
     newlib.call("free", cost::MODERATE, async |sim, args| free(sim, args[0]));
-    newlib.call("strtod", cost::HEAVY, parse_double);
+    newlib.call("posix_memalign", cost::MODERATE, async |sim, args| {
+        if !args[1].is_power_of_two() || args[1] < 4 {
+            return Ok(constant!(EINVAL));
+        }
+        match allocate_aligned(sim, args[2], args[1]) {
+            0 => Ok(constant!(ENOMEM)),
+            block => sim.write_u32(args[0], block).map(|()| 0),
+        }
+    });
+    newlib.call("strdup", cost::MODERATE, async |sim, args| {
+        let text = [to_latin1(&sim.read_string(args[0])?), vec![0]].concat();
+        let block = malloc(sim, text.len() as u32)?;
+        if block != 0 {
+            sim.write_bytes(block, &text)?;
+        }
+        Ok(block)
+    });
+    newlib.call("qsort", cost::MODERATE, sort);
+    newlib.call("srand", cost::TRIVIAL, async |sim, args| {
+        with_program(sim, |program| program.random = Some(args[0].into()));
+        Ok(0)
+    });
+    newlib.call("rand", cost::TRIVIAL, async |sim, _| Ok(random(sim)));
     newlib.call("getenv", cost::MODERATE, get_variable);
     newlib.call("setlocale", cost::LIGHT, async |sim, args| {
         let is_c = args[1] == 0 || matches!(&*sim.read_string(args[1])?, "" | "C" | "POSIX");
@@ -69,30 +94,40 @@ async fn realloc(sim: &Sim, args: Args) -> Result<u32> {
     Ok(block)
 }
 
-async fn parse_double(sim: &Sim, args: Args) -> Result<u32> {
-    let text = sim.read_string(args[0])?;
-    let number = text.trim_ascii_start();
-    if matches!(
-        number.trim_start_matches(['+', '-']).get(..2),
-        Some("0x" | "0X")
-    ) {
-        return Rule::UnmodelledCall.broken("a hexadecimal number");
+/// A binary insertion sort, since each comparison is a call into the program and must be awaited.
+async fn sort(sim: &Sim, args: Args) -> Result<u32> {
+    let [base, count, size, compare, ..] = args.registers;
+    let mut sorted = Vec::new();
+    for element in (0..count).map(|index| base + index * size) {
+        let (mut low, mut high) = (0, sorted.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            sim.spend(cost::PER_ITEM).await;
+            match sim
+                .call_guest(compare, &[element, sorted[middle]])
+                .await?
+                .cast_signed()
+            {
+                ..0 => high = middle,
+                _ => low = middle + 1,
+            }
+        }
+        sorted.insert(low, element);
     }
-    let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    let longest = (1..=number.bytes().take_while(is_part).count())
-        .rev()
-        .find_map(|length| {
-            Some((
-                number[..length].parse().ok()?,
-                text.len() - number.len() + length,
-            ))
-        });
-    let (value, used) = longest.unwrap_or((0.0, 0));
-    if args[1] != 0 {
-        sim.write_u32(args[1], args[0] + used as u32)?;
-    }
-    sim.set_float_register(1, value);
+    let elements = sorted.iter().map(|&element| sim.read_bytes(element, size));
+    sim.write_bytes(base, &elements.collect::<Result<Vec<_>>>()?.concat())?;
     Ok(0)
+}
+
+/// C leaves the sequence open. This is Knuth's linear congruential generator of 64 bits.
+fn random(sim: &Sim) -> u32 {
+    with_program(sim, |program| {
+        let state = program.random.get_or_insert(1);
+        *state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        (*state >> 32) as u32 & RAND_MAX
+    })
 }
 
 async fn get_variable(sim: &Sim, args: Args) -> Result<u32> {

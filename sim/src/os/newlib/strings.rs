@@ -1,9 +1,12 @@
 //! `string.h`, in the "C" locale. Each call costs by the bytes that it looks at.
 
 use super::headers::error_text;
-use super::program::constant_text;
+use super::program::{constant_text, with_program};
+use crate::abi::Field;
 use crate::kernel::access::to_latin1;
 use crate::{Args, Library, Result, Sim, cost};
+
+const BYTE: Field = Field { offset: 0, size: 1 };
 
 /// A C string without its NUL, or its first `limit` bytes.
 fn string(sim: &Sim, address: u32, limit: u32) -> Result<Vec<u8>> {
@@ -22,6 +25,11 @@ fn found(start: u32, index: Option<usize>) -> u32 {
 fn compare(one: &[u8], other: &[u8]) -> (u32, usize) {
     let same = one.iter().zip(other).take_while(|(a, b)| a == b).count();
     ((one.cmp(other) as i32).cast_unsigned(), same)
+}
+
+fn compare_without_case(sim: &Sim, args: Args, limit: u32) -> Result<(u32, usize)> {
+    let lower = |address| string(sim, address, limit).map(|text| text.to_ascii_lowercase());
+    Ok(compare(&lower(args[0])?, &lower(args[1])?))
 }
 
 fn copy(sim: &Sim, to: u32, bytes: &[u8], result: u32) -> Result<(u32, usize)> {
@@ -44,10 +52,25 @@ fn span(sim: &Sim, args: Args, inside: bool) -> Result<usize> {
     unreachable!("memory ends before the addresses do")
 }
 
+fn next_token(sim: &Sim, mut args: Args) -> Result<(u32, usize)> {
+    if args[0] == 0 {
+        args.registers[0] = with_program(sim, |program| program.next_token);
+    }
+    args.registers[0] += span(sim, args, true)? as u32;
+    let length = span(sim, args, false)?;
+    let mut next = args[0] + length as u32;
+    if sim.read_bytes(next, 1)? != [0] {
+        sim.write_bytes(next, &[0])?;
+        next += 1;
+    }
+    with_program(sim, |program| program.next_token = next);
+    Ok((if length == 0 { 0 } else { args[0] }, length))
+}
+
 /// Returns the call's result, and how many bytes it worked on.
 type Function = fn(&Sim, Args) -> Result<(u32, usize)>;
 
-const FUNCTIONS: [(&[&str], Function); 15] = [
+const FUNCTIONS: [(&[&str], Function); 18] = [
     (&["memcpy", "memmove"], |sim, args| {
         copy(sim, args[0], &sim.read_bytes(args[1], args[2])?, args[0])
     }),
@@ -60,10 +83,14 @@ const FUNCTIONS: [(&[&str], Function); 15] = [
         let one = sim.read_bytes(args[0], args[2])?;
         Ok(compare(&one, &sim.read_bytes(args[1], args[2])?))
     }),
+    // C says that it stops at the first match, and programs give it sizes past their blocks.
     (&["memchr"], |sim, args| {
-        let bytes = sim.read_bytes(args[0], args[2])?;
-        let index = bytes.iter().position(|&byte| byte == args[1] as u8);
-        Ok((found(args[0], index), index.unwrap_or(bytes.len())))
+        for index in 0..args[2] {
+            if sim.get(args[0] + index, BYTE)? == args[1] & 0xff {
+                return Ok((args[0] + index, index as usize));
+            }
+        }
+        Ok((0, args[2] as usize))
     }),
     (&["strcmp", "strcoll"], |sim, args| {
         Ok(compare(&whole(sim, args[0])?, &whole(sim, args[1])?))
@@ -72,6 +99,13 @@ const FUNCTIONS: [(&[&str], Function); 15] = [
         let one = string(sim, args[0], args[2])?;
         Ok(compare(&one, &string(sim, args[1], args[2])?))
     }),
+    (&["strcasecmp"], |sim, args| {
+        compare_without_case(sim, args, u32::MAX)
+    }),
+    (&["strncasecmp"], |sim, args| {
+        compare_without_case(sim, args, args[2])
+    }),
+    (&["strtok"], next_token),
     (&["strcpy"], |sim, args| {
         copy(sim, args[0], &terminated(sim, args[1])?, args[0])
     }),
