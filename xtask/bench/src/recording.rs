@@ -14,9 +14,13 @@ pub fn bytes(run: &Run) -> Vec<u8> {
     run.drawer.read("run.hier")
 }
 
-fn read(run: &Run, mut sink: &mut dyn FnMut(Event)) {
+fn read(run: &Run, sink: &mut dyn FnMut(Event)) {
+    decode(&bytes(run), sink);
+}
+
+pub fn decode(recording: &[u8], mut sink: &mut dyn FnMut(Event)) {
     let mut decoder = Decoder::new();
-    (decoder.feed(&bytes(run), &mut sink))
+    (decoder.feed(recording, &mut sink))
         .and_then(|()| decoder.finish(&mut sink))
         .expect("the profiler writes a recording");
     assert!(decoder.take_warnings().is_empty(), "a damaged recording");

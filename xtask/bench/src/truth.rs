@@ -55,7 +55,8 @@ pub fn without_functions_of(modules: &[&str], stack: &str) -> String {
 }
 
 /// The truth spells two things out further. It gives a template's return type, and the source of
-/// every static function that has a namesake, even one that was never sampled.
+/// every static function that has a namesake, even one that was never sampled. Our folded stacks
+/// put a last number in brackets, as in `slot (5)`, lest it be read as the count.
 fn is_same_frame(ours: &str, truth: &str) -> bool {
     let (Some(ours), Some(truth)) = (ours.split_once('`'), truth.split_once('`')) else {
         return ours == truth;
@@ -65,7 +66,8 @@ fn is_same_frame(ours: &str, truth: &str) -> bool {
     let is_return_type = |rest: &str| rest.ends_with(' ') && ours.1.contains(">(");
     ours == truth
         || ours.0 == truth.0
-            && (truth.1.strip_prefix(ours.1).is_some_and(is_source)
+            && (ours.1.replace(['(', ')'], "") == truth.1 && truth.1.starts_with("slot ")
+                || truth.1.strip_prefix(ours.1).is_some_and(is_source)
                 || truth.1.strip_suffix(ours.1).is_some_and(is_return_type))
 }
 
@@ -84,6 +86,7 @@ mod tests {
     fn only_spelling_is_forgiven() {
         let truth = "t;g`init (a.c);g`int max<int>(int)";
         assert!(is_same_stack("t;g`init;g`max<int>(int)", truth));
+        assert!(is_same_stack("t;g`slot (5)", "t;g`slot 5"));
         for wrong in [
             "t;g`init",
             "t;g`init;g`max<int>(int);g`more",

@@ -11,7 +11,7 @@ const BUSY: &str = r#"
     NOINLINE int measure(void) { return c_strlen(text) + 1; }
     NOINLINE void write_out(FILE *file) { c_fprintf(file, "%d\n", measure()); }
     int main(int argc, char **argv) {
-        if (argc > 1) c_strftime();
+        if (argc > 1) c_wcsftime();
         FILE *nothing = c_fopen("NIL:", "w");
         c_fclose(c_fopen("written", "w"));
         for (int round = 0; round < 8000; round++) {
@@ -52,7 +52,8 @@ fn a_newlib_program_loads_and_has_its_names_lines_and_stacks() {
         .write("More Tools/a copy", busy.bytes());
     drawer.write("check-real.txt", "\u{feff}; a comment\r\n\r\nbusy\r\n");
     let run = check(&drawer).success();
-    assert_eq!(row(&run, "Programs"), [2.0, 2.0]);
+    assert_eq!(row(&run, "Files that load"), [2.0, 2.0]);
+    assert_eq!(row(&run, "Loaded files"), [2.0, 2.0]);
     for title in ["Instructions in the function", "Instructions on the line"] {
         let counts = row(&run, title);
         assert!(counts[0] > 100.0 && counts[0] == counts[1], "{run}");
@@ -65,6 +66,23 @@ fn a_newlib_program_loads_and_has_its_names_lines_and_stacks() {
 }
 
 #[test]
+fn a_file_that_cannot_run_is_named_all_the_same() {
+    let source = r#"
+        extern int lacking(void), counter;
+        int work(int n) { return n * lacking() + counter; }"#;
+    let plugin = Guest::c("plugin.so", source)
+        .flags("-gstabs")
+        .shared_object();
+    let crash = "int main(void) { __builtin_trap(); }";
+    let drawer = Drawer::new();
+    drawer.write("Plugins/plugin.so", plugin.build().bytes());
+    drawer.install(&Guest::c("crash", crash).build());
+    let run = check(&drawer).success().prints("Nothing was profiled");
+    assert_eq!(row(&run, "Loaded files"), [2.0, 2.0]);
+    assert!(row(&run, "Instructions on the line")[1] > 10.0, "{run}");
+}
+
+#[test]
 fn each_failure_is_named_and_fails_the_check() {
     let drawer = Drawer::new();
     check(&drawer)
@@ -74,7 +92,7 @@ fn each_failure_is_named_and_fails_the_check() {
     let busy = Guest::newlib("busy", BUSY).flags("-g").build();
     let mut corrupt = busy.bytes();
     corrupt[68..72].fill(0xff);
-    // A twin from another build: we refuse it, and binutils believe it.
+    // The profiler refuses a twin from another build.
     let other = Guest::c("other", "int main(void) { return 0; }").flags("-g");
     let stripped = Guest::newlib("busy", BUSY).flags("-g").strip().build();
     drawer
@@ -85,10 +103,8 @@ fn each_failure_is_named_and_fails_the_check() {
         .write("check-real.txt", "busy lacking");
     check(&drawer)
         .returns(1)
-        .prints("FAILED cannot run corrupt: its program header 0")
-        .prints("FAILED stripped: ")
-        .prints("functions differ")
-        .prints("lines differ")
+        .prints("FAILED corrupt does not load: its program header 0")
+        .prints("FAILED stripped is not named: the profiler reports OtherBuild")
         .prints("FAILED busy lacking: it did not run")
-        .prints("strftime");
+        .prints("wcsftime");
 }

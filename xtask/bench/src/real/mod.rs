@@ -4,10 +4,12 @@
 
 mod names;
 mod profiles;
+mod visits;
 
 use crate::runs::in_parallel;
 use crate::table::{Table, Unit};
-use hieronymus_tests::{Drawer, Sim};
+use hieronymus_tests::Drawer;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
@@ -27,7 +29,8 @@ pub fn check(directory: &Path) -> ExitCode {
     let programs = Vec::from_iter(
         files
             .iter()
-            .filter_map(|(path, bytes)| Some((path.as_str(), kind_of(bytes)?))),
+            .filter(|(path, bytes)| is_linked(bytes) && !is_twin(path))
+            .map(|(path, _)| path.as_str()),
     );
     if programs.is_empty() {
         eprintln!(
@@ -37,8 +40,9 @@ pub fn check(directory: &Path) -> ExitCode {
         return ExitCode::FAILURE;
     }
     let drawer = copy(&files);
-    let mut failures = check_files(&drawer, &programs);
-    let stripped = (programs.iter().map(|&(path, _)| path))
+    let imports = visits::imports(files.iter().map(|(_, bytes)| &bytes[..]));
+    let mut failures = check_files(&drawer, &programs, &imports);
+    let stripped = (programs.iter())
         .filter(|path| names::is_stripped(&drawer.path(path)))
         .filter_map(|path| Path::new(path).file_name()?.to_str());
     let stripped = Vec::from_iter(stripped);
@@ -83,51 +87,47 @@ fn copy(files: &[File]) -> Drawer {
     drawer
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// A program or a library.
-    Executable,
-    /// It is loaded only with a program.
-    SharedObject,
-}
-
-fn kind_of(bytes: &[u8]) -> Option<Kind> {
+/// Whether a file is a PowerPC program, library or shared object.
+fn is_linked(bytes: &[u8]) -> bool {
     // After the identification come the type and the machine, which is 20 for PowerPC.
-    match bytes.strip_prefix(b"\x7fELF\x01\x02")?.get(10..14)? {
-        [0, 2, 0, 20] => Some(Kind::Executable),
-        [0, 3, 0, 20] => Some(Kind::SharedObject),
-        _ => None,
-    }
+    let header = bytes.strip_prefix(b"\x7fELF\x01\x02");
+    matches!(
+        header.and_then(|rest| rest.get(10..14)),
+        Some([0, 2 | 3, 0, 20])
+    )
 }
 
-/// The simulator loads what it is to start before anything runs, and `help` ends long before then.
-fn load(sim: Sim, path: &str) -> Result<(), String> {
-    let quoted = path.replace('*', "**").replace('"', "*\"");
-    let run = sim.start(&format!("\"{quoted}\"@1000")).arg("help").run();
-    match run.code {
-        0 => Ok(()),
-        _ => Err(run
-            .stderr
-            .trim()
-            .trim_start_matches("hieronymus-sim: ")
-            .into()),
-    }
+/// Whether a file is the unstripped copy of another.
+fn is_twin(path: &str) -> bool {
+    path.ends_with(".debug") || path.ends_with(".unstripped")
 }
 
 /// Prints the table of loading, names and lines, and returns what failed.
-fn check_files(drawer: &Drawer, programs: &[(&str, Kind)]) -> Vec<String> {
-    let results = in_parallel(programs, |&(path, kind)| {
-        let is_twin = path.ends_with(".debug") || path.ends_with(".unstripped");
-        let loaded = (kind == Kind::Executable && !is_twin).then(|| load(drawer.sim(), path));
-        (loaded, names::compare(&drawer.path(path)))
+fn check_files(drawer: &Drawer, programs: &[&str], imports: &BTreeSet<&str>) -> Vec<String> {
+    let results = in_parallel(programs, |path| {
+        visits::visit(drawer, path, imports).map(|visited| {
+            let names = names::accepted(visited.names.as_ref());
+            names.map(|names| names::compare(&drawer.path(path), &visited.link_addresses, names))
+        })
     });
-    let (mut failures, mut loads) = (Vec::new(), names::Tally::default());
-    let (mut functions, mut lines) = (names::Tally::default(), names::Tally::default());
-    for (&(path, _), (loaded, compared)) in programs.iter().zip(results) {
-        if let Some(loaded) = loaded {
-            loads.count(loaded.is_ok(), String::new);
-            failures.extend(loaded.err());
+    let mut failures = Vec::new();
+    let [mut loads, mut named, mut functions, mut lines] = <[names::Tally; 4]>::default();
+    for (path, loaded) in programs.iter().zip(results) {
+        loads.count(loaded.is_ok(), String::new);
+        if let Ok(compared) = &loaded {
+            named.count(compared.is_ok(), String::new);
         }
+        let compared = match loaded {
+            Ok(Ok(compared)) => compared,
+            Ok(Err(reason)) => {
+                failures.push(format!("{path} is not named: {reason}"));
+                continue;
+            }
+            Err(reason) => {
+                failures.push(format!("{path} does not load: {reason}"));
+                continue;
+            }
+        };
         for (what, total, tally) in [
             ("functions", &mut functions, compared.functions),
             ("lines", &mut lines, compared.lines),
@@ -143,9 +143,10 @@ fn check_files(drawer: &Drawer, programs: &[(&str, Kind)]) -> Vec<String> {
     }
     let mut table = Table::new("Loading, names and lines", &["Check", "Tried", "Passed"]);
     for (check, tally) in [
-        ("Programs and libraries that load", loads),
+        ("Files that load", loads),
+        ("Loaded files that the profiler names", named),
         ("Instructions in the function that `nm` gives", functions),
-        ("Instructions on the line that `addr2line` gives", lines),
+        ("Instructions on the line that binutils give", lines),
     ] {
         let counts = [tally.all, tally.same].map(|count| Unit::Count.show(count as f64));
         table.add([check.to_owned()].into_iter().chain(counts));

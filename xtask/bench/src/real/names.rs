@@ -1,14 +1,11 @@
-//! Our function and line for each instruction of a file, against binutils'.
+//! The profiler's function and line for each visited instruction of a file, against binutils'.
 
-use hieronymus_symbols::{Disk, Request, as_loaded, every_instruction, name};
+use hieronymus_recording::{NameProblem, Names};
 use hieronymus_tests::Drawer;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
-/// Of a larger file, evenly spaced instructions are taken: `addr2line` is slow on stabs.
-const MOST_INSTRUCTIONS: usize = 20_000;
 
 #[derive(Default)]
 pub struct Tally {
@@ -69,13 +66,6 @@ pub fn is_stripped(path: &Path) -> bool {
     (functions.values()).all(|(_, names)| names == &["_start"])
 }
 
-/// Demanglers differ in their spelling, so a mangled name is judged by its address alone.
-fn is_same_name(ours: &str, theirs: &str) -> bool {
-    let source = ours.strip_prefix(theirs);
-    source.is_some_and(|source| source.is_empty() || source.starts_with(" ("))
-        || ["_Z", "_R"].iter().any(|mark| theirs.starts_with(mark)) && !ours.starts_with('?')
-}
-
 /// `file.c:12` without the file's path, or nothing if the line is unknown.
 fn place(file: &str, line: &str) -> Option<String> {
     let file = file.rsplit(['/', ':']).next().unwrap_or(file);
@@ -94,58 +84,79 @@ fn lines_by_addr2line(path: &Path, addresses: &[u32]) -> Vec<Option<String>> {
     Vec::from_iter(places.chain(std::iter::repeat(None)).take(addresses.len()))
 }
 
-/// `addr2line` overlooks the stabs of a file that has DWARF too, so it also gets a copy without.
-fn lines_by_binutils(path: &Path, addresses: &[u32]) -> Vec<Option<String>> {
-    let drawer = Drawer::new();
-    let stabs = drawer.path("stabs");
-    let without_dwarf = ["--remove-section=.debug_*", &path.to_string_lossy()];
-    binutils("objcopy", &without_dwarf, &stabs, Stdio::null());
-    let [first, second] = [path, &stabs].map(|path| lines_by_addr2line(path, addresses));
-    Vec::from_iter(first.into_iter().zip(second).map(|(a, b)| a.or(b)))
+/// The line that begins at each address, from `objdump`'s list of the stabs. `addr2line` overlooks
+/// the stabs of a file that has DWARF too, and can lose the last function in them.
+fn lines_in_stabs(path: &Path) -> BTreeMap<u32, String> {
+    let listing = binutils("objdump", &["--stabs"], path, Stdio::null());
+    let (mut lines, mut file, mut function) = (BTreeMap::new(), "", 0);
+    for entry in listing.lines() {
+        let columns = Vec::from_iter(entry.split_whitespace());
+        if let [_, kind, _, line, value, _, ref text @ ..] = columns[..]
+            && let Ok(value) = u32::from_str_radix(value, 16)
+        {
+            match (kind, text.last()) {
+                ("SO" | "SOL", Some(name)) => file = name,
+                ("FUN", Some(_)) => function = value,
+                ("SLINE", _) => lines.extend(place(file, line).map(|at| (function + value, at))),
+                _ => {}
+            }
+        }
+    }
+    lines
 }
 
-pub fn compare(path: &Path) -> Comparison {
+/// Fails with the reason if the profiler has not taken the file for the code that it sampled.
+pub fn accepted(names: Option<&Names>) -> Result<&Names, String> {
+    use NameProblem::{Compressed, NoDebugFile, NoInterface, NoLines, Stripped};
+    let names = names.ok_or("the recording has no names for it")?;
+    let is_lack = |problem: &&NameProblem| {
+        matches!(
+            problem,
+            Stripped(_) | NoLines(_) | NoInterface(_) | Compressed(_) | NoDebugFile(_)
+        )
+    };
+    match names.problems.iter().find(|problem| !is_lack(problem)) {
+        Some(problem) => Err(format!("the profiler reports {problem:?}")),
+        None if names.sections.is_empty() => Err("the profiler has not used the file".into()),
+        None => Ok(names),
+    }
+}
+
+/// The offset that a frame at a link address has in the recording.
+fn frame_offset(names: &Names, address: u32) -> Option<u32> {
+    names.sections.iter().find_map(|section| {
+        let distance = address.checked_sub(section.link_address.0)?;
+        (distance < section.size).then(|| section.offset + distance)
+    })
+}
+
+fn our_line(names: &Names, offset: u32) -> Option<String> {
+    let index = names
+        .lines
+        .binary_search_by_key(&offset, |line| line.offset);
+    let line = names.lines[index.ok()?];
+    place(&names.files[line.file as usize], &line.line.to_string())
+}
+
+pub fn compare(path: &Path, addresses: &[u32], names: &Names) -> Comparison {
     let mut comparison = Comparison::default();
-    let Some(module) = as_loaded(&Disk, &path.to_string_lossy()) else {
-        return comparison;
-    };
-    let step = every_instruction(&module, 1)
-        .len()
-        .div_ceil(MOST_INSTRUCTIONS);
-    let addresses = every_instruction(&module, step.max(1));
-    let request = Request {
-        module: &module,
-        slots: &[],
-        code: &[],
-        offsets: &addresses,
-        known: None,
-        lines: true,
-        inlined: false,
-        places: &[],
-    };
-    let names = name(&Disk, &request);
     let path = &with_symbols(path);
-    let functions = sized_functions(path);
-    for (&address, theirs) in addresses.iter().zip(lines_by_binutils(path, &addresses)) {
+    let (functions, stabs) = (sized_functions(path), lines_in_stabs(path));
+    for (&address, mut theirs) in addresses.iter().zip(lines_by_addr2line(path, addresses)) {
+        let offset = frame_offset(names, address);
         if let Some((&start, (size, aliases))) = functions.range(..=address).next_back()
             && address - start < *size
         {
-            let ours = names
-                .function(address)
-                .map(|ours| (ours.start, &*ours.name));
+            let ours = offset.and_then(|offset| names.function(offset));
+            let ours = ours.and_then(|ours| Some((names.link_address(ours.start)?.0, &*ours.name)));
             let is_same = ours.is_some_and(|(our_start, name)| {
-                our_start == start && aliases.iter().any(|alias| is_same_name(name, alias))
+                our_start == start && aliases.iter().any(|alias| alias == name)
             });
             let describe = || format!("at {address:#x}: {ours:x?}, not {aliases:?}");
             comparison.functions.count(is_same, describe);
+            theirs = theirs.or_else(|| Some(stabs.range(start..=address).next_back()?.1.clone()));
         }
-        let found = names
-            .lines
-            .binary_search_by_key(&address, |line| line.offset);
-        let ours = found.ok().and_then(|index| {
-            let line = names.lines[index];
-            place(&names.files[line.file as usize], &line.line.to_string())
-        });
+        let ours = offset.and_then(|offset| our_line(names, offset));
         if ours.is_some() || theirs.is_some() {
             let describe = || format!("at {address:#x}: {ours:?}, not {theirs:?}");
             comparison.lines.count(ours == theirs, describe);
@@ -157,10 +168,41 @@ pub fn compare(path: &Path) -> Comparison {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use hieronymus_recording::{Function, Line, LinkAddress, Section};
+    use hieronymus_tests::Guest;
 
     #[test]
-    fn only_a_source_file_or_demangling_may_change_a_name() {
-        assert!(is_same_name("init (a.c)", "init") && is_same_name("f()", "_Z1fv"));
-        assert!(!is_same_name("init2", "init") && !is_same_name("?+0x10", "_Z1fv"));
+    fn a_wrong_name_start_or_line_is_a_difference() {
+        let guest = Guest::c("p", "\nint main(void) { return 0; }").flags("-g");
+        let path = guest.build().path();
+        let functions = sized_functions(&path);
+        let (&main, _) = (functions.iter().find(|it| it.1.1 == ["main"])).unwrap();
+        let same = |name: &str, start, line| {
+            let names = Names {
+                sections: vec![Section {
+                    offset: 0,
+                    size: 12,
+                    link_address: LinkAddress(main - 4),
+                }],
+                functions: vec![Function {
+                    start,
+                    size: 8,
+                    name: name.into(),
+                    ..Function::default()
+                }],
+                files: vec!["src/p.c".into()],
+                lines: vec![Line {
+                    offset: 4,
+                    file: 0,
+                    line,
+                }],
+                ..Names::default()
+            };
+            let compared = compare(&path, &[main], &names);
+            [compared.functions, compared.lines].map(|tally| (tally.all, tally.same))
+        };
+        assert_eq!(same("main", 4, 2), [(1, 1), (1, 1)]);
+        assert_eq!(same("main2", 4, 2), [(1, 0), (1, 1)]);
+        assert_eq!(same("main", 0, 3), [(1, 0), (1, 0)]);
     }
 }

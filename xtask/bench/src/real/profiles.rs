@@ -21,9 +21,8 @@ fn profile(
     let truths = Truths::default();
     let sim = copy(files).sim().option("--stack", STACK_BYTES);
     let arguments = format!("profile source={source} samples={RATE} duration={SECONDS}");
-    // The start-up of a C library is worth profiling too, so the program waits for the profiler.
-    let sim = truths.ask(sim.start(&format!("{command}@0.3")));
-    let run = sim.args(&arguments).arg(recording::TO).run();
+    let sim = truths.ask(sim).args(&arguments).arg(recording::TO);
+    let run = sim.arg(&format!("run={command}")).run();
     if run.code != 0 || run.stderr.contains("has crashed") {
         return Err(format!("it did not run:\n{}", run.stderr.trim_end()));
     }
