@@ -215,7 +215,8 @@ fn a_visit_spends_its_time_in_a_command_that_is_not_run() {
     let object = hieronymus_sim::loader::Object::parse(program.bytes().into()).unwrap();
     let [one, two] = [b"one", b"two"].map(|name| object.definition(name).unwrap().value);
     let visit = |text: String| Sim::new().install(&program).option("--visit", text);
-    let sim = visit(format!("visited@{one:x},{two:#x},{one:x},{one:x}"));
+    let addresses = vec![format!("{one:x},{two:#x},{one:x},{one:x}"); 50];
+    let sim = visit(format!("visited@{}", addresses.join(",")));
     let run = sim.args("profile run=visited samples=5000 format=folded");
     let folded = run.run().success().folded();
     let ratio = folded.self_share("visited`one") / folded.self_share("visited`two");

@@ -72,11 +72,18 @@ fn place(file: &str, line: &str) -> Option<String> {
     (!matches!(line, "0" | "?")).then(|| format!("{file}:{line}"))
 }
 
-fn lines_by_addr2line(path: &Path, addresses: &[u32]) -> Vec<Option<String>> {
+/// By `addr2line`, from a copy without the stabs: see [`lines_in_stabs`].
+fn lines_in_dwarf(path: &Path, addresses: &[u32]) -> Vec<Option<String>> {
     let list = String::from_iter(addresses.iter().map(|address| format!("{address:x}\n")));
     let drawer = Drawer::new();
     let list = File::open(drawer.write("list", list).path("list")).expect("it has been written");
-    let answers = binutils("addr2line", &["-e"], path, list.into());
+    let (copy, without_stabs) = (
+        drawer.path("copy"),
+        ["--remove-section=.stab*", &path.to_string_lossy()],
+    );
+    binutils("objcopy", &without_stabs, &copy, Stdio::null());
+    let readable = if copy.is_file() { &copy } else { path };
+    let answers = binutils("addr2line", &["-e"], readable, list.into());
     let places = answers.lines().map(|answer| {
         let (file, line) = answer.split(" (discriminator").next()?.rsplit_once(':')?;
         place(file, line)
@@ -85,7 +92,8 @@ fn lines_by_addr2line(path: &Path, addresses: &[u32]) -> Vec<Option<String>> {
 }
 
 /// The line that begins at each address, from `objdump`'s list of the stabs. `addr2line` overlooks
-/// the stabs of a file that has DWARF too, and can lose the last function in them.
+/// the stabs of a file that has DWARF too. It can lose the last function in them, and gives their
+/// last line to whatever code follows.
 fn lines_in_stabs(path: &Path) -> BTreeMap<u32, String> {
     let listing = binutils("objdump", &["--stabs"], path, Stdio::null());
     let (mut lines, mut file, mut function) = (BTreeMap::new(), "", 0);
@@ -142,7 +150,7 @@ pub fn compare(path: &Path, addresses: &[u32], names: &Names) -> Comparison {
     let mut comparison = Comparison::default();
     let path = &with_symbols(path);
     let (functions, stabs) = (sized_functions(path), lines_in_stabs(path));
-    for (&address, mut theirs) in addresses.iter().zip(lines_by_addr2line(path, addresses)) {
+    for (&address, mut theirs) in addresses.iter().zip(lines_in_dwarf(path, addresses)) {
         let offset = frame_offset(names, address);
         if let Some((&start, (size, aliases))) = functions.range(..=address).next_back()
             && address - start < *size
