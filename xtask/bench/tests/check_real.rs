@@ -73,10 +73,11 @@ fn a_file_that_cannot_run_is_named_all_the_same() {
     let plugin = Guest::c("plugin.so", source)
         .flags("-gstabs")
         .shared_object();
-    let crash = "int main(void) { __builtin_trap(); }";
+    // As in a port that links a `-fPIC` library, the code has data words that the loader rewrites.
+    let crash = "int shared; int main(void) { shared++; __builtin_trap(); }";
     let drawer = Drawer::new();
     drawer.write("Plugins/plugin.so", plugin.build().bytes());
-    drawer.install(&Guest::c("crash", crash).build());
+    drawer.install(&Guest::c("crash", crash).flags("-fPIC").build());
     let run = check(&drawer).success().prints("Nothing was profiled");
     assert_eq!(row(&run, "Loaded files"), [2.0, 2.0]);
     assert!(row(&run, "Instructions on the line")[1] > 10.0, "{run}");
