@@ -73,7 +73,12 @@ impl Census {
         (self.tasks.iter()).map(|task| (task, &self.names[task.name.clone()]))
     }
 
-    /// Lists as many as there is room for, and returns how many there are.
+    /// The tasks as [`take`](Self::take) last found them.
+    pub fn last(&self) -> &[TaskInfo] {
+        &self.tasks
+    }
+
+    /// Lists as many tasks as there is room for, and returns how many there are.
     fn list(&mut self) -> usize {
         let (system, addresses) = (system(), &mut self.addresses);
         addresses.clear();

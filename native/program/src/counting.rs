@@ -13,7 +13,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::{Counting, ModuleId, Slot, Slots};
 use hieronymus_report::text::{list, safe};
 use hieronymus_report::{Options, pattern};
-use hieronymus_sampler::{CountingPlan, Patch, STUBS, Wrapper, unpatched_tables};
+use hieronymus_sampler::{CountingPlan, Patch, PatchedFunction, STUBS, Wrapper, unpatched_tables};
 use hieronymus_symbols::slot_names;
 
 use crate::arguments::{Arguments, Keyword};
@@ -52,12 +52,22 @@ const CALLED_BY_STUBS: &str = "(Disable|Enable|Signal)";
 /// How many libraries or functions a message lists.
 const LISTED: usize = 40;
 
+/// A public function's slot. At first it is put to no use.
+struct Candidate {
+    patch: Patch,
+    /// Its interface's flags, and `IFLF_NOT_NATIVE` if the slot holds no PowerPC code.
+    flags: u32,
+}
+
+fn is_patchable(flags: u32) -> bool {
+    flags & (IFLF_PROTECTED | IFLF_NOT_NATIVE) == 0
+}
+
 /// One library's public functions.
 struct Library {
-    /// As the user gave it.
+    /// Its name, as the user gave it.
     given: String,
-    /// Each with the flags of its interface. None is put to any use at first.
-    functions: Vec<(Patch, u32)>,
+    functions: Vec<Candidate>,
     /// Other programs may have clones of its interfaces already.
     has_earlier_clones: bool,
 }
@@ -97,7 +107,7 @@ pub fn plan(
         .split(',')
         .filter(|item| !item.trim().is_empty())
     {
-        (planner.find(item)?.into_iter()).for_each(|patch| patch.is_counted = true);
+        (planner.find(item)?.into_iter()).for_each(|it| it.is_counted = true);
     }
     planner.choose_frame_ends(asked.frame.trim())?;
     for (name, wrapper) in FILE_CALLS.into_iter().filter(|_| asked.files) {
@@ -110,11 +120,19 @@ pub fn plan(
             .for_each(|it| it.wrapper = Some(Wrapper::GetInterface));
     }
 
-    let is_used = |it: &Patch| it.is_counted || it.frame_rank.is_some() || it.wrapper.is_some();
+    let is_used = |Patch { function: it, .. }: &Patch| {
+        it.is_counted || it.frame_rank.is_some() || it.wrapper.is_some()
+    };
     let mut patches = Vec::new();
     for library in planner.libraries {
         let before = patches.len();
-        patches.extend(library.functions.into_iter().map(|it| it.0).filter(is_used));
+        patches.extend(
+            library
+                .functions
+                .into_iter()
+                .map(|it| it.patch)
+                .filter(is_used),
+        );
         if library.has_earlier_clones && patches.len() > before {
             note!(shell, CountEarlierClones, safe(&library.given));
         }
@@ -169,7 +187,7 @@ impl Planner<'_> {
             }
             let mut found = self.find(frame)?;
             let [only] = &mut found[..] else {
-                let names = Vec::from_iter(found.iter().map(|patch| patch.name.as_str()));
+                let names = Vec::from_iter(found.iter().map(|it| it.name.as_str()));
                 let names = list(&names, LISTED, shell.catalog());
                 return Err(Failure::BadInput(text!(
                     shell,
@@ -187,26 +205,26 @@ impl Planner<'_> {
     }
 
     /// The functions that `library` or `library/pattern` means. There is at least one.
-    fn find(&mut self, item: &str) -> Outcome<Vec<&mut Patch>> {
+    fn find(&mut self, item: &str) -> Outcome<Vec<&mut PatchedFunction>> {
         let (shell, (given, wanted)) = (self.shell, split(item));
         let name = safe(&given);
         let functions = &mut self.library(given)?.functions;
-        let is_meant = |patch: &Patch| {
+        let is_meant = |candidate: &Candidate| {
+            let name = &candidate.patch.function.name;
             wanted.is_none_or(|wanted| {
-                let number = patch.name.strip_prefix("slot ");
-                pattern::matches(wanted, &patch.name) || number == Some(wanted)
+                let number = name.strip_prefix("slot ");
+                pattern::matches(wanted, name) || number == Some(wanted)
             })
         };
-        let meant = || functions.iter().filter(|it| is_meant(&it.0));
-        let is_patchable = |flags: u32| flags & (IFLF_PROTECTED | IFLF_NOT_NATIVE) == 0;
-        if meant().any(|it| is_patchable(it.1)) {
+        let meant = || functions.iter().filter(|it| is_meant(it));
+        if meant().any(|it| is_patchable(it.flags)) {
             let found = functions
                 .iter_mut()
-                .filter(|it| is_meant(&it.0) && is_patchable(it.1));
-            return Ok(found.map(|it| &mut it.0).collect());
+                .filter(|it| is_meant(it) && is_patchable(it.flags));
+            return Ok(found.map(|it| &mut it.patch.function).collect());
         }
         Err(Failure::BadInput(match (meant().next(), wanted) {
-            (Some((_, flags)), _) if flags & IFLF_PROTECTED != 0 => {
+            (Some(it), _) if it.flags & IFLF_PROTECTED != 0 => {
                 text!(
                     shell,
                     CountProtected,
@@ -215,7 +233,10 @@ impl Planner<'_> {
                 )
             }
             (None, Some(wanted)) if !functions.is_empty() => {
-                let names = functions.iter().map(|it| it.0.name.clone()).collect();
+                let names = functions
+                    .iter()
+                    .map(|it| it.patch.function.name.clone())
+                    .collect();
                 text!(
                     shell,
                     CountNoFunction,
@@ -274,7 +295,7 @@ impl Planner<'_> {
         Ok(self.libraries.push_mut(library))
     }
 
-    fn functions(&self, table: &Table) -> Vec<(Patch, u32)> {
+    fn functions(&self, table: &Table) -> Vec<Candidate> {
         let slot = |&(position, offset)| Slot { position, offset };
         let slots = Slots {
             module: ModuleId::NONE,
@@ -288,30 +309,29 @@ impl Planner<'_> {
             let patch = Patch {
                 interface: table.interface,
                 position: slot.position,
-                library: text::file_name(&table.library).to_string(),
-                name: name.text,
-                is_counted: false,
-                frame_rank: None,
-                wrapper: None,
+                function: PatchedFunction {
+                    library: text::file_name(&table.library).to_string(),
+                    name: name.text,
+                    ..PatchedFunction::default()
+                },
             };
             // A slot may hold 68k code, or the address of data.
             let is_native = interfaces::is_native(slot.offset);
-            (
-                patch,
-                table.flags | if is_native { 0 } else { IFLF_NOT_NATIVE },
-            )
+            let flags = table.flags | if is_native { 0 } else { IFLF_NOT_NATIVE };
+            Candidate { patch, flags }
         });
         functions.collect()
     }
 }
 
 fn patchable_libraries() -> Vec<String> {
-    let is_patchable = |name: &String| {
-        let tables = interfaces::Directory::read().tables(&Vec::from_iter(text::encode(name)));
-        (tables.iter()).any(|table| table.flags & (IFLF_PROTECTED | IFLF_NOT_NATIVE) == 0)
+    let directory = interfaces::Directory::read();
+    let has_slots = |name: &String| {
+        let tables = directory.tables(&Vec::from_iter(text::encode(name)));
+        tables.iter().any(|table| is_patchable(table.flags))
     };
     let names = interfaces::libraries().into_iter().map(|it| it.0);
-    names.filter(is_patchable).collect()
+    names.filter(has_slots).collect()
 }
 
 /// Lists `names`, first those that hold the first letters of `wanted`.

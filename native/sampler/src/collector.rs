@@ -6,7 +6,6 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
-use alloc::vec::Vec;
 
 use amiga::census::Census;
 use amiga::clock::Clock;
@@ -16,23 +15,21 @@ use amiga::interfaces;
 use amiga::signal::Signals;
 use amiga::system::system;
 use amiga::timer::Timer;
-use hieronymus_capture::Budget;
+use hieronymus_capture::{
+    Accounts, Budget, Costs, Counts, IntakeSettings, OwnTasks, Scheduling, TaskAddress, Tasks,
+    Waits,
+};
 use hieronymus_recording::{Event, MarkKind, Micros, Run, Source, Unit};
 
-use crate::accounts::{Accounts, Costs};
-use crate::chosen::Chosen;
-use crate::counting::reader::CallReader;
 use crate::inspector::Inspector;
-use crate::intake::Intake;
 use crate::link::{Batch, COMMAND, Command, Link};
 use crate::listener::Listener;
+use crate::os::{CpuClock, ExecTasks, Intake};
 use crate::outcome::{Attempts, End, ProbeResult, Refusal, StartError};
-use crate::sampler::{Counts, Sampler};
+use crate::sampler::Sampler;
 use crate::settings::Settings;
 use crate::source::common::Plan;
-use crate::tasks::Tasks;
 use crate::vertical_blank::VerticalBlanks;
-use crate::waits::Waits;
 use crate::{loaded_code, probe};
 
 /// How often a batch is sent, and tasks, modules, the source and the cost are checked.
@@ -58,7 +55,6 @@ struct Collector<'a> {
     blanks: Option<VerticalBlanks>,
     listener: Listener,
     intake: Intake,
-    chosen: Chosen,
     waits: Option<Waits>,
     timer: Timer,
     news: ProcessNews,
@@ -95,9 +91,10 @@ impl<'a> Collector<'a> {
         mut settings: Settings,
         surroundings: Surroundings,
     ) -> Result<(Self, Attempts), StartError> {
-        let calls = settings.counting.take().map(CallReader::new).transpose()?;
         let (timer, news, debugger) = (Timer::new()?, ProcessNews::new()?, Debugger::open()?);
         let clock = Clock::new(&timer);
+        let follows_chosen = settings.waits || settings.counting.is_some();
+        let listener = Listener::new(clock, settings.counting.take())?;
         let mut sampler = Sampler::new(&settings, clock, &debugger)?;
         let event = settings.event.map(|event| event.item);
         let asked = event.map(|_| Source::Monitor).or(settings.source);
@@ -107,13 +104,21 @@ impl<'a> Collector<'a> {
             return Err(StartError::NoSource(attempts));
         };
 
-        let measured = [system().this_task() as u32, sampler.task()];
-        let own = [surroundings.main_task, measured[0], measured[1]];
-        let mut tasks = Tasks::new(Census::default(), own);
-        tasks.arrivals = (settings.waits || calls.is_some()).then(Vec::new);
+        let own = OwnTasks {
+            main: TaskAddress(surroundings.main_task),
+            collector: TaskAddress(system().this_task() as u32),
+            sampler: TaskAddress(sampler.task()),
+        };
+        let tasks = Tasks::new(ExecTasks(Census::default()), own, follows_chosen);
         let inspector = Inspector::new(&debugger, settings.depth);
         let resolver = loaded_code::resolver(debugger, settings.depth);
-        let intake = Intake::new(&settings, resolver, tasks, clock, measured);
+        let wanted = IntakeSettings {
+            end: settings.duration.unwrap_or(Micros::MAX),
+            chooser: settings.chooser,
+            notes_switches: settings.depth != 0,
+            takes_own_stacks: settings.own_stacks,
+        };
+        let intake = Intake::new(wanted, resolver, tasks, CpuClock(clock), inspector);
         let (version, revision) = system().version();
         let run = Run {
             machine: surroundings.machine,
@@ -134,9 +139,8 @@ impl<'a> Collector<'a> {
             blanks: (run.depth != 0)
                 .then(|| VerticalBlanks::start(clock).ok())
                 .flatten(),
-            listener: Listener::new(clock, calls),
+            listener,
             intake,
-            chosen: Chosen::new(settings.chooser, inspector),
             waits: run.waits.then(|| Waits::new(run.rate)),
             timer,
             news,
@@ -157,7 +161,6 @@ impl<'a> Collector<'a> {
     fn collect(&mut self) -> Result<End, End> {
         while self.link.command().is_none() {
             if (COMMAND | Signals::CTRL_C).wait().contains(Signals::CTRL_C) {
-                self.listener.calls = None;
                 self.intake.begin(self.sampler.clock().now());
                 self.announce();
                 return Ok(End::Stopped);
@@ -167,7 +170,7 @@ impl<'a> Collector<'a> {
         self.announce();
         self.refresh_tasks();
         self.sampler.forget_tasks();
-        (self.listener).start(self.link.listens(), &mut self.chosen, &mut self.intake);
+        (self.listener).start(self.link.listens(), &mut self.intake);
         self.accounts.skip_to(self.sampler.counts());
         self.start()?;
         self.start_round();
@@ -180,14 +183,13 @@ impl<'a> Collector<'a> {
         let clock = self.sampler.clock();
         loop {
             let got = signals.wait();
-            if let Some(waits) = &mut self.waits {
-                waits.ready = self.sampler.ready_tasks();
-            }
+            // First of all, before more tasks can become ready.
+            let ready = self.waits.is_some().then(|| self.sampler.ready_tasks());
             let woken = clock.now();
             if got.contains(Signals::CTRL_C) {
                 return Ok(End::Stopped);
             }
-            self.work(got)?;
+            self.work(got, ready.as_deref().unwrap_or_default())?;
             self.accounts.busy += clock.now() - woken;
             self.accounts.own_switches += 2;
         }
@@ -234,21 +236,32 @@ impl<'a> Collector<'a> {
         self.start()
     }
 
-    fn work(&mut self, got: Signals) -> Step {
+    fn work(&mut self, got: Signals, ready: &[u32]) -> Step {
         let is_news = got.intersects(self.news.signals());
         if is_news {
             self.intake.resolver.map.expect_new_programs();
         }
         // With `WAITS` most wakes are for a snapshot, and the counts can wait.
-        if got.intersects(self.timer.signals()) && self.intake.time_left() != 0 {
-            (self.listener).end_interval(&mut self.chosen, &mut self.intake);
+        if self.intake.time_left() == 0 {
+            self.listener.finish(&mut self.intake);
+        } else if got.intersects(self.timer.signals()) {
+            (self.listener).end_interval(&mut self.intake);
         } else if got != self.sampler.signals() || self.ticks_while_young().is_some() {
-            (self.listener).read_calls(&mut self.chosen, &mut self.intake);
+            (self.listener).read_calls(&mut self.intake);
         }
         self.drain();
         let until_snapshot = self.waits.as_mut().map(|waits| {
-            let wakes = self.sampler.counts().sampler_wakes;
-            let weight = waits.sample(&mut self.chosen, &mut self.intake, wakes);
+            let Counts {
+                switches,
+                sampler_wakes,
+                ..
+            } = self.sampler.counts();
+            let scheduling = Scheduling {
+                ready,
+                switches,
+                sampler_wakes,
+            };
+            let weight = waits.sample(scheduling, &mut self.intake);
             weight.div_ceil(self.budget.stride)
         });
         if is_news {
@@ -286,7 +299,7 @@ impl<'a> Collector<'a> {
                 intake.stream.mark(time, MarkKind::VerticalBlank);
             }
         }
-        self.listener.drain(&mut self.chosen, intake);
+        self.listener.drain(intake);
         self.sampler.drain(|record| intake.add(record));
         // No stretch of waiting goes on across a pause.
         if let (false, Some(waits)) = (intake.stream.advance(self.drained), &mut self.waits) {
@@ -297,15 +310,10 @@ impl<'a> Collector<'a> {
 
     fn refresh_tasks(&mut self) {
         self.intake.refresh_tasks();
-        if self.intake.tasks.arrivals.is_some() {
-            self.chosen.update(&mut self.intake);
-        }
         if let Some(waits) = &mut self.waits {
-            waits.update(&self.chosen, &mut self.intake);
+            waits.update(&mut self.intake);
         }
-        if let Some(calls) = &mut self.listener.calls {
-            calls.refresh(&self.chosen);
-        }
+        self.listener.refresh(&self.intake);
     }
 
     fn obey(&mut self) -> Step {
@@ -318,7 +326,7 @@ impl<'a> Collector<'a> {
                     text: text.clone(),
                 },
             };
-            self.listener.mark(mark, &mut self.chosen, &mut self.intake);
+            self.listener.mark(mark, &mut self.intake);
             match command {
                 Command::Pause => self.sampler.stop(),
                 Command::Resume if !self.sampler.is_running() => self.start()?,
@@ -375,8 +383,8 @@ impl<'a> Collector<'a> {
             rate: self.event.is_none().then_some(self.run.rate),
         };
         self.accounts.status.rate = self.budget.rate();
-        let (counts, clock) = (self.sampler.counts(), self.sampler.clock());
-        self.accounts.update(counts, &self.intake, clock, costs)
+        self.accounts
+            .update(self.sampler.counts(), &self.intake, costs)
     }
 
     fn batch(&mut self) -> Batch {
@@ -391,7 +399,7 @@ impl<'a> Collector<'a> {
     fn finish(mut self) -> Batch {
         self.sampler.stop();
         let time = self.intake.now();
-        self.listener.finish(&mut self.chosen, &mut self.intake);
+        self.listener.finish(&mut self.intake);
         self.drain();
         // An interval may end a microsecond after the present.
         self.intake.stream.advance(Micros::MAX);

@@ -13,16 +13,14 @@
 
 extern crate alloc;
 
-mod accounts;
-mod chosen;
 mod collector;
 mod counting;
 #[allow(unsafe_code)]
 mod inspector;
-mod intake;
 mod link;
 mod listener;
 mod loaded_code;
+mod os;
 mod outcome;
 mod probe;
 #[allow(unsafe_code)]
@@ -36,20 +34,18 @@ mod shared;
 mod snapshot;
 #[allow(unsafe_code)]
 mod source;
-mod tasks;
 #[allow(unsafe_code)]
 mod vertical_blank;
-mod waits;
 #[allow(unsafe_code)]
 mod walk;
 
 pub use counting::block::STUBS;
 pub use counting::patcher::{try_counting, unpatched_tables};
-pub use counting::plan::{CountingPlan, Patch, Wrapper};
+pub use counting::plan::{CountingPlan, Patch};
+pub use hieronymus_capture::{Chooser, PatchedFunction, Wrapper, is_idle};
 pub use link::Batch;
 pub use outcome::{Attempts, End, ProbeResult, Refusal, StartError};
 pub use session::Session;
-pub use settings::{Chooser, Settings};
+pub use settings::Settings;
 pub use snapshot::{Snapshot, TaskState, snapshot};
 pub use source::monitor::monitor_speed;
-pub use tasks::is_idle;

@@ -1,8 +1,7 @@
 //! Takes into the stream what is counted and not sampled: calls, and what programs say through
 //! `hieronymus.library`.
 //!
-//! Calls and zones are recorded in intervals, which end at each round and at each label. The
-//! library sends a mark together with the figures of its instant, and the collector takes its own
+//! The library sends a mark together with the figures of its instant, and the collector takes its own
 //! readings at a known place among those messages. So all are added in the order of their times,
 //! however late the collector runs.
 
@@ -16,30 +15,29 @@ use amiga::event::HardwareEvent;
 use amiga::signal::Signals;
 use amiga::system::Forbid;
 use amiga::text;
-use hieronymus_capture::{ZoneKey, ZoneLog};
+use hieronymus_capture::{CallCounter, Instant, Intervals, Reading, TaskAddress, ZoneKey};
 use hieronymus_channel::ring::{Position, Receiver};
 use hieronymus_channel::{self as channel, Counters, Kind, Mark, Message, ZoneReport, reporter};
-use hieronymus_recording::{CallTimes, Count, Event, MarkKind, Micros, StraddlingCall, ZoneTimes};
+use hieronymus_recording::{CallTimes, Count, Event, MarkKind, StraddlingCall, ZoneTimes};
 
-use crate::chosen::Chosen;
-use crate::counting::reader::CallReader;
-use crate::intake::Intake;
+use crate::counting::patcher::Patcher;
+use crate::counting::plan::CountingPlan;
+use crate::os::Intake;
+use crate::outcome::StartError;
 
 /// How often the ring is emptied for one report of the zones. Another profiler that does not run
 /// can keep its own ring full for ever.
 const MOST_ATTEMPTS: usize = 32;
 
-/// What is known at one instant.
-#[derive(Clone, Copy)]
-struct Instant {
-    time: Micros,
-    /// Whether the calls up to it, and no later ones, have been added; and likewise the zones.
-    has_calls: bool,
-    has_zones: bool,
+/// The stubs, while this run has the use of them.
+struct Counting {
+    patcher: Patcher,
+    plan: CountingPlan,
+    counters: Counters,
 }
 
-/// The collector's own reading of the present.
-struct Reading {
+/// The instant at which the collector has read the counters itself.
+struct Present {
     ticks: u64,
     has_zones: bool,
 }
@@ -48,127 +46,156 @@ pub struct Listener {
     clock: Clock,
     /// `None` if the library is not listened to.
     ring: Option<Receiver>,
-    pub calls: Option<CallReader>,
-    zones: ZoneLog,
-    counters: Option<Counters>,
-    /// The values of `counters` at a mark, and at the collector's own reading.
+    counting: Option<Counting>,
+    intervals: Intervals,
+    /// The values of the stubs' counters at a mark, and at the present.
     at_mark: Vec<u32>,
-    at_reading: Vec<u32>,
-    /// When an interval last ended.
-    last_end: Micros,
-    /// While the user has paused, a program cannot resume.
-    has_user_paused: bool,
+    at_present: Vec<u32>,
+}
+
+/// `None` if there are no stubs. The order is that of `Block::counters`.
+fn reading(values: &[u32]) -> Option<Reading<'_>> {
+    let (&[notices, lost], sites) = values.split_first_chunk()?;
+    Some(Reading {
+        notices,
+        lost,
+        sites,
+    })
 }
 
 impl Listener {
-    pub fn new(clock: Clock, calls: Option<CallReader>) -> Self {
-        let counters = calls.as_ref().map(CallReader::counters);
-        Self {
+    /// Patches nothing yet.
+    pub fn new(clock: Clock, plan: Option<CountingPlan>) -> Result<Self, StartError> {
+        let mut listener = Self {
             clock,
             ring: None,
-            calls,
-            zones: ZoneLog::default(),
-            counters,
+            counting: None,
+            intervals: Intervals::default(),
             at_mark: Vec::new(),
-            at_reading: Vec::with_capacity(counters.map_or(0, |it| it.capacity())),
-            last_end: 0,
-            has_user_paused: false,
+            at_present: Vec::new(),
+        };
+        if let Some(plan) = plan {
+            let patcher = Patcher::claim()?;
+            let counters = patcher.block.counters();
+            listener.at_present.reserve(counters.capacity());
+            listener.counting = Some(Counting {
+                patcher,
+                plan,
+                counters,
+            });
         }
+        Ok(listener)
     }
 
     /// Begins to count and, if it `listens`, to hear the library. Time begins here: what zones have
     /// done before is left out.
-    pub fn start(&mut self, listens: bool, chosen: &mut Chosen, intake: &mut Intake) {
+    pub fn start(&mut self, listens: bool, intake: &mut Intake) {
         // A profile is whole without the library's marks.
-        self.ring = (listens.then(|| Receiver::open(self.counters))).and_then(Result::ok);
+        let counters = self.counting.as_ref().map(|it| it.counters);
+        self.ring = listens.then(|| Receiver::open(counters).ok()).flatten();
         self.look_for_other_library();
-        if let Some(calls) = &mut self.calls {
-            calls.start(intake);
+        if let Some(Counting { patcher, plan, .. }) = &mut self.counting {
+            (intake.stream.out).add(&Event::Counting(Box::new(plan.asked.clone())));
+            patcher.patch(&plan.patches);
+            let functions = mem::take(&mut plan.patches).into_iter();
+            self.intervals.calls = Some(CallCounter::new(
+                functions.map(|patch| patch.function).collect(),
+                plan.takes_all_tasks,
+                plan.asked.frame.is_empty(),
+            ));
         }
-        let reading = self.read_present(true, &mut |this, end| {
+        let present = self.read_present(true, &mut |this, end| {
             let ring = this.ring.as_ref();
             while ring.is_some_and(|ring| ring.take(end, &mut this.at_mark).is_some()) {}
         });
-        intake.begin(reading.ticks);
-        if let Some(calls) = &mut self.calls {
-            calls.skip(&self.at_reading, chosen, intake);
+        intake.begin(present.ticks);
+        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
+            && let Some(reading) = reading(&self.at_present)
+        {
+            calls.skip(reading, &stubs.patcher, intake);
         }
     }
 
     pub fn signals(&self) -> Signals {
         let ring = self.ring.as_ref().map(Receiver::signals);
-        let calls = self.calls.as_ref().map(CallReader::signals);
-        ring.unwrap_or_default() | calls.unwrap_or_default()
+        let stubs = self.counting.as_ref().map(|it| it.patcher.signals());
+        ring.unwrap_or_default() | stubs.unwrap_or_default()
+    }
+
+    /// For when tasks or modules may have come and gone. The calls so far must have been read.
+    pub fn refresh(&mut self, intake: &Intake) {
+        self.intervals
+            .calls
+            .iter_mut()
+            .for_each(CallCounter::forget_sites);
+        if let Some(counting) = self.counting.as_ref().filter(|it| !it.plan.takes_all_tasks) {
+            let others = intake.chosen.others.iter().map(|task| task.address);
+            counting.patcher.block.ignore_only(others);
+        }
     }
 
     /// Takes the library's messages. They must come before the samples of the same time.
-    pub fn drain(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
+    pub fn drain(&mut self, intake: &mut Intake) {
         if let Some(ring) = &self.ring {
-            self.take_messages(ring.end(), chosen, intake);
+            self.take_messages(ring.end(), intake);
         }
     }
 
     /// Adds the calls so far, while their tasks and their code are still there.
-    pub fn read_calls(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
-        if self.calls.is_some() {
-            self.catch_up(false, chosen, intake);
+    pub fn read_calls(&mut self, intake: &mut Intake) {
+        if self.counting.is_some() {
+            self.catch_up(false, intake);
         }
     }
 
     /// Where the main process is behind, an interval gets longer instead, and nothing is lost.
-    pub fn end_interval(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
-        let now = self.catch_up(true, chosen, intake);
+    pub fn end_interval(&mut self, intake: &mut Intake) {
+        let now = self.catch_up(true, intake);
         if !intake.stream.is_full() {
-            self.write_intervals(now, intake);
+            self.intervals.end(now, &mut intake.stream);
         }
     }
 
     /// Sets a mark of the user's, at the present.
-    pub fn mark(&mut self, kind: MarkKind, chosen: &mut Chosen, intake: &mut Intake) {
-        let is_label = matches!(kind, MarkKind::Label { .. });
-        let now = self.catch_up(is_label, chosen, intake);
-        if !is_label {
-            self.has_user_paused = kind == MarkKind::Pause;
-        }
-        self.add_mark(kind, now, intake);
+    pub fn mark(&mut self, kind: MarkKind, intake: &mut Intake) {
+        let now = self.catch_up(matches!(kind, MarkKind::Label { .. }), intake);
+        self.intervals.user_mark(kind, now, &mut intake.stream);
     }
 
-    /// Writes the last intervals, and restores the slots.
-    pub fn finish(&mut self, chosen: &mut Chosen, intake: &mut Intake) {
-        let mut now = self.catch_up(true, chosen, intake);
+    /// Writes the last intervals, and restores the slots. A second call does nothing.
+    pub fn finish(&mut self, intake: &mut Intake) {
+        let mut now = self.catch_up(true, intake);
         // No later interval could take the zones that have had room.
         now.has_zones = true;
         self.look_for_other_library();
-        if let Some(calls) = &mut self.calls {
-            calls.note_displaced();
+        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting) {
+            calls.note_displaced(stubs.patcher.displaced());
         }
-        self.write_intervals(now, intake);
-        (self.ring, self.calls) = (None, None);
+        self.intervals.end(now, &mut intake.stream);
+        (self.ring, self.counting, self.intervals) = (None, None, Intervals::default());
     }
 
     fn look_for_other_library(&mut self) {
-        if let Some((version, revision)) =
-            self.ring.as_ref().and_then(|_| reporter::other_library())
-        {
-            self.zones
-                .note_other_library(format!("{version}.{revision}"));
+        let other = self.ring.as_ref().and_then(|_| reporter::other_library());
+        if let Some((version, revision)) = other {
+            (self.intervals.zones).note_other_library(format!("{version}.{revision}"));
         }
     }
 
     /// Adds all that has happened up to the present, of the zones too if it `wants_zones`.
-    fn catch_up(&mut self, wants_zones: bool, chosen: &mut Chosen, intake: &mut Intake) -> Instant {
-        let reading = self.read_present(wants_zones, &mut |this, end| {
-            this.take_messages(end, chosen, intake);
-        });
-        let time = intake.time_of(reading.ticks).unwrap_or(0);
-        if let Some(calls) = &mut self.calls {
-            calls.read(&self.at_reading, chosen, intake);
+    fn catch_up(&mut self, wants_zones: bool, intake: &mut Intake) -> Instant {
+        let take = &mut |this: &mut Self, end| this.take_messages(end, intake);
+        let present = self.read_present(wants_zones, take);
+        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
+            && let Some(reading) = reading(&self.at_present)
+        {
+            calls.read(reading, &stubs.patcher, intake);
             calls.close_frames();
         }
         Instant {
-            time,
+            time: intake.time_of(present.ticks).unwrap_or(0),
             has_calls: true,
-            has_zones: reading.has_zones,
+            has_zones: present.has_zones,
         }
     }
 
@@ -178,41 +205,39 @@ impl Listener {
         &mut self,
         wants_zones: bool,
         take: &mut dyn FnMut(&mut Self, Position),
-    ) -> Reading {
+    ) -> Present {
+        let asks = wants_zones && self.ring.is_some();
         let (mut first, mut attempts) = (None, 0);
         loop {
             let forbid = Forbid::new();
             let ticks = self.clock.now();
-            let asks = wants_zones && self.ring.is_some();
             let has_zones =
                 asks && reporter::report_zones(&forbid, *first.get_or_insert(ticks), ticks);
-            if let Some(counters) = &self.counters {
-                // It has the capacity, and so nothing is allocated under `Forbid()`.
-                let (singles, rows) = counters.read(&forbid);
-                self.at_reading.clear();
-                self.at_reading.extend(singles.into_iter().chain(rows));
+            if let Some(counting) = &self.counting {
+                // The vector has the capacity, so nothing is allocated under `Forbid()`.
+                let (singles, rows) = counting.counters.read(&forbid);
+                self.at_present.clear();
+                self.at_present.extend(singles.into_iter().chain(rows));
             }
             let end = self.ring.as_ref().map(Receiver::end);
             drop(forbid);
             end.into_iter().for_each(|end| take(self, end));
             attempts += 1;
             if has_zones || !asks || attempts == MOST_ATTEMPTS {
-                return Reading { ticks, has_zones };
+                return Present { ticks, has_zones };
             }
         }
     }
 
-    fn take_messages(&mut self, end: Position, chosen: &mut Chosen, intake: &mut Intake) {
+    fn take_messages(&mut self, end: Position, intake: &mut Intake) {
         let mut has_counters = false;
-        while let Some(message) =
-            (self.ring.as_ref()).and_then(|it| it.take(end, &mut self.at_mark))
+        while let Some(ring) = &self.ring
+            && let Some(message) = ring.take(end, &mut self.at_mark)
         {
             match message {
                 Message::Counters => has_counters = true,
                 Message::Zone(report) => self.add_zone(&report, intake),
-                Message::Mark(mark) => {
-                    self.take_mark(&mark, mem::take(&mut has_counters), chosen, intake);
-                }
+                Message::Mark(mark) => self.take_mark(&mark, mem::take(&mut has_counters), intake),
             }
         }
         if let Some(lost @ 1..) = self.ring.as_ref().map(Receiver::take_lost) {
@@ -221,14 +246,8 @@ impl Listener {
         }
     }
 
-    fn take_mark(
-        &mut self,
-        mark: &Mark,
-        has_calls: bool,
-        chosen: &mut Chosen,
-        intake: &mut Intake,
-    ) {
-        let mut task = || intake.tasks.at(mark.task, &mut intake.stream.out).id;
+    fn take_mark(&mut self, mark: &Mark, has_calls: bool, intake: &mut Intake) {
+        let mut task = || intake.task_at(TaskAddress(mark.task)).id;
         let kind = match mark.kind {
             Kind::LABEL => MarkKind::Label {
                 task: Some(task()),
@@ -236,9 +255,9 @@ impl Listener {
             },
             Kind::FRAME_END => MarkKind::FrameEnd(task()),
             Kind::PAUSE => MarkKind::Pause,
-            Kind::RESUME if !self.has_user_paused => MarkKind::Resume,
+            Kind::RESUME => MarkKind::Resume,
             Kind::NEW_TABLE => {
-                self.zones.task_of(mark.time, task);
+                self.intervals.zones.task_of(mark.time, task);
                 return;
             }
             _ => return,
@@ -246,40 +265,17 @@ impl Listener {
         let Some(time) = intake.time_of(mark.time) else {
             return;
         };
-        if let Some(calls) = self.calls.as_mut().filter(|_| has_calls) {
-            calls.read(&self.at_mark, chosen, intake);
+        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
+            && let Some(reading) = reading(&self.at_mark).filter(|_| has_calls)
+        {
+            calls.read(reading, &stubs.patcher, intake);
         }
         let now = Instant {
             time,
             has_calls,
             has_zones: mark.follows_all_zones != 0,
         };
-        self.add_mark(kind, now, intake);
-    }
-
-    fn add_mark(&mut self, kind: MarkKind, mut now: Instant, intake: &mut Intake) {
-        let calls = self.calls.as_mut();
-        if !calls.is_none_or(|calls| calls.take_mark(&kind, now.time, now.has_calls)) {
-            return;
-        }
-        if matches!(kind, MarkKind::Label { .. }) && !intake.stream.is_full() {
-            now.time = self.write_intervals(now, intake);
-        }
-        intake.stream.mark(now.time, kind);
-    }
-
-    /// Ends the intervals whose figures are known up to `now`, and returns when they end. That is
-    /// always later than the last time, so that a range can tell two labels apart.
-    fn write_intervals(&mut self, now: Instant, intake: &mut Intake) -> Micros {
-        let until = now.time.max(self.last_end + 1);
-        self.last_end = until;
-        if let Some(calls) = self.calls.as_mut().filter(|_| now.has_calls) {
-            (intake.stream).add_at(until, Event::Calls(Box::new(calls.take(until))));
-        }
-        if let Some(zones) = now.has_zones.then(|| self.zones.take(until)).flatten() {
-            intake.stream.add_at(until, Event::Zones(Box::new(zones)));
-        }
-        until
+        self.intervals.mark(kind, now, &mut intake.stream);
     }
 
     fn add_zone(&mut self, report: &ZoneReport, intake: &mut Intake) {
@@ -292,6 +288,7 @@ impl Listener {
         };
         let items = report.items.iter().take_while(|&&item| item != 0);
         let start = Some(report.straddling_start).filter(|&start| start != 0);
+        let began = start.and_then(|start| intake.time_of(start));
         let times = ZoneTimes {
             calls: report.calls,
             total_nanos: net(report.ticks, report.calls),
@@ -301,20 +298,17 @@ impl Listener {
                 min_nanos: net(report.min_ticks, 1),
                 max_nanos: net(report.max_ticks, 1),
             },
-            straddling: start
-                .and_then(|start| intake.time_of(start))
-                .map(|began| StraddlingCall {
-                    began,
-                    nanos: net(report.straddling_ticks, 1),
-                }),
+            straddling: began.map(|began| StraddlingCall {
+                began,
+                nanos: net(report.straddling_ticks, 1),
+            }),
             counts: items.zip(&report.counts).filter_map(count).collect(),
             ..ZoneTimes::default()
         };
-        let (table, number) = (report.table, report.number);
-        let task = || intake.tasks.at(report.task, &mut intake.stream.out).id;
-        let task = self.zones.task_of(table, task);
+        let (zones, table, number) = (&mut self.intervals.zones, report.table, report.number);
+        let task = zones.task_of(table, || intake.task_at(TaskAddress(report.task)).id);
         let parent = Some(report.parent).filter(|&parent| parent != 0);
         let name = || text::decode(channel::text(&report.name));
-        (self.zones).add(ZoneKey { table, number }, parent, task, name, &times);
+        zones.add(ZoneKey { table, number }, parent, task, name, &times);
     }
 }

@@ -10,7 +10,7 @@ use amiga::paging::Paging;
 use amiga::signal::{Signal, Signals};
 use amiga::system::system;
 use amiga::thread::WorkerTask;
-use hieronymus_capture::{Pace, Record, Request, Ring, RingSize, Word};
+use hieronymus_capture::{Counts, Pace, Record, Request, Ring, RingSize, Word};
 use hieronymus_recording::Source as SourceKind;
 
 use crate::outcome::Refusal;
@@ -32,26 +32,6 @@ pub struct Sampler {
     shared: Locked<SharedState>,
     _rings: [LockedBytes; 2],
     wake: Signal,
-}
-
-/// What has been counted so far. The counts wrap, so only their differences mean anything.
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub ticks: u32,
-    pub missed: u32,
-    pub lost: u32,
-    pub sampler_wakes: u32,
-}
-
-impl Counts {
-    pub fn since(self, earlier: Self) -> Self {
-        Self {
-            ticks: self.ticks.wrapping_sub(earlier.ticks),
-            missed: self.missed.wrapping_sub(earlier.missed),
-            lost: self.lost.wrapping_sub(earlier.lost),
-            sampler_wakes: self.sampler_wakes.wrapping_sub(earlier.sampler_wakes),
-        }
-    }
 }
 
 impl Sampler {
@@ -171,6 +151,7 @@ impl Sampler {
             missed: counters.missed.get(),
             lost: lost.wrapping_add(counters.lost_by_sampler_task.get()),
             sampler_wakes: counters.sampler_wakes.get(),
+            switches: system().switches(),
         }
     }
 

@@ -4,12 +4,10 @@ use alloc::boxed::Box;
 use alloc::string::String;
 
 use amiga::event::HardwareEvent;
-use hieronymus_recording::{Micros, Source, Task};
+use hieronymus_capture::Chooser;
+use hieronymus_recording::{Micros, Source};
 
 use crate::counting::plan::CountingPlan;
-
-/// Says whether a task is one of those that the user asked about.
-pub type Chooser = Box<dyn Fn(&Task) -> bool + Send>;
 
 /// What to sample, and how.
 pub struct Settings {

@@ -7,11 +7,12 @@ use amiga::debug::Debugger;
 use amiga::signal::Signals;
 use amiga::system::system;
 use amiga::task::State;
+use hieronymus_capture::{Arrival, OwnTasks, TaskAddress, Tasks};
 use hieronymus_recording::{Decoder, Encoder, Event, StackId, Task};
 
 use crate::inspector::Inspector;
 use crate::loaded_code;
-use crate::tasks::{Arrival, Tasks};
+use crate::os::ExecTasks;
 
 /// One task at one moment.
 pub struct TaskState {
@@ -34,31 +35,34 @@ pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
     let debugger = Debugger::open()?;
     let mut inspector = Inspector::new(&debugger, depth);
     let mut resolver = loaded_code::resolver(debugger, depth);
-    let (this, mut out) = (system().this_task() as u32, Encoder::new());
-    let mut tasks = Tasks::new(Census::with_stopped(), [this; 3]);
-    tasks.arrivals = Some(Vec::new());
+    let (this, mut out) = (TaskAddress(system().this_task() as u32), Encoder::new());
+    let own = OwnTasks {
+        main: this,
+        collector: this,
+        sampler: this,
+    };
+    let mut tasks = Tasks::new(ExecTasks(Census::with_stopped()), own, true);
     tasks.refresh(&mut out);
 
-    let read = |Arrival {
-                    info,
-                    task,
-                    program,
-                }| {
-        let record = inspector.capture(Some(info.address).filter(|&address| address != this)?)?;
+    let arrivals = tasks.take_arrivals().into_iter();
+    let read = |arrival: Arrival| {
+        let TaskAddress(address) = Some(arrival.seen.address).filter(|&it| it != this)?;
+        let info = tasks
+            .list
+            .0
+            .last()
+            .iter()
+            .find(|it| it.address == address)?;
+        let record = inspector.capture(address)?;
         Some(TaskState {
-            task,
-            address: info.address,
+            task: arrival.task,
+            address,
             state: info.state,
             awaited: info.awaited,
-            stack: resolver.stack(record, program.is_68k, &mut out),
+            stack: resolver.stack(record, arrival.program.is_68k, &mut out),
         })
     };
-    let states = tasks
-        .arrivals
-        .into_iter()
-        .flatten()
-        .filter_map(read)
-        .collect();
+    let states = arrivals.filter_map(read).collect();
     resolver.map.describe_libraries(&mut out);
     let mut events = Vec::new();
     let decoded = Decoder::new().feed(&out.take(), &mut |event| events.push(event));

@@ -2,19 +2,27 @@
 //!
 //! An interrupt asks the [`Schedule`] when the next sample is due, and writes a [`Record`] into a
 //! [`Ring`], or leaves a [`Request`] for the sampler task to do that. None of these allocates or
-//! panics. The collector gives each record to the [`Resolver`], which turns its runtime addresses
-//! into an interned stack, and writes the sample to the [`Stream`].
+//! panics. The collector gives each record to the [`Intake`], which finds its task, has the
+//! [`Resolver`] turn its runtime addresses into an interned stack, and writes the sample to the
+//! [`Stream`]. [`Waits`] samples the tasks that do not run, and [`Intervals`] holds what is counted
+//! and not sampled. All that they need of the OS is in the traits [`Machine`] and [`Stubs`].
 
 #![no_std]
 
 extern crate alloc;
 
+mod accounts;
 mod blocks;
 mod budget;
+mod calls;
+mod chosen;
 mod code;
 mod event_period;
 mod frequent;
+mod intake;
 mod interner;
+mod intervals;
+mod machine;
 mod map;
 mod modules;
 mod random;
@@ -26,12 +34,22 @@ mod ring;
 mod schedule;
 mod stream;
 mod system;
+mod tasks;
+mod waits;
 mod word;
 mod zones;
 
+pub use accounts::{Accounts, Costs, Counts};
 pub use budget::Budget;
+pub use calls::{
+    Call, CallCounter, FileArguments, Notice, PatchedFunction, Reading, Stubs, Wrapper,
+};
+pub use chosen::{Chooser, Chosen, LiveTask};
 pub use event_period::EventPeriod;
+pub use intake::{Intake, IntakeSettings};
 pub use interner::Interner;
+pub use intervals::{Instant, Intervals};
+pub use machine::{Inspect, Machine, Program, SeenTask, TaskAddress, TaskList, TimeBase};
 pub use map::ModuleMap;
 pub use random::Ratio;
 pub use record::{Ending, Record, Registers, Tick};
@@ -42,5 +60,7 @@ pub use ring::{Ring, RingSize};
 pub use schedule::{Due, Pace, Schedule};
 pub use stream::Stream;
 pub use system::{Interface, LoadedCode, System};
+pub use tasks::{Arrival, KnownTask, OwnTasks, Tasks, is_idle};
+pub use waits::{Scheduling, Waits};
 pub use word::Word;
 pub use zones::{ZoneKey, ZoneLog};

@@ -67,11 +67,7 @@ impl Stream {
     #[inline(never)]
     fn write_waiting(&mut self, time: Micros) -> bool {
         while let Some((_, event)) = self.waiting.pop_front_if(|it| it.0 <= time) {
-            let is_wanted = match &event {
-                Event::Mark(mark) => self.pass(&mark.kind),
-                _ => true,
-            };
-            if is_wanted {
+            if !matches!(&event, Event::Mark(mark) if !self.pass(&mark.kind)) {
                 self.out.add(&event);
             }
         }

@@ -77,7 +77,7 @@ pub struct CallCount {
 }
 
 /// What a call does with a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FileOperation {
     Open,
     /// An `Open` or a `Lock` that has failed.
@@ -102,12 +102,27 @@ pub struct FileCalls {
     pub micros: Micros,
 }
 
+/// What calls on files must have in common to be summed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileCallsKey {
+    pub file: u32,
+    pub operation: FileOperation,
+    /// How many bits the size of one call has, from 0 to 64.
+    pub size_bits: u8,
+    pub task: TaskId,
+    pub stack: StackId,
+}
+
 impl FileCalls {
-    /// Calls with the same key may be summed.
-    pub fn key(&self) -> [u32; 4] {
+    pub fn key(&self) -> FileCallsKey {
         let size = self.bytes.checked_div(self.calls).unwrap_or(0);
-        let kind = (self.operation as u32) << 8 | (u64::BITS - size.leading_zeros());
-        [self.file, kind, self.task.0, self.stack.0]
+        FileCallsKey {
+            file: self.file,
+            operation: self.operation,
+            size_bits: (u64::BITS - size.leading_zeros()) as u8,
+            task: self.task,
+            stack: self.stack,
+        }
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -33,8 +33,8 @@ mod zones;
 
 pub use address::{LinkAddress, ReturnAddress, RuntimeAddress};
 pub use calls::{
-    CallCount, Calls, CountedFrames, Counting, FileCalls, FileName, FileOperation, FrameCalls,
-    PublicFunction, StraddlingFrames,
+    CallCount, Calls, CountedFrames, Counting, FileCalls, FileCallsKey, FileName, FileOperation,
+    FrameCalls, PublicFunction, StraddlingFrames,
 };
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};

@@ -17,7 +17,7 @@ use amiga_sys::{
     AVT_Alignment, AVT_ClearWithValue, AVT_Lock, AVT_Type, CACRF_ClearD, CACRF_ClearI, END,
     ExecBase, ExecIFace, InterfaceData, MEMF_EXECUTABLE, SignalSemaphore, TRUE, Task, tag,
 };
-use hieronymus_capture::Word;
+use hieronymus_capture::{TaskAddress, Word};
 use hieronymus_channel::{Counters, semaphore};
 
 const NAME: &CStr = c"Hieronymus stubs 1";
@@ -53,7 +53,8 @@ pub struct Code {
 
 #[repr(C, align(4096))]
 pub struct Shared {
-    pub ignored: [AtomicU32; PAGE_WORDS],
+    /// By a hash of its address: a task whose calls are not counted, as its address plus 1.
+    ignored: [AtomicU32; PAGE_WORDS],
     /// Each begins a list of sites.
     pub buckets: [AtomicU32; PAGE_WORDS],
     /// Only its name is used.
@@ -266,9 +267,14 @@ impl Block {
         address.wrapping_sub(self.shared.routes) as usize / size_of::<Route>()
     }
 
-    /// Makes the stubs pass a task's calls on uncounted, until another task takes its entry.
-    pub fn ignore(&self, task: u32) {
-        self.shared.ignored[(task >> IGNORED_SHIFT) as usize % PAGE_WORDS].set(task + 1);
+    /// Makes the stubs pass these tasks' calls on uncounted, and no others. Of two that have the same
+    /// entry, the earlier is counted all the same.
+    pub fn ignore_only(&self, tasks: impl IntoIterator<Item = TaskAddress>) {
+        let ignored = &self.shared.ignored;
+        ignored.iter().for_each(|entry| entry.set(0));
+        for TaskAddress(task) in tasks {
+            ignored[(task >> IGNORED_SHIFT) as usize % PAGE_WORDS].set(task + 1);
+        }
     }
 }
 

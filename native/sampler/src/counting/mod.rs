@@ -3,9 +3,7 @@
 
 #[allow(unsafe_code)]
 pub mod block;
-mod files;
-mod frames;
 #[allow(unsafe_code)]
 pub mod patcher;
 pub mod plan;
-pub mod reader;
+mod tables;

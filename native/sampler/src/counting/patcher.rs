@@ -10,12 +10,26 @@ use amiga::signal::{Signal, Signals};
 use amiga::system::{Forbid, disabled, system};
 use amiga_sys::ExecIFace;
 use hashbrown::HashMap;
-use hieronymus_capture::Word;
+use hieronymus_capture::{PatchedFunction, Word, Wrapper};
 use rustc_hash::FxBuildHasher;
 
 use super::block::{Block, Route, Routine, STUBS};
-use super::plan::{Patch, Wrapper};
+use super::plan::Patch;
 use crate::outcome::StartError;
+
+/// What a route can be used again for.
+#[derive(PartialEq, Eq, Hash)]
+struct RouteKey {
+    target: u32,
+    position: u32,
+}
+
+/// A slot that has been given a stub.
+struct PatchedSlot {
+    interface: Listed,
+    position: u32,
+    stub: u32,
+}
 
 /// The sole use of the block. Dropping it restores the slots.
 pub struct Patcher {
@@ -24,8 +38,8 @@ pub struct Patcher {
     pub block: &'static Block,
     /// By route: the index of its patch, if it is in use.
     patches: Vec<Option<u16>>,
-    /// Each slot that has been patched, and its stub.
-    slots: Vec<(Listed, u32, u32)>,
+    slots: Vec<PatchedSlot>,
+    /// How many slots could not be patched.
     failures: u32,
 }
 
@@ -68,13 +82,9 @@ impl Patcher {
     pub fn patch(&mut self, patches: &[Patch]) {
         let block = self.block;
         let used = &block.routes[..block.shared.routes_used.get() as usize];
-        let key = |route: &Route| {
-            [
-                route.target.get(),
-                route.position.load(Relaxed).into(),
-                0,
-                0,
-            ]
+        let key = |route: &Route| RouteKey {
+            target: route.target.get(),
+            position: route.position.load(Relaxed).into(),
         };
         let mut routes: HashMap<_, _, FxBuildHasher> = used.iter().map(key).zip(0_u32..).collect();
         let mut reusable = 0..used.len();
@@ -82,7 +92,10 @@ impl Patcher {
             let old = patch.interface.read(patch.position).unwrap_or(0);
             // A stub of an earlier run is used as it is, because a clone may have it too.
             let target = block.target_of(old).unwrap_or(old);
-            let key = [target, patch.position, 0, 0];
+            let key = RouteKey {
+                target,
+                position: patch.position,
+            };
             let known = routes.get(&key).map(|&index| index as usize);
             let known = known.filter(|&index| block.routes[index].target.get() == target);
             let index = (target != 0).then(|| known.or_else(|| self.new_route(&mut reusable)));
@@ -98,13 +111,17 @@ impl Patcher {
             let stub = block.stub(index);
             // SAFETY: the stub leads where the slot did, and stays.
             match unsafe { patch.interface.replace(patch.position, old, stub) } {
-                true => self.slots.push((patch.interface, patch.position, stub)),
+                true => self.slots.push(PatchedSlot {
+                    interface: patch.interface,
+                    position: patch.position,
+                    stub,
+                }),
                 false => self.failures += 1,
             }
         }
     }
 
-    /// One that has never been used, or else one whose target has been unloaded.
+    /// A route that has never been used, or else one whose target has been unloaded.
     fn new_route(&self, reusable: &mut impl Iterator<Item = usize>) -> Option<usize> {
         let fresh = self.block.shared.routes_used.get() as usize;
         let is_dead = |&index: &usize| {
@@ -119,13 +136,16 @@ impl Patcher {
     fn connect(&self, index: usize, target: u32, patch: &Patch) {
         let (block, route) = (self.block, &self.block.routes[index]);
         let first = |routine: Option<Routine>, then| routine.map_or(then, |it| block.routine(it));
-        let wrapper = patch.wrapper.map(|wrapper| match wrapper {
+        let wrapper = patch.function.wrapper.map(|wrapper| match wrapper {
             Wrapper::GetInterface => Routine::Interface,
             _ => Routine::File,
         });
         let after_frame = first(wrapper, target);
-        let after_count = first(patch.frame_rank.map(|_| Routine::Frame), after_frame);
-        let takes_name = matches!(patch.wrapper, Some(Wrapper::Open | Wrapper::Lock));
+        let after_count = first(
+            patch.function.frame_rank.map(|_| Routine::Frame),
+            after_frame,
+        );
+        let takes_name = matches!(patch.function.wrapper, Some(Wrapper::Open | Wrapper::Lock));
         route.loading.set(loading(target));
         // The wrapper of `GetInterface` must never see half a route.
         disabled(|| {
@@ -135,7 +155,7 @@ impl Patcher {
             route.after_frame.set(after_frame);
             route.after_count.set(after_count);
             (route.handler).set(first(
-                patch.is_counted.then_some(Routine::Count),
+                patch.function.is_counted.then_some(Routine::Count),
                 after_count,
             ));
             let used = &block.shared.routes_used;
@@ -153,7 +173,7 @@ impl Patcher {
     /// How many slots, of clones too, do not hold their stub.
     pub fn displaced(&self) -> u32 {
         let slots = self.slots.iter();
-        let changed = slots.filter(|(at, position, stub)| at.read(*position) != Some(*stub));
+        let changed = slots.filter(|slot| slot.interface.read(slot.position) != Some(slot.stub));
         changed.count() as u32 + self.failures + self.block.shared.refused.get()
     }
 }
@@ -171,7 +191,7 @@ unsafe fn leave([block, ..]: [u32; 3]) {
             route.handler.set(route.target.get());
         }
         interfaces::replace_everywhere(&|address| block.target_of(address));
-        block.shared.ignored.iter().for_each(|task| task.set(0));
+        block.ignore_only([]);
         block.shared.reader.set(0);
     }
 }
@@ -193,11 +213,10 @@ pub fn try_counting(calls: u32) -> Result<(u32, bool), StartError> {
     let patch = Patch {
         interface: Listed::exec(),
         position: ExecIFace::SLOT_SetSignal,
-        library: "exec.library".into(),
-        name: "SetSignal".into(),
-        is_counted: true,
-        frame_rank: None,
-        wrapper: None,
+        function: PatchedFunction {
+            is_counted: true,
+            ..PatchedFunction::default()
+        },
     };
     let mut patcher = Patcher::claim()?;
     let (block, slot) = (patcher.block, || patch.interface.read(patch.position));

@@ -1,6 +1,7 @@
-//! The sampler's logic, against a model of the OS's loaded code. Random inputs are seeded.
+//! The sampler's logic, against a model of the OS. Random inputs are seeded.
 
 mod budget;
+mod calls;
 mod interleaving;
 mod machine;
 mod map;
@@ -8,4 +9,7 @@ mod resolver;
 mod ring;
 mod schedule;
 mod stream;
+mod tasks;
+mod waits;
+mod world;
 mod zones;

@@ -38,7 +38,7 @@ impl FileSums {
                 }
                 FileOperation::Close => {}
                 FileOperation::Read => {
-                    let (calls, bytes) = &mut by_size[it.key()[1] as u8 as usize];
+                    let (calls, bytes) = &mut by_size[usize::from(it.key().size_bits)];
                     add(calls, it.calls);
                     add(bytes, it.bytes);
                     add(&mut sums.reads, it.calls);

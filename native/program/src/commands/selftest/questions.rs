@@ -113,8 +113,9 @@ fn system_code(out: &mut Transcript, elf: Elf) -> fmt::Result {
         [0, ..] => text!(shell, SelftestNoList),
         [all, kickstart, shared] => text!(shell, SelftestSegments, all, kickstart, shared),
     })?;
+    let directory = interfaces::Directory::read();
     for library in ["exec.library", "dos.library"] {
-        let tables = interfaces::Directory::read().tables(library.as_bytes());
+        let tables = directory.tables(library.as_bytes());
         let main = tables.iter().find(|table| table.name == "main");
         let slots = main.map_or(&[][..], |table| &table.slots);
         // The first slots are often patched, or shared between libraries.

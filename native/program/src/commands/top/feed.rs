@@ -102,7 +102,17 @@ impl<'a> Feed<'a> {
             // The last interval is only a part of one, and is shown if it is all that there is.
             Event::Status(status) if status.finished => is_due = self.intervals == 0,
             Event::Status(status) => is_due = status.time >= self.due,
-            _ => {}
+            Event::Run(_)
+            | Event::Slots(_)
+            | Event::Code(_)
+            | Event::Names(_)
+            | Event::Stack(_)
+            | Event::Sample(_)
+            | Event::Mark(_)
+            | Event::Zone(_)
+            | Event::Zones(_)
+            | Event::Counting(_)
+            | Event::Calls(_) => {}
         }
         self.live.add(event);
         if is_due {

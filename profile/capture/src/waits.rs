@@ -7,12 +7,10 @@
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 
-use amiga::system::system;
 use hieronymus_recording::{Micros, Sample, SampleFlags, StackId, TaskId, TaskRole};
 
-use crate::chosen::Chosen;
 use crate::intake::Intake;
-use crate::shared::MOST_READY;
+use crate::machine::{Machine, TaskAddress};
 
 /// A wait is read less often the longer it has stayed the same: after this many snapshots at every
 /// second one, and so on. Short waits are always read, or the commonest would seem commoner still.
@@ -21,19 +19,32 @@ const LONGEST_UNREAD: u32 = 250_000;
 /// Each snapshot costs something for every task, so with more than eight tasks there are fewer.
 const SNAPSHOTS_A_SECOND: RangeInclusive<u32> = 10..=1000;
 const TASK_SNAPSHOTS_A_SECOND: u32 = 8000;
-/// One sample covers at most this. Time spent ready is set beside the samples of who ran.
+/// The longest time that one sample covers. It is short for a ready task, because a report pairs
+/// that time with the samples of whoever ran.
 const LONGEST_WAITING: Micros = 1_000_000;
 const LONGEST_READY: Micros = 5_000;
 
+/// The scheduler's state at the last tick.
+#[derive(Clone, Copy)]
+pub struct Scheduling<'a> {
+    /// The addresses of the tasks that were ready.
+    pub ready: &'a [u32],
+    /// The kernel's count of task switches. It wraps.
+    pub switches: u32,
+    /// How often the sampler task has run. It wraps.
+    pub sampler_wakes: u32,
+}
+
+/// A chosen task.
 struct Watched {
-    address: u32,
+    address: TaskAddress,
     /// The stretch so far, which has not been written. Its time is that of its first snapshot.
     sample: Sample,
     /// For how many snapshots the wait has been the same.
     unchanged: u32,
-    /// For how many more it is taken to be.
+    /// Snapshots left before this task's stack is read again.
     unread: u32,
-    /// It has not run since its stack was read.
+    /// Whether the task has surely not run since its stack was read.
     is_known: bool,
 }
 
@@ -42,8 +53,7 @@ struct Watched {
 struct ReadySnapshot {
     time: Micros,
     weight: u32,
-    running: u32,
-    /// The kernel's count of task switches, and how often the sampler task has run.
+    running: TaskAddress,
     switches: u32,
     sampler_wakes: u32,
 }
@@ -60,11 +70,9 @@ impl ReadySnapshot {
 
 pub struct Waits {
     watched: Vec<Watched>,
-    /// The last of the chosen tasks that has been looked at.
+    /// The highest id of a watched task, so that later ones are known to be new.
     newest: Option<TaskId>,
     last: ReadySnapshot,
-    /// The collector sets it first thing whenever it has woken.
-    pub ready: heapless::Vec<u32, MOST_READY>,
     /// How much weight makes a second, and how much lies between two snapshots.
     rate: u32,
     interval: u32,
@@ -76,15 +84,14 @@ impl Waits {
             watched: Vec::new(),
             newest: None,
             last: ReadySnapshot::default(),
-            ready: heapless::Vec::new(),
             rate,
             interval: 1,
         }
     }
 
     /// Follows the tasks that have come and gone.
-    pub fn update(&mut self, chosen: &Chosen, intake: &mut Intake) {
-        for task in &chosen.tasks {
+    pub fn update(&mut self, intake: &mut Intake<impl Machine>) {
+        for task in &intake.chosen.tasks {
             if Some(task.id) > self.newest && task.role == TaskRole::Ordinary {
                 self.newest = Some(task.id);
                 self.watched.push(Watched::new(task.address, task.id));
@@ -105,7 +112,7 @@ impl Waits {
 
     /// After the records have been added: takes a snapshot if one is due. Returns the weight until
     /// the next.
-    pub fn sample(&mut self, chosen: &mut Chosen, intake: &mut Intake, sampler_wakes: u32) -> u32 {
+    pub fn sample(&mut self, scheduling: Scheduling, intake: &mut Intake<impl Machine>) -> u32 {
         let weight = intake.weight.wrapping_sub(self.last.weight);
         if weight < self.interval {
             return self.interval - weight;
@@ -114,13 +121,13 @@ impl Waits {
             time: intake.last_time.min(intake.stream.end()),
             weight: intake.weight,
             running: intake.last_address,
-            switches: system().switches(),
-            sampler_wakes,
+            switches: scheduling.switches,
+            sampler_wakes: scheduling.sampler_wakes,
         };
         let most_unread = self.rate / (1_000_000 / LONGEST_UNREAD) / self.interval;
         let is_quiet = now.follows_quietly(self.last);
         for watched in &mut self.watched {
-            let is_ready = self.ready.contains(&watched.address);
+            let is_ready = scheduling.ready.contains(&watched.address.0);
             if watched.address == now.running {
                 watched.write(self.last.time, intake);
                 (watched.unchanged, watched.unread, watched.is_known) = (0, 0, false);
@@ -130,7 +137,7 @@ impl Waits {
                 watched.is_known &= is_quiet;
             } else {
                 let known = (is_quiet && watched.is_known).then_some(watched.sample.stack);
-                let stack = known.or_else(|| chosen.stack(watched.address, intake));
+                let stack = known.or_else(|| intake.stack_of(watched.address));
                 watched.is_known = stack.is_some();
                 let Some(stack) = stack else { continue };
                 let flags = match is_ready {
@@ -158,7 +165,7 @@ impl Waits {
     }
 
     /// Writes every stretch so far.
-    pub fn flush(&mut self, intake: &mut Intake) {
+    pub fn flush(&mut self, intake: &mut Intake<impl Machine>) {
         for watched in &mut self.watched {
             watched.write(self.last.time, intake);
         }
@@ -166,7 +173,7 @@ impl Waits {
 }
 
 impl Watched {
-    fn new(address: u32, task: TaskId) -> Self {
+    fn new(address: TaskAddress, task: TaskId) -> Self {
         let sample = Sample {
             time: 0,
             task,
@@ -184,7 +191,7 @@ impl Watched {
     }
 
     /// Writes the stretch that ends at `time`, if there is one.
-    fn write(&mut self, time: Micros, intake: &mut Intake) {
+    fn write(&mut self, time: Micros, intake: &mut Intake<impl Machine>) {
         let sample = Sample {
             time,
             ..self.sample

@@ -1,27 +1,44 @@
 //! Turns each record into a sample of the recording, while its task and its code are still there.
 
-use amiga::clock::Clock;
-use hieronymus_capture::{Record, Resolver, Stream};
 use hieronymus_recording::{Event, Mark, MarkKind, Micros, Sample, StackId, TaskId};
 
-use crate::loaded_code::Amiga;
-use crate::settings::Settings;
+use crate::chosen::{Chooser, Chosen};
+use crate::machine::{Inspect, Machine, TaskAddress, TimeBase};
+use crate::record::Record;
+use crate::resolver::Resolver;
+use crate::stream::Stream;
 use crate::tasks::{KnownTask, Tasks};
 
-pub struct Intake {
+/// What an [`Intake`] is to record.
+pub struct IntakeSettings {
+    /// Samples from this time on are left out.
+    pub end: Micros,
+    pub chooser: Chooser,
+    /// Whether a mark is written where the sampled task changes.
+    pub notes_switches: bool,
+    /// Whether the samples of the profiler's main process get their stacks.
+    pub takes_own_stacks: bool,
+}
+
+/// The recording so far, and what is known of the machine's tasks and code.
+pub struct Intake<M: Machine> {
     pub stream: Stream,
-    pub resolver: Resolver<Amiga>,
-    pub tasks: Tasks,
+    pub resolver: Resolver<M::Code>,
+    pub tasks: Tasks<M::Tasks>,
+    /// Stays empty unless `tasks` notes arrivals.
+    pub chosen: Chosen,
     /// The time of the last record, and the address of its task.
     pub last_time: Micros,
-    pub last_address: u32,
+    pub last_address: TaskAddress,
     /// The weight of all samples so far. It wraps.
     pub weight: u32,
     /// The weight of the samples of the main process and its writers.
     pub own_weight: u64,
+    /// How many samples have found the stream full.
     pub lost: u64,
-    clock: Clock,
-    /// When sampling began, since the time base was 0.
+    pub(crate) clock: M::Clock,
+    inspector: M::Inspector,
+    /// The microseconds on the time base when sampling began.
     origin: Micros,
     /// Who is at `last_address`, unless that must be looked up again.
     last_task: Option<KnownTask>,
@@ -29,34 +46,33 @@ pub struct Intake {
     last_other: Option<TaskId>,
     notes_switches: bool,
     takes_own_stacks: bool,
-    /// The collector and the sampler task, whose time is measured in other ways.
-    measured: [u32; 2],
 }
 
-impl Intake {
+impl<M: Machine> Intake<M> {
     pub fn new(
-        settings: &Settings,
-        resolver: Resolver<Amiga>,
-        tasks: Tasks,
-        clock: Clock,
-        measured: [u32; 2],
+        settings: IntakeSettings,
+        resolver: Resolver<M::Code>,
+        tasks: Tasks<M::Tasks>,
+        clock: M::Clock,
+        inspector: M::Inspector,
     ) -> Self {
         Self {
-            stream: Stream::new(settings.duration.unwrap_or(Micros::MAX)),
+            stream: Stream::new(settings.end),
             resolver,
             tasks,
+            chosen: Chosen::new(settings.chooser),
             last_time: 0,
-            last_address: 0,
+            last_address: TaskAddress::default(),
             weight: 0,
             own_weight: 0,
             lost: 0,
             clock,
+            inspector,
             origin: 0,
             last_task: None,
             last_other: None,
-            notes_switches: settings.depth != 0,
-            takes_own_stacks: settings.own_stacks,
-            measured,
+            notes_switches: settings.notes_switches,
+            takes_own_stacks: settings.takes_own_stacks,
         }
     }
 
@@ -65,7 +81,7 @@ impl Intake {
         self.origin = self.clock.micros(time_base);
     }
 
-    /// `None` before the beginning.
+    /// The time of a reading of the time base; `None` before the beginning.
     #[inline(always)]
     pub fn time_of(&self, time_base: u64) -> Option<Micros> {
         self.clock.micros(time_base).checked_sub(self.origin)
@@ -91,8 +107,8 @@ impl Intake {
             return self.lost += 1;
         }
         let task = match self.last_task {
-            Some(task) if tick.task == self.last_address => task,
-            _ => self.switch_to(tick.task, time),
+            Some(task) if tick.task == self.last_address.0 => task,
+            _ => self.switch_to(TaskAddress(tick.task), time),
         };
         let stack = match !task.is_profiler || self.add_own(tick.weight) {
             true => (self.resolver).stack(record, task.is_68k, &mut self.stream.out),
@@ -109,8 +125,8 @@ impl Intake {
     }
 
     #[inline(never)]
-    fn switch_to(&mut self, address: u32, time: Micros) -> KnownTask {
-        let task = self.tasks.at(address, &mut self.stream.out);
+    fn switch_to(&mut self, address: TaskAddress, time: Micros) -> KnownTask {
+        let task = self.task_at(address);
         (self.last_address, self.last_task) = (address, Some(task));
         let is_switch = !task.is_profiler && self.last_other.replace(task.id) != Some(task.id);
         if is_switch && self.notes_switches {
@@ -124,7 +140,9 @@ impl Intake {
     /// only gives the collector more to do.
     #[inline(never)]
     fn add_own(&mut self, weight: u32) -> bool {
-        let is_main = !self.measured.contains(&self.last_address);
+        // The collector's and the sampler task's time is measured in other ways.
+        let own = self.tasks.own();
+        let is_main = ![own.collector, own.sampler].contains(&self.last_address);
         self.own_weight += if is_main { weight.into() } else { 0 };
         is_main && self.takes_own_stacks
     }
@@ -133,5 +151,17 @@ impl Intake {
     pub fn refresh_tasks(&mut self) {
         self.tasks.refresh(&mut self.stream.out);
         self.last_task = None;
+        self.update_chosen();
+    }
+
+    /// The task that has been at `address` since the last refresh.
+    pub fn task_at(&mut self, address: TaskAddress) -> KnownTask {
+        self.tasks.at(address, &mut self.stream.out)
+    }
+
+    /// The stack of the task at `address`, which is not running, unless it has ended.
+    pub fn stack_of(&mut self, address: TaskAddress) -> Option<StackId> {
+        let record = self.inspector.capture(address)?;
+        Some(self.resolver.stack(record, false, &mut self.stream.out))
     }
 }

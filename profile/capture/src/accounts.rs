@@ -1,18 +1,38 @@
 //! Sums what the interrupts have counted, and what the profiler has cost.
 
-use amiga::clock::Clock;
-use amiga::system::system;
 use hieronymus_recording::Status;
 
 use crate::intake::Intake;
-use crate::sampler::Counts;
+use crate::machine::{Machine, TimeBase};
+
+/// What the interrupts and the kernel have counted so far. The counts wrap, so only their differences mean anything.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub ticks: u32,
+    pub missed: u32,
+    pub lost: u32,
+    pub sampler_wakes: u32,
+    /// Task switches.
+    pub switches: u32,
+}
+
+impl Counts {
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            ticks: self.ticks.wrapping_sub(earlier.ticks),
+            missed: self.missed.wrapping_sub(earlier.missed),
+            lost: self.lost.wrapping_sub(earlier.lost),
+            sampler_wakes: self.sampler_wakes.wrapping_sub(earlier.sampler_wakes),
+            switches: self.switches.wrapping_sub(earlier.switches),
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Accounts {
     pub status: Status,
-    /// The sampler's counts, and the kernel's of task switches, at the last update.
+    /// The counts at the last update.
     counts: Counts,
-    switches: u32,
     /// The switches to and from the collector and the main process since then.
     pub own_switches: u32,
     /// The collector's own time, in ticks of the time base.
@@ -31,19 +51,18 @@ pub struct Costs {
 impl Accounts {
     /// Leaves out what has been counted since the last update, as by a probe.
     pub fn skip_to(&mut self, counts: Counts) {
-        (self.counts, self.switches, self.own_switches) = (counts, system().switches(), 0);
+        (self.counts, self.own_switches) = (counts, 0);
     }
 
     /// Brings the status up to date. Returns what has been counted since the last time.
     pub fn update(
         &mut self,
         counts: Counts,
-        intake: &Intake,
-        clock: Clock,
+        intake: &Intake<impl Machine>,
         costs: Costs,
     ) -> Counts {
         let new = counts.since(self.counts);
-        let (before, ours) = (self.switches, self.own_switches + 2 * new.sampler_wakes);
+        let ours = self.own_switches + 2 * new.sampler_wakes;
         self.skip_to(counts);
         self.sampling_nanos += u64::from(new.ticks) * u64::from(costs.nanos_per_sample);
         self.lost_in_rings += u64::from(new.lost);
@@ -55,8 +74,9 @@ impl Accounts {
         status.missed += u64::from(new.missed);
         status.lost = self.lost_in_rings + intake.lost;
         status.merged = intake.resolver.merged;
-        status.switches += u64::from(self.switches.wrapping_sub(before).saturating_sub(ours));
-        status.own_cost = self.sampling_nanos / 1000 + clock.micros(self.busy) + main_process;
+        status.switches += u64::from(new.switches.saturating_sub(ours));
+        status.own_cost =
+            self.sampling_nanos / 1000 + intake.clock.micros(self.busy) + main_process;
         new
     }
 }

@@ -1,16 +1,14 @@
 //! Who is at a task's address. A shell is another task for each command, and addresses are reused.
 
 use alloc::boxed::Box;
-
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use amiga::census::{Census, TaskInfo};
-use amiga::task::{self, Program};
-use amiga::text;
 use hashbrown::HashMap;
 use hieronymus_recording::{Encoder, Event, Task, TaskId, TaskRole};
 use rustc_hash::FxBuildHasher;
+
+use crate::machine::{Program, SeenTask, TaskAddress, TaskList, decode};
 
 /// `idle.task`, and the tasks in which other tools idle to measure the load.
 const IDLE: [&str; 4] = ["idle.task", "Uuno", "CPUClock.CPUTask", "CPUInfo.CPUTask"];
@@ -35,56 +33,78 @@ struct Entry {
     /// What [`identifying_name`] gave.
     name: Vec<u8>,
     parent: Option<TaskId>,
-    /// The youngest process when this was first seen. It cannot have started that one.
+    /// The highest process id when this task was first seen. It cannot have started that process.
     youngest_before: u32,
-    /// The refresh that last found it.
-    seen: u32,
+    /// The number of the last refresh that found the task.
+    last_refresh: u32,
 }
 
 /// A task that has just been seen for the first time.
 pub struct Arrival {
-    pub info: TaskInfo,
+    pub seen: SeenTask,
     pub task: Task,
     pub program: Program,
 }
 
-pub struct Tasks {
-    census: Census,
-    known: HashMap<u32, Entry, FxBuildHasher>,
+/// The profiler's own tasks.
+#[derive(Clone, Copy)]
+pub struct OwnTasks {
+    /// The processes that it starts are ours too, but for shells.
+    pub main: TaskAddress,
+    pub collector: TaskAddress,
+    pub sampler: TaskAddress,
+}
+
+pub struct Tasks<L> {
+    pub list: L,
+    known: HashMap<TaskAddress, Entry, FxBuildHasher>,
     refreshes: u32,
+    /// How many ids have been given out.
     count: u32,
     /// Stands for all tasks that ended before they could be looked at.
     ended: Option<TaskId>,
-    /// The addresses of our own, the main process first.
-    own: [u32; 3],
-    /// Collected only if it is `Some`.
-    pub arrivals: Option<Vec<Arrival>>,
+    own: OwnTasks,
+    /// The tasks that are new since this was last emptied; `None` if nobody wants them.
+    arrivals: Option<Vec<Arrival>>,
 }
 
 /// With the process id, this tells a task from a later one at the same address. A process that is
 /// no command may rename itself and stay the same.
-fn identifying_name<'a>(info: &TaskInfo, name: &'a [u8]) -> &'a [u8] {
-    match info.process_id == 0 || info.is_command {
+fn identifying_name<'a>(seen: &SeenTask, name: &'a [u8]) -> &'a [u8] {
+    match seen.process_id == 0 || seen.is_command {
         true => name,
         false => &[],
     }
 }
 
-impl Tasks {
-    pub fn new(census: Census, own: [u32; 3]) -> Self {
+impl<L: TaskList> Tasks<L> {
+    /// If it `notes_arrivals`, they must be [taken](Self::take_arrivals) from time to time.
+    pub fn new(list: L, own: OwnTasks, notes_arrivals: bool) -> Self {
         Self {
-            census,
+            list,
             known: HashMap::default(),
             refreshes: 0,
             count: 0,
             ended: None,
             own,
-            arrivals: None,
+            arrivals: notes_arrivals.then(Vec::new),
         }
     }
 
+    pub fn own(&self) -> OwnTasks {
+        self.own
+    }
+
+    /// The tasks that have been seen for the first time since the last call, parents first.
+    pub fn take_arrivals(&mut self) -> Vec<Arrival> {
+        self.arrivals
+            .as_mut()
+            .map(core::mem::take)
+            .unwrap_or_default()
+    }
+
     /// The task that was at `address` when a sample was taken since the last refresh.
-    pub fn at(&mut self, address: u32, out: &mut Encoder) -> KnownTask {
+    pub fn at(&mut self, address: TaskAddress, out: &mut Encoder) -> KnownTask {
         if !self.known.contains_key(&address) {
             self.add_new(false, out);
         }
@@ -106,7 +126,7 @@ impl Tasks {
     }
 
     /// Whether the task with this id was at `address` at the last refresh.
-    pub fn is_at(&self, id: TaskId, address: u32) -> bool {
+    pub fn is_at(&self, id: TaskId, address: TaskAddress) -> bool {
         (self.known.get(&address)).is_some_and(|entry| entry.task.id == id)
     }
 
@@ -114,56 +134,58 @@ impl Tasks {
     pub fn refresh(&mut self, out: &mut Encoder) {
         self.refreshes += 1;
         self.add_new(true, out);
-        self.known.retain(|_, entry| entry.seen == self.refreshes);
+        self.known
+            .retain(|_, entry| entry.last_refresh == self.refreshes);
     }
 
     /// Adds the tasks at new addresses and, with `replace`, the new ones at old addresses.
     fn add_new(&mut self, replace: bool, out: &mut Encoder) {
         // In order of process id, because a parent is older than its children.
-        let (mut new, mut youngest) = (Vec::<(TaskInfo, Vec<u8>)>::new(), 0);
-        for (info, name) in self.census.take() {
-            youngest = youngest.max(info.process_id);
+        let (mut new, mut youngest) = (Vec::<(SeenTask, Vec<u8>)>::new(), 0);
+        self.list.census(&mut |seen, name| {
+            youngest = youngest.max(seen.process_id);
             let is_same = |entry: &Entry| {
-                entry.seen != 0
-                    && entry.process_id == info.process_id
-                    && (info.is_name_paged_out || entry.name == identifying_name(info, name))
+                entry.last_refresh != 0
+                    && entry.process_id == seen.process_id
+                    && (seen.is_name_paged_out || entry.name == identifying_name(&seen, name))
             };
-            match self.known.get_mut(&info.address) {
+            match self.known.get_mut(&seen.address) {
                 Some(_) if !replace => {}
-                Some(entry) if is_same(entry) => entry.seen = self.refreshes,
+                Some(entry) if is_same(entry) => entry.last_refresh = self.refreshes,
                 _ => {
-                    let older = new.partition_point(|(it, _)| it.process_id <= info.process_id);
-                    new.insert(older, (info.clone(), name.into()));
+                    let older = new.partition_point(|(it, _)| it.process_id <= seen.process_id);
+                    new.insert(older, (seen, name.into()));
                 }
             }
-        }
-        for (info, name) in new {
-            self.add(info, &name, youngest, out);
+        });
+        for (seen, name) in new {
+            self.add(seen, &name, youngest, out);
         }
     }
 
-    fn add(&mut self, info: TaskInfo, raw_name: &[u8], youngest: u32, out: &mut Encoder) {
-        let program = (info.process_id != 0).then(|| task::program(info.address));
+    fn add(&mut self, seen: SeenTask, raw_name: &[u8], youngest: u32, out: &mut Encoder) {
+        let program = (seen.process_id != 0).then(|| self.list.program(seen.address));
         let program = program.flatten().unwrap_or_default();
-        let runs_file = info.is_command || (!info.is_shell && program.has_own_file);
-        let path = text::decode(raw_name);
+        let runs_file = seen.is_command || (!seen.is_shell && program.has_own_file);
+        let path = decode(raw_name);
         let name = match runs_file {
             _ if path.is_empty() => "?unnamed",
-            true => text::file_name(&path),
+            true => path.rsplit([':', '/']).next().unwrap_or(&path),
             false => &path,
         };
 
-        let is_starter = |(_, entry): &(_, &Entry)| entry.process_id == info.parent_id;
-        let starter = (info.parent_id != 0).then(|| self.known.iter().find(is_starter));
+        let is_starter = |(_, entry): &(_, &Entry)| entry.process_id == seen.parent_id;
+        let starter = (seen.parent_id != 0).then(|| self.known.iter().find(is_starter));
         let starter = starter.flatten();
-        let is_profiler = self.own.contains(&info.address)
-            || (!info.is_shell && starter.is_some_and(|(&at, _)| at == self.own[0]));
+        let is_profiler = [self.own.main, self.own.collector, self.own.sampler]
+            .contains(&seen.address)
+            || (!seen.is_shell && starter.is_some_and(|(&at, _)| at == self.own.main));
         // A shell that was there before its parent's present command is no child of that command.
         let parent = starter.map(|(_, entry)| entry).filter(|entry| {
-            !(info.is_shell || runs_file) || info.process_id > entry.youngest_before
+            !(seen.is_shell || runs_file) || seen.process_id > entry.youngest_before
         });
-        let same_process = (self.known.get(&info.address))
-            .filter(|entry| info.process_id != 0 && entry.process_id == info.process_id);
+        let same_process = (self.known.get(&seen.address))
+            .filter(|entry| seen.process_id != 0 && entry.process_id == seen.process_id);
         let parent = same_process.map_or(parent.map(|entry| entry.task.id), |entry| entry.parent);
 
         let task = Task {
@@ -175,9 +197,9 @@ impl Tasks {
             },
             name: name.into(),
             program: if runs_file { path } else { String::new() },
-            process_id: info.process_id,
+            process_id: seen.process_id,
             parent,
-            priority: info.priority,
+            priority: seen.priority,
         };
         let is_68k = program.is_68k;
         let entry = Entry {
@@ -186,17 +208,17 @@ impl Tasks {
                 is_profiler,
                 is_68k,
             },
-            process_id: info.process_id,
-            name: identifying_name(&info, raw_name).into(),
+            process_id: seen.process_id,
+            name: identifying_name(&seen, raw_name).into(),
             parent,
             youngest_before: youngest,
-            seen: self.refreshes,
+            last_refresh: self.refreshes,
         };
-        self.known.insert(info.address, entry);
+        self.known.insert(seen.address, entry);
         out.add(&Event::Task(Box::new(task.clone())));
         if let Some(arrivals) = &mut self.arrivals {
             arrivals.push(Arrival {
-                info,
+                seen,
                 task,
                 program,
             });

@@ -1,15 +1,16 @@
 //! Follows handles to the names of their files, and sums the calls on each.
 
 use alloc::vec::Vec;
+use core::ops::Range;
+use core::sync::atomic::AtomicU32;
 
-use amiga::text;
 use hashbrown::HashMap;
-use hieronymus_capture::Word;
 use hieronymus_recording::{FileName, FileOperation, Micros, limits};
 use rustc_hash::FxBuildHasher;
 
-use super::block::Notice;
-use super::plan::Wrapper;
+use super::stubs::{FileArguments, Wrapper};
+use crate::machine::decode;
+use crate::word::Word;
 
 /// What one call has done.
 pub struct FileCall {
@@ -18,27 +19,33 @@ pub struct FileCall {
     pub bytes: u64,
 }
 
+#[derive(Clone, Copy)]
+struct OpenFile {
+    file: u32,
+    since: Micros,
+}
+
 #[derive(Default)]
 pub struct Files {
-    /// By name, in small letters.
+    /// The files' ids, by their names in small letters.
     ids: HashMap<Vec<u8>, u32, FxBuildHasher>,
-    /// By handle: the file, and when it was opened.
-    open: HashMap<u32, (u32, Micros), FxBuildHasher>,
-    /// Those that the recording has not been told of.
+    /// By handle.
+    open: HashMap<u32, OpenFile, FxBuildHasher>,
+    /// The files that the recording has not been told of.
     pub new: Vec<FileName>,
 }
 
 impl Files {
-    /// `None` for a call that is not worth a row. It lasted from `start` to `end`.
+    /// `None` for a call that is not worth a row. It took this `time`.
     pub fn follow(
         &mut self,
         wrapper: Wrapper,
-        notice: &Notice,
-        (start, end): (Micros, Micros),
+        arguments: FileArguments,
+        time: Range<Micros>,
     ) -> Option<FileCall> {
-        let (handle, result) = (notice.argument.get(), notice.result.get());
+        let FileArguments { handle, result, .. } = arguments;
         let size = u64::try_from(result.cast_signed()).unwrap_or(0);
-        let blocks = size * u64::from(notice.block_size.get());
+        let blocks = size * u64::from(arguments.block_size);
         let (operation, bytes) = match wrapper {
             Wrapper::Open | Wrapper::Lock if result == 0 => (FileOperation::FailedOpen, 0),
             Wrapper::Lock | Wrapper::GetInterface => return None,
@@ -52,15 +59,21 @@ impl Files {
             Wrapper::Seek => (FileOperation::Seek, 0),
         };
         let file = match operation {
-            FileOperation::Open | FileOperation::FailedOpen => self.id(notice),
+            FileOperation::Open | FileOperation::FailedOpen => self.id(arguments.name),
             // While a `Close` returns, another task may be given the same handle.
             _ => match self.open.get(&handle) {
-                Some(&(file, opened)) if opened <= start => file,
+                Some(open) if open.since <= time.start => open.file,
                 _ => FileName::EARLIER,
             },
         };
         if operation == FileOperation::Open && self.open.len() < limits::FILES as usize {
-            self.open.insert(result, (file, end));
+            self.open.insert(
+                result,
+                OpenFile {
+                    file,
+                    since: time.end,
+                },
+            );
         } else if operation == FileOperation::Close && file != FileName::EARLIER {
             self.open.remove(&handle);
         }
@@ -71,8 +84,8 @@ impl Files {
         })
     }
 
-    fn id(&mut self, notice: &Notice) -> u32 {
-        let bytes = notice.name.iter().flat_map(|word| word.get().to_be_bytes());
+    fn id(&mut self, name: &[AtomicU32]) -> u32 {
+        let bytes = name.iter().flat_map(|word| word.get().to_be_bytes());
         let name: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
         let (key, id) = (
             name.to_ascii_lowercase(),
@@ -84,7 +97,7 @@ impl Files {
             return FileName::OTHERS;
         }
         self.ids.insert(key, id);
-        let name = text::decode(&name);
+        let name = decode(&name);
         self.new.push(FileName { id, name });
         id
     }

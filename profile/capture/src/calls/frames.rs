@@ -5,16 +5,33 @@ use core::mem;
 
 use hieronymus_recording::{CountedFrames, FrameCalls, Micros, StraddlingFrames, TaskId};
 
-/// Of further tasks, the frames are marked and their calls are not summed by frame.
+/// Tasks beyond this number have their frames marked, but their calls are not summed by frame.
 const MOST_TASKS: usize = 8;
 
-/// A function that ends frames: its rank and its id.
-pub type FrameEnd = (u8, u32);
+/// What ends a task's frames. Of those that a task has used, only the least counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FrameEnd {
+    /// The program's own `HieroEndFrame`.
+    Mark,
+    Call {
+        rank: u8,
+        function: u32,
+    },
+}
+
+impl FrameEnd {
+    fn function(self) -> Option<u32> {
+        match self {
+            Self::Mark => None,
+            Self::Call { function, .. } => Some(function),
+        }
+    }
+}
 
 /// One task's frames.
 struct Frames {
     task: TaskId,
-    ended_by: Option<FrameEnd>,
+    ended_by: FrameEnd,
     /// Whether the frame under way began with an end, and has met no pause.
     is_whole: bool,
     /// When the frame under way began.
@@ -52,7 +69,7 @@ impl Frames {
         } else if began < interval_start {
             let frames = CountedFrames {
                 task: self.task,
-                ended_by: self.ended_by.map(|(_, function)| function),
+                ended_by: self.ended_by.function(),
                 frames: ended,
                 calls: calls.collect(),
             };
@@ -64,14 +81,24 @@ impl Frames {
     }
 }
 
-#[derive(Default)]
-pub struct FrameCounts(Vec<Frames>);
+pub struct FrameCounts {
+    tasks: Vec<Frames>,
+    /// How many functions there are.
+    functions: usize,
+}
 
 impl FrameCounts {
+    pub fn new(functions: usize) -> Self {
+        Self {
+            tasks: Vec::new(),
+            functions,
+        }
+    }
+
     /// Counts calls in the frame under way, if the task has frames.
     #[inline]
     pub fn add(&mut self, task: TaskId, function: u32, calls: u32) {
-        if let Some(frames) = self.0.iter_mut().find(|frames| frames.task == task) {
+        if let Some(frames) = self.tasks.iter_mut().find(|frames| frames.task == task) {
             let sum = &mut frames.under_way[function as usize];
             if mem::replace(sum, sum.saturating_add(calls)) == 0 {
                 frames.called.push(function);
@@ -80,32 +107,26 @@ impl FrameCounts {
     }
 
     /// Returns whether this ends a frame: it does not if the task has used a function of a lower
-    /// rank. There are so many `functions`.
-    pub fn end(
-        &mut self,
-        task: TaskId,
-        by: Option<FrameEnd>,
-        time: Micros,
-        functions: usize,
-    ) -> bool {
-        let found = self.0.iter().position(|frames| frames.task == task);
-        let at = found.unwrap_or(self.0.len());
+    /// rank.
+    pub fn end(&mut self, task: TaskId, by: FrameEnd, time: Micros) -> bool {
+        let found = self.tasks.iter().position(|frames| frames.task == task);
+        let at = found.unwrap_or(self.tasks.len());
         if found.is_none() && at < MOST_TASKS {
-            self.0.push(Frames {
+            self.tasks.push(Frames {
                 task,
                 ended_by: by,
                 is_whole: false,
                 began: 0,
                 ended: 0,
                 last_end: 0,
-                under_way: alloc::vec![0; functions],
+                under_way: alloc::vec![0; self.functions],
                 called: Vec::new(),
                 frames: 0,
-                sums: alloc::vec![FrameCalls::default(); functions],
+                sums: alloc::vec![FrameCalls::default(); self.functions],
                 straddling: None,
             });
         }
-        let Some(frames) = self.0.get_mut(at) else {
+        let Some(frames) = self.tasks.get_mut(at) else {
             return true;
         };
         frames.ended_by = frames.ended_by.min(by);
@@ -117,21 +138,23 @@ impl FrameCounts {
 
     /// Gives the calls so far to the frames that have ended.
     pub fn close(&mut self, interval_start: Micros, is_paused: bool) {
-        for frames in self.0.iter_mut().filter(|frames| frames.ended != 0) {
+        for frames in self.tasks.iter_mut().filter(|frames| frames.ended != 0) {
             frames.close(interval_start, is_paused);
         }
     }
 
     /// Leaves out the frames under way, since a pause has begun or ended.
     pub fn interrupt(&mut self) {
-        self.0.iter_mut().for_each(|frames| frames.is_whole = false);
+        self.tasks
+            .iter_mut()
+            .for_each(|frames| frames.is_whole = false);
     }
 
     /// Ends the interval. Returns the frames that lie wholly in it, and those that began before it.
     pub fn take(&mut self) -> (Vec<CountedFrames>, Vec<StraddlingFrames>) {
         let take = |frames: &mut Frames| CountedFrames {
             task: frames.task,
-            ended_by: frames.ended_by.map(|(_, function)| function),
+            ended_by: frames.ended_by.function(),
             frames: mem::take(&mut frames.frames),
             calls: (frames
                 .sums
@@ -140,8 +163,8 @@ impl FrameCounts {
                 .map(mem::take))
             .collect(),
         };
-        let whole = self.0.iter_mut().map(take).collect();
-        let straddling = self.0.iter_mut().filter_map(|it| it.straddling.take());
+        let whole = self.tasks.iter_mut().map(take).collect();
+        let straddling = self.tasks.iter_mut().filter_map(|it| it.straddling.take());
         (whole, straddling.collect())
     }
 }

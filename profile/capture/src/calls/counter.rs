@@ -1,0 +1,331 @@
+//! Reads the stubs' counts and notices into the intervals of the recording.
+
+use alloc::vec::Vec;
+use core::mem;
+
+use hashbrown::HashMap;
+use hieronymus_recording::{
+    CallCount, Calls, FileCalls, FileCallsKey, MarkKind, Micros, PublicFunction, RuntimeAddress,
+    StackId, TaskId,
+};
+use rustc_hash::FxBuildHasher;
+
+use super::files::Files;
+use super::frames::{FrameCounts, FrameEnd};
+use super::stubs::{Call, FileArguments, Notice, PatchedFunction, Stubs};
+use crate::intake::Intake;
+use crate::machine::Machine;
+use crate::word::Word;
+
+/// The stubs' counters at one instant. All count from the start of the run, and wrap.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    /// How many notices have been written.
+    pub notices: u32,
+    /// How many calls have found no room in a table.
+    pub lost: u32,
+    /// The calls at each site that is in use.
+    pub sites: &'a [u32],
+}
+
+/// Where a site's calls are summed.
+#[derive(Clone, Copy, Default)]
+enum Row {
+    /// It has not been looked up since tasks or modules may have changed.
+    #[default]
+    Unknown,
+    /// Its calls do not count.
+    Nowhere,
+    /// An index into the interval's counts.
+    At(u32),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Site {
+    /// Its count at the last reading.
+    count: u32,
+    row: Row,
+}
+
+/// What the calls of one [`CallCount`] have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct CountKey {
+    function: u32,
+    task: TaskId,
+    stack: StackId,
+}
+
+/// Sums the calls of the interval that is under way.
+pub struct CallCounter {
+    /// A function's id is its index here.
+    functions: Vec<PatchedFunction>,
+    /// By function: whether the recording has its name.
+    is_named: Vec<bool>,
+    /// Whether every task's calls count, and not only those of the chosen tasks.
+    takes_all_tasks: bool,
+    /// Whether a program's own marks end its frames. They do not if `FRAME` was given.
+    takes_marked_frames: bool,
+    sites: Vec<Site>,
+    /// The interval so far, and where each key stands in its counts and in its file calls.
+    calls: Calls,
+    rows: HashMap<CountKey, u32, FxBuildHasher>,
+    file_rows: HashMap<FileCallsKey, u32, FxBuildHasher>,
+    files: Files,
+    frames: FrameCounts,
+    /// [`Reading::lost`] at the last reading.
+    lost: u32,
+    is_paused: bool,
+    /// A pause has begun or ended since the last reading, so it is not known which calls count.
+    is_uncertain: bool,
+}
+
+impl CallCounter {
+    pub fn new(
+        functions: Vec<PatchedFunction>,
+        takes_all_tasks: bool,
+        takes_marked_frames: bool,
+    ) -> Self {
+        Self {
+            is_named: alloc::vec![false; functions.len()],
+            frames: FrameCounts::new(functions.len()),
+            functions,
+            takes_all_tasks,
+            takes_marked_frames,
+            sites: Vec::new(),
+            calls: Calls::default(),
+            rows: HashMap::default(),
+            file_rows: HashMap::default(),
+            files: Files::default(),
+            lost: 0,
+            is_paused: false,
+            is_uncertain: false,
+        }
+    }
+
+    /// For when tasks or modules may have come and gone. The calls so far must have been read.
+    pub fn forget_sites(&mut self) {
+        self.sites.iter_mut().for_each(|it| it.row = Row::Unknown);
+    }
+
+    /// Leaves out the calls up to a reading.
+    pub fn skip(
+        &mut self,
+        reading: Reading,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) {
+        let was_paused = mem::replace(&mut self.is_paused, true);
+        self.read(reading, stubs, intake);
+        self.is_paused = was_paused;
+    }
+
+    /// Adds the calls up to a reading. Readings must come in order, and each be followed by
+    /// [`close_frames`](Self::close_frames) or [`take_mark`](Self::take_mark).
+    pub fn read(
+        &mut self,
+        reading: Reading,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) {
+        let is_uncertain = mem::take(&mut self.is_uncertain);
+        let lost = (reading.lost).wrapping_sub(mem::replace(&mut self.lost, reading.lost));
+        self.calls.lost += if self.is_paused { 0 } else { lost.into() };
+        self.sites.resize(reading.sites.len(), Site::default());
+        for (index, &count) in reading.sites.iter().enumerate() {
+            let new = count.wrapping_sub(mem::replace(&mut self.sites[index].count, count));
+            if new == 0 || (self.is_paused && !is_uncertain) {
+                continue;
+            } else if let Row::Unknown = self.sites[index].row {
+                let row = self.row_of(index, stubs, intake);
+                self.sites[index].row = row.map_or(Row::Nowhere, Row::At);
+            }
+            match self.sites[index].row {
+                Row::At(_) if is_uncertain => self.calls.lost += u64::from(new),
+                Row::At(row) => {
+                    let sum = &mut self.calls.counts[row as usize];
+                    sum.calls += u64::from(new);
+                    self.frames.add(sum.task, sum.function, new);
+                }
+                Row::Unknown | Row::Nowhere => {}
+            }
+        }
+        stubs.take_notices(reading.notices, |notice| {
+            match notice {
+                Notice::FrameEnd { call, time } => self.end_frame(call, time, stubs, intake),
+                Notice::File {
+                    call,
+                    start,
+                    end,
+                    arguments,
+                } => self.add_file_call(call, [start, end], arguments, stubs, intake),
+            };
+        });
+    }
+
+    #[inline(never)]
+    fn row_of(
+        &mut self,
+        site: usize,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<u32> {
+        let call = stubs.site(site)?;
+        let task = self.counted_task(call, stubs, intake)?;
+        let (function, stack) = (self.name(call.function), stack_of(call, intake));
+        let counts = &mut self.calls.counts;
+        let row = self.rows.entry(CountKey {
+            function,
+            task,
+            stack,
+        });
+        Some(*row.or_insert_with(|| {
+            counts.push(CallCount {
+                function,
+                task,
+                stack,
+                calls: 0,
+            });
+            counts.len() as u32 - 1
+        }))
+    }
+
+    /// The task that a call counts for, unless it is our own call or that of a task not chosen.
+    fn counted_task(
+        &self,
+        call: Call,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<TaskId> {
+        let caller = call.returns.first()?.get();
+        if stubs.is_profiler(caller) || stubs.is_stub(caller) {
+            return None;
+        }
+        let task = intake.task_at(call.task).id;
+        let is_counted = self.takes_all_tasks
+            || intake.is_chosen(task)
+            || intake.is_chosen_code(RuntimeAddress(caller));
+        is_counted.then_some(task)
+    }
+
+    /// Gives a function's id, and its name to the recording the first time.
+    fn name(&mut self, function: usize) -> u32 {
+        if !mem::replace(&mut self.is_named[function], true) {
+            let PatchedFunction { library, name, .. } = &self.functions[function];
+            self.calls.functions.push(PublicFunction {
+                id: function as u32,
+                library: library.clone(),
+                name: name.clone(),
+            });
+        }
+        function as u32
+    }
+
+    /// `None` if the call does not count.
+    fn end_frame(
+        &mut self,
+        call: Call,
+        ticks: u64,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<()> {
+        let (time, rank) = (
+            intake.time_of(ticks)?,
+            self.functions[call.function].frame_rank?,
+        );
+        let task = self.counted_task(call, stubs, intake)?;
+        let function = self.name(call.function);
+        (self
+            .frames
+            .end(task, FrameEnd::Call { rank, function }, time))
+        .then(|| intake.stream.mark(time, MarkKind::FrameEnd(task)))
+    }
+
+    /// `None` if the call does not count. It began and ended at these ticks.
+    fn add_file_call(
+        &mut self,
+        call: Call,
+        [start, end]: [u64; 2],
+        arguments: FileArguments,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<()> {
+        // DOS may call itself through its interface, as `FRead` may call `Read`.
+        if call.returns.iter().any(|it| stubs.is_stub(it.get())) {
+            return None;
+        }
+        let (start, end) = (intake.time_of(start).unwrap_or(0), intake.time_of(end)?);
+        let task = self.counted_task(call, stubs, intake)?;
+        let wrapper = self.functions[call.function].wrapper?;
+        // Even in a pause, since a file may be opened there and read afterwards.
+        let done = self.files.follow(wrapper, arguments, start..end)?;
+        if self.is_paused {
+            return None;
+        }
+        let new = FileCalls {
+            file: done.file,
+            task,
+            stack: stack_of(call, intake),
+            operation: done.operation,
+            calls: 1,
+            bytes: done.bytes,
+            micros: end.saturating_sub(start),
+        };
+        let sums = &mut self.calls.file_calls;
+        let row = *self.file_rows.entry(new.key()).or_insert(sums.len() as u32);
+        match sums.get_mut(row as usize) {
+            Some(sum) => sum.add(&new),
+            None => sums.push(new),
+        }
+        Some(())
+    }
+
+    /// Follows a mark. `is_read` says whether the calls up to it have just been read. Returns whether
+    /// the mark counts: `FRAME` replaces a program's own ends of frames.
+    pub fn take_mark(&mut self, mark: &MarkKind, time: Micros, is_read: bool) -> bool {
+        let (mut counts, mut is_paused) = (true, self.is_paused);
+        match *mark {
+            MarkKind::FrameEnd(task) => {
+                counts = self.takes_marked_frames && self.frames.end(task, FrameEnd::Mark, time);
+            }
+            MarkKind::Pause => is_paused = true,
+            MarkKind::Resume => is_paused = false,
+            MarkKind::Label { .. } | MarkKind::VerticalBlank | MarkKind::Switch(_) => {}
+        }
+        if is_read {
+            self.close_frames();
+        }
+        if is_paused != self.is_paused {
+            self.frames.interrupt();
+            (self.is_paused, self.is_uncertain) = (is_paused, self.is_uncertain || !is_read);
+        }
+        counts
+    }
+
+    /// Gives the calls so far to the frames that have ended.
+    pub fn close_frames(&mut self) {
+        self.frames.close(self.calls.from, self.is_paused);
+    }
+
+    /// Notes in the interval that so many slots have lost their stub.
+    pub fn note_displaced(&mut self, slots: u32) {
+        self.calls.displaced = slots;
+    }
+
+    /// Ends the interval.
+    pub fn take(&mut self, until: Micros) -> Calls {
+        let mut calls = mem::take(&mut self.calls);
+        (calls.until, self.calls.from) = (until, until);
+        calls.counts.retain(|count| count.calls != 0);
+        calls.files = mem::take(&mut self.files.new);
+        (calls.frames, calls.straddling) = self.frames.take();
+        self.rows.clear();
+        self.file_rows.clear();
+        self.forget_sites();
+        calls
+    }
+}
+
+fn stack_of(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
+    let out = &mut intake.stream.out;
+    (intake.resolver).call(call.entry, call.returns, call.is_whole, out)
+}

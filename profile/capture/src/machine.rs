@@ -1,0 +1,74 @@
+//! What the collector's logic asks of the OS, apart from [loaded code](System).
+
+use alloc::string::String;
+
+use hieronymus_recording::RuntimeAddress;
+
+use crate::record::Record;
+use crate::system::System;
+
+/// Where a task's structure is. A later task may have the same address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskAddress(pub u32);
+
+/// The parts of one machine: an Amiga, or a test's model of one.
+pub trait Machine {
+    type Code: System;
+    type Clock: TimeBase;
+    type Tasks: TaskList;
+    type Inspector: Inspect;
+}
+
+/// The CPU's clock, which counts ticks.
+pub trait TimeBase {
+    fn now(&self) -> u64;
+
+    fn micros(&self, ticks: u64) -> u64;
+}
+
+/// The OS's knowledge of its tasks.
+pub trait TaskList {
+    /// Shows every task to `visit` with its name, all as they were at one instant.
+    fn census(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8]));
+
+    /// What the process at `address` runs, if it is still there.
+    fn program(&mut self, address: TaskAddress) -> Option<Program>;
+}
+
+/// Reads tasks that are not running.
+pub trait Inspect {
+    /// The registers and the stack of the task at `address`, unless it has ended. It is not woken.
+    fn capture(&mut self, address: TaskAddress) -> Option<Record<'_>>;
+}
+
+/// A task as a census found it. It may have ended since.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SeenTask {
+    pub address: TaskAddress,
+    /// 0 for a task that is no process.
+    pub process_id: u32,
+    /// The process id of its parent; 0 if that is not known.
+    pub parent_id: u32,
+    pub priority: i8,
+    /// Whether it is a shell, with or without a command.
+    pub is_shell: bool,
+    /// Whether it is a shell that runs a command. Its name is then the command's, as it was typed.
+    pub is_command: bool,
+    /// Whether its name could not be read without waiting, and so is given as empty.
+    pub is_name_paged_out: bool,
+}
+
+/// The code that a process runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Program {
+    /// Whether it was started from a file of its own, as Workbench does, and so has that file's name.
+    pub has_own_file: bool,
+    pub is_68k: bool,
+    /// The address of its first section, if DOS tells it.
+    pub start: Option<RuntimeAddress>,
+}
+
+/// Decodes the Amiga's ISO 8859-1.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(char::from).collect()
+}

@@ -1,0 +1,348 @@
+//! Reading the stubs' counts and notices into intervals.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
+
+use hieronymus_capture::{
+    Call, CallCounter, FileArguments, Instant, Intervals, Notice, PatchedFunction, Reading, Stubs,
+    TaskAddress, Wrapper,
+};
+use hieronymus_recording::{Calls, Event, FileName, FileOperation, MarkKind, RuntimeAddress};
+
+use crate::world::{GAME, OTHER, World, command};
+
+const CHOSEN: u32 = 10;
+const BYSTANDER: u32 = 20;
+const STUB: u32 = 0x5_0000;
+const PROFILER: u32 = 0x6_0000;
+
+// The functions. `SWAP` and `WAIT` end frames, and `SWAP` has the lower rank.
+const DRAW: usize = 0;
+const OPEN: usize = 1;
+const READ: usize = 2;
+const CLOSE: usize = 3;
+const SWAP: usize = 4;
+const WAIT: usize = 5;
+
+struct Made {
+    function: usize,
+    task: u32,
+    returns: Vec<AtomicU32>,
+    time: u64,
+    handle: u32,
+    name: Vec<AtomicU32>,
+    result: u32,
+}
+
+impl Made {
+    fn new(function: usize, task: u32, returns: &[u32]) -> Self {
+        Self {
+            function,
+            task,
+            returns: returns.iter().copied().map(AtomicU32::new).collect(),
+            time: 0,
+            handle: 0,
+            name: Vec::new(),
+            result: 0,
+        }
+    }
+
+    fn call(&self) -> Call<'_> {
+        Call {
+            function: self.function,
+            entry: RuntimeAddress(OTHER + 64 * self.function as u32),
+            task: TaskAddress(self.task),
+            returns: &self.returns,
+            is_whole: false,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Tables {
+    sites: Vec<Made>,
+    notices: Vec<Made>,
+    taken: Cell<usize>,
+}
+
+impl Stubs for Tables {
+    fn site(&self, row: usize) -> Option<Call<'_>> {
+        self.sites.get(row).map(Made::call)
+    }
+
+    fn take_notices(&self, written: u32, mut visit: impl FnMut(Notice)) {
+        for made in &self.notices[self.taken.replace(written as usize)..written as usize] {
+            let (call, time) = (made.call(), made.time);
+            visit(match made.function {
+                SWAP | WAIT => Notice::FrameEnd { call, time },
+                _ => Notice::File {
+                    call,
+                    start: time - 2,
+                    end: time,
+                    arguments: FileArguments {
+                        handle: made.handle,
+                        name: &made.name,
+                        block_size: 0,
+                        result: made.result,
+                    },
+                },
+            });
+        }
+    }
+
+    fn is_stub(&self, address: u32) -> bool {
+        address == STUB
+    }
+
+    fn is_profiler(&self, address: u32) -> bool {
+        address == PROFILER
+    }
+}
+
+struct Bench {
+    world: World,
+    intervals: Intervals,
+    tables: Tables,
+    /// By site. The first is the chosen task's call of `DRAW`.
+    counts: Vec<u32>,
+    lost: u32,
+}
+
+fn label() -> MarkKind {
+    let (task, text) = (None, "here".into());
+    MarkKind::Label { task, text }
+}
+
+impl Bench {
+    fn new(takes_marked_frames: bool) -> Self {
+        let world = World::new();
+        world.start(command(CHOSEN, 0), "game", GAME);
+        world.start(command(BYSTANDER, 0), "other", OTHER);
+        let mut functions = vec![PatchedFunction::default(); 6];
+        functions[OPEN].wrapper = Some(Wrapper::Open);
+        functions[READ].wrapper = Some(Wrapper::Read);
+        functions[CLOSE].wrapper = Some(Wrapper::Close);
+        (functions[SWAP].frame_rank, functions[WAIT].frame_rank) = (Some(0), Some(1));
+        let mut bench = Self {
+            world,
+            intervals: Intervals::default(),
+            tables: Tables::default(),
+            counts: Vec::new(),
+            lost: 0,
+        };
+        bench.intervals.calls = Some(CallCounter::new(functions, false, takes_marked_frames));
+        bench.site(CHOSEN, GAME + 4, 0);
+        bench
+    }
+
+    fn site(&mut self, task: u32, caller: u32, count: u32) {
+        self.tables.sites.push(Made::new(DRAW, task, &[caller]));
+        self.counts.push(count);
+    }
+
+    fn draw(&mut self, calls: u32) {
+        self.counts[0] = self.counts[0].wrapping_add(calls);
+    }
+
+    /// Lets ten microseconds pass.
+    fn later(&self) -> u64 {
+        self.world.os.now.update(|now| now + 10);
+        self.world.os.now.get()
+    }
+
+    fn notice(&mut self, function: usize, handle: u32, name: [u8; 4], result: u32) -> &mut Made {
+        let time = self.later();
+        self.tables.notices.push_mut(Made {
+            time,
+            handle,
+            name: vec![u32::from_be_bytes(name).into()],
+            result,
+            ..Made::new(function, CHOSEN, &[GAME + 8])
+        })
+    }
+
+    /// The present, with the calls read if they are `known`.
+    fn now(&mut self, known: bool) -> Instant {
+        let reading = Reading {
+            notices: self.tables.notices.len() as u32,
+            lost: self.lost,
+            sites: &self.counts,
+        };
+        if let Some(calls) = self.intervals.calls.as_mut().filter(|_| known) {
+            calls.read(reading, &self.tables, &mut self.world.intake);
+        }
+        Instant {
+            time: self.later(),
+            has_calls: known,
+            has_zones: known,
+        }
+    }
+
+    fn mark(&mut self, kind: MarkKind, known: bool) {
+        let now = self.now(known);
+        (self.intervals).mark(kind, now, &mut self.world.intake.stream);
+    }
+
+    fn end_frame(&mut self) {
+        let task = self.world.id(CHOSEN);
+        self.mark(MarkKind::FrameEnd(task), true);
+    }
+
+    /// Ends the last interval, and returns all.
+    fn intervals(&mut self) -> Vec<Calls> {
+        self.mark(label(), true);
+        Vec::from_iter(self.world.events().iter().filter_map(|event| match event {
+            Event::Calls(calls) => Some(*calls.clone()),
+            _ => None,
+        }))
+    }
+
+    /// The calls in each interval.
+    fn calls(&mut self) -> Vec<u64> {
+        let sum = |calls: Calls| calls.counts.iter().map(|count| count.calls).sum();
+        self.intervals().into_iter().map(sum).collect()
+    }
+
+    fn marks(&mut self, is_wanted: impl Fn(&MarkKind) -> bool) -> usize {
+        let is_it = |event: &&Event| matches!(event, Event::Mark(mark) if is_wanted(&mark.kind));
+        self.world.events().iter().filter(is_it).count()
+    }
+}
+
+#[test]
+fn a_label_divides_the_calls_only_if_they_are_known_for_its_instant() {
+    let mut bench = Bench::new(true);
+    for (calls, known) in [(u32::MAX, true), (5, false), (7, true), (0, true)] {
+        bench.draw(calls);
+        bench.mark(label(), known);
+    }
+    bench.draw(1);
+    let intervals = bench.intervals();
+    let spans = Vec::from_iter(intervals.iter().map(|it| it.from..it.until));
+    assert_eq!(spans, [0..10, 10..30, 30..40, 40..50]);
+    assert_eq!(intervals.iter().flat_map(|it| &it.functions).count(), 1);
+    assert_eq!(bench.calls(), [u32::MAX.into(), 12, 0, 1, 0]);
+}
+
+#[test]
+fn two_labels_in_one_microsecond_get_times_of_their_own() {
+    let mut bench = Bench::new(true);
+    let now = bench.now(true);
+    for _ in 0..2 {
+        (bench.intervals).mark(label(), now, &mut bench.world.intake.stream);
+    }
+    let ends = Vec::from_iter(bench.intervals().iter().map(|it| it.until));
+    assert_eq!(ends, [10, 11, 20]);
+}
+
+#[test]
+fn calls_count_for_chosen_tasks_and_for_chosen_code_but_never_for_us() {
+    let mut bench = Bench::new(true);
+    bench.site(CHOSEN, OTHER + 4, 1);
+    bench.site(BYSTANDER, GAME + 4, 10);
+    bench.site(BYSTANDER, OTHER + 4, 100);
+    bench.site(CHOSEN, PROFILER, 1000);
+    bench.site(CHOSEN, STUB, 10_000);
+    assert_eq!(bench.calls(), [11]);
+}
+
+#[test]
+fn a_pause_leaves_calls_out_and_those_around_one_of_unknown_counts_are_lost() {
+    for (known, calls, lost) in [(true, 101, 0), (false, 100, 11)] {
+        let mut bench = Bench::new(true);
+        bench.draw(1);
+        bench.mark(MarkKind::Pause, known);
+        bench.draw(10);
+        bench.lost += 5;
+        bench.mark(MarkKind::Resume, true);
+        bench.draw(100);
+        let all = &bench.intervals()[0];
+        assert_eq!((all.counts[0].calls, all.lost), (calls, lost));
+    }
+}
+
+#[test]
+fn a_program_cannot_end_the_users_pause() {
+    let mut bench = Bench::new(true);
+    for (kind, resumptions) in [(MarkKind::Pause, 0), (MarkKind::Resume, 1)] {
+        let now = bench.now(true);
+        (bench.intervals).user_mark(kind, now, &mut bench.world.intake.stream);
+        bench.mark(MarkKind::Resume, true);
+        bench.draw(3);
+        assert_eq!(bench.marks(|kind| *kind == MarkKind::Resume), resumptions);
+    }
+    assert_eq!(bench.calls(), [3]);
+}
+
+#[test]
+fn a_frame_across_a_label_stands_apart_and_one_across_a_pause_is_left_out() {
+    let mut bench = Bench::new(true);
+    for calls in [1000, 2, 4] {
+        bench.draw(calls);
+        bench.end_frame();
+    }
+    bench.draw(50);
+    bench.mark(label(), true);
+    bench.draw(50);
+    bench.end_frame();
+    bench.draw(500);
+    bench.mark(MarkKind::Pause, true);
+    bench.mark(MarkKind::Resume, true);
+    bench.end_frame();
+    let [first, second] = &bench.intervals()[..] else {
+        panic!("there are two intervals");
+    };
+    let whole = &first.frames[0];
+    assert_eq!(
+        (whole.frames, whole.calls[0].calls, whole.calls[0].most),
+        (2, 6, 4)
+    );
+    let straddling = &second.straddling[0];
+    assert_eq!(
+        (straddling.began, straddling.frames.calls[0].most),
+        (30, 100)
+    );
+    assert_eq!((first.straddling.len(), second.frames[0].frames), (0, 0));
+}
+
+#[test]
+fn the_function_of_the_lowest_rank_ends_frames_in_place_of_the_programs_marks() {
+    let mut bench = Bench::new(false);
+    for function in [WAIT, SWAP, WAIT, SWAP, WAIT] {
+        bench.notice(function, 0, [0; 4], 0);
+        bench.end_frame();
+    }
+    assert_eq!(bench.intervals()[0].frames[0].ended_by, Some(SWAP as u32));
+    assert_eq!(bench.marks(|kind| matches!(kind, MarkKind::FrameEnd(_))), 3);
+}
+
+#[test]
+fn a_handle_leads_to_its_file_from_open_to_close() {
+    let mut bench = Bench::new(true);
+    bench.mark(MarkKind::Pause, true);
+    bench.notice(OPEN, 0, *b"Map\0", 7);
+    bench.mark(MarkKind::Resume, true);
+    bench.notice(READ, 7, [0; 4], 4);
+    bench.notice(READ, 7, [0; 4], 7);
+    bench.notice(READ, 7, [0; 4], u32::MAX);
+    // DOS has called itself.
+    (bench.notice(READ, 7, [0; 4], 99).returns).push(STUB.into());
+    bench.notice(CLOSE, 7, [0; 4], 1);
+    bench.notice(READ, 7, [0; 4], 1);
+    bench.notice(OPEN, 0, *b"mAP\0", 0);
+    let all = &bench.intervals()[0];
+    let [FileName { id: map, name }] = &all.files[..] else {
+        panic!("there is one file");
+    };
+    assert_eq!(name, "Map");
+    let rows = (all.file_calls.iter()).map(|it| (it.file, it.operation, it.calls, it.bytes));
+    let expected = [
+        (*map, FileOperation::Read, 2, 11),
+        (*map, FileOperation::Read, 1, 0),
+        (*map, FileOperation::Close, 1, 0),
+        (FileName::EARLIER, FileOperation::Read, 1, 1),
+        (*map, FileOperation::FailedOpen, 1, 0),
+    ];
+    assert_eq!(Vec::from_iter(rows), expected);
+    assert_eq!(all.file_calls[0].micros, 4);
+}

@@ -1,0 +1,156 @@
+//! Who is at a task's address, and which tasks are chosen.
+
+use hieronymus_capture::{Accounts, Costs, Counts, SeenTask};
+use hieronymus_recording::{Event, MarkKind, RuntimeAddress, StackId, TaskRole};
+
+use crate::world::{GAME, OTHER, OWN, World, command, plain, process};
+
+#[test]
+fn a_shell_is_a_new_task_for_each_command_and_a_process_may_rename_itself() {
+    let mut world = World::new();
+    let mut ids = Vec::new();
+    for (path, name) in [
+        ("C:List", "one"),
+        ("C:List", "two"),
+        ("Work:bin/gäme", "two"),
+    ] {
+        world.start(command(10, 0), path, GAME);
+        world.start(process(11, 0), name, GAME);
+        world.intake.refresh_tasks();
+        ids.push([world.id(10).0, world.id(11).0]);
+    }
+    assert_eq!(ids, [[0, 1], [0, 1], [2, 1]]);
+    let task = world.task(10);
+    assert_eq!([task.name, task.program], ["gäme", "Work:bin/gäme"]);
+}
+
+#[test]
+fn an_address_keeps_its_task_until_the_next_refresh() {
+    let mut world = World::new();
+    world.start(plain(10), "first", GAME);
+    let first = world.id(10);
+    world.start(plain(10), "second", GAME);
+    world.start(plain(11), "new", GAME);
+    assert_eq!(world.task(11).name, "new");
+    assert_eq!(world.id(10), first);
+    world.intake.refresh_tasks();
+    assert_eq!(world.task(10).name, "second");
+}
+
+#[test]
+fn a_name_that_is_paged_out_makes_no_new_task() {
+    let mut world = World::new();
+    world.start(plain(10), "worker", GAME);
+    world.intake.refresh_tasks();
+    let paged_out = SeenTask {
+        is_name_paged_out: true,
+        ..plain(10)
+    };
+    world.start(paged_out, "", GAME);
+    world.intake.refresh_tasks();
+    assert_eq!(world.task(10).name, "worker");
+}
+
+#[test]
+fn tasks_that_ended_unseen_share_one_id_which_no_later_task_inherits() {
+    let mut world = World::new();
+    assert_eq!(world.id(10), world.id(11));
+    assert_eq!(world.task(10).name, "?ended");
+    world.start(plain(10), "", GAME);
+    world.intake.refresh_tasks();
+    assert_eq!(world.task(10).name, "?unnamed");
+}
+
+#[test]
+fn our_processes_are_ours_but_not_the_command_that_we_run() {
+    let mut world = World::new();
+    world.start(command(OWN.main.0, 0), "hieronymus", OTHER);
+    world.intake.refresh_tasks();
+    world.start(process(10, OWN.main.0), "writer", OTHER);
+    world.start(command(11, OWN.main.0), "game", GAME);
+    world.start(plain(12), "idle.task", OTHER);
+    let roles = [OWN.main.0, 10, 11, 12].map(|address| world.task(address).role);
+    let ours = TaskRole::Profiler;
+    assert_eq!(roles, [ours, ours, TaskRole::Ordinary, TaskRole::Idle]);
+}
+
+#[test]
+fn children_and_plain_tasks_in_its_code_are_chosen_with_a_program() {
+    let mut world = World::new();
+    // The census lists a child before its parent.
+    world.start(process(12, 11), "grandchild", OTHER);
+    world.start(process(11, 10), "child", OTHER);
+    world.start(command(10, 0), "game", GAME);
+    world.start(plain(20), "mixer", GAME);
+    world.start(plain(21), "driver", OTHER);
+    world.start(command(22, 0), "other", OTHER);
+    let is_chosen = |world: &mut World, address| {
+        let id = world.id(address);
+        world.intake.is_chosen(id)
+    };
+    let chosen = [10, 11, 12, 20, 21, 22].map(|address| is_chosen(&mut world, address));
+    assert_eq!(chosen, [true, true, true, true, false, false]);
+    // Nobody tells of a plain task's end, so the stubs may not pass its address over.
+    let others = world.intake.chosen.others.iter().map(|task| task.address.0);
+    assert_eq!(Vec::from_iter(others), [22]);
+    assert!(world.intake.is_chosen_code(RuntimeAddress(GAME + 8)));
+    assert!(!world.intake.is_chosen_code(RuntimeAddress(OTHER + 8)));
+
+    world.end(11);
+    world.intake.refresh_tasks();
+    assert_eq!(world.intake.chosen.tasks.len(), 3);
+}
+
+#[test]
+fn a_shell_that_is_older_than_its_parents_command_is_no_child_of_that() {
+    let mut world = World::new();
+    world.start(command(10, 0), "NewShell", OTHER);
+    world.intake.refresh_tasks();
+    world.start(command(10, 0), "game", GAME);
+    world.start(command(11, 10), "other", OTHER);
+    world.intake.refresh_tasks();
+    world.start(command(12, 10), "helper", OTHER);
+    let game = world.id(10);
+    assert_eq!([11, 12].map(|it| world.task(it).parent), [None, Some(game)]);
+}
+
+#[test]
+fn our_own_samples_make_no_switch_and_count_as_our_cost() {
+    let mut world = World::new();
+    for (address, name) in [(1, "main"), (2, "collector"), (10, "a"), (11, "b")] {
+        world.start(plain(address), name, GAME);
+    }
+    [10, 1, 2, 10, 11].into_iter().for_each(|it| world.run(it));
+    let switches = [10, 11].map(|address| MarkKind::Switch(world.id(address)));
+    let marks = world.events().iter().filter_map(|event| match event {
+        Event::Mark(mark) if matches!(mark.kind, MarkKind::Switch(_)) => Some(mark.kind.clone()),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(marks), switches);
+    let has_stacks = world
+        .samples()
+        .into_iter()
+        .map(|it| it.stack != StackId::EMPTY);
+    assert_eq!(Vec::from_iter(has_stacks), [true, false, false, true, true]);
+
+    let mut accounts = Accounts::default();
+    let counts = |ticks, switches| Counts {
+        ticks,
+        switches,
+        ..Counts::default()
+    };
+    accounts.skip_to(counts(u32::MAX, u32::MAX - 1));
+    (accounts.busy, accounts.own_switches) = (300, 2);
+    let costs = Costs {
+        nanos_per_sample: 4000,
+        rate: Some(1000),
+    };
+    accounts.update(counts(4, 4), &world.intake, costs);
+    let status = accounts.status;
+    // Five interrupts, the collector's measured time, and the main process's one sample.
+    let cost = 5 * 4 + 300 + 1000;
+    assert_eq!(
+        (status.ticks, status.switches, status.own_cost),
+        (5, 4, cost)
+    );
+}
