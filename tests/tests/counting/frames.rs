@@ -29,7 +29,8 @@ fn a_public_function_ends_frames_and_each_has_its_calls() {
             ["61034", "622.6", "5660"],
             "{run}"
         );
-        run.prints("): 90, at 60.");
+        // The first frame begins at any phase of the blank, which moves the mean rate but not this.
+        run.prints("): 90, at ").prints("Median 16.7 ms");
     }
 }
 
