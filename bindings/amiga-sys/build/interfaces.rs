@@ -56,7 +56,8 @@ pub fn generate(code: &mut String, slots: &[Vec<String>], types: &Types) -> Resu
     Ok(())
 }
 
-/// `None` for a signature with `...` or a type that is not known.
+/// The Rust source of one slot's method; `None` for a signature with `...` or a type that is not
+/// known.
 fn method(name: &str, offset: &str, signature: &str, types: &Types) -> Option<String> {
     let (result, parameters) = signature.strip_suffix(')')?.split_once('(')?;
     let result = match result {

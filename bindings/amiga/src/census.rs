@@ -11,29 +11,30 @@ use crate::system::{Forbid, disabled, system};
 use crate::task::{self, Alive, State};
 use crate::text;
 
-/// Longer names are cut.
+/// The most bytes of a task's name that are copied.
 pub const LONGEST_NAME: usize = 255;
 
 /// A task as it was when the census was taken. It may have ended since.
 #[derive(Clone, Debug)]
 pub struct TaskInfo {
     pub address: u32,
-    /// 0 for a task that is no process.
+    /// `pr_ProcessID`; 0 for a task that is no process.
     pub process_id: u32,
-    /// 0 if it is not known.
+    /// The parent's process id; 0 if it is not known.
     pub parent_id: u32,
     pub priority: i8,
     pub state: State,
     /// The signals that would wake it, if it is waiting.
     pub awaited: Signals,
     pub stack: Range<u32>,
-    /// As it was when the task last gave up the CPU, or later.
+    /// r1 as it was when the task last gave up the CPU, or later.
     pub stack_pointer: u32,
-    /// Whether it is a shell, with or without a command.
+    /// Whether the task is a shell, with or without a command.
     pub is_shell: bool,
-    /// Whether it is a shell that runs a command. Its name is then the command's, as it was typed.
+    /// Whether the task is a shell that runs a command. Its name is then the command's, as it was
+    /// typed.
     pub is_command: bool,
-    /// Its name is then empty.
+    /// Whether the name could not be read without a page fault, and so is given as empty.
     pub is_name_paged_out: bool,
     name: Range<usize>,
 }
@@ -48,7 +49,7 @@ pub struct Census {
 }
 
 impl Census {
-    /// One that also finds crashed and suspended processes.
+    /// A census that also finds crashed and suspended processes.
     pub fn with_stopped() -> Self {
         Self {
             stopped_too: true,
@@ -109,7 +110,7 @@ impl Census {
         count
     }
 
-    /// Returns whether there was room for all the names.
+    /// Copies the tasks that have been listed. Returns whether there was room for all the names.
     fn copy(&mut self, alone: &Forbid, paging: Paging) -> bool {
         self.tasks.clear();
         self.names.clear();

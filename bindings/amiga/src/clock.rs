@@ -50,7 +50,7 @@ impl Clock {
         }
     }
 
-    /// In ticks.
+    /// The present, in ticks of the time base.
     #[inline(always)]
     pub fn now(&self) -> u64 {
         self.time_base.read()

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub struct Registers {
     pub pc: u32,
     pub lr: u32,
-    /// These two hold the return address for a moment in some functions.
+    /// r0 and r12 hold the return address for a moment in some functions.
     pub r0: u32,
     pub r12: u32,
     pub sp: u32,
@@ -38,7 +38,7 @@ impl Registers {
     }
 }
 
-/// The first kernel with all that is used here; older than AmigaOS 4.1 Update 6.
+/// The first kernel version that has every call used here. It is older than AmigaOS 4.1 Update 6.
 pub const OLDEST_KERNEL: (u16, u16) = (53, 41);
 
 /// The interface. Any task may use it.

@@ -6,7 +6,7 @@ use amiga_sys as sys;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HardwareEvent {
     pub name: &'static str,
-    /// Its `PMCI_` number.
+    /// The event's `PMCI_` number.
     pub item: u32,
 }
 
@@ -35,14 +35,14 @@ impl HardwareEvent {
         Self { name, item }
     }
 
-    /// In any letter case.
+    /// The event of this name, in any letter case.
     pub fn named(name: &[u8]) -> Option<&'static Self> {
         let all: &[Self] = &Self::ALL;
         all.iter()
             .find(|event| event.name.as_bytes().eq_ignore_ascii_case(name))
     }
 
-    /// By its `PMCI_` number.
+    /// The event with this `PMCI_` number.
     pub fn of(item: u32) -> Option<&'static Self> {
         let all: &[Self] = &Self::ALL;
         all.iter().find(|event| event.item == item)

@@ -22,8 +22,8 @@ pub struct Hotkey {
 }
 
 impl Hotkey {
-    /// `key` is a description such as `ctrl alt p`; `None` if the system makes no sense of it.
-    /// Exchange shows `purpose`. No other program sees the key while this lives.
+    /// Claims a key. `key` is a description such as `ctrl alt p`; `None` if the system makes no
+    /// sense of it. Exchange shows `purpose`. No other program sees the key while this lives.
     pub fn new(key: &str, purpose: &str) -> Result<Option<Self>> {
         let (key, purpose, port) = (text::c_string(key), text::c_string(purpose), Port::new()?);
         if key.is_empty() {

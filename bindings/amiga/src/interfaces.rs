@@ -14,7 +14,7 @@ use crate::system::{Forbid, exec, system};
 use crate::task::nodes;
 use crate::text;
 
-/// No module has more slots in all its interfaces; further ones are left out.
+/// The most slots that are read of one module's interfaces. No known module has more.
 const MOST_SLOTS: usize = 4096;
 const MOST_TABLES: usize = 16;
 const LONGEST_NAME: usize = 64;
@@ -27,7 +27,7 @@ pub struct Table {
     pub library: String,
     pub name: String,
     pub interface: Listed,
-    /// Its `IFLF_` flags, and how often its library is open.
+    /// The interface's `IFLF_` flags, and how often its library is open.
     pub flags: u32,
     pub openers: u16,
     /// Each slot that is not null: its distance from the interface pointer, and what it holds.
@@ -110,7 +110,7 @@ unsafe fn slot(data: *const InterfaceData, position: u32) -> u32 {
     unsafe { data.byte_add(position as usize).cast::<u32>().read() }
 }
 
-/// Returns `false` if the interface is protected.
+/// Changes one slot through `SetMethod`. Returns `false` if the interface is protected.
 unsafe fn set_slot(data: *const InterfaceData, position: u32, new: u32) -> bool {
     // SAFETY: passed on to the caller.
     let old = unsafe { exec().SetMethod(data.cast_mut().cast(), position as i32, new as _) };

@@ -27,7 +27,8 @@ pub struct KickstartModule {
     pub name: PathBytes,
     /// Where its code starts. The kernel tells that of every module but itself.
     pub start: Option<u32>,
-    /// From its start, or else from that of the page that was asked for, to the end of that page.
+    /// The code from the module's start, or else from the start of the page that was asked for, to
+    /// the end of that page.
     pub words: &'static [u32],
 }
 
@@ -72,7 +73,7 @@ pub fn find(debugger: &Debugger, address: u32) -> Option<Kickstart> {
 /// Reads Kickstart code word by word, whether or not DOS tracks it.
 #[derive(Default)]
 pub struct KickstartCode {
-    /// The last page in which such a module was found.
+    /// The last page in which Kickstart code was found, which need not be asked about again.
     page: Option<u32>,
 }
 

@@ -46,7 +46,7 @@ pub struct KeptLibrary {
 }
 
 impl KeptLibrary {
-    /// `None` if it does not open.
+    /// Opens a library; `None` if that fails.
     pub fn open(name: &CStr) -> Option<Self> {
         open(name, 0).map(|(_, held)| Self { _held: held })
     }
@@ -86,7 +86,7 @@ impl<I: From<NonNull<amiga_sys::Interface>>> Library<I> {
         })
     }
 
-    /// Its version and revision.
+    /// The library's version and revision.
     pub fn version(&self) -> (u16, u16) {
         // SAFETY: the library is open.
         let base = unsafe { self.base.as_ref() };

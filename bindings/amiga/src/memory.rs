@@ -164,7 +164,7 @@ unsafe fn unlock(sections: &[(*mut c_void, u32)]) {
 pub(crate) struct LockedStack((*mut c_void, u32));
 
 impl LockedStack {
-    /// It takes no more than the program asks for, however large the shell's stack is.
+    /// Locks as much of the stack as the program asks for, however large the shell's stack is.
     pub(crate) fn new() -> Option<Self> {
         const MOST_BYTES: u32 = 256 * 1024;
         // SAFETY: the running task is alive.

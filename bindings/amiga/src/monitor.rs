@@ -59,7 +59,7 @@ impl Resource {
         Ok(Self(PerformanceMonitorIFace(interface)))
     }
 
-    /// For a handler, which sets its counter again through it.
+    /// The interface itself, through which a handler sets its counter again.
     #[inline(always)]
     pub fn raw(self) -> PerformanceMonitorIFace {
         self.0
@@ -144,7 +144,8 @@ impl Deref for Claim {
 }
 
 impl Claim {
-    /// Only while the counters are frozen. Returns whether that counter can count that event.
+    /// Gives a counter its value and its event, while the counters are frozen. Returns whether that
+    /// counter can count that event.
     pub fn set(&self, counter: u32, value: u32, event: u32) -> bool {
         // SAFETY: the monitor is ours.
         unsafe { supervisor(|| self.raw().CounterControl(counter, value as i32, event) != 0) }
@@ -240,7 +241,7 @@ impl Claim {
 
 /// A [`Claim`] that is released when it is dropped, or after a panic.
 pub struct Monitor {
-    /// It comes first, and so is removed first.
+    /// The interrupt handler. It is the first field so that it is removed first.
     handler: Option<(Held, SysObject<Interrupt>)>,
     claim: Claim,
     _held: Held,
@@ -255,7 +256,7 @@ impl Deref for Monitor {
 }
 
 impl Monitor {
-    /// The counters start frozen.
+    /// Claims the monitor, with its counters frozen.
     pub fn obtain() -> Result<Self, Unavailable> {
         // SAFETY: the ledger releases it once, after the vectors, which have a higher order.
         unsafe {

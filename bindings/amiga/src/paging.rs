@@ -32,7 +32,8 @@ pub enum Paging {
 }
 
 impl Paging {
-    /// The first call asks DOS, and so must come from a process that may wait.
+    /// Whether this machine pages. The first call asks DOS, and so must come from a process that
+    /// may wait.
     pub fn get() -> Self {
         if FOUND.load(Relaxed) == NOT_ASKED {
             let found = match swap::may_page().then(mmu) {

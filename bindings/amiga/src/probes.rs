@@ -29,7 +29,7 @@ pub struct TimerInterrupt {
     pub late: [u64; 2],
 }
 
-/// Times are the low words of the time base.
+/// What the probing handler notes. Times are the low words of the time base.
 struct Observer {
     clock: Clock,
     task: u32,
@@ -110,7 +110,7 @@ pub struct TrackedRange {
     pub segment_number: i32,
     /// The tracked start less the true one.
     pub start_skew: i32,
-    /// The same for the end, if DOS tells the size.
+    /// The tracked end less the true one, if DOS tells the size.
     pub end_skew: Option<i32>,
 }
 
@@ -147,7 +147,7 @@ pub fn tracked_segments() -> [u32; 3] {
     counts
 }
 
-/// `visit` must not wait or allocate.
+/// Shows to `visit` what DOS tracks at `address`. `visit` must not wait or allocate.
 fn each_tracked(address: u32, visit: &mut dyn FnMut(*const FindTrackedAddressMsg)) {
     let mut body = |message: *mut c_void| {
         visit(message.cast());

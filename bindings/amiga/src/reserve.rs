@@ -43,7 +43,7 @@ fn layout(bytes: u32) -> Option<Layout> {
     Layout::from_size_align(bytes as usize, 4).ok()
 }
 
-/// Null if there is no room.
+/// Takes a block from the reserve; null if there is no room.
 #[cold]
 pub fn take(bytes: u32) -> *mut c_void {
     let block = BLOCKS.with(|blocks| blocks.as_mut()?.allocate_first_fit(layout(bytes)?).ok());

@@ -31,7 +31,7 @@ impl Signals {
         Self::from_bits_retain(unsafe { exec().Wait(self.bits()) })
     }
 
-    /// Returns, and clears, those of these that have come.
+    /// Returns, and clears, those of these signals that have come.
     pub fn take(self) -> Self {
         // SAFETY: changes only this task's signals.
         self & Self::from_bits_retain(unsafe { exec().SetSignal(0, self.bits()) })
@@ -134,7 +134,8 @@ impl Handshake {
         !self.asker.load(Relaxed).is_null()
     }
 
-    /// Only once it `is_asked`.
+    /// Tells the task that has asked that we have stopped. It may be called only once `is_asked`
+    /// holds.
     #[inline(always)]
     pub fn answer(&self, system: System) {
         self.done.store(true, Relaxed);

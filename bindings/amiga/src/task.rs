@@ -26,12 +26,13 @@ pub enum State {
     Waiting,
     Suspended,
     Crashed,
-    /// It is being added or removed, or handles an exception.
+    /// The task is being added or removed, or handles an exception.
     Changing,
 }
 
 impl State {
-    /// Such a task may be in no public list of exec's.
+    /// Whether the task has crashed or is suspended. Such a task may be in no public list of
+    /// exec's.
     pub fn is_stopped(self) -> bool {
         matches!(self, Self::Crashed | Self::Suspended)
     }
@@ -127,7 +128,8 @@ pub fn process_exists(id: u32) -> bool {
 /// What a process runs.
 #[derive(Clone, Copy, Default)]
 pub struct Program {
-    /// It was started from a file of its own, as Workbench does, and so has that file's name.
+    /// Whether the process was started from a file of its own, as Workbench does, and so has that
+    /// file's name.
     pub has_own_file: bool,
     pub is_68k: bool,
     /// The address of its first section, if DOS tells it.
@@ -195,7 +197,7 @@ impl<'a> Alive<'a> {
         (u32::from(kind) == NT_PROCESS).then_some(self.0.cast())
     }
 
-    /// 0 for a task that is no process.
+    /// `pr_ProcessID`; 0 for a task that is no process.
     pub(crate) fn process_id(self) -> u32 {
         // SAFETY: the process is alive.
         (self.process()).map_or(0, |process| unsafe { (*process).pr_ProcessID })

@@ -122,7 +122,7 @@ impl Process {
         unsafe { signal_if_alive(self.task, self.port.as_ptr(), signals) }
     }
 
-    /// Comes when the process has something to tell, or has ended.
+    /// The signal that comes when the process has something to tell, or has ended.
     pub fn signals(&self) -> Signals {
         self.port.signals()
     }

@@ -186,7 +186,7 @@ pub struct Ticker<T> {
 }
 
 impl<T> SoftTimer<T> {
-    /// The first tick comes after `micros`, which are less than a million.
+    /// Starts the ticks. The first comes after `micros`, which must be less than a million.
     ///
     /// # Safety
     /// `data` and the handler's code must be locked, and stay so while the result lives.
@@ -230,7 +230,8 @@ impl<T> SoftTimer<T> {
         }
     }
 
-    /// After a bare `AbortIO` the handler would send the request again, so it is asked first.
+    /// Ends the ticks. After a bare `AbortIO` the handler would send the request again, so it is
+    /// first asked to stop.
     unsafe fn stop([stop, request, _]: [u32; 3]) {
         // SAFETY: both are still held, and aborting a request that has come back does nothing.
         unsafe { (*(stop as *const Handshake)).ask(|| exec().AbortIO(request as *mut _)) }

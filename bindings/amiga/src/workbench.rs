@@ -17,7 +17,7 @@ use crate::{Result, text};
 pub struct Startup(NonNull<WBStartup>);
 
 impl Startup {
-    /// `None` in a shell.
+    /// Takes Workbench's message; `None` if a shell has started the program.
     ///
     /// # Safety
     /// Call it once, from the program's first process, before DOS has used that process's port.
@@ -44,8 +44,8 @@ impl Startup {
         }
     }
 
-    /// Those of the icons that were opened with the program, the last first, and then its own.
-    /// An icon that is missing has none.
+    /// The tool types of the icons that were opened with the program, the last icon first, and then
+    /// the program's own. An icon that is missing has none.
     pub fn tool_types(&self) -> Result<Vec<String>> {
         let mut all = Vec::new();
         // SAFETY: the message and its locks are ours until it is replied. The current directory is

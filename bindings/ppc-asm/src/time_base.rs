@@ -38,7 +38,7 @@ impl TimeBase {
         Self { classic }
     }
 
-    /// Whether it is read by `mftb`.
+    /// Whether the time base is read by `mftb`.
     pub fn is_classic(self) -> bool {
         self.classic
     }

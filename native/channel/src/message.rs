@@ -35,7 +35,7 @@ pub enum Message {
 /// # Safety
 /// Any words must be a valid value, and its size must be a multiple of four bytes.
 pub(crate) unsafe trait Plain: Copy {
-    /// Its words, without the zeros at the end, which are most of a short text.
+    /// The value's words, without the zeros at the end, which are most of a short text.
     fn words(&self) -> &[u32] {
         // SAFETY: the trait promises that they are all initialised.
         let all: &[u32] = unsafe {
@@ -62,7 +62,7 @@ pub(crate) unsafe trait Plain: Copy {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Mark {
-    /// For a new table it is when that was made, which also identifies the table.
+    /// When it happened. A new table's time also identifies that table.
     pub time: u64,
     pub kind: Kind,
     /// The address of the task.

@@ -16,7 +16,7 @@ pub type Report = unsafe extern "C" fn(&Reporter, &Forbid, u64, u64) -> bool;
 
 #[repr(C)]
 pub struct Reporter {
-    /// Only its name is used.
+    /// Lets a profiler find this by name. Nobody obtains it.
     semaphore: UnsafeCell<SignalSemaphore>,
     report: Report,
 }

@@ -28,7 +28,7 @@ const LENGTH_BITS: u32 = 16;
 
 #[repr(C)]
 struct Ring {
-    /// Only its name is used.
+    /// Lets the library find this by name. Nobody obtains it.
     semaphore: UnsafeCell<SignalSemaphore>,
     reader: *mut Task,
     signals: u32,

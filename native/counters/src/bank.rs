@@ -26,7 +26,7 @@ impl From<Unavailable> for OpenError {
 
 /// A set of events that is being counted, or none. One task at a time may use it.
 pub struct Bank {
-    /// These two change only while no handler is installed.
+    /// This field and the next change only while no handler is installed.
     claim: UnsafeCell<Option<Claim>>,
     set: Cell<EventSet>,
     /// The conditions that freeze the counters while they are started.
@@ -80,7 +80,7 @@ impl Bank {
         Ok(())
     }
 
-    /// `None` while it is closed.
+    /// Our hold on the monitor; `None` while the bank is closed.
     pub fn claim(&self) -> Option<&Claim> {
         // SAFETY: only `open` and `close` write it, and their callers hold no reference.
         unsafe { (*self.claim.get()).as_ref() }

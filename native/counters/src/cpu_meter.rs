@@ -35,8 +35,8 @@ pub struct CpuMeter {
 }
 
 impl CpuMeter {
-    /// It will sample once in `period` microseconds on average, at instants that no loop can keep
-    /// in step with.
+    /// A meter that will sample once in `period` microseconds on average, at instants that no loop
+    /// can keep in step with.
     pub fn new(period: u32) -> amiga::Result<Self> {
         let new_task = Signal::new()?;
         let state = Locked::new(MeterState {
@@ -80,14 +80,14 @@ impl CpuMeter {
         }
     }
 
-    /// Returns how many samples have found a chosen task, and how many there were.
+    /// Stops sampling. Returns how many samples have found a chosen task, and how many there were.
     pub fn stop(&mut self) -> (u64, u64) {
         self.timer = None;
         (self.state.hits.get(), self.state.samples.get())
     }
 }
 
-/// For a word with one writer, which needs no reservation.
+/// Stores a value and returns the old one. The word has one writer, and so needs no reservation.
 #[inline(always)]
 fn replace(word: &AtomicU32, value: u32) -> u32 {
     let old = word.load(Relaxed);

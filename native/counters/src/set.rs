@@ -3,7 +3,8 @@
 use amiga::event::HardwareEvent;
 use amiga::monitor::Resource;
 
-/// No CPU of an Amiga has more counters. The library's C header states it too.
+/// The most events that are counted at once. No CPU of an Amiga has more counters. The library's C
+/// header states it too.
 pub const MOST_EVENTS: usize = 8;
 
 /// A count for each event of a set, in its order.
@@ -27,7 +28,7 @@ pub enum AddError {
 /// Events that this machine can count at once. Zeroed memory is the empty set.
 #[derive(Clone, Copy, Default)]
 pub struct EventSet {
-    /// Each is a `PMCI_` item and its counter. The unused ones come last, and have counter 0.
+    /// Each event's `PMCI_` item and its counter. The unused entries come last, and have counter 0.
     assignments: [(u8, u8); MOST_EVENTS],
 }
 

@@ -18,7 +18,7 @@ use crate::text::text;
 use crate::writer::{Writer, with_dos};
 use crate::{print, profilers, slow};
 
-/// In the order of `include/hieronymus.xml`, to which new ones are only ever added at the end.
+/// The methods, in the order of `include/hieronymus.xml`. New ones are only ever added at the end.
 pub const METHODS: [Word; 17] = [
     begin_zone_copy as Word,
     reset_zones as Word,
@@ -39,7 +39,7 @@ pub const METHODS: [Word; 17] = [
     error_text as Word,
 ];
 
-/// Longer than any list of event names that fits the counters.
+/// How much of a list of event names is read. No list that fits the counters is as long.
 const MAX_LIST_BYTES: usize = 1024;
 
 /// `struct HieroZone`.

@@ -27,7 +27,7 @@ struct Methods {
 /// The events that an empty zone causes.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
-    /// By its entry and its exit together.
+    /// The events of its entry and its exit together.
     pub pair: Counts,
     /// The part of `pair` that falls inside the zone.
     pub inner: Counts,

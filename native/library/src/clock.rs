@@ -7,7 +7,7 @@ use amiga::system::{Forbid, exec, system};
 use amiga_sys::{EClockVal, GCIT_TimeBaseSpeed, TimerIFace};
 use ppc_asm::TimeBase;
 
-/// It is kept in a library base, which is aligned to four bytes only.
+/// The time base and its speed. It is packed because a library base is aligned to four bytes only.
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
 pub struct Clock {

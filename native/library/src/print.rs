@@ -104,7 +104,7 @@ pub fn csv(program: &Program, out: &mut Writer) {
     }
 }
 
-/// Such as `frame/draw`.
+/// Writes a zone's path, such as `frame/draw`.
 fn path(zone: &Zone, out: &mut Writer) {
     for depth in 1..=zone.depth {
         let mut outwards = core::iter::successors(Some(zone), |zone| zone.parent.get());

@@ -14,7 +14,7 @@ use crate::program::Program;
 use crate::table::{Table, Zone, chain};
 use crate::text::Text;
 
-/// More than the stack that sending takes.
+/// How much of the caller's stack is paged in before sending, which uses less.
 const STACK_BYTES: usize = 1024;
 
 /// Sends a mark that has no text.
@@ -32,7 +32,7 @@ pub fn label(base: &Base, text: Text) {
     });
 }
 
-/// For a program whose zones are about to be freed.
+/// Reports the zones of a program that is about to free them.
 pub fn report_last_zones(base: &Base) {
     after_all_zones(base, &mut |_, _, _| ());
 }

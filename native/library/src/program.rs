@@ -18,7 +18,7 @@ pub struct Program {
     pub clock: Clock,
     /// Matches no task. The base points here until the program's first zone.
     pub closed_guard: FastPathGuard,
-    /// The oldest first.
+    /// One table for each task that has used zones, the oldest first.
     tables: Link<Table>,
     pub counting: Counting,
 }

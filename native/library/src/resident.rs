@@ -92,7 +92,7 @@ const fn interface(name: &'static CStr, vectors: Word) -> Words<[Word; 8]> {
 #[repr(C)]
 struct MainVectors([Word; 4], [Word; 2], [Word; api::METHODS.len()], Word);
 
-/// For CPUs that read the time base with `mftb`, and for the others.
+/// The slots of `main`: for CPUs that read the time base with `mftb`, and then for the others.
 static CLASSIC_VECTORS: Words<MainVectors> = main_vectors(fast::WITH_MFTB);
 static MAIN_VECTORS: Words<MainVectors> = main_vectors(fast::WITH_MFSPR);
 

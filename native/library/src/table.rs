@@ -20,7 +20,7 @@ pub const MAX_DEPTH: usize = 64;
 const MAX_ZONES: u32 = 4096;
 pub const CACHE_BITS: u32 = 9;
 
-/// `'static` here means until the program closes the library.
+/// A link in a list or tree. `'static` here means until the program closes the library.
 pub type Link<T> = Cell<Option<&'static T>>;
 
 /// The items of a list. It reads an item's link before it yields the item.
@@ -84,7 +84,7 @@ impl Zone {
         (self.first_child.get()).or_else(|| outwards.find_map(|zone| zone.next.get()))
     }
 
-    /// For when the counters are opened anew, perhaps with other events.
+    /// Sets the counts to zero, for when the counters are opened anew, perhaps with other events.
     pub fn forget_counts(&self) {
         self.counts.take();
         self.since_reset.counts_before.take();
@@ -111,7 +111,8 @@ impl Zone {
 #[repr(C)]
 pub struct Table {
     pub guard: FastPathGuard,
-    /// 0 for a plain task. It tells a process from an earlier one at the same address.
+    /// The task's `pr_ProcessID`, which tells it from an earlier one at the same address; 0 for a
+    /// plain task.
     pub process_id: u32,
     /// The innermost open zone, or the root.
     pub current: Link<Zone>,
@@ -136,12 +137,12 @@ pub struct Table {
     pub skipped: Cell<u32>,
     /// How many calls have been skipped since the last reset.
     pub unmeasured: Cell<u64>,
-    /// Exits with no zone open.
+    /// How many exits have come with no zone open.
     pub unmatched_exits: Cell<u64>,
 }
 
 impl Table {
-    /// For the calling task.
+    /// Makes the calling task's table.
     pub fn new(process_id: u32, name: Text, now: u64) -> Option<&'static Self> {
         // SAFETY: zeros are a table with no zones, once its links point to its root.
         let table = unsafe { memory::zeroed::<Self>() }?;
@@ -183,7 +184,7 @@ impl Table {
         iter::successors(self.root.following(), |zone| zone.following())
     }
 
-    /// The innermost first.
+    /// The zones that have been entered and not left, the innermost first.
     pub fn open_zones(&self) -> impl Iterator<Item = &'static Zone> + use<> {
         chain(&self.current, |zone| &zone.parent).take_while(|zone| zone.depth != 0)
     }

@@ -58,7 +58,7 @@ impl Window {
         zone.calls.get().saturating_sub(self.calls_before.get())
     }
 
-    /// The ticks of those calls.
+    /// The ticks of the calls that have ended in the window.
     pub fn total(&self, zone: &Zone) -> u64 {
         zone.total.get().saturating_sub(self.total_before.get())
     }
@@ -71,7 +71,7 @@ impl Window {
 
 /// What a zone has done since it was last reported to the profilers.
 pub struct Unreported {
-    /// Its extremes leave out the straddling call.
+    /// The figures since the last report. Their extremes leave out the straddling call.
     pub window: Window,
     /// When the zone was last reported.
     pub since: Cell<u64>,

@@ -18,7 +18,8 @@ use crate::shell::Shell;
 
 /// One item of a `ReadArgs` template, with its help.
 pub struct Keyword {
-    /// Such as `DURATION/K`. Numbers are taken as text, so that a bad one can be named.
+    /// The keyword as `ReadArgs` takes it, such as `DURATION/K`. Numbers are taken as text, so that
+    /// a bad one can be named.
     pub template: &'static str,
     pub example: &'static str,
     pub help: Msg,

@@ -65,7 +65,7 @@ fn is_patchable(flags: u32) -> bool {
 
 /// One library's public functions.
 struct Library {
-    /// Its name, as the user gave it.
+    /// The library's name, as the user gave it.
     given: String,
     functions: Vec<Candidate>,
     /// Other programs may have clones of its interfaces already.
@@ -80,7 +80,8 @@ struct Planner<'a> {
     kept: Vec<KeptLibrary>,
 }
 
-/// `None` if nothing is to be counted. The libraries should stay open while they are patched.
+/// Finds the slots to patch; `None` if nothing is to be counted. The libraries should stay open
+/// while they are patched.
 pub fn plan(
     shell: &Shell,
     arguments: &Arguments,

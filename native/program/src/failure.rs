@@ -30,8 +30,8 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
-    /// For an error from a file or a command, which `text` explains. A lack of memory or of another
-    /// resource gets its own message instead.
+    /// The failure for an error from a file or a command, which `text` explains. A lack of memory
+    /// or of another resource gets its own message instead.
     pub fn from_input(error: Error, text: String) -> Self {
         match error {
             Error::Dos(code) if code == ERROR_NO_FREE_STORE as i32 => Self::System(Error::Memory),

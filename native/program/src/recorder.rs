@@ -18,13 +18,15 @@ use crate::output_file::OutputFile;
 use crate::shell::Shell;
 use crate::{naming, sources};
 
-/// Above the programs that are profiled, so that the batches are taken and Ctrl-C is heard.
+/// The main process's priority while sampling. It is above the programs that are profiled, so that
+/// the batches are taken and Ctrl-C is heard.
 pub const PRIORITY: i8 = 5;
 
 pub const SAMPLES: Keyword = Keyword::new("SAMPLES/K", "SAMPLES=5000", Msg::HelpSamples);
 pub const DEPTH: Keyword = Keyword::new("DEPTH/K", "DEPTH=200", Msg::HelpDepth);
 
-/// Beyond so many bytes the oldest are summed, which bounds both memory and the wait for the report.
+/// How many bytes of the recording may wait to be summed. This bounds both memory and the wait for
+/// the report.
 const MOST_UNSUMMED: usize = 768 * 1024;
 
 pub fn rate(arguments: &Arguments) -> Outcome<u32> {
@@ -41,7 +43,7 @@ pub fn decode(decoder: &mut Decoder, bytes: &[u8], sink: &mut dyn Sink) {
     assert!(decoded.is_ok(), "our own recording cannot be read");
 }
 
-/// As chunks that go on with a recording.
+/// Encodes one event as chunks that go on with a recording.
 fn encode(event: &Event) -> Vec<u8> {
     let mut encoder = Encoder::continuing();
     encoder.add(event);
@@ -104,8 +106,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Only in the first seconds of sampling, while the recording is still all there. A destination
-    /// that fails costs only itself.
+    /// Also writes the recording to a destination. That is possible only in the first seconds of
+    /// sampling, while the recording is still all there. A destination that fails costs only
+    /// itself.
     pub fn send_to(&mut self, destination: Destination) {
         if let Some(mut outlet) = Outlet::open(self.shell, destination, PRIORITY) {
             self.unsummed.iter().for_each(|bytes| outlet.add(bytes));

@@ -11,7 +11,8 @@ pub fn tell(shell: &Shell, message: &str) {
     ask(message, &text!(shell, TopOk));
 }
 
-/// `answers` are separated by `|`. Returns whether another than the last was given.
+/// Shows a question with `answers` that are separated by `|`. Returns whether another than the last
+/// was given.
 pub fn ask(question: &str, answers: &str) -> bool {
     let mut body = text::c_string(question).into_bytes_with_nul();
     gui::ask(wrap(&mut body), &text::c_string(answers))

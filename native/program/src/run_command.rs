@@ -27,7 +27,7 @@ pub struct RunCommand<'a> {
 
 /// How a command has gone wrong.
 pub enum Trouble {
-    /// Its return code is 10 or more, which would end a script.
+    /// The command's return code is 10 or more, which would end a script.
     Failed(Exit),
     /// Any other return code but 0. To AmigaDOS it is a warning, but ported programs fail with 1.
     Returned(i32),
@@ -53,7 +53,7 @@ impl<'a> RunCommand<'a> {
         Ok(Self { shell, line, child })
     }
 
-    /// Whether it has ended or crashed. No signal announces a crash, so ask now and then.
+    /// Whether the command has ended or crashed. No signal announces a crash, so ask now and then.
     pub fn is_over(&self) -> bool {
         self.child.status() != Status::Running
     }
@@ -107,7 +107,7 @@ impl<'a> RunCommand<'a> {
     }
 }
 
-/// Such as ``game has crashed in game`draw < game`main.``
+/// Says where a process has crashed, as in ``game has crashed in game`draw < game`main.``
 fn describe_crash(shell: &Shell, process_id: u32) -> Option<String> {
     let options = Options::default();
     let (states, profile) =

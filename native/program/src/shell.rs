@@ -92,7 +92,8 @@ impl Shell {
         self.breaks() >= 2
     }
 
-    /// For a command that has no report to ask for: any Ctrl-C abandons it, an earlier one too.
+    /// Has any Ctrl-C abandon the work, an earlier one too. It is for a command that has no report
+    /// to ask for.
     pub fn abandon_at_any_break(&self) {
         self.breaks.set(self.breaks() + 1);
     }

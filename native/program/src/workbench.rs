@@ -16,7 +16,7 @@ use crate::shell::Shell;
 /// The values that turn a switch off, as leaving it out does.
 const OFF: [&str; 4] = ["no", "false", "off", "0"];
 
-/// Returns the return code.
+/// Runs the program as Workbench has started it, and gives its return code.
 pub fn main(startup: &Startup) -> i32 {
     let line = command_line(startup);
     let prints = |line: &String| {

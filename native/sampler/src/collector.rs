@@ -46,7 +46,7 @@ pub struct Surroundings {
     pub machine: String,
 }
 
-/// `Err` if sampling ends.
+/// The outcome of a piece of the collector's work: `Err` if sampling ends.
 type Step = Result<(), End>;
 
 /// The sampler comes first, so that its interrupts go first.
@@ -395,7 +395,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Returns the last batch.
+    /// Stops sampling, and returns the last batch.
     fn finish(mut self) -> Batch {
         self.sampler.stop();
         let time = self.intake.now();

@@ -22,7 +22,7 @@ pub enum Command {
 
 /// The next part of the recording, and how things stand at its end.
 pub struct Batch {
-    /// Whole chunks.
+    /// Whole chunks of the recording.
     pub bytes: Vec<u8>,
     pub status: Status,
     pub source: Source,
@@ -32,7 +32,7 @@ pub struct Batch {
 pub struct Mailbox {
     pub opened: Option<Result<Attempts, StartError>>,
     pub commands: Deque<Command, 16>,
-    /// The last place is kept for the last batch.
+    /// The batches that the main process has not taken. One place is kept for the last batch.
     pub batches: Deque<Batch, 4>,
     pub end: Option<End>,
     pub listens: bool,

@@ -44,7 +44,7 @@ struct Present {
 
 pub struct Listener {
     clock: Clock,
-    /// `None` if the library is not listened to.
+    /// The library's messages; `None` if it is not listened to.
     ring: Option<Receiver>,
     counting: Option<Counting>,
     intervals: Intervals,
@@ -53,7 +53,7 @@ pub struct Listener {
     at_present: Vec<u32>,
 }
 
-/// `None` if there are no stubs. The order is that of `Block::counters`.
+/// Names the values of `Block::counters`; `None` if there are no stubs, and so no values.
 fn reading(values: &[u32]) -> Option<Reading<'_>> {
     let (&[notices, lost], sites) = values.split_first_chunk()?;
     Some(Reading {
@@ -64,7 +64,7 @@ fn reading(values: &[u32]) -> Option<Reading<'_>> {
 }
 
 impl Listener {
-    /// Patches nothing yet.
+    /// Claims the stubs if there is a plan, but patches nothing yet.
     pub fn new(clock: Clock, plan: Option<CountingPlan>) -> Result<Self, StartError> {
         let mut listener = Self {
             clock,
@@ -122,7 +122,7 @@ impl Listener {
         ring.unwrap_or_default() | stubs.unwrap_or_default()
     }
 
-    /// For when tasks or modules may have come and gone. The calls so far must have been read.
+    /// Follows tasks and modules that may have come and gone. The calls so far must have been read.
     pub fn refresh(&mut self, intake: &Intake) {
         self.intervals
             .calls

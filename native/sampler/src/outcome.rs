@@ -10,9 +10,9 @@ pub enum Refusal {
     Absent,
     /// Another program is using the performance monitor.
     Busy,
-    /// It makes no samples.
+    /// The source makes no samples.
     Silent,
-    /// Its samples do not show where the CPU really was.
+    /// The source's samples do not show where the CPU really was.
     Wrong,
     /// This CPU cannot count the event.
     NoSuchEvent,

@@ -13,7 +13,8 @@ const SAMPLES: u32 = 10;
 const LONGEST_MICROS: u32 = 60_000;
 /// Enough that nearly all the time is spent inside the loop.
 const ROUNDS: u32 = 250;
-/// So many samples land on the first of the loop's eight instructions by chance once in 260,000.
+/// How many samples on the first of the loop's eight instructions show that interrupts come only
+/// between blocks. By chance that happens once in 260,000.
 const ALIGNED_SAMPLES: u32 = 6;
 
 /// Tries `sources` in order, until one works. With an `event`, it must be able to count that.

@@ -35,7 +35,8 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// For the collector, which its interrupts then wake.
+    /// Makes the rings and the sampler task. The interrupts will wake the calling task, which is
+    /// the collector.
     pub fn new(settings: &Settings, clock: Clock, debugger: &Debugger) -> amiga::Result<Self> {
         let wake = Signal::new()?;
         // At least half a second of samples fit, which outlasts all but a very long `Forbid()`.
@@ -90,7 +91,7 @@ impl Sampler {
         self.shared.clock
     }
 
-    /// Comes when the records should be drained at once.
+    /// The signal that comes when the records should be drained at once.
     pub fn signals(&self) -> Signals {
         self.wake.signals()
     }
@@ -100,7 +101,8 @@ impl Sampler {
         self.task.task() as u32
     }
 
-    /// For one sample in each `stride` slots of `rate` a second. One takes about `nanos`.
+    /// The pace for one sample in each `stride` slots of `rate` a second. A sample takes about
+    /// `nanos`.
     pub fn pace(&self, rate: u32, stride: u32, nanos: u32) -> Pace {
         let clock = self.clock();
         let cost = (clock.ticks(nanos) / 1000).min(u32::MAX.into()) as u32;
@@ -132,7 +134,8 @@ impl Sampler {
         self.source.is_some()
     }
 
-    /// For when no sample has come for a while. Returns whether more can be expected.
+    /// Tries to restart a source that has made no sample for a while. Returns whether more can be
+    /// expected.
     pub fn revive(&mut self) -> bool {
         self.source.as_mut().is_some_and(|source| source.revive())
     }

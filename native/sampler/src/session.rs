@@ -13,7 +13,8 @@ use crate::link::{Batch, COMMAND, Command, Link, Mailbox};
 use crate::outcome::{Attempts, End, ProbeResult, StartError};
 use crate::settings::Settings;
 
-/// Above every task that programs and file systems are known to use, and below the sampler task.
+/// The collector outranks every task that programs and file systems are known to use, but not the
+/// sampler task.
 const COLLECTOR_PRIORITY: i8 = 100;
 const COLLECTOR_STACK_BYTES: u32 = 64 * 1024;
 
@@ -66,7 +67,8 @@ impl Session {
         results.next_back().unwrap_or_default()
     }
 
-    /// Comes when there is a batch, four times a second, and when sampling has ended.
+    /// The signal that comes when there is a batch, four times a second, and when sampling has
+    /// ended.
     pub fn signals(&self) -> Signals {
         self.collector.signals()
     }
@@ -86,8 +88,8 @@ impl Session {
             .or_else(|| self.collector.take_fault().map(End::Fault))
     }
 
-    /// Also records what programs say through `hieronymus.library`, and obeys their pauses. Only
-    /// before the first [`resume`](Self::resume).
+    /// Has the collector record what programs say through `hieronymus.library`, and obey their
+    /// pauses. It must come before the first [`resume`](Self::resume).
     pub fn listen(&self) {
         self.mailbox.with(|mailbox| mailbox.listens = true);
     }
@@ -105,7 +107,7 @@ impl Session {
         self.order(Command::Mark(text.into()));
     }
 
-    /// The last batch, and then the [`end`](Self::end), follow.
+    /// Ends sampling. The last batch, and then the [`end`](Self::end), follow.
     pub fn stop(&self) {
         self.collector.signal(Signals::CTRL_C);
     }

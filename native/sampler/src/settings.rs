@@ -16,7 +16,7 @@ pub struct Settings {
     /// The most frames to keep of a stack. 0 is for running all day: it takes no callers, and so
     /// cuts none, and notes neither vertical blanks nor switches.
     pub depth: u32,
-    /// `None` takes the first that works.
+    /// The source of samples; `None` takes the first that works.
     pub source: Option<Source>,
     /// Samples on this rather than on time.
     pub event: Option<HardwareEvent>,
@@ -30,7 +30,7 @@ pub struct Settings {
     /// Whether the samples of the profiler's main process get their stacks. Each is new code to
     /// look up, which is wasted unless they are to be shown.
     pub own_stacks: bool,
-    /// Only noted in the stream.
+    /// The `RUN` command, for the recording.
     pub command: String,
 }
 

@@ -21,7 +21,7 @@ pub const SEEN_TASKS: usize = 256;
 /// Ready tasks beyond so many are taken to be waiting.
 pub const MOST_READY: usize = 64;
 
-/// Each has one writer, and wraps.
+/// What the interrupts and the sampler task count. Each counter has one writer, and wraps.
 #[derive(Default)]
 pub struct Counters {
     pub ticks: AtomicU32,
@@ -36,7 +36,7 @@ pub struct SharedState {
     pub paging: Paging,
     pub reader: RegisterReader,
     pub collector: Waker,
-    /// Its address. It is set before any source starts.
+    /// The sampler task's address. It is set before any source starts.
     pub sampler_task: AtomicU32,
     /// `TDNestCnt` as a handler sees it when no task holds `Forbid()`. The probe sets it.
     pub forbid_rest: AtomicU32,

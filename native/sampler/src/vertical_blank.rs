@@ -9,7 +9,7 @@ use amiga::system::System;
 use amiga_sys::ExceptionContext;
 use hieronymus_capture::Word;
 
-/// About a second's worth.
+/// How many blanks' times are kept for the collector: about a second's worth.
 const KEPT: u32 = 64;
 
 struct State {

@@ -10,7 +10,7 @@ const SLOWEST_RATE: u32 = 10;
 /// The rate that the profiler can afford.
 pub struct Budget {
     rate: u32,
-    /// One sample is taken in so many slots.
+    /// How many slots there are for each sample that is taken.
     pub stride: u32,
     /// The time and the cost at which the window began.
     window: (Micros, Micros),
@@ -39,7 +39,8 @@ impl Budget {
         {}
     }
 
-    /// Returns whether the rate had to be lowered. `cost` is the total so far.
+    /// Lowers the rate if sampling costs too much, and returns whether it has. `cost` is the total
+    /// so far.
     pub fn check(&mut self, now: Micros, cost: Micros) -> bool {
         let (time, spent) = (now - self.window.0, cost.saturating_sub(self.window.1));
         if time < WINDOW {

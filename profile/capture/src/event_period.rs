@@ -12,7 +12,7 @@ pub struct EventPeriod {
 }
 
 impl EventPeriod {
-    /// Times are the lower half of the time base.
+    /// Begins at `now`. All times here are the lower half of the time base.
     pub fn new(now: u32, pace: Pace) -> Self {
         Self {
             period: 256,
@@ -22,7 +22,7 @@ impl EventPeriod {
         }
     }
 
-    /// After a sample: how many events to count until the next.
+    /// Notes a sample, and returns how many events to count until the next.
     #[inline(always)]
     pub fn next(&mut self, now: u32) -> u32 {
         let sixteenths = now.wrapping_sub(self.last_sample) / (self.slot / 16).max(1);
@@ -38,7 +38,8 @@ impl EventPeriod {
         self.count()
     }
 
-    /// For an event that has become much rarer: how many to count from now on.
+    /// Shortens the period for an event that has become much rarer, and returns how many to count
+    /// from now on.
     pub fn shorten(&mut self) -> u32 {
         self.period = (self.period / 16).max(1);
         self.count()

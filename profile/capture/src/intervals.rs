@@ -15,7 +15,7 @@ pub struct Instant {
     pub time: Micros,
     /// Whether the calls up to it, and no later ones, have been added.
     pub has_calls: bool,
-    /// The same for the zones.
+    /// Whether all that the zones have done up to it has been added.
     pub has_zones: bool,
 }
 

@@ -45,14 +45,15 @@ pub trait Inspect {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SeenTask {
     pub address: TaskAddress,
-    /// 0 for a task that is no process.
+    /// `pr_ProcessID`; 0 for a task that is no process.
     pub process_id: u32,
     /// The process id of its parent; 0 if that is not known.
     pub parent_id: u32,
     pub priority: i8,
-    /// Whether it is a shell, with or without a command.
+    /// Whether the task is a shell, with or without a command.
     pub is_shell: bool,
-    /// Whether it is a shell that runs a command. Its name is then the command's, as it was typed.
+    /// Whether the task is a shell that runs a command. Its name is then the command's, as it was
+    /// typed.
     pub is_command: bool,
     /// Whether its name could not be read without waiting, and so is given as empty.
     pub is_name_paged_out: bool,
@@ -61,7 +62,8 @@ pub struct SeenTask {
 /// The code that a process runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Program {
-    /// Whether it was started from a file of its own, as Workbench does, and so has that file's name.
+    /// Whether the process was started from a file of its own, as Workbench does, and so has that
+    /// file's name.
     pub has_own_file: bool,
     pub is_68k: bool,
     /// The address of its first section, if DOS tells it.

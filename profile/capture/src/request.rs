@@ -26,7 +26,8 @@ pub struct Request<W = AtomicU32> {
 }
 
 impl<W: Word> Request<W> {
-    /// For an interrupt. Returns `false`, and changes nothing, if another task's tick is waiting.
+    /// Leaves a tick for the sampler task, from an interrupt. Returns `false`, and changes nothing,
+    /// if another task's tick is waiting.
     ///
     /// Under `Forbid()` the sampler task cannot run, so ticks add up to one heavier sample.
     #[inline(always)]
@@ -49,7 +50,7 @@ impl<W: Word> Request<W> {
         true
     }
 
-    /// For the sampler task.
+    /// Gives the sampler task the tick that is waiting.
     #[inline(always)]
     pub fn take(&self) -> Option<Tick> {
         if self.state.acquire() != POSTED {

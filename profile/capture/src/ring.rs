@@ -16,7 +16,7 @@ pub struct RingSize {
 }
 
 impl RingSize {
-    /// For at least `words`, in records of at most `longest` words.
+    /// The size of a ring of at least `words`, whose records have at most `longest` words.
     pub fn new(words: u32, longest: usize) -> Self {
         Self {
             capacity: words.max(2 * longest as u32).next_power_of_two(),
@@ -31,12 +31,13 @@ impl RingSize {
     }
 }
 
-/// The first half of the room takes whole stacks. In the second, a sample gives up its outer frames
-/// rather than its weight, so deep stacks are not lost sooner than flat ones.
+/// Records on their way from one producer to the collector. The first half of the room takes whole
+/// stacks. In the second, a sample gives up its outer frames rather than its weight, so deep stacks
+/// are not lost sooner than flat ones.
 pub struct Ring<'a, W = AtomicU32> {
     words: &'a [W],
     size: RingSize,
-    /// Both count words, and wrap.
+    /// How many words have been written, and how many taken. Both wrap.
     written: W,
     read: W,
 }

@@ -2,9 +2,9 @@
 
 use crate::random::{Random, Ratio};
 
-/// So many slots make a span, whose instants are drawn together.
+/// How many slots make a span, whose instants are drawn together.
 const SPAN: usize = 4;
-/// After so many late samples in a row, sampling is keeping everything else from running.
+/// How many late samples in a row show that sampling keeps everything else from running.
 const MOST_LATE: u32 = 8;
 
 /// How samples are spread over time, in ticks of the time base.
@@ -53,7 +53,7 @@ impl Pace {
 /// The answer of [`Schedule::next`].
 #[derive(Clone, Copy, Debug)]
 pub struct Due {
-    /// Until the next sample, in the source's units. Not 0.
+    /// The time until the next sample, in the source's units. It is never 0.
     pub delay: u32,
     /// How many slots have been passed over. They are never caught up.
     pub missed: u32,
@@ -142,7 +142,7 @@ impl Schedule {
         }
     }
 
-    /// For an instant that passed `lateness` ago: skips all that are more than a slot late.
+    /// Skips the instants that are more than a slot late, when the next has passed `lateness` ago.
     /// Returns the delay in ticks, and how many were skipped.
     #[cold]
     #[inline(never)]

@@ -16,7 +16,8 @@ use crate::machine::{Machine, TaskAddress};
 /// second one, and so on. Short waits are always read, or the commonest would seem commoner still.
 const STEADY: u32 = 32;
 const LONGEST_UNREAD: u32 = 250_000;
-/// Each snapshot costs something for every task, so with more than eight tasks there are fewer.
+/// How often snapshots are taken. Each costs something for every task, so with more than eight
+/// tasks there are fewer.
 const SNAPSHOTS_A_SECOND: RangeInclusive<u32> = 10..=1000;
 const TASK_SNAPSHOTS_A_SECOND: u32 = 8000;
 /// The longest time that one sample covers. It is short for a ready task, because a report pairs
@@ -110,7 +111,7 @@ impl Waits {
         self.interval = self.rate.div_ceil(snapshots);
     }
 
-    /// After the records have been added: takes a snapshot if one is due. Returns the weight until
+    /// Takes a snapshot if one is due, once the records have been added. Returns the weight until
     /// the next.
     pub fn sample(&mut self, scheduling: Scheduling, intake: &mut Intake<impl Machine>) -> u32 {
         let weight = intake.weight.wrapping_sub(self.last.weight);

@@ -15,7 +15,8 @@ pub trait Word {
     /// Writes the word after all that were read or written earlier.
     fn release(&self, value: u32);
 
-    /// Wraps. It is a read and a write, so only the word's one writer may call it.
+    /// Adds to the word, wrapping. It is a read and a write, so only the word's one writer may call
+    /// it.
     #[inline(always)]
     fn add(&self, amount: u32) {
         self.set(self.get().wrapping_add(amount));

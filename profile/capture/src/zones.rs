@@ -17,17 +17,17 @@ pub struct ZoneKey {
 
 struct Known {
     parent: Option<ZoneId>,
-    /// Its place in the interval's times, if it has done anything there.
+    /// The zone's place in the interval's times, if it has done anything there.
     row: Option<usize>,
 }
 
 /// The zones' interval that is under way.
 #[derive(Default)]
 pub struct ZoneLog {
-    /// By table. A task may end long before its program does.
+    /// Each table's task, which may end long before its program does.
     tasks: BTreeMap<u64, TaskId>,
     ids: BTreeMap<ZoneKey, ZoneId>,
-    /// By id.
+    /// The zones, by id.
     known: Vec<Known>,
     interval: Zones,
 }

@@ -107,7 +107,7 @@ impl Child {
         }
     }
 
-    /// For a shell that has ended. `None` if it has sent no message.
+    /// How the shell has ended, once it has; `None` if it has sent no message.
     pub fn exit(&self) -> Option<Exit> {
         let block = self.notice.block;
         // SAFETY: the block is held, and DOS is done with a message that has come back.
@@ -131,7 +131,7 @@ fn scan(mut visit: impl FnMut(*mut Process)) {
     });
 }
 
-/// Returns whether the message has come back.
+/// Waits a few ticks for the death message. Returns whether it has come back.
 unsafe fn wait_for_message(block: *mut Block) -> bool {
     let has_come = || {
         let _forbid = Forbid::new();

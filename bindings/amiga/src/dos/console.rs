@@ -20,8 +20,8 @@ pub struct RawConsole {
 }
 
 impl RawConsole {
-    /// `None` unless input and output are both a console. A command that was started in the
-    /// background has no such input, and leaves the console to its shell.
+    /// Puts the console into raw mode. `None` unless input and output are both a console. A command
+    /// that was started in the background has no such input, and leaves the console to its shell.
     pub fn open() -> Option<Self> {
         let output = File::output().filter(File::is_interactive)?;
         // SAFETY: the process's input stays open while it runs, and its mode is put back once.
@@ -47,7 +47,7 @@ impl RawConsole {
         }
     }
 
-    /// Its rows and columns now; `None` if it does not tell.
+    /// The console's rows and columns now; `None` if it does not tell.
     pub fn size(&self) -> Option<(usize, usize)> {
         self.output.write(ASK_SIZE).ok()?;
         let (mut numbers, mut count) = ([0_u16; 4], 0);

@@ -173,14 +173,14 @@ pub fn find(path: &str) -> Result<Option<Kind>> {
     }
 }
 
-/// `false` for a device such as `SER:`.
+/// Whether a path leads to a file system, and not to a device such as `SER:`.
 pub fn is_on_file_system(path: &str) -> bool {
     let path = text::c_string(path);
     // SAFETY: the name ends in a NUL.
     !path.as_bytes().contains(&b':') || unsafe { dos().IsFileSystem(path.as_ptr().cast()) != 0 }
 }
 
-/// Fails if `to` exists.
+/// Renames a file. It fails if `to` exists.
 pub fn rename(from: &str, to: &str) -> Result<()> {
     let (from, to) = (text::c_string(from), text::c_string(to));
     // SAFETY: the names end in a NUL.

@@ -42,7 +42,7 @@ pub fn dos() -> DOSIFace {
     DOSIFace(unsafe { NonNull::new_unchecked(DOS.load(Relaxed)) })
 }
 
-/// Its version and revision.
+/// The version and revision of `dos.library`.
 pub fn version() -> (u16, u16) {
     let both = VERSION.load(Relaxed);
     ((both >> 16) as u16, both as u16)

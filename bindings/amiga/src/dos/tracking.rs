@@ -16,7 +16,7 @@ use crate::paging::PAGE_BYTES;
 use crate::signal::Signal;
 use crate::{Result, hook, text};
 
-/// Longer paths are cut.
+/// The most bytes of a loaded file's path that are kept.
 pub const LONGEST_PATH: usize = 255;
 pub type PathBytes = heapless::Vec<u8, LONGEST_PATH>;
 
@@ -31,7 +31,8 @@ pub struct Tracked<'a> {
     pub seglist: BPTR,
     /// Changes with the time at which it was loaded.
     pub stamp: u32,
-    /// Of the file's section, after any header of DOS's. Without a `size` it may be a few bytes off.
+    /// The address of the file's section, after any header of DOS's. Without a `size` it may be a
+    /// few bytes off.
     pub start: u32,
     /// The section's own, if DOS states it. The size of a tracked range may be rounded.
     pub size: Option<u32>,
@@ -44,13 +45,13 @@ pub struct Tracked<'a> {
 }
 
 impl Tracked<'_> {
-    /// With or without its path.
+    /// The file's name, which may or may not have its path.
     pub fn name(&self) -> &[u8] {
         // SAFETY: DOS keeps the name while it holds its tracking lock.
         unsafe { text::c_bytes(self.name, LONGEST_PATH) }
     }
 
-    /// Whether it is a module that was loaded at boot. DOS may track those too.
+    /// Whether this is a module that was loaded at boot. DOS may track those too.
     pub fn is_kickstart(&self) -> bool {
         let drawer = self.name().get(.."Kickstart/".len());
         drawer.is_some_and(|drawer| drawer.eq_ignore_ascii_case(b"Kickstart/"))
@@ -72,7 +73,8 @@ impl Tracked<'_> {
         words.get(address.checked_sub(first)? as usize / 4).copied()
     }
 
-    /// `None` if `address` is in a header or in padding, and so in no section.
+    /// The segment that DOS has found; `None` if `address` is in a header or in padding, and so in
+    /// no section.
     ///
     /// # Safety
     /// `message` must be what DOS has passed to the hook for `address`.

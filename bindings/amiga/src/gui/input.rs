@@ -21,7 +21,7 @@ pub enum Input {
     Close,
     Resized,
     Key(Key),
-    /// Of the left button.
+    /// The left button has been pressed at this point.
     Press((i32, i32)),
     Release((i32, i32)),
     Move((i32, i32)),
@@ -29,7 +29,8 @@ pub enum Input {
     Wheel((i32, i32), i16),
 }
 
-/// For keyboards without the paging keys, Up and Down stand for them with Shift and with Ctrl.
+/// A key that moves through a list. For keyboards without the paging keys, Up and Down stand for
+/// them with Shift and with Ctrl.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
     Character(u8),
@@ -41,7 +42,7 @@ pub enum Key {
     End,
 }
 
-/// `corner` is where the inside of the window begins.
+/// What a message from Intuition means to us. `corner` is where the inside of the window begins.
 ///
 /// # Safety
 /// The message must not have been replied.

@@ -15,7 +15,7 @@ pub use rect::Rect;
 pub use requester::{ask, ask_for_file};
 pub use window::{Pen, Window};
 
-/// The first with interfaces and the mouse wheel.
+/// The first version of the libraries that has interfaces and the mouse wheel.
 const VERSION: u32 = 51;
 
 fn intuition() -> Result<Library<IntuitionIFace>> {

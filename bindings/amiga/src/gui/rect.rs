@@ -1,6 +1,6 @@
 //! Areas of a window, which are laid out by cutting strips off them.
 
-/// In pixels. Its width and height are never negative.
+/// An area of a window, in pixels. Its width and height are never negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rect {
     pub x: i32,
@@ -14,7 +14,7 @@ impl Rect {
         (self.x..self.x + self.width).contains(&x) && (self.y..self.y + self.height).contains(&y)
     }
 
-    /// Without a margin all round.
+    /// This area without a margin all round.
     pub fn inset(mut self, margin: i32) -> Self {
         self.cut_left(margin);
         self.cut_right(margin);

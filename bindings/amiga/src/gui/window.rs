@@ -32,7 +32,8 @@ const FLAGS: u32 = WFLG_SMART_REFRESH
     | WFLG_DRAGBAR
     | WFLG_SIZEGADGET
     | WFLG_SIZEBBOTTOM;
-/// No window is as wide as this many characters, and their width fits in a word.
+/// The most characters that are drawn at once. No window is as wide, and their width fits in a
+/// word.
 const LONGEST_TEXT: usize = 400;
 
 /// A use of colour, which the screen gives its own pen.
@@ -139,14 +140,14 @@ impl Window {
         self.window.as_ptr()
     }
 
-    /// As Intuition has it now.
+    /// The window's structure, which Intuition keeps up to date.
     fn now(&self) -> &amiga_sys::Window {
         ppc_asm::barrier();
         // SAFETY: the window is open.
         unsafe { self.window.as_ref() }
     }
 
-    /// All that lies inside the borders.
+    /// The area inside the borders.
     pub fn area(&self) -> Rect {
         Rect {
             x: 0,
@@ -160,7 +161,7 @@ impl Window {
         self.font_height
     }
 
-    /// Comes when there is [`input`](Self::input).
+    /// The signal that comes when there is [`input`](Self::input).
     pub fn signals(&self) -> Signals {
         // SAFETY: the port lives as long as the window.
         Signals::from_bits_retain(1 << unsafe { (*self.now().UserPort).mp_SigBit })

@@ -44,7 +44,7 @@ pub struct Hieronymus(Option<(This, ExecIFace)>);
 unsafe impl Sync for Hieronymus {}
 
 impl Hieronymus {
-    /// One that does nothing.
+    /// A library that is not there, so that every call does nothing.
     pub const ABSENT: Self = Self(None);
 
     /// # Safety
@@ -145,7 +145,7 @@ impl Hieronymus {
         self.call(|methods, this| (methods.resume_profile)(this));
     }
 
-    /// In English, to stand inside another message.
+    /// An error in English words, to stand inside another message.
     #[inline]
     pub fn describe(&self, error: Error) -> &CStr {
         let text = self.call(|methods, this| (methods.error_text)(this, error.0));

@@ -21,7 +21,8 @@ impl<'a> From<&'a CStr> for Text<'a> {
     }
 }
 
-/// Each is given the interface that it came from, and no count above [`MOST_EVENTS`].
+/// The slots of the library's interface. Each is given the interface that it came from, and no
+/// count above [`MOST_EVENTS`].
 #[repr(C)]
 pub struct Methods {
     pub interface: Interface,

@@ -78,7 +78,8 @@ fn ask_for_line(shell: &Shell) -> Outcome<String> {
     Ok(answer.concat().join(" "))
 }
 
-/// With `is_from_shell`, `ReadArgs` reads the line from the shell itself, so that `?` works.
+/// Runs a command line. With `is_from_shell`, `ReadArgs` reads the line from the shell itself, so
+/// that `?` works.
 fn run(shell: &Shell, line: &str, is_from_shell: bool) -> Outcome {
     let name = command::name(line.trim_end());
     let is_help_flag = |word: &str| matches!(word, "--help" | "-h");

@@ -219,7 +219,7 @@ fn output_file<'a>(
     arguments.name(&TO)?.map(prepare).transpose()
 }
 
-/// For a command that is over before sampling has begun. `text` says that it has ended.
+/// The failure for a command that is over before sampling has begun. `text` says that it has ended.
 fn ended_early(command: &RunCommand, text: String) -> Failure {
     match command.trouble() {
         Some(trouble @ Trouble::Returned(_)) => {

@@ -114,7 +114,7 @@ fn heading(
     }
 }
 
-/// Such as `0x00001010 (semaphore, Ctrl-C)`.
+/// Describes the signals that a task waits for, such as `0x00001010 (semaphore, Ctrl-C)`.
 fn signals(awaited: Signals) -> String {
     let names: Vec<&str> = SIGNALS
         .iter()
@@ -129,7 +129,7 @@ fn signals(awaited: Signals) -> String {
     }
 }
 
-/// Innermost first, as a debugger shows them.
+/// Prints a stack's frames, innermost first, as a debugger shows them.
 fn frames(
     out: &mut dyn Write,
     resolved: &Resolved,

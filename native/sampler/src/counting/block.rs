@@ -28,7 +28,7 @@ pub const NOTICES: usize = 64;
 pub const RETURNS: usize = 10;
 const NAME_BYTES: usize = 256;
 const PAGE_WORDS: usize = 1024;
-/// `ignored` is indexed by the ten bits of a task's address from this one up.
+/// The lowest of the ten bits of a task's address that index `ignored`.
 const IGNORED_SHIFT: u32 = 9;
 /// Where a routine builds a notice in its stack frame.
 const NOTICE: usize = 8;
@@ -43,11 +43,11 @@ pub struct Block {
     pub notices: [Notice; NOTICES],
 }
 
-/// It is written once.
+/// The block's instructions. They are written once, when it is made.
 #[repr(C)]
 pub struct Code {
     routines: [u32; PAGE_WORDS],
-    /// Each puts the address of its route in r11, and jumps to that route's handler.
+    /// A stub puts the address of its route in r11, and jumps to that route's handler.
     stubs: [[u32; 4]; STUBS],
 }
 
@@ -55,9 +55,9 @@ pub struct Code {
 pub struct Shared {
     /// By a hash of its address: a task whose calls are not counted, as its address plus 1.
     ignored: [AtomicU32; PAGE_WORDS],
-    /// Each begins a list of sites.
+    /// A hash table of the sites: each word is the address of the first in a list, or 0.
     pub buckets: [AtomicU32; PAGE_WORDS],
-    /// Only its name is used.
+    /// Lets a later run find the block by name. Nobody obtains it.
     semaphore: UnsafeCell<SignalSemaphore>,
     name: [u8; NAME.count_bytes() + 1],
     exec: u32,
@@ -72,11 +72,12 @@ pub struct Shared {
     pub signals: AtomicU32,
     pub routes_used: AtomicU32,
     pub sites_used: AtomicU32,
-    /// Of notices. These and the next two count up, and wrap.
+    /// How many notices have been written, and how many taken. The counters wrap.
     pub written: AtomicU32,
     pub taken: AtomicU32,
-    /// Calls that found no room, and slots of clones that are protected.
+    /// How many calls have found no room in a table.
     pub lost: AtomicU32,
+    /// How many slots of clones could not be patched, because they are protected.
     pub refused: AtomicU32,
 }
 
@@ -116,12 +117,12 @@ pub struct Notice {
     pub argument: AtomicU32,
     pub block_size: AtomicU32,
     pub result: AtomicU32,
-    /// Of the time base, the upper half first.
+    /// The time base at the call and at its return, the upper half first.
     pub start: [AtomicU32; 2],
     pub end: [AtomicU32; 2],
     /// How many pairs of words have been filled in.
     pairs: AtomicU16,
-    /// 0 at the end of a frame.
+    /// How many bytes of `returns` are filled in; 0 at the end of a frame.
     pub return_bytes: AtomicU16,
     pub returns: [AtomicU32; RETURNS],
     pub name: [AtomicU32; NAME_BYTES / 4],

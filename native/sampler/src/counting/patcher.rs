@@ -44,7 +44,7 @@ pub struct Patcher {
 }
 
 impl Patcher {
-    /// Patches nothing yet.
+    /// Takes the block for this run, unless another has it. It patches nothing yet.
     pub fn claim() -> Result<Self, StartError> {
         let (signal, block) = (Signal::new()?, Block::find_or_make()?);
         let shared = &block.shared;
@@ -74,7 +74,7 @@ impl Patcher {
         })
     }
 
-    /// Comes when a game frame has ended, or many notices are waiting.
+    /// The signal that comes when a game frame has ended, or many notices are waiting.
     pub fn signals(&self) -> Signals {
         self.signal.signals()
     }

@@ -9,7 +9,7 @@ use hieronymus_recording::Counting;
 pub struct CountingPlan {
     /// What the user typed, for the recording.
     pub asked: Counting,
-    /// No two are of the same slot. A function's id is its index here.
+    /// The slots to patch, each once. A function's id is its index here.
     pub patches: Vec<Patch>,
     /// Every task's calls count, and not only those of the chosen tasks.
     pub takes_all_tasks: bool,

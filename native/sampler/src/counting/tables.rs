@@ -10,7 +10,7 @@ use super::block::{self, NOTICES, RETURNS};
 use super::patcher::Patcher;
 
 impl Patcher {
-    /// `None` if the route is not in use in this run.
+    /// The call that has passed through a route; `None` if that is not in use in this run.
     fn call<'a>(
         &self,
         route: &AtomicU32,

@@ -31,10 +31,10 @@ pub struct Reading<'a> {
 /// Where a site's calls are summed.
 #[derive(Clone, Copy, Default)]
 enum Row {
-    /// It has not been looked up since tasks or modules may have changed.
+    /// The site has not been looked up since tasks or modules may have changed.
     #[default]
     Unknown,
-    /// Its calls do not count.
+    /// The site's calls do not count.
     Nowhere,
     /// An index into the interval's counts.
     At(u32),
@@ -42,7 +42,7 @@ enum Row {
 
 #[derive(Clone, Copy, Default)]
 struct Site {
-    /// Its count at the last reading.
+    /// The site's count at the last reading.
     count: u32,
     row: Row,
 }
@@ -102,7 +102,8 @@ impl CallCounter {
         }
     }
 
-    /// For when tasks or modules may have come and gone. The calls so far must have been read.
+    /// Has every site looked up again, since tasks or modules may have come and gone. The calls so
+    /// far must have been read.
     pub fn forget_sites(&mut self) {
         self.sites.iter_mut().for_each(|it| it.row = Row::Unknown);
     }
@@ -220,7 +221,7 @@ impl CallCounter {
         function as u32
     }
 
-    /// `None` if the call does not count.
+    /// Ends a game frame at a call; `None` if the call does not count.
     fn end_frame(
         &mut self,
         call: Call,
@@ -240,7 +241,7 @@ impl CallCounter {
         .then(|| intake.stream.mark(time, MarkKind::FrameEnd(task)))
     }
 
-    /// `None` if the call does not count. It began and ended at these ticks.
+    /// Adds a call on a file, which began and ended at these ticks; `None` if it does not count.
     fn add_file_call(
         &mut self,
         call: Call,

@@ -29,14 +29,14 @@ struct OpenFile {
 pub struct Files {
     /// The files' ids, by their names in small letters.
     ids: HashMap<Vec<u8>, u32, FxBuildHasher>,
-    /// By handle.
+    /// The files that are open, by their handles.
     open: HashMap<u32, OpenFile, FxBuildHasher>,
     /// The files that the recording has not been told of.
     pub new: Vec<FileName>,
 }
 
 impl Files {
-    /// `None` for a call that is not worth a row. It took this `time`.
+    /// Says what a call that took this `time` has done; `None` if it is not worth a row.
     pub fn follow(
         &mut self,
         wrapper: Wrapper,

@@ -106,8 +106,8 @@ impl FrameCounts {
         }
     }
 
-    /// Returns whether this ends a frame: it does not if the task has used a function of a lower
-    /// rank.
+    /// Ends a task's frame, unless the task has used a function of a lower rank. Returns whether it
+    /// has.
     pub fn end(&mut self, task: TaskId, by: FrameEnd, time: Micros) -> bool {
         let found = self.tasks.iter().position(|frames| frames.task == task);
         let at = found.unwrap_or(self.tasks.len());

@@ -79,7 +79,7 @@ pub enum Wrapper {
     Close,
     Read,
     Write,
-    /// These two return a number of blocks.
+    /// `FRead` and `FWrite` return a number of blocks.
     ReadBlocks,
     WriteBlocks,
     Seek,

@@ -73,7 +73,8 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     }
 }
 
-/// Also returns the source that `auto` takes, and what was found of it.
+/// Asks every question and tries every source. Also returns the source that `auto` takes, and what
+/// its trial has found.
 fn test(
     out: &mut Transcript,
     timer: &Timer,

@@ -16,7 +16,8 @@ use crate::recorder::Recorder;
 use crate::{naming, sources};
 
 const RATE: u32 = 1000;
-/// With a thousand samples, chance moves a share by less than a third of this.
+/// How far a share may be off. With a thousand samples, chance moves a share by less than a third
+/// of this.
 const TOLERANCE_PERCENT: u64 = 6;
 const BASELINE: Micros = 200_000;
 const SAMPLED: Micros = 800_000;

@@ -32,7 +32,7 @@ const DEFAULT_EVENTS: [u32; 7] = [
     sys::PMCI_L2DCacheHits,
 ];
 
-/// In the order of [`HardwareEvent::ALL`].
+/// What each event means, in the order of [`HardwareEvent::ALL`].
 const MEANINGS: [Msg; HardwareEvent::ALL.len()] = [
     Msg::StatIsCycles,
     Msg::StatIsInstructions,

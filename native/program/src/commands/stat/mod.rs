@@ -46,7 +46,8 @@ const MODES: [(&str, Mode); 3] = [
 ];
 
 const DEFAULT_DURATION: Micros = 30_000_000;
-/// Above every program's threads, so that a new one is marked before it runs.
+/// Our priority while counting. It is above every program's threads, so that a new one is marked
+/// before it runs.
 const PRIORITY: i8 = 100;
 /// A counter takes about a second to overflow at the fastest.
 const POLL: Micros = 100_000;

@@ -84,7 +84,7 @@ impl Totals {
     }
 }
 
-/// Such as `12,345,678`.
+/// A count with its thousands set off, such as `12,345,678`.
 fn grouped(count: u64) -> String {
     let (digits, mut grouped) = (count.to_string(), String::new());
     for (at, digit) in digits.chars().enumerate() {

@@ -26,7 +26,7 @@ use crate::shell::Shell;
 pub const RUN: Keyword = Keyword::new("RUN/K", "RUN=\"game level2\"", Msg::StatHelpRun);
 pub const TASK: Keyword = Keyword::new("TASK/K", "TASK=game", Msg::StatHelpTask);
 
-/// So many bytes of a task's name are compared with `TASK`.
+/// How many bytes of a task's name are compared with `TASK`.
 const NAME_BYTES: usize = 128;
 
 pub enum Subject {
@@ -54,7 +54,8 @@ impl Subject {
         }))
     }
 
-    /// For the whole system the marked tasks are the ones that are left out.
+    /// When the counters are to stand still. For the whole system the marked tasks are the ones
+    /// that are left out.
     pub fn freeze(&self) -> Freeze {
         match self {
             Self::System => Freeze::MARKED,
@@ -62,7 +63,7 @@ impl Subject {
         }
     }
 
-    /// For use inside another message.
+    /// Says what is counted, in words that can stand inside another message.
     pub fn describe(&self, shell: &Shell) -> String {
         match self {
             Self::Command(line) => text!(shell, StatOfCommand, safe(line)),
@@ -78,7 +79,7 @@ struct TaskIdentity {
     address: u32,
     process_id: u32,
     parent_id: u32,
-    /// Its own or, for a shell, its command's; then zeros.
+    /// The task's name or, for a shell, its command's, padded with zeros.
     name: [u8; NAME_BYTES],
     is_command: bool,
 }

@@ -24,7 +24,7 @@ pub struct Console<'a> {
     shell: &'a Shell,
     output: Option<File>,
     is_in_place: bool,
-    /// While it tells its size.
+    /// The console in raw mode, for as long as it tells its size.
     raw: Option<RawConsole>,
     text: String,
 }

@@ -9,7 +9,7 @@ use crate::failure::Outcome;
 pub trait Display {
     fn show(&mut self, screen: &Screen) -> Outcome;
 
-    /// Those that come when there is input.
+    /// The signals that come when there is input.
     fn signals(&self) -> Signals {
         Signals::empty()
     }

@@ -27,7 +27,7 @@ const MOST_MODULES: u32 = 500;
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub rate: u32,
-    /// In seconds.
+    /// The seconds between two displays.
     pub interval: u32,
     /// Takes callers too, and sums all samples for a report.
     pub profiles: bool,
@@ -40,7 +40,7 @@ pub struct Feed<'a> {
     pub session: Session,
     decoder: Decoder,
     pub live: Live,
-    /// Empty unless there is a window.
+    /// The last minute's samples, for saving. It stays empty unless there is a window.
     recent: Recent,
     intervals: u32,
     /// When the interval under way ends.

@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-/// More than a quarter of an hour at the shortest interval, and than any window's graph.
+/// How many intervals are kept: over a quarter of an hour at the shortest, and more than any
+/// window's graph shows.
 const LENGTH: usize = 1024;
 
 pub struct History {
@@ -19,7 +20,7 @@ impl History {
         }
     }
 
-    /// `busy` is in thousandths.
+    /// Adds an interval in which the CPU was `busy` for so many thousandths.
     pub fn push(&mut self, busy: u16) {
         let total = self.total(0).wrapping_add(busy.into());
         self.count += 1;
@@ -39,7 +40,7 @@ impl History {
         (age < self.len()).then(|| self.total(age).wrapping_sub(self.total(age + 1)))
     }
 
-    /// Of the latest `intervals`, or of as many as there have been.
+    /// The mean load of the latest `intervals`, or of as many as there have been.
     pub fn mean(&self, intervals: usize) -> u16 {
         let intervals = intervals.min(self.len());
         let sum = self.total(0).wrapping_sub(self.total(intervals));

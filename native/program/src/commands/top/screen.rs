@@ -14,13 +14,13 @@ use super::tasks::{Row, Tasks};
 use crate::failure::Outcome;
 use crate::shell::Shell;
 
-/// So many of the chosen task's functions are listed.
+/// How many of the chosen task's functions are listed.
 const MOST_FUNCTIONS: usize = 100;
 
 pub struct Screen<'a> {
     shell: &'a Shell,
     timer: Timer,
-    /// In seconds.
+    /// The seconds between two displays.
     interval: u32,
     /// The lines above the table.
     pub summary: [String; 2],
@@ -32,7 +32,8 @@ pub struct Screen<'a> {
     pub is_reversed: bool,
     /// The serial number of the row whose functions are shown.
     pub chosen: Option<u32>,
-    /// Those functions, the hottest first: the share of the CPU, that of the task, and the name.
+    /// The chosen task's functions, the hottest first: the share of the CPU, that of the task, and
+    /// the name.
     pub functions: Vec<[String; 3]>,
 }
 
@@ -113,7 +114,7 @@ impl<'a> Screen<'a> {
         });
     }
 
-    /// In the order in which they are shown.
+    /// The tasks' rows, in the order in which they are shown.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &Row> {
         self.order.iter().map(|&at| &self.tasks.rows[at as usize])
     }

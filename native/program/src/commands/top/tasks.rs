@@ -9,10 +9,10 @@ use hieronymus_recording::{Task, TaskId};
 use hieronymus_report::live::Live;
 use hieronymus_report::live::rows::{Figures, NAME, TaskRow, permille};
 
-/// So many new tasks are copied under one `Forbid()`.
+/// How many new tasks are copied under one `Forbid()`.
 const AT_ONCE: usize = 32;
 
-/// So many hashes of addresses say in which row to look first.
+/// The size of the table that says, by a hash of a task's address, in which row to look first.
 const HINTS: usize = 512;
 
 fn hint_index(address: u32) -> usize {
@@ -20,19 +20,19 @@ fn hint_index(address: u32) -> usize {
 }
 
 pub struct Row {
-    /// No other row has had it.
+    /// A number that no other row has had.
     pub serial: u32,
     pub shown: TaskRow,
     /// What the sampler calls it, once it has been sampled.
     pub id: Option<TaskId>,
     /// What `shown` is to have next. They are read under `Forbid()`, where no text can be made.
     figures: Figures,
-    /// Its index in [`Live::tasks`], if it has run in the last interval.
+    /// The task's index in [`Live::tasks`], if it has run in the last interval.
     ran: Option<usize>,
-    /// 0 if it had ended before it was seen.
+    /// The task's address; 0 if it had ended before it was seen.
     address: u32,
     process_id: u32,
-    /// Its name or its shell's command, as the system has it.
+    /// The task's name or its shell's command, as the system has it.
     title: Vec<u8>,
     is_alive: bool,
 }
@@ -46,7 +46,7 @@ struct Newcomer {
 
 #[derive(Default)]
 pub struct Tasks {
-    /// In order of their names, which so decide between equals in any other column.
+    /// The rows, in order of their names. So the names decide between equals in any other column.
     pub rows: Vec<Row>,
     census: Census,
     serial: u32,
@@ -146,7 +146,7 @@ impl Tasks {
     }
 }
 
-/// Under `Forbid()`, so it allocates nothing.
+/// Notes one task. It runs under `Forbid()`, and so allocates nothing.
 fn visit(
     (task, title): (&TaskInfo, &[u8]),
     rows: &mut [Row],
