@@ -117,6 +117,7 @@ pub fn draw(resolved: &Resolved, arguments: &Arguments, wide: bool) -> Result<St
     let mut table = Grid::new(&columns, if wide { UNLIMITED } else { SCREEN });
     table.titles(&mut text, &["Address", "Self", "", "Busiest function"])?;
     let labels = resolved.labels(&mut within(range).map(|(key, _)| key.1));
+    let mut rows = Vec::new();
     for bin in bins {
         let mut functions = BTreeMap::new();
         for (&(_, function), weight) in within(bin.clone()) {
@@ -124,7 +125,7 @@ pub fn draw(resolved: &Resolved, arguments: &Arguments, wide: bool) -> Result<St
         }
         let address = format!("{:#010x}", bin.start);
         let Some((&busiest, _)) = functions.iter().max_by_key(|entry| entry.1) else {
-            table.row(&mut text, &[&address])?;
+            rows.push(vec![address]);
             continue;
         };
         let weight = sum(bin);
@@ -137,8 +138,9 @@ pub fn draw(resolved: &Resolved, arguments: &Arguments, wide: bool) -> Result<St
             Some(_) => labels.name(busiest).into(),
             None => resolved.functions.qualified_name(busiest),
         };
-        table.row(&mut text, &[&address, &share, &bar, &name])?;
+        rows.push(vec![address, share, bar, name]);
     }
+    table.rows(&mut text, &rows)?;
     Ok(text)
 }
 

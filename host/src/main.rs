@@ -3,6 +3,7 @@
 mod annotate;
 mod arguments;
 mod cache;
+mod csv;
 mod diff;
 mod export;
 mod file_index;

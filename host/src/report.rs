@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use hieronymus_catalogs::English;
-use hieronymus_report::{Options, render};
+use hieronymus_report::number::seconds;
+use hieronymus_report::text::safe;
+use hieronymus_report::{Options, Query, RenderError, render, table_ids};
 
 use crate::arguments::Selection;
 use crate::naming::Detail;
 use crate::recording::Recording;
-use crate::{histogram, output};
+use crate::{csv, histogram, output};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -18,9 +21,12 @@ pub struct Arguments {
     file: PathBuf,
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: Format,
-    /// The most rows in a table; 0 for all
-    #[arg(long, value_name = "ROWS", default_value_t = Options::default().top)]
-    top: usize,
+    /// The table to print with --format csv, by its name in JSON [default: functions]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(table_ids()), hide_possible_values = true)]
+    table: Option<String>,
+    /// The most rows in a table; 0 for all [default: 20 for text, otherwise all]
+    #[arg(long, value_name = "ROWS")]
+    top: Option<usize>,
     /// Print whole names, however long the lines get
     #[arg(long)]
     wide: bool,
@@ -45,20 +51,34 @@ pub struct Arguments {
     selection: Selection,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Text,
     /// One line for each stack, for flame graph tools
     Folded,
+    /// One object with every table, for scripts
+    Json,
+    /// One table, for a spreadsheet
+    Csv,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let options = Options {
-        format: match arguments.format {
-            Format::Text => hieronymus_report::Format::Text,
-            Format::Folded => hieronymus_report::Format::Folded,
-        },
-        top: arguments.top,
+    if arguments.table.is_some() && arguments.format != Format::Csv {
+        let text = "--table chooses the table for --format csv. Add that, or leave --table out.";
+        return Err(RenderError::BadOption(text.into()).into());
+    }
+    if arguments.histogram.is_asked() && matches!(arguments.format, Format::Json | Format::Csv) {
+        let text = "The histogram is only printed as text. Leave --format out.";
+        return Err(RenderError::BadOption(text.into()).into());
+    }
+    let format = match arguments.format {
+        Format::Text => hieronymus_report::Format::Text,
+        Format::Folded => hieronymus_report::Format::Folded,
+        Format::Json | Format::Csv => hieronymus_report::Format::Json,
+    };
+    let mut options = Options {
+        format,
+        top: arguments.top.unwrap_or(format.usual_top()),
         wide: arguments.wide,
         tree: arguments.tree,
         callers: arguments.callers.clone(),
@@ -66,6 +86,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         spikes: arguments.spikes,
         ..arguments.selection.options()
     };
+    let table = arguments.table.as_deref().unwrap_or("functions");
+    options.prepare_for(table);
     let recording = open(
         &arguments.file,
         &arguments.selection,
@@ -78,8 +100,37 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             &arguments.histogram,
             arguments.wide,
         )?),
+        false if arguments.format == Format::Csv => print_csv(&recording, table),
         false => print(&recording),
     }
+}
+
+/// CSV has no room for notes, so they go to the error stream.
+fn print_csv(recording: &Recording, id: &str) -> Result<()> {
+    let resolved = recording.resolve()?;
+    let query = Query::new(&resolved, &English).with_top(recording.options.top);
+    query.check()?;
+    let tables = query.table(id);
+    if tables.is_empty() {
+        let mut ids = Vec::from_iter(query.tables().flat_map(|table| table.ids()));
+        ids.sort_unstable();
+        ids.dedup();
+        let text = format!("This report has no table {id}. It has: {}.", ids.join(", "));
+        return Err(RenderError::BadOption(text).into());
+    }
+    query
+        .notes()
+        .iter()
+        .for_each(|note| output::note(safe(&note.text)));
+    for table in &tables {
+        let left_out = table.left_out.iter().map(|it| &it.note);
+        (table.notes.iter().chain(left_out)).for_each(|note| output::note(safe(&note.text)));
+    }
+    if tables[0].span != query.span() {
+        let [from, until] = [tables[0].span.start, tables[0].span.end].map(seconds);
+        output::note(format!("This table covers {from} s until {until} s."));
+    }
+    output::print(csv::write(&query, &tables, id))
 }
 
 pub fn open(

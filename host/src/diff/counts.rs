@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hieronymus_catalogs::English;
-use hieronymus_report::file_label;
+use hieronymus_report::{Name, Namer, Query};
 
 use super::estimate::{Estimate, Judge};
 use super::side::Side;
@@ -66,8 +66,13 @@ fn calls(side: &Side, is_per_frame: bool) -> Vec<(String, f64)> {
 
 fn file_calls(side: &Side) -> Vec<(String, f64)> {
     let mut rows = Vec::new();
+    let query = Query::new(&side.resolved, &English);
+    let Some(table) = query.table("files").pop() else {
+        return rows;
+    };
+    let namer = Namer::new(&query, &table);
     for file in side.resolved.files() {
-        let (name, it) = (file_label(&side.resolved, file.id, &English), file.sums);
+        let (name, it) = (namer.name(&Name::File(file.id)), file.sums);
         let kinds = ["opens", "failed opens", "reads", "writes", "seeks"].into_iter();
         let counts = kinds.zip([it.opens, it.failed_opens, it.reads, it.writes, it.seeks]);
         rows.extend(counts.map(|(kind, count)| (format!("{kind} of {name}"), count as f64)));

@@ -89,9 +89,11 @@ impl Row {
         ]
     }
 
-    fn print(&self, table: &mut Grid, out: &mut String) -> fmt::Result {
-        table.row(out, &self.cells().each_ref().map(String::as_str))?;
-        (self.remark.iter()).try_for_each(|remark| table.remark(out, remark))
+    fn lines(&self) -> impl Iterator<Item = [String; 6]> {
+        let remark = |text: &String| ["", "", "", "", "", text].map(String::from);
+        [self.cells()]
+            .into_iter()
+            .chain(self.remark.iter().map(remark))
     }
 }
 
@@ -134,15 +136,16 @@ impl Table {
         let mut table = Grid::new(&COLUMNS, if wide { UNLIMITED } else { SCREEN });
         writeln!(out)?;
         table.titles(out, &self.titles())?;
-        let (mut minor, mut left_out) = (0, Vec::new());
+        let (mut minor, mut lines, mut left_out) = (0, Vec::new(), Vec::new());
         for row in &self.rows {
             let is_minor = row.verdict >= Some(Verdict::Changed);
             minor += usize::from(is_minor);
             match !is_minor || top == 0 || minor <= top {
-                true => row.print(&mut table, out)?,
+                true => lines.extend(row.lines()),
                 false => left_out.push(row.verdict),
             }
         }
+        table.rows(out, &lines)?;
         let (count, has_changes) = (left_out.len(), left_out.contains(&Some(Verdict::Changed)));
         match count {
             0 => Ok(()),

@@ -89,9 +89,8 @@ impl Top {
         writeln!(out)?;
         let mut table = Grid::new(&[Align::Right(6), Align::Rest], SCREEN);
         table.titles(out, &["Self", "Function"])?;
-        for (name, weight) in live.functions(None, FUNCTIONS, &English) {
-            table.row(out, &[&percent(weight, whole), &name])?;
-        }
-        Ok(())
+        let functions = live.functions(None, FUNCTIONS, &English).into_iter();
+        let rows = functions.map(|(name, weight)| [percent(weight, whole), name]);
+        table.rows(out, &Vec::from_iter(rows))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use hieronymus_catalogs::English;
 use hieronymus_recording::{Frame, Micros, ModuleId, TaskId};
 use hieronymus_report::text::{safe, short_name};
-use hieronymus_report::{FunctionId, Kind, Options, Resolved, render};
+use hieronymus_report::{FunctionId, Kind, Options, Query, Resolved, render};
 use indexmap::IndexSet;
 
 use super::code::Code;
@@ -34,6 +34,7 @@ pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Dat
             .iter()
             .map(|&id| resolved.functions[id].module),
     );
+    let query = &Query::new(resolved, &English);
     let data = Data {
         title: recording.title(),
         machine: profile
@@ -60,11 +61,11 @@ pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Dat
         modules: Vec::from_iter(modules.iter().map(|&id| module(resolved, &code, id))),
         functions: functions(resolved, &tree, &modules),
         code: code.listed,
-        findings: evidence::findings(resolved, &tree),
-        spikes: evidence::spikes(resolved, &tree),
-        zones: tables::zones(resolved),
-        calls: tables::calls(resolved, &tree),
-        files: tables::files(resolved, &tree),
+        findings: evidence::findings(query, &tree),
+        spikes: evidence::spikes(query, &tree),
+        zones: tables::of(query, &tree, &["zones"]),
+        calls: tables::of(query, &tree, &["calls"]),
+        files: tables::of(query, &tree, &["files", "failed_opens"]),
         comparison: None,
     };
     Ok((data, lists))

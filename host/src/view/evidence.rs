@@ -1,41 +1,29 @@
 //! The findings and the spikes, each with what the page is to show of it.
 
-use hieronymus_catalogs::English;
 use hieronymus_report::text::safe;
-use hieronymus_report::{
-    Finding, FunctionId, Inlining, Resolved, State, States, culprit_text, finding_text,
-};
+use hieronymus_report::{Finding, FunctionId, Name, Namer, Query, Resolved, State, States};
 
-use super::schema::{self, Span, Spike, StateName};
+use super::schema::{self, Span, Spike};
 use super::tree::Tree;
 
-pub fn findings(resolved: &Resolved, tree: &Tree) -> Vec<schema::Finding> {
+pub fn findings(query: &Query, tree: &Tree) -> Vec<schema::Finding> {
     let describe = |finding: &Finding| {
-        let (function, state, tab) = match finding {
-            Finding::Unoptimised(code) | Finding::ClassicFloat(code) => {
-                (Some(code.hottest), StateName::Running, "functions")
-            }
-            Finding::CLibrary { function, .. } | Finding::Forbid { function, .. } => {
-                (Some(*function), StateName::Running, "functions")
-            }
-            Finding::BusyWait(call) => (call.path.last().copied(), StateName::Running, "functions"),
-            Finding::MostlyWaits(_, call) => {
-                (call.path.last().copied(), StateName::Waiting, "functions")
-            }
-            Finding::KeptFromCpu(..) => (None, StateName::Ready, "rivals"),
-            Finding::FileFlood(..) | Finding::Reopened(..) | Finding::FailedOpens { .. } => {
-                (None, StateName::Running, "files")
-            }
-        };
+        let evidence = &finding.evidence;
         schema::Finding {
-            text: safe(&finding_text(resolved, finding, &English)),
-            function: function.and_then(|id| index_of(resolved, tree, id)),
-            state,
-            tab: tab.into(),
+            text: safe(&finding.text()),
+            function: evidence
+                .function
+                .and_then(|id| index_of(query.resolved, tree, id)),
+            state: States::Only(evidence.state).into(),
+            tab: match evidence.table {
+                "rivals" => "rivals",
+                "files" | "failed_opens" => "files",
+                _ => "functions",
+            }
+            .into(),
         }
     };
-    let findings = resolved.findings(&resolved.shares(Inlining::Shown));
-    findings.iter().map(describe).collect()
+    query.findings().iter().map(describe).collect()
 }
 
 /// A public function may have been sampled only as its inside.
@@ -45,17 +33,29 @@ pub fn index_of(resolved: &Resolved, tree: &Tree, id: FunctionId) -> Option<usiz
     (tree.functions.get_index_of(&id)).or_else(|| functions.position(is_its))
 }
 
-pub fn spikes(resolved: &Resolved, tree: &Tree) -> Vec<Spike> {
-    let spikes = resolved.spikes(0).unwrap_or_default().longest.into_iter();
-    Vec::from_iter(spikes.map(|spike| {
-        let culprit = spike.culprits.first();
+pub fn spikes(query: &Query, tree: &Tree) -> Vec<Spike> {
+    let Some(table) = query.table("spikes").pop() else {
+        return Vec::new();
+    };
+    let namer = Namer::new(query, &table);
+    let spikes = table.rows.chunk_by(|a, b| a.key.part(0) == b.key.part(0));
+    Vec::from_iter(spikes.map(|rows| {
+        let row = &rows[0];
+        let [start, length] =
+            ["start", "length"].map(|id| table.value(row, id).number().unwrap_or(0));
+        let state = match row.key.part(2) {
+            Name::State(state) => *state,
+            _ => State::Running,
+        };
         Spike {
-            range: Span(spike.start, spike.start + spike.length),
-            culprit: culprit.map_or(String::new(), |it| {
-                safe(&culprit_text(resolved, it, &English))
-            }),
-            state: States::Only(culprit.map_or(State::Running, |it| it.state)).into(),
-            task: culprit.and_then(|it| tree.tasks.get_index_of(&it.task)),
+            range: Span(start, start + length),
+            culprit: safe(&namer.labels(&table, row).concat()),
+            state: States::Only(state).into(),
+            task: row
+                .key
+                .part(1)
+                .task()
+                .and_then(|it| tree.tasks.get_index_of(&it)),
         }
     }))
 }

@@ -32,29 +32,29 @@ pub const KEYWORDS: &[Keyword] = &[
 
 /// Reads the options, and finds what is wrong with them before any time is spent on sampling.
 pub fn options(shell: &Shell, arguments: &Arguments) -> Outcome<Options> {
-    let usual = Options::default();
+    let formats = [
+        ("text", Format::Text),
+        ("folded", Format::Folded),
+        ("json", Format::Json),
+    ];
+    let format = arguments.choice(&FORMAT, &formats)?.unwrap_or_default();
     let options = Options {
         binary: arguments.name(&BINARY)?,
         task: arguments.name(&TASK)?,
         state: arguments.choice(&STATE, &States::KEYWORDS)?,
         hide: arguments.name(&HIDE)?,
         focus: arguments.name(&FOCUS)?,
-        format: arguments
-            .choice(
-                &FORMAT,
-                &[("text", Format::Text), ("folded", Format::Folded)],
-            )?
-            .unwrap_or_default(),
+        format,
         top: arguments
             .number(&TOP, 0..=1_000_000)?
-            .map_or(usual.top, |top| top as usize),
+            .map_or(format.usual_top(), |top| top as usize),
         wide: arguments.has(&WIDE),
         tree: arguments.has(&TREE),
         callers: arguments.name(&CALLERS)?,
         lines: arguments.has(&LINES),
         spikes: arguments.has(&SPIKES),
         symbols: arguments.name(&SYMBOLS)?,
-        ..usual
+        ..Options::default()
     };
     if let Some(path) = &options.symbols {
         file::kind(path).map_err(|error| {

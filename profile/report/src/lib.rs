@@ -1,9 +1,14 @@
-//! Sums a recording into a profile, and prints its views.
+//! Sums a recording into a profile, and gives its tables, findings and notes.
 //!
-//! A [`Profile`] adds up events as they come, and needs no names for that. [`Resolved`] applies the
-//! filters and names to it; `analysis` derives tables, trees and findings from that, and [`render`]
-//! prints those. All depend on nothing but the events and their order, so a live report and one
-//! from a file are the same. [`live`] shows the same events one interval at a time.
+//! | Part | Job |
+//! |---|---|
+//! | `model` | A [`Profile`] adds up events as they come. [`Resolved`] applies names and filters to it. |
+//! | `analysis` | A [`Query`] turns that into [`Table`]s, [`Finding`]s and [`Note`]s. |
+//! | [`text`] | Prints any of those as text or JSON. |
+//! | [`live`] | Shows the same events one interval at a time. |
+//!
+//! All depend on nothing but the events and their order, so a live report and one from a file are the
+//! same.
 //!
 //! There is no floating point, and no recursion without a small bound.
 
@@ -20,22 +25,21 @@ mod options;
 pub mod pattern;
 pub mod text;
 
-pub use analysis::calls::{Call, Rival};
-pub use analysis::counts::{CountedCaller, CountedFunction};
+pub use analysis::column::{Cells, Column, Form, Style, Unit};
+pub use analysis::counts::{CallStacks, CountedCaller, CountedFunction};
 pub use analysis::culprits::Culprit;
 pub use analysis::files::{FileSums, FileUse};
 pub use analysis::find::find_function;
-pub use analysis::findings::wording::finding_text;
-pub use analysis::findings::{Finding, HotCode};
+pub use analysis::findings::{Evidence, Finding};
 pub use analysis::frames::FrameReport;
+pub use analysis::namer::Namer;
 pub use analysis::no_match::check;
+pub use analysis::query::Query;
 pub use analysis::shares::{Share, Shares};
 pub use analysis::spikes::{Spike, Spikes};
-pub use analysis::tables::counts::{call_figures, counted_frames};
-pub use analysis::tables::files::file_label;
-pub use analysis::tables::hitches::culprit_text;
-pub use analysis::tables::marks::zone_figures;
-pub use analysis::tree::{CallTree, Label as TreeLabel};
+pub use analysis::table::{Details, Key, Label, LeftOut, Name, Note, Row, Table, Value};
+pub use analysis::tables::table_ids;
+pub use analysis::tree::{CallTree, TreeLabel};
 pub use error::{RenderError, decode_error_text, warning_text};
 pub use model::filter::Filter;
 pub use model::profile::Profile;
@@ -47,9 +51,20 @@ pub use model::range::{Bound, RangeFinder};
 pub use model::resolved::function::{FunctionId, FunctionInfo, Kind};
 pub use model::resolved::functions::Functions;
 pub use model::resolved::labels::Labels;
+pub use model::resolved::lookup::{Closeness, without_part};
 pub use model::resolved::paths::Inlining;
 pub use model::resolved::{Resolved, TaskTimes};
+pub use model::series::Rivalry;
 pub use model::series::frames::FrameTimes;
 pub use model::state::{StackWeight, State, States, Weights};
 pub use options::{Format, Options};
 pub use text::{caveats, explain_missing_names, number, print, render};
+
+/// The key of the row that one sample or recorded sum counts for, for an output that adds up a range
+/// by itself.
+pub mod keys {
+    pub use crate::analysis::tables::counts::key as call;
+    pub use crate::analysis::tables::files::key as file;
+    pub use crate::analysis::tables::waits::key as wait;
+    pub use crate::analysis::tables::zones::key as zone;
+}

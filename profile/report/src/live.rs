@@ -292,11 +292,11 @@ impl Live {
         let mut sums = Tally::default();
         for entry in &self.functions {
             if task.map_or(is_ordinary(entry.task), |task| task == entry.task) {
-                sums.add((entry.function.0, 0), entry.weight);
+                sums.add(entry.function, entry.weight);
             }
         }
         let ranked = sums.ranked();
-        let rows = (ranked.iter().take(most)).map(|&((id, _), weight)| (FunctionId(id), weight));
+        let rows = (ranked.iter().take(most)).copied();
         let mut ids = rows.clone().map(|row| row.0);
         let labels = Labels::new(self.names.functions(), &mut ids, false, &Cancel::never());
         rows.map(|(id, weight)| (self.with_module(id, labels.name(id), catalog), weight))

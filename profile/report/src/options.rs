@@ -6,7 +6,7 @@ use hieronymus_recording::Micros;
 
 use crate::model::state::States;
 
-/// The report options. `from`, `until` and `spikes` take effect in
+/// The report options. `from`, `until`, `spikes` and `rivalries` take effect in
 /// `Profile::new`; the rest may differ from one rendering to the next.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -33,6 +33,8 @@ pub struct Options {
     pub callers: Option<String>,
     pub lines: bool,
     pub spikes: bool,
+    /// Keeps each moment in which a task was ready, for `Resolved::rivalries`.
+    pub rivalries: bool,
     /// Where to look for names. That is the caller's job: this crate reads no files.
     pub symbols: Option<String>,
     pub from: Option<Micros>,
@@ -49,12 +51,13 @@ impl Default for Options {
             focus: None,
             format: Format::Text,
             inlined: false,
-            top: 20,
+            top: Format::Text.usual_top(),
             wide: false,
             tree: false,
             callers: None,
             lines: false,
             spikes: false,
+            rivalries: false,
             symbols: None,
             from: None,
             until: None,
@@ -69,4 +72,16 @@ pub enum Format {
     Text,
     /// One line for each stack, for flame graph tools.
     Folded,
+    /// One object with every table, for scripts.
+    Json,
+}
+
+impl Format {
+    /// The value of `TOP` if it is not given. A script wants every row.
+    pub fn usual_top(self) -> usize {
+        match self {
+            Self::Text | Self::Folded => 20,
+            Self::Json => 0,
+        }
+    }
 }

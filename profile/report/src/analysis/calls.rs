@@ -1,45 +1,49 @@
-//! The calls by which programs leave their own code, such as those that they wait in, and who had
-//! the CPU while a task was ready.
+//! The calls by which programs leave their own code, such as those that they wait in.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{TaskId, TaskRole};
+use hieronymus_recording::TaskId;
 
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
 use crate::model::resolved::runtime::Origin;
 use crate::model::state::{StackWeight, State};
-use crate::text::number::scale;
+use crate::model::tally::Tally;
+
+/// What tells one call from another.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CallKey {
+    /// The program's own function, the runtime's function that it called if any, and the system's
+    /// that was reached. With no program on the stack, it is the two innermost functions.
+    pub end: Vec<FunctionId>,
+    /// The task, if no program is on the stack.
+    pub owner: Option<TaskId>,
+}
 
 /// All the time in one call that one of a program's own functions makes.
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
-    /// In order of their ids.
-    pub tasks: Vec<TaskId>,
-    /// The callers that all of that time has in common, the outermost first; then the program's
-    /// function, the runtime's function that it called if any, and the system's that was reached.
-    /// With no program on the stack, it is the end that the stacks have in common.
+    pub key: CallKey,
+    /// The callers that all of that time has in common, the outermost first, and then the key's end.
     pub path: Vec<FunctionId>,
-    /// Where the program's function is in `path`.
-    pub own: Option<usize>,
     /// If the chains of callers part before `path`, the functions that they part into. `None` is a
     /// chain that ends there.
     pub callers: Vec<Option<FunctionId>>,
+    pub tasks: Tally<TaskId>,
     pub weight: u64,
 }
 
 impl Call {
-    /// Adds a chain of callers: `outer` is all of it before the last `known` functions of `path`.
-    fn merge(&mut self, outer: &[FunctionId], known: usize) {
-        let ours = &self.path[..self.path.len() - known];
+    /// Adds a chain of callers: `outer` is all of it before the key's end.
+    fn merge(&mut self, outer: &[FunctionId]) {
+        let ours = &self.path[..self.path.len() - self.key.end.len()];
         let pairs = ours.iter().rev().zip(outer.iter().rev());
         let shared = pairs.take_while(|(a, b)| a == b).count();
         let (dropped, theirs) = (ours.len() - shared, outer[..outer.len() - shared].last());
         if dropped != 0 || theirs.is_some() && self.callers.is_empty() {
             self.callers = Vec::from([ours[..dropped].last().copied()]);
             self.path.drain(..dropped);
-            self.own = self.own.map(|own| own - dropped);
         }
         if !self.callers.is_empty() && !self.callers.contains(&theirs.copied()) {
             self.callers.push(theirs.copied());
@@ -47,89 +51,73 @@ impl Call {
     }
 }
 
-/// Ready time, by the task that ran instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rival {
-    pub ready: TaskId,
-    pub running: TaskId,
-    pub weight: u64,
-}
-
 impl Resolved<'_> {
     /// The waits, longest first. Those of tasks that never ran come last: such a task is rarely
     /// what the user waits for.
-    pub fn waits(&self) -> Vec<Call> {
+    pub(crate) fn waits(&self) -> Vec<Call> {
         let mut waits = self.calls(&|row| row.state == State::Waiting);
-        let ran = |task: &TaskId| self.weights(*task).running != 0;
+        let ran = |(task, _)| self.weights(task).running != 0;
         sort::descending(&mut waits, |wait| (wait.tasks.iter().any(ran), wait.weight));
         waits
     }
 
-    /// Sums the rows that `wanted` holds for. The calls are in no order.
-    pub(crate) fn calls(&self, wanted: &dyn Fn(&StackWeight) -> bool) -> Vec<Call> {
-        // In order of their keys: the end of the path and, where no program is on it, the task.
-        type Key = (Vec<FunctionId>, Option<TaskId>);
-        let mut calls: Vec<(Key, Call)> = Vec::new();
-        let mut end = Vec::new();
+    /// The running time in programs' calls of the runtime and the system, the most first.
+    pub(crate) fn running_calls(&self) -> Vec<Call> {
+        let mut calls = self.calls(&|row| row.state == State::Running && !self.is_idle(row.task));
+        calls.retain(|call| call.key.owner.is_none() && call.key.end.len() > 1);
+        sort::descending(&mut calls, |call| call.weight);
+        calls
+    }
+
+    /// Sums the stacks that `wanted` holds for.
+    fn calls(&self, wanted: &dyn Fn(&StackWeight) -> bool) -> Vec<Call> {
+        // The key is used again for each stack, since most have one that is known already.
+        let (mut calls, mut key) = (BTreeMap::<CallKey, Call>::new(), CallKey::default());
         self.walk(Inlining::Shown, &mut |row, path, _| {
             if !wanted(&row) {
                 return;
             }
-            let own = self.functions.own_position(path);
-            let outer = &path[..own.unwrap_or(path.len().saturating_sub(2))];
-            self.end_of_call(&path[outer.len()..], own.is_some(), &mut end);
-            let task = own.is_none().then_some(row.task);
-            let found = calls.binary_search_by(|(key, _)| (&key.0, key.1).cmp(&(&end, task)));
-            let at = found.unwrap_or_else(|at| {
-                let call = Call {
-                    tasks: Vec::new(),
-                    path: [outer, &end].concat(),
-                    own,
+            let outer = self.split_call(row.task, path, &mut key);
+            let call = match calls.get_mut(&key) {
+                Some(call) => call,
+                None => calls.entry(key.clone()).or_insert(Call {
+                    key: key.clone(),
+                    path: [outer, &key.end].concat(),
                     callers: Vec::new(),
+                    tasks: Tally::default(),
                     weight: 0,
-                };
-                calls.insert(at, ((end.clone(), task), call));
-                at
-            });
-            let call = &mut calls[at].1;
-            call.merge(outer, end.len());
+                }),
+            };
+            call.merge(outer);
             call.weight += row.weight;
-            if let Err(at) = call.tasks.binary_search(&row.task) {
-                call.tasks.insert(at, row.task);
-            }
+            call.tasks.add(row.task, row.weight);
         });
-        calls.into_iter().map(|entry| entry.1).collect()
+        calls.into_values().collect()
     }
 
-    /// Shortens a path that begins with the program's function to the end of a [`Call::path`].
-    fn end_of_call(&self, path: &[FunctionId], is_own: bool, end: &mut Vec<FunctionId>) {
+    pub(crate) fn call_key(&self, task: TaskId, path: &[FunctionId]) -> CallKey {
+        let mut key = CallKey::default();
+        self.split_call(task, path, &mut key);
+        key
+    }
+
+    /// Sets `key` to that of a path, and returns the callers before the key's end.
+    fn split_call<'p>(
+        &self,
+        task: TaskId,
+        path: &'p [FunctionId],
+        key: &mut CallKey,
+    ) -> &'p [FunctionId] {
         let functions = &self.functions;
+        let own = functions.own_position(path);
+        let (outer, inner) = path.split_at(own.unwrap_or(path.len().saturating_sub(2)));
         let is_system = |id: &&FunctionId| functions.origin(**id) == Origin::System;
-        end.clear();
-        end.extend(path.iter().take(2).map(|&id| functions.outside(id)));
-        if is_own && path.get(1).is_some_and(|id| !is_system(&id)) {
-            end.extend(path.iter().find(is_system).map(|&id| functions.outside(id)));
-        }
-    }
-
-    /// Shares out each task's ready time, the greatest part first.
-    pub fn rivals(&self) -> Vec<Rival> {
-        let series = self.profile.series();
-        let seen = series.map(|series| series.rivals).unwrap_or_default();
-        let mut rivals = Vec::new();
-        for times in self.tasks().into_iter().filter(|times| times.ready != 0) {
-            // Nothing is ready while the CPU idles: such a sample was only near in time.
-            let ran =
-                |&(task, _): &(u32, u64)| self.profile.task(TaskId(task)).role != TaskRole::Idle;
-            let others = || seen.under(times.task.0).filter(ran);
-            let all = others().map(|other| other.1).sum();
-            rivals.extend(others().map(|(running, time)| Rival {
-                ready: times.task,
-                running: TaskId(running),
-                weight: scale(times.ready, time, all),
-            }));
-        }
-        sort::descending(&mut rivals, |rival| rival.weight);
-        rivals
+        let is_through_runtime = own.is_some() && inner.get(1).is_some_and(|id| !is_system(&id));
+        let reached = is_through_runtime.then(|| inner.iter().find(is_system));
+        let end = inner.iter().take(2).chain(reached.flatten());
+        key.end.clear();
+        key.end.extend(end.map(|&id| functions.outside(id)));
+        key.owner = own.is_none().then_some(task);
+        outer
     }
 }

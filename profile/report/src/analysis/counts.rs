@@ -1,9 +1,14 @@
 //! Counted calls by function and by caller, each beside the time that was sampled in them.
 
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec;
 use alloc::vec::Vec;
+use core::iter;
 
-use hieronymus_recording::{Frame, NoModule, StackId, TaskId};
+use hieronymus_recording::{CallCount, Frame, NoModule, StackId, TaskId};
 
+use super::table::Key;
+use super::tables::counts::edge_key;
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
 use crate::model::tally::Tally;
@@ -16,9 +21,9 @@ pub struct CountedFunction {
     /// The function that its slot points at.
     pub target: FunctionId,
     pub calls: u64,
-    /// Of all states that the run has; 0 if weights are events.
-    pub weight: u64,
-    /// The most calls first.
+    /// Of all states that are shown; `None` if it is not known, as when weights are events.
+    pub weight: Option<u64>,
+    /// The most calls first. Where calls nest, their weights overlap.
     pub callers: Vec<CountedCaller>,
 }
 
@@ -26,13 +31,38 @@ pub struct CountedFunction {
 pub struct CountedCaller {
     pub function: FunctionId,
     pub calls: u64,
-    pub weight: u64,
+    pub weight: Option<u64>,
 }
 
-/// A counted function, the frame of a call of it, and the frame of its entry.
-type Site = (u32, Frame, Frame);
+/// A counted function, and a function that calls it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    pub function: u32,
+    pub caller: FunctionId,
+}
+
+/// An instruction that has called a counted function.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Site {
+    call: Frame,
+    function: u32,
+    entry: Frame,
+}
+
+/// The weight below counted calls. Nested calls count once for a function, and once for an edge.
+#[derive(Default)]
+struct CallWeights {
+    functions: Tally<u32>,
+    edges: Tally<Edge>,
+}
 
 impl Resolved<'_> {
+    /// Whether the run had `COUNT`.
+    pub fn counts_calls(&self) -> bool {
+        let asked = self.profile.counts().asked.as_deref();
+        asked.is_some_and(|asked| !asked.count.is_empty())
+    }
+
     /// Whether the filters keep a counted call. Its stack is too short to tell what `FOCUS` would keep.
     pub fn keeps_call(&self, task: TaskId, stack: StackId) -> bool {
         self.options.focus.is_none() && (self.filter.is_empty() || self.keeps(task, stack))
@@ -46,82 +76,167 @@ impl Resolved<'_> {
         (next(), entry)
     }
 
+    pub(crate) fn edge(&self, count: &CallCount) -> Edge {
+        let (call, _) = self.call_site(count.stack);
+        Edge {
+            function: count.function,
+            caller: self.functions.of(call),
+        }
+    }
+
+    fn kept_calls(&self) -> impl Iterator<Item = &CallCount> {
+        let all = self.profile.counts().calls.iter();
+        all.filter(|count| self.keeps_call(count.task, count.stack))
+    }
+
     /// The counted functions that were called, the most calls first.
     pub fn counted_functions(&self) -> Vec<CountedFunction> {
-        let (mut sites, mut tasks, mut calls) = (Vec::new(), Tally::default(), Tally::default());
-        for count in &self.profile.counts().calls {
-            if self.keeps_call(count.task, count.stack) {
-                let (call, entry) = self.call_site(count.stack);
-                sites.push((count.function, call, entry));
-                tasks.add((count.task.0, 0), 1);
-                calls.add((count.function, self.functions.of(call).0), count.calls);
-            }
+        let (mut calls, mut targets) = (Tally::default(), BTreeMap::new());
+        for count in self.kept_calls() {
+            calls.add(self.edge(count), count.calls);
+            let target = || self.functions.of(self.call_site(count.stack).1);
+            targets.entry(count.function).or_insert_with(target);
         }
-        let weights = self.weights_in_calls(&sites, &tasks);
-        let function = |sites: &[Site]| {
-            let (id, _, entry) = sites[0];
-            let mut callers =
-                Vec::from_iter(calls.under(id).map(|(caller, calls)| CountedCaller {
-                    function: FunctionId(caller),
-                    calls,
-                    weight: weights.get((id, caller)),
-                }));
+        let calls = Vec::from_iter(calls.iter());
+        let weights = (!calls.is_empty()).then(|| self.call_weights()).flatten();
+        let function = |edges: &[(Edge, u64)]| {
+            let id = edges[0].0.function;
+            let mut callers = Vec::from_iter(edges.iter().map(|&(edge, calls)| CountedCaller {
+                function: edge.caller,
+                calls,
+                weight: weights.as_ref().map(|it| it.edges.get(&edge)),
+            }));
             sort::descending(&mut callers, |caller| caller.calls);
             CountedFunction {
                 id,
-                target: self.functions.of(entry),
-                calls: callers
-                    .iter()
-                    .fold(0, |sum, it| it.calls.saturating_add(sum)),
-                weight: callers.iter().map(|caller| caller.weight).sum(),
+                target: targets[&id],
+                calls: (callers.iter()).fold(0, |sum, it| it.calls.saturating_add(sum)),
+                weight: weights.as_ref().map(|it| it.functions.get(&id)),
                 callers,
             }
         };
-        let mut functions = Vec::from_iter(sites.chunk_by(|a, b| a.0 == b.0).map(function));
+        let by_function = calls.chunk_by(|a, b| a.0.function == b.0.function);
+        let mut functions = Vec::from_iter(by_function.map(function));
         sort::descending(&mut functions, |function| function.calls);
         functions
     }
 
-    /// By counted function and caller: the weight of `tasks` below the very instructions that made
-    /// the calls. So it leaves out a library's calls of itself, which pass no stub.
-    fn weights_in_calls(&self, sites: &[Site], tasks: &Tally) -> Tally {
-        let (stacks, mut weights) = (&self.profile.stacks, Tally::default());
-        if sites.is_empty() || self.profile.event().is_some() {
-            return weights;
+    /// The weight of the tasks that made counted calls, below the very instructions that made them.
+    /// So it leaves out a library's calls of itself, which pass no stub.
+    fn call_weights(&self) -> Option<CallWeights> {
+        if self.profile.event().is_some() {
+            return None;
         }
-        let mut sites = sites.to_vec();
-        sort::by(&mut sites, |a, b| a.1.cmp(&b.1));
-        let mut below = self.weights_in_span(&|row| match tasks.get((row.task.0, 0)) {
-            0 => 0,
-            _ => self.weight_in(self.shown_states(), row),
+        let tasks = BTreeSet::from_iter(self.kept_calls().map(|count| count.task));
+        let stacks = CallStacks::new(self);
+        let mut by_nest = vec![0; stacks.nests.len()];
+        let by_stack = self.weights_in_span(&|row| match stacks.innermost(row.stack) {
+            Some(_) if tasks.contains(&row.task) => self.weight_in(self.shown_states(), row),
+            _ => 0,
         });
-        for id in self.cancel.steps((1..stacks.len()).rev()) {
-            let (stack, weight) = (stacks.get(id), below[id as usize]);
-            below[stack.callers.0 as usize] += weight;
-            let (call, callee) = (stacks.get(stack.callers.0).frame, stack.frame);
-            let first = sites.partition_point(|site| site.1 < call);
-            let here = sites[first..].iter().take_while(|site| site.1 == call);
-            if let Some(function) = self.called(here, callee) {
-                weights.add((function, self.functions.of(call).0), weight);
+        for (stack, weight) in (0..).map(StackId).zip(by_stack) {
+            if let Some(nest) = stacks.innermost(stack) {
+                by_nest[nest] += weight;
             }
         }
-        weights
+        let mut weights = CallWeights::default();
+        for (nest, weight) in self.cancel.steps(by_nest.into_iter().enumerate()) {
+            let mut functions = Vec::new();
+            for edge in stacks.edges(Some(nest)) {
+                weights.edges.add(edge, weight);
+                if !functions.contains(&edge.function) {
+                    functions.push(edge.function);
+                    weights.functions.add(edge.function, weight);
+                }
+            }
+        }
+        Some(weights)
+    }
+}
+
+/// A counted call that is under way, within those of the nest `outer`. No edge is in a nest twice.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Nest {
+    edge: Edge,
+    outer: Option<usize>,
+}
+
+/// The counted calls that are under way on each stack.
+pub struct CallStacks<'a> {
+    resolved: &'a Resolved<'a>,
+    nests: Vec<Nest>,
+    /// By stack id: one more than the index of its nest, or 0 for none.
+    by_stack: Vec<u32>,
+}
+
+impl<'a> CallStacks<'a> {
+    pub fn new(resolved: &'a Resolved<'a>) -> Self {
+        let site = |count: &CallCount| {
+            let (call, entry) = resolved.call_site(count.stack);
+            let function = count.function;
+            Site {
+                call,
+                function,
+                entry,
+            }
+        };
+        let sites = Vec::from_iter(BTreeSet::from_iter(resolved.kept_calls().map(site)));
+        let (stacks, mut numbers) = (&resolved.profile.stacks, BTreeMap::new());
+        let mut found = Self {
+            resolved,
+            nests: Vec::new(),
+            by_stack: vec![0; stacks.len() as usize],
+        };
+        for id in resolved.cancel.steps(1..stacks.len()) {
+            let stack = stacks.get(id);
+            found.by_stack[id as usize] = found.by_stack[stack.callers.0 as usize];
+            let (call, outer) = (
+                stacks.get(stack.callers.0).frame,
+                found.innermost(stack.callers),
+            );
+            let from_here = &sites[sites.partition_point(|site| site.call < call)..];
+            let count = from_here.iter().take_while(|it| it.call == call).count();
+            let Some(function) = found.called(&from_here[..count], stack.frame) else {
+                continue;
+            };
+            let caller = resolved.functions.of(call);
+            let edge = Edge { function, caller };
+            if found.edges(outer).all(|open| open != edge) {
+                let nest = Nest { edge, outer };
+                found.by_stack[id as usize] = *numbers.entry(nest).or_insert_with(|| {
+                    found.nests.push(nest);
+                    found.nests.len() as u32
+                });
+            }
+        }
+        found
+    }
+
+    /// The rows of the table `calls` whose seconds a sample on this stack counts for.
+    pub fn keys(&self, stack: StackId) -> Vec<Key> {
+        let edges = self.edges(self.innermost(stack));
+        edges.map(|edge| edge_key(self.resolved, edge)).collect()
+    }
+
+    fn innermost(&self, stack: StackId) -> Option<usize> {
+        (*self.by_stack.get(stack.0 as usize)? as usize).checked_sub(1)
+    }
+
+    fn edges(&self, nest: Option<usize>) -> impl Iterator<Item = Edge> {
+        iter::successors(nest, |&nest| self.nests[nest].outer).map(|nest| self.nests[nest].edge)
     }
 
     /// Which of the functions that one instruction has called a frame below it is in. A function may
     /// have left its frame to unnamed code of its library, by a tail call.
-    fn called<'s>(
-        &self,
-        sites: impl Iterator<Item = &'s Site> + Clone,
-        callee: Frame,
-    ) -> Option<u32> {
-        let (functions, first) = (&self.functions, sites.clone().next()?);
+    fn called(&self, sites: &[Site], callee: Frame) -> Option<u32> {
+        let (functions, first) = (&self.resolved.functions, sites.first()?);
         let callee = functions.of(callee);
-        let exact = sites.clone().find(|site| functions.of(site.2) == callee);
-        let is_only = || sites.clone().all(|site| site.0 == first.0);
-        let is_inside = || functions.is_private_to(callee, functions.of(first.2)) && is_only();
-        exact
-            .or_else(|| is_inside().then_some(first))
-            .map(|site| site.0)
+        let exact = sites.iter().find(|it| functions.of(it.entry) == callee);
+        let is_inside = || {
+            functions.is_private_to(callee, functions.of(first.entry))
+                && sites.iter().all(|site| site.function == first.function)
+        };
+        let site = exact.or_else(|| is_inside().then_some(first));
+        site.map(|site| site.function)
     }
 }

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{NoModule, StackId, TaskId, TaskRole};
+use hieronymus_recording::{NoModule, TaskId, TaskRole};
 
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
@@ -33,19 +33,25 @@ pub struct Culprit {
     pub usual: u64,
 }
 
+/// A function that a task was in, in one state.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Activity {
+    pub owner: TaskState,
+    pub function: FunctionId,
+}
+
 /// Stretches added up, by function.
 #[derive(Clone)]
 pub(super) struct StretchSum {
     parts: Vec<(Part, Vec<FunctionId>)>,
-    /// By [`TaskState`] and function.
-    totals: Tally,
-    stretches: u64,
+    totals: Tally<Activity>,
+    pub stretches: u64,
 }
 
 impl Resolved<'_> {
     /// The functions that a part counts for. Idle and ready time are not told apart by function.
     pub(super) fn path_of(&self, part: &Part) -> Option<Vec<FunctionId>> {
-        let (task, stack) = (part.owner.task(), StackId(part.stack));
+        let (task, stack) = (part.owner.task(), part.stack);
         let is_profiler = self.profile.task(task).role == TaskRole::Profiler;
         // Other tasks' running time stays, since it may be what has held the chosen ones up.
         let is_kept = match is_profiler || !part.is_running() {
@@ -79,7 +85,7 @@ impl Resolved<'_> {
         digest.thin(PARTS);
         for part in digest.parts {
             if let Some(path) = self.path_of(&part) {
-                distinct(&path).for_each(|id| sum.totals.add((part.owner.0, id.0), part.amount));
+                activities(&part, &path).for_each(|it| sum.totals.add(it, part.amount));
                 sum.parts.push((part, path));
             }
         }
@@ -108,35 +114,34 @@ impl Resolved<'_> {
         );
         let mut culprits = Vec::new();
         while culprits.len() < MOST_CULPRITS {
-            let amounts = |owner: TaskState, id: FunctionId| {
-                [&odd, &usual]
-                    .map(|sum| scale(sum.totals.get((owner.0, id.0)), stretches, sum.stretches))
+            let amounts = |activity: Activity| {
+                [&odd, &usual].map(|sum| scale(sum.totals.get(&activity), stretches, sum.stretches))
             };
             let mut scores = Tally::default();
-            let mut best = (0, TaskState(0));
-            for ((owner, id), _) in self.cancel.steps(odd.totals.entries().into_iter()) {
-                let [amount, usual] = amounts(TaskState(owner), FunctionId(id));
+            let (mut best, mut best_owner) = (0, None);
+            for (activity, _) in self.cancel.steps(odd.totals.iter()) {
+                let [amount, usual] = amounts(activity);
                 let excess = amount.saturating_sub(usual);
                 // What is within a fifth of the usual may be chance.
                 if excess > least && excess > usual / 5 {
                     let score = scale(excess, excess, amount);
-                    scores.add((owner, id), score);
-                    best = if score > best.0 {
-                        (score, TaskState(owner))
-                    } else {
-                        best
-                    };
+                    scores.add(activity, score);
+                    if score > best {
+                        (best, best_owner) = (score, Some(activity.owner));
+                    }
                 }
             }
-            let (owner, nearly) = (best.1, scale(best.0, NEARLY, 100).max(1));
-            let explains = |id: FunctionId| scores.get((owner.0, id.0)) >= nearly;
+            let Some(owner) = best_owner else { break };
+            let nearly = scale(best, NEARLY, 100).max(1);
+            let explains = |function| scores.get(&Activity { owner, function }) >= nearly;
             let Some(mut path) = self.deepest(&odd, owner, &explains) else {
                 break;
             };
-            let id = path[path.len() - 1];
-            let [amount, usual_amount] = amounts(owner, id);
-            odd.set_aside(owner, id);
-            usual.set_aside(owner, id);
+            let function = path[path.len() - 1];
+            let activity = Activity { owner, function };
+            let [amount, usual_amount] = amounts(activity);
+            odd.set_aside(activity);
+            usual.set_aside(activity);
             let (task, state) = (owner.task(), owner.state());
             if self.is_idle(task) || state == State::Ready {
                 path.clear();
@@ -186,20 +191,27 @@ impl Resolved<'_> {
 }
 
 impl StretchSum {
-    fn set_aside(&mut self, owner: TaskState, id: FunctionId) {
+    /// Drops the parts that have this activity.
+    fn set_aside(&mut self, activity: Activity) {
         self.parts.retain(|(part, path)| {
-            let goes = part.owner == owner && path.contains(&id);
+            let goes = part.owner == activity.owner && path.contains(&activity.function);
             if goes {
-                distinct(path).for_each(|id| self.totals.take((owner.0, id.0), part.amount));
+                activities(part, path).for_each(|it| self.totals.take(&it, part.amount));
             }
             !goes
         });
     }
 }
 
-/// Each function of a path once.
-pub(super) fn distinct(path: &[FunctionId]) -> impl Iterator<Item = FunctionId> {
-    let mut ids: Vec<u32> = path.iter().map(|id| id.0).collect();
-    sort::distinct(&mut ids);
-    ids.into_iter().map(FunctionId)
+/// What a part with this path counts for: each of its functions once.
+pub(super) fn activities(
+    part: &Part,
+    path: &[FunctionId],
+) -> impl Iterator<Item = Activity> + use<> {
+    let (mut functions, owner) = (path.to_vec(), part.owner);
+    functions.sort_unstable();
+    functions.dedup();
+    functions
+        .into_iter()
+        .map(move |function| Activity { owner, function })
 }

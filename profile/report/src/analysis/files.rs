@@ -19,14 +19,15 @@ pub struct FileSums {
     /// Read and written.
     pub bytes: u64,
     /// The median size of a read. Among sizes within a factor of two it is their mean.
-    pub usual_read: u64,
-    /// In all calls, and in the failed opens among them.
+    pub usual_read: Option<u64>,
+    /// In all calls but the failed opens.
     pub micros: Micros,
     pub failed_micros: Micros,
 }
 
 impl FileSums {
     pub fn of(all: &[(FunctionId, FileCalls)]) -> Self {
+        // The calls and the bytes of the reads, by the number of bits in their size.
         let (mut sums, mut by_size) = (Self::default(), [(0_u64, 0_u64); 65]);
         let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
         for (_, it) in all {
@@ -35,6 +36,7 @@ impl FileSums {
                 FileOperation::FailedOpen => {
                     add(&mut sums.failed_opens, it.calls);
                     add(&mut sums.failed_micros, it.micros);
+                    continue;
                 }
                 FileOperation::Close => {}
                 FileOperation::Read => {
@@ -49,13 +51,13 @@ impl FileSums {
             add(&mut sums.bytes, it.bytes);
             add(&mut sums.micros, it.micros);
         }
-        // Of two that are equally usual it takes the larger: a read at the end of a file has size 0.
+        // Of two sizes that are equally usual the larger counts: a read at the end of a file has size 0.
         let mut passed = 0;
         let median = by_size.into_iter().find(|(calls, _)| {
             add(&mut passed, *calls);
             passed > sums.reads / 2
         });
-        sums.usual_read = median.map_or(0, |(calls, bytes)| bytes / calls);
+        sums.usual_read = median.map(|(calls, bytes)| bytes / calls);
         sums
     }
 }
@@ -65,7 +67,7 @@ pub struct FileUse {
     /// For [`Counts::file`](crate::Counts::file).
     pub id: u32,
     pub sums: FileSums,
-    /// The most time first. There is at least one.
+    /// There is at least one.
     pub users: Vec<(FunctionId, FileSums)>,
 }
 
@@ -77,7 +79,7 @@ impl Resolved<'_> {
         path[own.unwrap_or(path.len().saturating_sub(2))]
     }
 
-    /// The files that were used or looked for, the most time first.
+    /// The files that were used or looked for.
     pub fn files(&self) -> Vec<FileUse> {
         let all = self.cancel.steps(self.profile.counts().file_calls.iter());
         let kept = all.filter(|it| self.keeps_call(it.task, it.stack));
@@ -85,16 +87,13 @@ impl Resolved<'_> {
         sort::by(&mut kept, |a, b| (a.1.file, a.0).cmp(&(b.1.file, b.0)));
         let file = |calls: &[(FunctionId, FileCalls)]| {
             let users = calls.chunk_by(|a, b| a.0 == b.0);
-            let mut users = Vec::from_iter(users.map(|it| (it[0].0, FileSums::of(it))));
-            sort::descending(&mut users, |user| user.1.micros);
+            let users = Vec::from_iter(users.map(|it| (it[0].0, FileSums::of(it))));
             FileUse {
                 id: calls[0].1.file,
                 sums: FileSums::of(calls),
                 users,
             }
         };
-        let mut files = Vec::from_iter(kept.chunk_by(|a, b| a.1.file == b.1.file).map(file));
-        sort::descending(&mut files, |file| file.sums.micros);
-        files
+        Vec::from_iter(kept.chunk_by(|a, b| a.1.file == b.1.file).map(file))
     }
 }

@@ -19,6 +19,7 @@ use crate::text::{list, safe, short_name};
 const LISTED: usize = 12;
 const BUSIEST: usize = 5;
 
+#[derive(Clone)]
 pub enum Target {
     /// One function, with its "inside" and inlined twins.
     Function(Vec<FunctionId>),

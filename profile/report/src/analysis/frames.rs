@@ -1,6 +1,7 @@
 //! What ran in the slowest game frames, against the usual ones.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use hieronymus_recording::Micros;
 
@@ -15,9 +16,10 @@ const MOST_SLOW: usize = 32;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FrameReport {
     pub times: FrameTimes,
-    /// The start and length of each of the slowest, worst first. None is less than a tenth above
-    /// the median, or nearer to the median than to the 99th percentile.
-    pub slowest: Vec<(Micros, Micros)>,
+    /// The worst of those beyond the [`slow_limit`](FrameTimes::slow_limit), the longest first.
+    pub slowest: Vec<Range<Micros>>,
+    /// How many of the other frames they are compared with.
+    pub usual_frames: u64,
     /// With their amounts in one frame.
     pub culprits: Vec<Culprit>,
 }
@@ -26,16 +28,11 @@ impl Resolved<'_> {
     /// The frames of each task that is kept and has marked some.
     pub fn frames(&self) -> Vec<FrameReport> {
         let mut reports = Vec::new();
-        for frames in self
-            .profile
-            .series()
-            .map(|series| series.frames)
-            .unwrap_or_default()
-        {
+        for frames in self.series().into_iter().flat_map(|series| &series.frames) {
             let Some(times) = frames.times().filter(|_| self.concerns(frames.task)) else {
                 continue;
             };
-            let limit = (times.median + times.median / 10).max(times.median.midpoint(times.p99));
+            let limit = times.slow_limit();
             let length = |frame: &Stretch| frame.end - frame.start;
             let mut slow: Vec<_> = frames.pool.stretches.iter().collect();
             slow.retain(|frame| length(frame) > limit);
@@ -45,10 +42,8 @@ impl Resolved<'_> {
                 self.sum_of(&mut frames.pool.drawn().filter(|frame| length(frame) <= limit));
             reports.push(FrameReport {
                 times,
-                slowest: slow
-                    .iter()
-                    .map(|frame| (frame.start, length(frame)))
-                    .collect(),
+                slowest: slow.iter().map(|frame| frame.start..frame.end).collect(),
+                usual_frames: usual.stretches,
                 culprits: self.culprits(self.sum_of(&mut slow.into_iter()), usual, 1),
             });
         }

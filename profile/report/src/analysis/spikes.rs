@@ -4,17 +4,17 @@
 //! margin that grows with that function's ordinary ups and downs. So a phase that fills a fifth of
 //! the run is not odd, and neither is the rhythm of a game that is slow but steady.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use hieronymus_recording::{Micros, StackId, TaskId};
+use hieronymus_recording::{Micros, TaskId};
 
-use super::culprits::{Culprit, distinct};
-use crate::model::paged::slot;
+use super::culprits::{Activity, Culprit, activities};
 use crate::model::resolved::Resolved;
 use crate::model::series::pool::{Pool, Stretch};
 use crate::model::series::windows;
-use crate::model::state::{State, TaskState};
+use crate::model::state::State;
 use crate::model::tally::Tally;
 use crate::text::number::scale;
 
@@ -27,10 +27,13 @@ const WAITING_MARGIN: u64 = WHOLE * 7 / 10;
 /// A window beside a spike has part of it from this excess on.
 const EDGE: u64 = WHOLE / 16;
 
-/// A [`TaskState`] and a function.
-type Feature = (u32, u32);
-/// The running time that the filters keep.
-const KEPT: Feature = (u32::MAX, 0);
+/// Something that has a share of a window.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Feature {
+    Activity(Activity),
+    /// The running time that the filters keep.
+    Kept,
+}
 
 /// A stretch of the run that is unlike the rest.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,11 +55,11 @@ pub struct Spikes {
 }
 
 /// Each feature's usual shares: at the 20th, 50th and 80th percentile of the windows.
-struct Usual([Tally; 3]);
+struct Usual([Tally<Feature>; 3]);
 
 impl Usual {
     fn of(&self, feature: Feature) -> [u64; 3] {
-        self.0.each_ref().map(|shares| shares.get(feature))
+        self.0.each_ref().map(|shares| shares.get(&feature))
     }
 }
 
@@ -64,12 +67,12 @@ impl Resolved<'_> {
     /// The `most` longest spikes, or all for 0. `None` if the run is too short to tell, or if the
     /// profile was made without `spikes`.
     pub fn spikes(&self, most: usize) -> Option<Spikes> {
-        let pool = self.profile.series()?.windows?.pool;
+        let pool = &self.series()?.windows.as_ref()?.pool;
         let windows = pool
             .stretches
             .get(..)
             .filter(|all| all.len() >= FEWEST_WINDOWS)?;
-        let usual = self.usual(&pool);
+        let usual = self.usual(pool);
         let odd: Vec<_> = windows
             .iter()
             .map(|window| self.oddest(window, &usual))
@@ -126,7 +129,7 @@ impl Resolved<'_> {
     }
 
     /// Each feature's share of a window.
-    fn feature_shares(&self, window: &Stretch) -> Tally {
+    fn feature_shares(&self, window: &Stretch) -> Tally<Feature> {
         let (running, mut shares) = (window.digest.running(), Tally::default());
         for part in &window.digest.parts {
             let Some(path) = self.path_of(part) else {
@@ -138,30 +141,26 @@ impl Resolved<'_> {
                 window.end - window.start
             };
             let share = scale(part.amount, WHOLE, whole);
-            distinct(&path).for_each(|id| shares.add((part.owner.0, id.0), share));
+            activities(part, &path).for_each(|it| shares.add(Feature::Activity(it), share));
             let task = part.owner.task();
-            if part.is_running() && self.keeps(task, StackId(part.stack)) && !self.is_idle(task) {
-                shares.add(KEPT, share);
+            if part.is_running() && self.keeps(task, part.stack) && !self.is_idle(task) {
+                shares.add(Feature::Kept, share);
             }
         }
         shares
     }
 
     fn usual(&self, pool: &Pool) -> Usual {
-        // Each feature's number from 1, and by that its shares of the windows that have it.
-        let (mut numbers, mut all) = (Tally::default(), Vec::<Vec<u32>>::new());
+        // Each feature's shares of the windows that have it.
+        let mut all = BTreeMap::<Feature, Vec<u32>>::new();
         for window in pool.drawn() {
-            for (feature, share) in self.feature_shares(window).entries() {
-                if numbers.get(feature) == 0 {
-                    numbers.add(feature, numbers.0.len() as u64 + 1);
-                }
-                slot(&mut all, numbers.get(feature) as u32).push(share as u32);
+            for (feature, share) in self.feature_shares(window).iter() {
+                all.entry(feature).or_default().push(share as u32);
             }
         }
         let (count, mut usual) = (pool.drawn().count(), Usual(Default::default()));
-        for (feature, number) in self.cancel.steps(numbers.entries().into_iter()) {
-            let shares = &mut all[number as usize];
-            sort::ascending(shares, |&share| share);
+        for (feature, mut shares) in self.cancel.steps(all.into_iter()) {
+            shares.sort_unstable();
             for (percentile, above) in usual
                 .0
                 .iter_mut()
@@ -179,13 +178,15 @@ impl Resolved<'_> {
     fn oddest(&self, window: &Stretch, usual: &Usual) -> Option<(u64, Feature)> {
         let shares = self.feature_shares(window);
         // Another task's burst matters only if the chosen ones ran less for it.
-        let displaced = shares.get(KEPT) * 2 < usual.of(KEPT)[1];
+        let displaced = shares.get(&Feature::Kept) * 2 < usual.of(Feature::Kept)[1];
         let excess = |(feature, share): (Feature, u64)| {
-            let owner = TaskState(feature.0);
+            let Feature::Activity(Activity { owner, .. }) = feature else {
+                return None;
+            };
             let matters = |task: TaskId| displaced || self.concerns(task);
             let [low, median, high] = usual.of(feature);
             let margin = match owner.state() {
-                _ if feature == KEPT || !matters(owner.task()) => return None,
+                _ if !matters(owner.task()) => return None,
                 // A light program that stops altogether adds only a little idle time.
                 _ if self.is_idle(owner.task()) && share > WHOLE * 49 / 50 => WHOLE / 10,
                 State::Running => RUNNING_MARGIN.max((high - low) * 5 / 2),
@@ -194,7 +195,7 @@ impl Resolved<'_> {
             let share = share.min(WHOLE);
             (share >= high + margin).then(|| (share - median, feature))
         };
-        shares.entries().into_iter().filter_map(excess).max()
+        shares.iter().filter_map(excess).max()
     }
 
     /// The start and length of the spike in the `odd` windows, and the windows that have part of it.
@@ -209,7 +210,7 @@ impl Resolved<'_> {
         let median = usual.of(feature)[1];
         let excess = |at: usize| {
             self.feature_shares(&windows[at])
-                .get(feature)
+                .get(&feature)
                 .min(WHOLE)
                 .saturating_sub(median)
         };

@@ -17,7 +17,7 @@ pub type NodeId = u32;
 
 /// What a node stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Label {
+pub enum TreeLabel {
     /// A child of the root.
     Task(TaskId),
     Function(FunctionId),
@@ -25,7 +25,7 @@ pub enum Label {
     State(State),
 }
 
-impl Label {
+impl TreeLabel {
     fn code(self) -> u32 {
         match self {
             Self::Task(task) => task.0 << 2,
@@ -39,6 +39,7 @@ impl Label {
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
 struct Node {
+    /// Its [`TreeLabel`], packed: a tree may have a node for every stack.
     label: u32,
     parent: NodeId,
     child: NodeId,
@@ -74,7 +75,7 @@ impl CallTree {
             let Some(task) = task_of(&row) else { return };
             let (last_row, nodes) = slot(&mut open, task.0);
             if nodes.is_empty() {
-                nodes.push(tree.child(Self::ROOT, Label::Task(task)));
+                nodes.push(tree.child(Self::ROOT, TreeLabel::Task(task)));
             }
             let shared = since.iter().rposition(|since| since <= last_row);
             let shared = shared.map_or(0, |at| at + 1);
@@ -82,11 +83,11 @@ impl CallTree {
             nodes.truncate(1 + shared);
             let mut node = nodes[shared];
             for &function in &path[shared..] {
-                node = tree.child(node, Label::Function(function));
+                node = tree.child(node, TreeLabel::Function(function));
                 nodes.push(node);
             }
             if row.state != State::Running {
-                node = tree.child(node, Label::State(row.state));
+                node = tree.child(node, TreeLabel::State(row.state));
             }
             tree.nodes[node].total += row.weight;
         });
@@ -98,7 +99,7 @@ impl CallTree {
     }
 
     /// Finds or makes a child.
-    fn child(&mut self, parent: NodeId, label: Label) -> NodeId {
+    fn child(&mut self, parent: NodeId, label: TreeLabel) -> NodeId {
         let label = label.code();
         let (mut at, mut above, mut bits) = (self.nodes[parent].child, None, label >> 2);
         while at != 0 {
@@ -122,13 +123,13 @@ impl CallTree {
     }
 
     /// What a node other than the root stands for.
-    pub fn label(&self, node: NodeId) -> Label {
+    pub fn label(&self, node: NodeId) -> TreeLabel {
         let code = self.nodes[node].label;
         match code & 3 {
-            0 => Label::Task(TaskId(code >> 2)),
-            1 => Label::Function(FunctionId(code >> 2)),
-            2 => Label::State(State::Waiting),
-            _ => Label::State(State::Ready),
+            0 => TreeLabel::Task(TaskId(code >> 2)),
+            1 => TreeLabel::Function(FunctionId(code >> 2)),
+            2 => TreeLabel::State(State::Waiting),
+            _ => TreeLabel::State(State::Ready),
         }
     }
 
@@ -141,7 +142,7 @@ impl CallTree {
     /// if `states_apart`.
     pub fn own(&self, node: NodeId, states_apart: bool) -> u64 {
         let counts =
-            |&child: &NodeId| states_apart || !matches!(self.label(child), Label::State(_));
+            |&child: &NodeId| states_apart || !matches!(self.label(child), TreeLabel::State(_));
         let below = self.children(node).into_iter().filter(counts);
         (self.total(node)).saturating_sub(below.map(|child| self.total(child)).sum())
     }
@@ -152,8 +153,8 @@ impl CallTree {
         for id in cancel.steps((1..self.nodes.len()).rev()) {
             let [mut waiting, mut ready] = off_cpu[id as usize];
             match self.label(id) {
-                Label::State(State::Ready) => ready = self.total(id),
-                Label::State(_) => waiting = self.total(id),
+                TreeLabel::State(State::Ready) => ready = self.total(id),
+                TreeLabel::State(_) => waiting = self.total(id),
                 _ => {}
             }
             let parent = &mut off_cpu[self.nodes[id].parent as usize];

@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 use core::cmp::Ordering;
 use core::fmt::{self, Write};
 
@@ -150,10 +151,6 @@ pub fn print(
     ];
     let mut table = Grid::new(&columns, width);
     let titles = TITLES.map(|title| catalog.text(title));
-    table.titles(out, &titles.each_ref().map(|title| &**title))?;
-    for row in rows {
-        let [cpu, priority, stack, process, name, function] = &row.cells;
-        table.row(out, &[cpu, priority, stack, process, name, function])?;
-    }
-    Ok(())
+    table.titles(out, &titles)?;
+    table.rows(out, &Vec::from_iter(rows.map(TaskRow::cells)))
 }

@@ -63,12 +63,17 @@ impl Filter {
         (self.binary.as_deref()).is_some_and(|binary| names_file(binary, path))
     }
 
+    /// Whether `TASK` was given, and is the task's name or a pattern for it.
+    pub(crate) fn names_task(&self, task: &Task) -> bool {
+        (self.task.as_deref()).is_some_and(|wanted| pattern::matches(wanted, &task.name))
+    }
+
     /// Whether the task passes `TASK`, so that `BINARY` may choose some or all of its stacks.
     pub(crate) fn admits(&self, task: &Task, runs_binary: bool) -> bool {
         match &self.task {
             Some(wanted) => {
                 task.process_id != 0 && *wanted == task.process_id.to_string()
-                    || pattern::matches(wanted, &task.name)
+                    || self.names_task(task)
             }
             None => task.role != TaskRole::Profiler || runs_binary,
         }

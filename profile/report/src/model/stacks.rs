@@ -42,8 +42,8 @@ impl Node {
 /// Indexed by id. A stack's callers have a lower one, so one pass in order visits them first.
 pub struct Stacks {
     nodes: Paged<Node>,
-    /// By stack and [`TaskState`]: the weight that has no room in the stack's node.
-    others: Tally,
+    /// The weight that has no room in a stack's node.
+    others: Tally<(StackId, TaskState)>,
     task_count: u32,
 }
 
@@ -85,16 +85,16 @@ impl Stacks {
     #[inline(always)]
     pub fn count(&mut self, sample: &Sample) {
         self.task_count = self.task_count.max(sample.task.0 + 1);
-        let key = TaskState::new(sample.task, sample.flags).0;
+        let owner = TaskState::new(sample.task, sample.flags);
         let node = &mut self.nodes[sample.stack.0];
         if node.weight == 0 {
-            node.owner = key as u16;
+            node.owner = owner.0 as u16;
         }
         match node.weight.checked_add(sample.weight) {
-            Some(sum) if u32::from(node.owner) == key => node.weight = sum,
+            Some(sum) if u32::from(node.owner) == owner.0 => node.weight = sum,
             _ => {
                 node.callers |= HAS_OTHERS;
-                self.others.add((sample.stack.0, key), sample.weight.into());
+                self.others.add((sample.stack, owner), sample.weight.into());
             }
         }
     }
@@ -121,23 +121,22 @@ impl Stacks {
     #[inline(always)]
     pub fn rows(&self, id: u32, mut visit: impl FnMut(StackWeight)) {
         let node = &self.nodes[id];
+        let (stack, owner) = (StackId(id), TaskState(node.owner.into()));
+        let mut own = u64::from(node.weight);
         if node.callers & HAS_OTHERS != 0 {
-            self.several_rows(id, &mut visit);
-        } else if node.weight != 0 {
-            visit(TaskState(node.owner.into()).row(StackId(id), node.weight.into()));
-        }
-    }
-
-    #[inline(never)]
-    fn several_rows(&self, id: u32, visit: &mut dyn FnMut(StackWeight)) {
-        let node = &self.nodes[id];
-        let (owner, mut own) = (u32::from(node.owner), u64::from(node.weight));
-        for (key, weight) in self.others.under(id).filter(|other| other.1 != 0) {
-            let more = if key == owner { mem::take(&mut own) } else { 0 };
-            visit(TaskState(key).row(StackId(id), weight + more));
+            let others = (self.others).range((stack, TaskState(0))..=(stack, TaskState(u32::MAX)));
+            for ((_, other), weight) in others.filter(|&(_, weight)| weight != 0) {
+                // The owner is among the others once its weight has overflowed the node.
+                let more = if other == owner {
+                    mem::take(&mut own)
+                } else {
+                    0
+                };
+                visit(other.row(stack, weight + more));
+            }
         }
         if own != 0 {
-            visit(TaskState(owner).row(StackId(id), own));
+            visit(owner.row(stack, own));
         }
     }
 

@@ -1,5 +1,6 @@
 //! What a task was doing when it was sampled, and weights by that.
 
+use core::iter::Sum;
 use core::ops::AddAssign;
 
 use hieronymus_recording::{SampleFlags, StackId, TaskId};
@@ -104,6 +105,14 @@ impl AddAssign for Weights {
     }
 }
 
+impl Sum for Weights {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        parts.for_each(|part| sum += part);
+        sum
+    }
+}
+
 /// The sum of the samples that differ only in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackWeight {
@@ -115,8 +124,8 @@ pub struct StackWeight {
     pub weight: u64,
 }
 
-/// A task, its state and whether it held `Forbid()`, in one word for use as a key.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A task, its state and whether it held `Forbid()`, in one word: every stack has room for one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TaskState(pub u32);
 
 impl TaskState {

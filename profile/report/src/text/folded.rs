@@ -7,7 +7,7 @@ use core::fmt::{self, Write};
 
 use hieronymus_recording::TaskId;
 
-use crate::analysis::tree::{CallTree, Label};
+use crate::analysis::tree::{CallTree, TreeLabel};
 use crate::model::resolved::Resolved;
 use crate::model::resolved::paths::Inlining;
 use crate::text::{folded_frame, folded_task};
@@ -32,9 +32,9 @@ pub fn print(resolved: &Resolved, out: &mut dyn Write) -> fmt::Result {
             line.push(';');
         }
         line += &match tree.label(node) {
-            Label::Task(task) => folded_task(resolved.profile.task_name(task)),
-            Label::Function(id) => folded_frame(&resolved.functions.qualified_name(id)),
-            Label::State(state) => state.keyword().unwrap_or_default().into(),
+            TreeLabel::Task(task) => folded_task(resolved.profile.task_name(task)),
+            TreeLabel::Function(id) => folded_frame(&resolved.functions.qualified_name(id)),
+            TreeLabel::State(state) => state.keyword().unwrap_or_default().into(),
         };
         ends.push(line.len());
         let weight = tree.own(node, true);

@@ -1,11 +1,10 @@
-//! Prints every table of text: those of the reports, of `top` and `stat`, and of the PC.
+//! Aligns the cells of every table in text: those of the reports, of `top` and `stat`, and of the PC.
 
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::{self, Write};
 
-use crate::text::{fit, fit_around, is_plain, safe};
+use crate::text::{fit, fit_apart, is_plain, safe};
 
 /// A console of 80 columns wraps a line that fills all of them.
 pub const SCREEN: usize = 79;
@@ -13,8 +12,6 @@ pub const SCREEN: usize = 79;
 pub const UNLIMITED: usize = usize::MAX;
 
 const GAP: usize = 2;
-/// So many cut cells are remembered, to keep later ones apart from them.
-const MOST_CUTS: usize = 256;
 
 /// A column's alignment and width.
 #[derive(Clone, Copy)]
@@ -33,8 +30,6 @@ pub struct Grid {
     columns: Vec<Align>,
     width: usize,
     line: String,
-    /// Each cell that was cut: its column, its whole text, and what was shown.
-    cuts: Vec<(usize, String, String)>,
 }
 
 impl Grid {
@@ -48,39 +43,46 @@ impl Grid {
     }
 
     /// Prints the titles, and widens each column that is narrower than its own.
-    pub fn titles(&mut self, out: &mut dyn Write, titles: &[&str]) -> fmt::Result {
+    pub fn titles(&mut self, out: &mut dyn Write, titles: &[impl AsRef<str>]) -> fmt::Result {
         for (column, title) in self.columns.iter_mut().zip(titles) {
             if let Align::Right(width) | Align::Left(width) = column {
-                *width = title.chars().count().max(*width);
+                *width = title.as_ref().chars().count().max(*width);
             }
         }
         self.row(out, titles)
     }
 
-    /// Prints a row, which may have fewer cells than there are columns.
-    pub fn row(&mut self, out: &mut dyn Write, cells: &[&str]) -> fmt::Result {
+    /// Prints a row, which may have fewer cells than there are columns. A long name loses its middle.
+    pub fn row(&mut self, out: &mut dyn Write, cells: &[impl AsRef<str>]) -> fmt::Result {
         self.line.clear();
         // The characters in the line, and where the next column begins.
         let (mut used, mut edge) = (0, 0);
-        for (at, &(mut cell)) in cells.iter().enumerate().take(self.columns.len()) {
+        for (at, mut cell) in cells
+            .iter()
+            .map(AsRef::as_ref)
+            .enumerate()
+            .take(self.columns.len())
+        {
             let (escaped, shortened);
             let mut length = cell.len();
             if !is_plain(cell) {
                 escaped = safe(cell);
                 (cell, length) = (&escaped, escaped.chars().count());
             }
+            // A number that has outgrown its column still gets a space after it.
+            let earliest = used + usize::from(used != 0);
             let (start, room, width) = match self.columns[at] {
                 Align::Right(width) => ((edge + width).saturating_sub(length), length, width),
                 Align::Left(width) => (edge, width, width),
-                Align::Rest => (edge, self.width.saturating_sub(edge.max(used + 1)), 0),
+                Align::Rest => (edge, self.width.saturating_sub(edge.max(earliest)), 0),
             };
             edge += width + GAP;
             if length > room && self.width != UNLIMITED {
-                shortened = self.cut(at, cell, room);
+                shortened = fit(cell, room);
                 (cell, length) = (&shortened, shortened.chars().count());
             }
             if length != 0 {
-                let start = start.max(used + usize::from(used != 0));
+                let start = start.max(earliest);
                 (used..start).for_each(|_| self.line.push(' '));
                 self.line.push_str(cell);
                 used = start + length;
@@ -90,11 +92,37 @@ impl Grid {
         out.write_str(&self.line)
     }
 
-    /// Prints a remark in the last column.
-    pub fn remark(&mut self, out: &mut dyn Write, text: &str) -> fmt::Result {
-        let mut cells = alloc::vec![""; self.columns.len().saturating_sub(1)];
-        cells.push(text);
-        self.row(out, &cells)
+    /// Prints rows, and cuts their long names so that no two of a column read the same.
+    pub fn rows<S: AsRef<str>>(
+        &mut self,
+        out: &mut dyn Write,
+        rows: &[impl AsRef<[S]>],
+    ) -> fmt::Result {
+        let cell = |row: usize, column| rows[row].as_ref().get(column).map_or("", S::as_ref);
+        // By column: its cells as they are shown, if any of them had to be cut.
+        let mut cut = Vec::new();
+        for (column, align) in self.columns.iter().enumerate() {
+            let room = match *align {
+                Align::Left(width) if self.width != UNLIMITED => width,
+                Align::Rest => self.room(),
+                Align::Left(_) | Align::Right(_) => UNLIMITED,
+            };
+            let is_long = (0..rows.len()).any(|row| cell(row, column).len() > room);
+            let mut whole = |row| safe(cell(row, column));
+            cut.push(
+                is_long.then(|| fit_apart((0..rows.len()).map(whole).collect(), room, &mut whole)),
+            );
+        }
+        let mut cells = Vec::new();
+        for row in 0..rows.len() {
+            cells.clear();
+            cells.extend(cut.iter().enumerate().map(|(column, cut)| {
+                cut.as_ref()
+                    .map_or(cell(row, column), |cut| cut[row].as_str())
+            }));
+            self.row(out, &cells)?;
+        }
+        Ok(())
     }
 
     /// How many characters a [`Align::Rest`] has.
@@ -103,45 +131,23 @@ impl Grid {
             Align::Right(width) | Align::Left(width) => width + GAP,
             Align::Rest => 0,
         };
-        (self.width).saturating_sub(self.columns.iter().map(width).sum())
-    }
-
-    /// Cuts a cell so that it does not read like an earlier one of its column with another text.
-    /// If both ends are the same, it keeps the part where the two differ, or else gets a number.
-    fn cut(&mut self, column: usize, text: &str, room: usize) -> String {
-        let earlier = || self.cuts.iter().filter(|cut| cut.0 == column);
-        if let Some((.., shown)) = earlier().find(|cut| cut.1 == text) {
-            return shown.clone();
+        match self.width {
+            UNLIMITED => UNLIMITED,
+            line => line.saturating_sub(self.columns.iter().map(width).sum()),
         }
-        let mut shown = fit(text, room);
-        if let Some((_, other, _)) = earlier().find(|cut| cut.2 == shown) {
-            let shared = text.chars().zip(other.chars()).take_while(|(a, b)| a == b);
-            shown = fit_around(text, shared.count(), room);
-            if earlier().any(|cut| cut.2 == shown) {
-                let number = format!(" #{}", earlier().count() + 1);
-                shown = fit(
-                    &(fit(text, room.saturating_sub(number.len())) + &number),
-                    room,
-                );
-            }
-        }
-        if self.cuts.len() < MOST_CUTS {
-            self.cuts.push((column, text.into(), shown.clone()));
-        }
-        shown
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use alloc::format;
+
     use super::*;
 
     fn print(columns: &[Align], width: usize, rows: &[&[&str]]) -> Vec<String> {
         let (mut table, mut out) = (Grid::new(columns, width), String::new());
         table.titles(&mut out, rows[0]).unwrap();
-        for row in &rows[1..] {
-            table.row(&mut out, row).unwrap();
-        }
+        table.rows(&mut out, &rows[1..]).unwrap();
         out.lines().map(String::from).collect()
     }
 
@@ -184,7 +190,10 @@ mod tests {
         rows.extend(cells.iter().map(|row| &row[..]));
         let mut lines = print(&[Align::Rest], 30, &rows);
         assert!(lines.iter().all(|line| line.len() <= 30));
-        assert!(lines[2].contains("xx2xx"), "{lines:?}");
+        assert!(
+            lines[1].contains("1xx") && lines[2].contains("2xx"),
+            "{lines:?}"
+        );
         assert_eq!(lines.pop().unwrap(), lines[1]);
         lines.sort();
         lines.dedup();

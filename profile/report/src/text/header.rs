@@ -6,14 +6,11 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::Source;
 
-use crate::analysis::findings::wording as findings;
-use crate::analysis::notes;
-use crate::analysis::shares::Shares;
-use crate::model::state::{State, States};
-use crate::text::layout::Layout;
-use crate::text::number::{decimal, percent, scale, seconds};
+use super::layout::Layout;
+use super::number::{decimal, percent, seconds};
+use crate::analysis::query::Query;
+use crate::analysis::sampling::{Sampling, source_keyword};
 
 const LABELS: [Msg; 7] = [
     Msg::HeaderFinding,
@@ -25,112 +22,76 @@ const LABELS: [Msg; 7] = [
     Msg::HeaderNote,
 ];
 
-pub fn print(page: &mut Layout, shares: &Shares) -> fmt::Result {
-    let (resolved, profile) = (page.resolved, page.resolved.profile);
-    let status = profile.status();
-    let labels = LABELS.map(|label| page.text(label, &[]));
-    let width = labels
-        .iter()
-        .map(|label| label.chars().count())
-        .max()
-        .unwrap_or(0)
-        + 2;
-    let [finding, machine, source, samples, event, shown, note] =
-        labels.map(|label| format!("{label:width$}"));
-
-    findings::print(page, shares, &finding)?;
-    let mut keyword = "?";
-    if let Some(run) = profile.run() {
-        page.wrap(
-            &machine,
-            &page.text(Msg::MachineIs, &[&run.machine, &run.cpu, &run.kernel]),
-        )?;
-        keyword = match run.source {
-            Source::Monitor => "monitor",
-            Source::Timer => "timer",
-            Source::Stack => "stack",
-        };
+pub fn print(query: &Query, layout: &mut Layout) -> fmt::Result {
+    // The same width for any report, whichever labels it has.
+    let widths = LABELS.map(|label| query.text(label, &[]).chars().count());
+    let width = widths.into_iter().max().unwrap_or(0) + 2;
+    let mut line = |label: &str, text: &str| layout.wrap(&format!("{label:width$}"), text);
+    for finding in query.findings() {
+        line(&query.text(Msg::HeaderFinding, &[]), &finding.text())?;
     }
-    // The sampler's own count has the lost samples too. But it goes on while a program pauses the
-    // recording, and then so does its cost.
-    let (ticks, time) = match status.ticks {
-        1.. if status.time != 0 && profile.paused() == 0 => (status.ticks, status.time),
-        _ => (profile.ticks(), profile.elapsed()),
-    };
-    let own_cost = match status.ticks {
-        0 => status.own_cost,
-        all => scale(status.own_cost, ticks.min(all), all),
-    };
-    let rate = decimal(scale(ticks, 10_000_000, time), 10, 1);
-    let elapsed = seconds(profile.elapsed());
-    page.wrap(
-        &source,
-        &page.text(Msg::SourceIs, &[&keyword, &elapsed, &rate, &profile.rate()]),
-    )?;
-    let cost = percent(own_cost, time);
-    page.wrap(
-        &samples,
-        &page.text(Msg::SamplesAre, &[&profile.samples(), &status.lost, &cost]),
-    )?;
-    if let Some(name) = resolved.event() {
-        page.wrap(
-            &event,
-            &page.text(Msg::EventIs, &[&name, &resolved.total()]),
-        )?;
+    for (label, text) in header(query) {
+        line(&label, &text)?;
     }
-
-    let parts = what_is_shown(page);
-    if !parts.is_empty() {
-        page.wrap(&shown, &parts.join("; "))?;
-    }
-    if resolved.total() != 0 && resolved.counted() == States::Only(State::Running) {
-        page.wrap(&note, &page.text(Msg::NoteError, &[&error(page)]))?;
-    }
-    notes::print(page, shares, &note)
+    let label = query.text(Msg::HeaderNote, &[]);
+    (query.notes().iter()).try_for_each(|note| line(&label, &note.text))
 }
 
-fn what_is_shown(page: &Layout) -> Vec<String> {
-    let (resolved, options, clock) = (page.resolved, page.options, &page.resolved.profile.clock);
+/// The label and the text of each line that describes the run and the selection. They are not yet
+/// safe for a terminal.
+pub fn header(query: &Query) -> Vec<(String, String)> {
+    let (resolved, profile) = (query.resolved, query.resolved.profile);
+    let mut lines = Vec::new();
+    let mut add = |label, text| lines.push((query.text(label, &[]), text));
+    if let Some(run) = profile.run() {
+        let text = query.text(Msg::MachineIs, &[&run.machine, &run.cpu, &run.kernel]);
+        add(Msg::HeaderMachine, text);
+    }
+    let sampling = Sampling::of(profile);
+    let source = profile.run().map_or("?", |run| source_keyword(run.source));
+    let rate = decimal(sampling.rate_in_tenths(), 10, 1);
+    let elapsed = seconds(profile.elapsed());
+    let text = query.text(Msg::SourceIs, &[&source, &elapsed, &rate, &profile.rate()]);
+    add(Msg::HeaderSource, text);
+    let (lost, cost) = (
+        profile.status().lost,
+        percent(sampling.own_cost, sampling.time),
+    );
+    let text = query.text(Msg::SamplesAre, &[&profile.samples(), &lost, &cost]);
+    add(Msg::HeaderSamples, text);
+    if let Some(name) = resolved.event() {
+        let text = query.text(Msg::EventIs, &[&name, &resolved.total()]);
+        add(Msg::HeaderEvent, text);
+    }
+    let shown = what_is_shown(query);
+    if !shown.is_empty() {
+        add(Msg::HeaderShown, shown.join("; "));
+    }
+    lines
+}
+
+fn what_is_shown(query: &Query) -> Vec<String> {
+    let (resolved, options) = (query.resolved, query.options);
     let mut parts = Vec::new();
-    if clock.is_ranged {
-        let (from, until) = (seconds(clock.from), seconds(clock.until.min(clock.end())));
-        parts.push(page.text(Msg::ShownRange, &[&from, &until]));
+    if resolved.profile.clock.is_ranged {
+        let (from, until) = (seconds(query.span().start), seconds(query.span().end));
+        parts.push(query.text(Msg::ShownRange, &[&from, &until]));
     }
     let focus = options.focus.as_ref().map(|name| format!("FOCUS={name}"));
     let filters = format!("{} {}", resolved.filter, focus.unwrap_or_default());
     let filters = filters.trim_ascii();
     if let Some(state) = options.state.filter(|state| state.needs_waits()) {
         let given = format!("{filters} STATE={}", state.keyword());
-        let all = page.seconds(resolved.total());
-        parts.push(page.text(Msg::ShownState, &[&given.trim_ascii(), &all]));
+        let all = query.seconds(resolved.total());
+        parts.push(query.text(Msg::ShownState, &[&given.trim_ascii(), &all]));
     } else if !filters.is_empty() {
         let share = percent(resolved.total(), resolved.unfiltered_total());
-        parts.push(page.text(Msg::ShownFilter, &[&filters, &share]));
+        parts.push(query.text(Msg::ShownFilter, &[&filters, &share]));
     }
-    if let Some(name) = options
-        .hide
-        .as_ref()
-        .filter(|_| !resolved.paths.hides_nothing())
+    if let Some(name) = &options.hide
+        && !resolved.paths.hides_nothing()
     {
-        parts.push(page.text(Msg::ShownHidden, &[&format!("HIDE={name}")]));
+        parts.push(query.text(Msg::ShownHidden, &[&format!("HIDE={name}")]));
     }
     parts
-}
-
-/// How far a share may be off, in points.
-///
-/// Chance is worst for a share of one half: 1.96 * sqrt(0.25 / n). The samples that are missing
-/// need not be a fair selection, and at worst all belong to one row, so their share is added whole.
-fn error(page: &Layout) -> String {
-    let (resolved, profile) = (page.resolved, page.resolved.profile);
-    let kept = scale(
-        profile.samples(),
-        resolved.total(),
-        resolved.unfiltered_total(),
-    )
-    .max(1);
-    let lost = profile.missing_samples();
-    let by_chance = scale(980, 100, kept.saturating_mul(100).isqrt());
-    let by_loss = scale(lost, 10_000, kept.saturating_add(lost));
-    decimal((by_chance + by_loss).min(10_000), 100, 1)
 }

@@ -1,72 +1,72 @@
-//! Where a text report goes: its paragraphs and tables, and the figures that all views share.
+//! Lays out any table as text, and wraps sentences.
 
+use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt::{self, Display, Write};
+use core::fmt::{self, Write};
 
-use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::TaskId;
+use hieronymus_catalogs::Msg;
 
-use crate::model::resolved::Resolved;
-use crate::model::state::{States, Weights};
-use crate::options::Options;
-use crate::text::grid::{Align, Grid, SCREEN, UNLIMITED};
-use crate::text::number;
-use crate::text::{fit, safe};
+use super::grid::{Align, Grid, SCREEN, UNLIMITED};
+use super::number::{percent, seconds};
+use super::{fit, fit_apart, safe};
+use crate::analysis::column::{Cells, Column, Unit};
+use crate::analysis::namer::Namer;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Label, Row, Table, Value};
 
 /// A column of names that is not the last grows to this.
 const WIDEST_NAME: usize = 24;
+/// The width of `100.0%`.
+const SHARE_WIDTH: usize = 6;
+/// Deeper rows are indented no further, and give their depth as a number.
+const DEEPEST_INDENT: usize = 16;
 
-/// A column with its title.
-pub type Titled = (Msg, Align);
-
-pub const SELF: Titled = (Msg::ColumnSelf, Align::Right(6));
-pub const TOTAL: Titled = (Msg::ColumnTotal, Align::Right(6));
-pub const SHARE: Titled = (Msg::ColumnShare, Align::Right(6));
-pub const FUNCTION: Titled = (Msg::ColumnFunction, Align::Rest);
-pub const STATES: [Titled; 3] = [
-    (Msg::ColumnRunning, Align::Right(7)),
-    (Msg::ColumnReady, Align::Right(7)),
-    (Msg::ColumnWaiting, Align::Right(7)),
-];
-
-/// Every write fails once the work has been interrupted, since the figures are then incomplete.
+/// Every write fails once the work has been cancelled, since the figures are then incomplete.
 pub struct Layout<'a> {
+    query: &'a Query<'a>,
     out: &'a mut dyn Write,
-    pub catalog: &'a dyn Catalog,
-    pub options: &'a Options,
-    pub resolved: &'a Resolved<'a>,
-    /// The one under way.
-    table: Grid,
+}
+
+/// One line of a table's body.
+enum Line<'t> {
+    Row {
+        row: &'t Row,
+        has_figures: bool,
+    },
+    /// Stands for details that are not shown.
+    Rest {
+        details: &'t [Row],
+        has_sum: bool,
+    },
+    Remark(&'t str),
+}
+
+impl<'t> Line<'t> {
+    fn row(&self) -> Option<&'t Row> {
+        match self {
+            Self::Row { row, .. } => Some(row),
+            Self::Rest { .. } | Self::Remark(_) => None,
+        }
+    }
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(
-        resolved: &'a Resolved<'a>,
-        catalog: &'a dyn Catalog,
-        out: &'a mut dyn Write,
-    ) -> Self {
-        Self {
-            out,
-            catalog,
-            options: &resolved.options,
-            resolved,
-            table: Grid::default(),
-        }
-    }
-
-    pub fn text(&self, message: Msg, arguments: &[&dyn Display]) -> String {
-        self.catalog.format(message, arguments)
+    pub fn new(query: &'a Query<'a>, out: &'a mut dyn Write) -> Self {
+        Self { query, out }
     }
 
     fn go_on(&self) -> fmt::Result {
-        let allowed = self.resolved.cancel.allows_long_step();
+        let allowed = self.query.resolved.cancel.allows_long_step();
         allowed.then_some(()).ok_or(fmt::Error)
     }
 
     fn width(&self) -> usize {
-        if self.options.wide { UNLIMITED } else { SCREEN }
+        match self.query.options.wide {
+            true => UNLIMITED,
+            false => SCREEN,
+        }
     }
 
     /// Prints text with its lines broken between words. The first begins with `lead`, and the rest
@@ -91,183 +91,183 @@ impl<'a> Layout<'a> {
         writeln!(self.out, "{line}")
     }
 
-    /// Prints a message.
-    pub fn say(&mut self, message: Msg, arguments: &[&dyn Display]) -> fmt::Result {
-        self.wrap("", &self.text(message, arguments))
-    }
-
-    fn blank_line(&mut self) -> fmt::Result {
+    /// Prints a blank line, the heading, the rows and the notes; nothing if there are none of those.
+    pub fn table(&mut self, table: &Table) -> fmt::Result {
+        let lines = lines(table, self.query.top);
+        if lines.is_empty() && table.heading.is_empty() && table.notes.is_empty() {
+            return Ok(());
+        }
         self.go_on()?;
-        self.out.write_char('\n')
+        self.out.write_char('\n')?;
+        let [span, asked] =
+            [&table.span, &self.query.span()].map(|it| [it.start, it.end].map(seconds));
+        let is_ranged = self.query.resolved.profile.clock.is_ranged;
+        if table.heading.is_empty() && !table.span.is_empty() && is_ranged && span != asked {
+            self.wrap("", &self.query.text(Msg::SpanIs, &[&span[0], &span[1]]))?;
+        }
+        (table.heading.iter()).try_for_each(|sentence| self.wrap("", sentence))?;
+        if !lines.is_empty() {
+            self.body(table, &lines)?;
+        }
+        (table.notes.iter()).try_for_each(|note| self.wrap("", &note.text))
     }
 
-    /// Prints a blank line, and a message.
-    pub fn paragraph(&mut self, message: Msg, arguments: &[&dyn Display]) -> fmt::Result {
-        self.blank_line()?;
-        self.say(message, arguments)
-    }
-
-    /// Prints a blank line, and begins a table.
-    pub fn table(&mut self, columns: &[Titled]) -> fmt::Result {
-        self.blank_line()?;
-        self.titles(columns)
-    }
-
-    /// Begins a table.
-    pub fn titles(&mut self, columns: &[Titled]) -> fmt::Result {
-        self.go_on()?;
-        let layout: Vec<Align> = columns.iter().map(|column| column.1).collect();
-        let titles: Vec<String> = columns.iter().map(|it| self.text(it.0, &[])).collect();
-        self.table = Grid::new(&layout, self.width());
-        self.table.titles(self.out, &strs(&titles, &[]))
-    }
-
-    /// Prints a row of the table under way. Its cells may hold any text.
-    pub fn row(&mut self, cells: &[&str]) -> fmt::Result {
-        self.go_on()?;
-        self.table.row(self.out, cells)
-    }
-
-    /// Prints a row of figures, and then names.
-    pub fn row_of(&mut self, figures: &[String], names: &[&str]) -> fmt::Result {
-        self.row(&strs(figures, names))
-    }
-
-    /// Prints a message in the last column of the table under way.
-    pub fn remark(&mut self, message: Msg, arguments: &[&dyn Display]) -> fmt::Result {
-        self.go_on()?;
-        self.table
-            .remark(self.out, &self.catalog.format(message, arguments))
-    }
-
-    /// How many characters the last column of the table under way has.
-    pub fn room(&self) -> usize {
-        self.table.room()
-    }
-
-    /// A column that is as wide as its names.
-    pub fn names(&self, title: Msg, names: &mut dyn Iterator<Item = &str>) -> Titled {
-        let widest = names.map(|name| safe(name).chars().count()).max();
-        let most = if self.options.wide {
-            SCREEN
-        } else {
-            WIDEST_NAME
+    fn body(&mut self, table: &Table, lines: &[Line]) -> fmt::Result {
+        let (query, Some((last, others))) = (self.query, table.labels.split_last()) else {
+            return Ok(());
         };
-        (title, Align::Left(widest.unwrap_or(0).min(most)))
-    }
-
-    /// The rows that `TOP` lets through.
-    pub fn top<'r, T>(&self, rows: &'r [T]) -> &'r [T] {
-        rows.get(..self.options.top)
-            .filter(|top| !top.is_empty())
-            .unwrap_or(rows)
-    }
-
-    /// The same for rows in falling order of weight, without those that would read `0.0%` unless
-    /// `TOP` is 0.
-    pub fn top_visible<'r, T>(&self, rows: &'r [T], weight: impl Fn(&T) -> u64) -> &'r [T] {
-        let (rows, least) = (self.top(rows), self.least_weight());
-        &rows[..rows.partition_point(|row| weight(row) >= least)]
-    }
-
-    /// The least weight that has a row.
-    pub fn least_weight(&self) -> u64 {
-        match self.options.top {
-            0 => 0,
-            _ => number::least_visible(self.resolved.total()),
+        let mut namer = Namer::for_rows(query, &mut lines.iter().filter_map(Line::row));
+        let mut columns = Vec::from_iter(table.columns.iter().flat_map(titles));
+        let mut names = Vec::new();
+        for label in others {
+            let most = if query.options.wide {
+                SCREEN
+            } else {
+                WIDEST_NAME
+            };
+            let texts = self.names(&mut namer, table, lines, label, most, false);
+            let widest = texts.iter().map(|text| text.chars().count()).max();
+            columns.push((label.title, Align::Left(widest.unwrap_or(0).min(most))));
+            names.push(texts);
         }
-    }
+        columns.push((last.title, Align::Rest));
 
-    /// Ends a table with a line for the rows that were left out.
-    pub fn more(&mut self, shown: usize, all: usize) -> fmt::Result {
-        match all.saturating_sub(shown) {
-            0 => Ok(()),
-            more => self.remark(Msg::RowsLeftOut, &[&more, &0]),
+        let (titles, aligns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let titles = Vec::from_iter(titles.into_iter().map(|title| query.catalog.text(title)));
+        let mut grid = Grid::new(&aligns, self.width());
+        self.go_on()?;
+        grid.titles(self.out, &titles)?;
+        names.push(self.names(&mut namer, table, lines, last, grid.room(), true));
+        let mut above = None;
+        for (index, line) in lines.iter().enumerate() {
+            let figures = figures(table, line, above);
+            let names = names.iter().filter_map(|texts| texts.get(index));
+            let cells = Vec::from_iter(figures.iter().chain(names));
+            self.go_on()?;
+            grid.row(self.out, &cells)?;
+            above = line.row();
         }
+        Ok(())
     }
 
-    /// How many callers may stand under a row: `usual`, unless `TOP` is 0.
-    pub fn most(&self, usual: usize) -> usize {
-        if self.options.top == 0 {
-            usize::MAX
-        } else {
-            usual
-        }
-    }
-
-    /// Ends the callers under a row with a line for those that were left out.
-    pub fn more_callers(&mut self, count: usize) -> fmt::Result {
-        let text = format!("  < {}", self.text(Msg::RowOtherCallers, &[&count]));
-        match count {
-            0 => Ok(()),
-            _ => self.table.remark(self.out, &text),
-        }
-    }
-
-    /// A weight as a share of all that is counted.
-    pub fn share(&self, weight: u64) -> String {
-        number::percent(weight, self.resolved.total())
-    }
-
-    /// The column for [`amount`](Self::amount).
-    pub fn amount_column(&self) -> Titled {
-        let title = (self.resolved.event()).map_or(Msg::ColumnSeconds, |_| Msg::ColumnEvents);
-        (title, Align::Right(7))
-    }
-
-    /// A counted weight in seconds or events.
-    pub fn amount(&self, weight: u64) -> String {
-        match self.resolved.event() {
-            Some(_) => number::compact(weight),
-            None => self.seconds(weight),
-        }
-    }
-
-    pub fn seconds(&self, weight: u64) -> String {
-        number::seconds(self.resolved.profile.micros(weight))
-    }
-
-    /// Whether `TREE`, `CALLERS` and `LINES` show the states side by side.
-    pub fn shows_states(&self) -> bool {
-        self.resolved.shown_states() == States::All
-    }
-
-    /// In the order of [`STATES`].
-    pub fn states(&self, weights: Weights) -> [String; 3] {
-        [weights.running, weights.ready, weights.waiting].map(|weight| self.seconds(weight))
-    }
-
-    /// Begins a table whose rows have either each state's seconds, or a share and an amount.
-    pub fn weighed_table(&mut self, share: Titled, names: &[Titled]) -> fmt::Result {
-        match self.shows_states() {
-            true => self.table(&[&STATES, names].concat()),
-            false => self.table(&[&[share, self.amount_column()], names].concat()),
-        }
-    }
-
-    pub fn weighed_row(&mut self, weights: Weights, names: &[&str]) -> fmt::Result {
-        let sum = weights.sum();
-        match self.shows_states() {
-            true => self.row_of(&self.states(weights), names),
-            false => self.row_of(&[self.share(sum), self.amount(sum)], names),
-        }
-    }
-
-    /// A task's name with its process id.
-    pub fn task(&self, id: TaskId) -> String {
-        match self.resolved.is_idle(id) {
-            true => self.text(Msg::RowIdle, &[]),
-            false => self.resolved.task_label(id, true, self.catalog),
-        }
-    }
-
-    /// A task's name, with no more than tells it from others of that name.
-    pub fn short_task(&self, id: TaskId) -> String {
-        self.resolved.task_label(id, false, self.catalog)
+    /// Each line's text under one label, safe and in `room`. No two that differ read the same.
+    fn names(
+        &self,
+        namer: &mut Namer,
+        table: &Table,
+        lines: &[Line],
+        label: &Label,
+        room: usize,
+        is_last: bool,
+    ) -> Vec<String> {
+        let query = self.query;
+        let room = if query.options.wide { UNLIMITED } else { room };
+        let mut text = |line: &Line, room: usize| match line {
+            Line::Row { row, .. } => {
+                let indent = indent(if is_last { row.depth } else { 0 });
+                namer.room = room.saturating_sub(indent.len());
+                indent + &safe(&(label.text)(namer, table, row))
+            }
+            _ if !is_last => String::new(),
+            Line::Rest { details, .. } => {
+                let count = query.text(Msg::RowOtherCallers, &[&details.len()]);
+                format!("{}< {count}", indent(details[0].depth))
+            }
+            Line::Remark(remark) => safe(remark),
+        };
+        let lines_so_far = query.resolved.cancel.steps(lines.iter());
+        let texts = Vec::from_iter(lines_so_far.map(|line| text(line, room)));
+        fit_apart(texts, room, &mut |index| text(&lines[index], UNLIMITED))
     }
 }
 
-fn strs<'s>(first: &'s [String], then: &[&'s str]) -> Vec<&'s str> {
-    let first = first.iter().map(String::as_str);
-    first.chain(then.iter().copied()).collect()
+/// The lines of a table's body: its rows, less the details that text leaves out.
+fn lines(table: &Table, top: usize) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    if table.labels.is_empty() {
+        return lines;
+    }
+    let (mut left_out, mut passed) = (table.left_out.as_ref(), 0);
+    for (row, details) in table.groups() {
+        let cut_here = left_out.take_if(|it| it.after <= passed);
+        lines.extend(cut_here.map(|it| Line::Remark(&it.note.text)));
+        passed += 1 + details.len();
+        let line = |row, has_figures| Line::Row { row, has_figures };
+        lines.push(line(row, true));
+        let (most, has_sum, has_figures) = match table.details.map(|it| it.in_text) {
+            None | Some(DetailsInText::None) => continue,
+            Some(DetailsInText::AtMost(most)) => (most, false, true),
+            Some(DetailsInText::AtMostWithSum(most)) => (most, true, true),
+            Some(DetailsInText::AtMostWithoutRepeats(most)) => (most, false, details.len() > 1),
+        };
+        let most = if top == 0 { details.len() } else { most };
+        let (shown, details) = details.split_at(most.min(details.len()));
+        lines.extend(shown.iter().map(|row| line(row, has_figures)));
+        lines.extend((!details.is_empty()).then_some(Line::Rest { details, has_sum }));
+    }
+    lines.extend(left_out.map(|it| Line::Remark(&it.note.text)));
+    lines
+}
+
+fn indent(depth: u16) -> String {
+    match usize::from(depth) {
+        depth @ ..=DEEPEST_INDENT => "  ".repeat(depth),
+        depth => format!("{}[{depth}] ", "  ".repeat(DEEPEST_INDENT)),
+    }
+}
+
+/// The title and the alignment of each of a column's cells.
+fn titles(column: &Column) -> Vec<(Msg, Align)> {
+    let share = (column.title, Align::Right(SHARE_WIDTH));
+    let amount = |title| (title, Align::Right(column.style.width));
+    match column.style.cells {
+        Cells::None | Cells::AmountInPrevious => Vec::new(),
+        Cells::Amount | Cells::AmountOnce => [amount(column.title)].into(),
+        Cells::Share | Cells::ShareUnlessZero => [share].into(),
+        Cells::ShareAndAmount => match column.unit {
+            Unit::Events => [share, amount(Msg::ColumnEvents)].into(),
+            _ => [share, amount(Msg::ColumnSeconds)].into(),
+        },
+    }
+}
+
+/// A line's cells under the [`titles`]. `above` is the row of the line before it.
+fn figures(table: &Table, line: &Line, above: Option<&Row>) -> Vec<String> {
+    let value = |index: usize| match *line {
+        Line::Row {
+            row,
+            has_figures: true,
+        } => Cow::Borrowed(&row.values[index]),
+        Line::Rest {
+            details,
+            has_sum: true,
+        } => {
+            let numbers = details.iter().map(|row| row.values[index].number());
+            Cow::Owned(Value::from(numbers.sum::<Option<u64>>()))
+        }
+        _ => Cow::Owned(Value::Blank),
+    };
+    let continues = (line.row().zip(above)).is_some_and(|(a, b)| a.key.part(0) == b.key.part(0));
+    let mut cells: Vec<String> = Vec::new();
+    for (index, column) in table.columns.iter().enumerate() {
+        let value = &*value(index);
+        let share = || match value.number() {
+            Some(number) => percent(number, column.whole),
+            None => column.text(value),
+        };
+        match column.style.cells {
+            Cells::None => {}
+            Cells::AmountOnce if continues => cells.push(String::new()),
+            Cells::Amount | Cells::AmountOnce => cells.push(column.text(value)),
+            Cells::AmountInPrevious => {
+                if let Some(previous) = cells.last_mut() {
+                    *previous += &column.text(value);
+                }
+            }
+            Cells::ShareUnlessZero if value.number() == Some(0) => cells.push(String::new()),
+            Cells::Share | Cells::ShareUnlessZero => cells.push(share()),
+            Cells::ShareAndAmount => cells.extend([share(), column.text(value)]),
+        }
+    }
+    cells
 }

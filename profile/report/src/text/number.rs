@@ -6,8 +6,14 @@ use alloc::string::{String, ToString};
 use hieronymus_recording::Micros;
 
 /// `value * times / over`, rounded, without overflow; 0 if `over` is.
-#[inline(never)]
 pub fn scale(value: u64, times: u64, over: u64) -> u64 {
+    // The Amiga divides 128 bits far more slowly than 64.
+    if let Some(product) = value
+        .checked_mul(times)
+        .and_then(|it| it.checked_add(over / 2))
+    {
+        return product.checked_div(over).unwrap_or(0);
+    }
     let product = u128::from(value) * u128::from(times) + u128::from(over / 2);
     product
         .checked_div(over.into())
@@ -19,6 +25,19 @@ pub fn decimal(value: u64, over: u64, decimals: usize) -> String {
     let one = 10_u64.pow(decimals as u32);
     let scaled = scale(value, one, over);
     format!("{}.{:0decimals$}", scaled / one, scaled % one)
+}
+
+/// `value / over` with the decimals that it needs, up to nine: `3`, `0.25` or `0.333333333`.
+pub fn exact(value: u64, over: u64) -> String {
+    const ONE: u64 = 1_000_000_000;
+    let (whole, rest) = (value / over.max(1), value % over.max(1));
+    match scale(rest, ONE, over) {
+        0 => whole.to_string(),
+        ONE => (whole + 1).to_string(),
+        fraction => format!("{whole}.{fraction:09}")
+            .trim_end_matches('0')
+            .into(),
+    }
 }
 
 /// Such as `12.5%`.
@@ -84,6 +103,17 @@ mod tests {
         assert_eq!(percent(u64::MAX, u64::MAX), "100.0%");
         assert_eq!(seconds(1_995_000), "2.00");
         assert_eq!(millis(16_667), "16.7");
+        let ratios = [
+            (30, 10),
+            (1, 4),
+            (2, 3),
+            (u64::MAX - 1, u64::MAX),
+            (u64::MAX, 1),
+        ];
+        assert_eq!(
+            ratios.map(|(value, over)| exact(value, over)),
+            ["3", "0.25", "0.666666667", "1", "18446744073709551615"]
+        );
         let nanos = [999, 1234, 9996, 99_960, 999_600, 3_600_000_000_000];
         assert_eq!(
             nanos.map(duration),

@@ -1,7 +1,9 @@
 //! Users' text, made fit for a terminal, a column or a folded stack.
 
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::string::String;
+use alloc::vec::Vec;
 
 use hieronymus_catalogs::{Catalog, Msg};
 pub use hieronymus_recording::file_name;
@@ -44,7 +46,7 @@ pub fn fit(text: &str, width: usize) -> String {
 }
 
 /// Like [`fit`], and also keeps the character at `at` with its neighbours.
-pub fn fit_around(text: &str, at: usize, width: usize) -> String {
+fn fit_around(text: &str, at: usize, width: usize) -> String {
     let split = text
         .char_indices()
         .nth(at)
@@ -56,6 +58,84 @@ pub fn fit_around(text: &str, at: usize, width: usize) -> String {
     );
     let after = fit(after, width - before.chars().count());
     before + &after
+}
+
+/// Cuts the texts of a column to `width`, so that no two that differ read the same.
+///
+/// A text may have been shortened already, as a chain of callers is. `whole` gives the text at an
+/// index in full, and is asked only about those that would read the same.
+pub fn fit_apart(
+    texts: Vec<String>,
+    width: usize,
+    whole: &mut dyn FnMut(usize) -> String,
+) -> Vec<String> {
+    if width == usize::MAX {
+        return texts;
+    }
+    let cut = |text: String| {
+        if text.len() > width {
+            fit(&text, width)
+        } else {
+            text
+        }
+    };
+    let mut shown = Vec::from_iter(texts.into_iter().map(cut));
+    // By index: the whole text, and where it differs from the one most like it.
+    let mut recut = BTreeMap::new();
+    for alike in alike(&shown) {
+        let texts = Vec::from_iter(alike.iter().map(|&index| whole(index)));
+        let distinct = Vec::from_iter(BTreeSet::from_iter(&texts));
+        for (&index, text) in alike.iter().zip(&texts).filter(|_| distinct.len() > 1) {
+            // The text that shares the longest beginning with this one is beside it in order.
+            let at = distinct.partition_point(|other| *other < text);
+            let beside = [at.wrapping_sub(1), at + 1].map(|at| distinct.get(at));
+            let differences = beside
+                .into_iter()
+                .flatten()
+                .map(|other| difference(text, other));
+            let difference = differences.max().unwrap_or(0);
+            shown[index] = fit_around(text, difference, width);
+            recut.insert(index, (text.clone(), difference));
+        }
+    }
+    if recut.is_empty() {
+        return shown;
+    }
+    // Texts that differ in several places far apart may still read the same, and get numbers.
+    let mut numbers = BTreeMap::new();
+    for alike in alike(&shown) {
+        for (index, (text, difference)) in alike.iter().filter_map(|it| recut.get_key_value(it)) {
+            if recut.get(&alike[0]).is_none_or(|(first, _)| first != text) {
+                let next = numbers.len() + 2;
+                let number = format!(" #{}", numbers.entry(text).or_insert(next));
+                let rest = fit_around(text, *difference, width.saturating_sub(number.len()));
+                shown[*index] = fit(&(rest + &number), width);
+            }
+        }
+    }
+    shown
+}
+
+/// The indices of each set of two or more equal texts.
+fn alike(texts: &[String]) -> Vec<Vec<usize>> {
+    let order = sort::order(texts.len(), &|a, b| texts[a].cmp(&texts[b]));
+    let sets = order.chunk_by(|&a, &b| texts[a as usize] == texts[b as usize]);
+    let indices = |set: &[u32]| set.iter().map(|&index| index as usize).collect();
+    sets.filter(|set| set.len() > 1).map(indices).collect()
+}
+
+/// The character at which `text` parts from `other`, or the start of that word if it is near.
+fn difference(text: &str, other: &str) -> usize {
+    const NEAR: usize = 8;
+    let shared = Vec::from_iter(text.chars().zip(other.chars()).take_while(|(a, b)| a == b));
+    let in_word = shared
+        .iter()
+        .rev()
+        .take_while(|(it, _)| it.is_alphanumeric());
+    shared.len()
+        - Some(in_word.count())
+            .filter(|&count| count <= NEAR)
+            .unwrap_or(0)
 }
 
 /// Names separated by commas, with a count for those beyond the first few.

@@ -8,9 +8,9 @@ use hieronymus_report::{Format, Options, RenderError, Resolved, print};
 /// A figure from a sum that ended early would be wrong, so what is printed must be a beginning of
 /// the whole report.
 #[test]
-fn an_interrupted_view_prints_nothing_false() {
+fn a_cancelled_view_prints_nothing_false() {
     let recording = crate::views::game().finish();
-    let views: [fn(&mut Options); 7] = [
+    let views: [fn(&mut Options); 8] = [
         |_| {},
         |options| options.tree = true,
         |options| options.lines = true,
@@ -18,6 +18,7 @@ fn an_interrupted_view_prints_nothing_false() {
         |options| options.callers = Some("Mesh::draw".into()),
         |options| (options.hide, options.focus) = (Some("walk".into()), Some("update".into())),
         |options| options.format = Format::Folded,
+        |options| (options.format, options.tree) = (Format::Json, true),
     ];
     for view in views {
         let mut options = Options::default();
@@ -25,8 +26,8 @@ fn an_interrupted_view_prints_nothing_false() {
         let profile = recording.profile(&options);
         let until_poll = |last: u32| {
             let (polls, mut out) = (Cell::new(0), String::new());
-            let is_interrupted = || polls.replace(polls.get() + 1) >= last;
-            let resolved = Resolved::cancellable(&profile, &options, &is_interrupted);
+            let is_cancelled = || polls.replace(polls.get() + 1) >= last;
+            let resolved = Resolved::cancellable(&profile, &options, &is_cancelled);
             let result = print(&resolved, &English, &mut out, &mut String::new());
             (result, out, polls.get())
         };

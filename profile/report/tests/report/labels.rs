@@ -85,3 +85,22 @@ fn tasks_of_one_name_have_their_process_ids_in_every_table() {
         ],
     );
 }
+
+#[test]
+fn chains_are_not_cut_where_they_differ() {
+    let mut script = Script::with(|run| run.waits = true);
+    let game = script.program("game");
+    script.run(game, "main", 1_000_000);
+    let scope = "engine::resources::streaming::BackgroundLoader";
+    for what in ["textures", "sounds"] {
+        let own = format!("{scope}::load_{what}_from_the_archive_of_the_current_level");
+        let stack = format!("main > {own} > fread > dos.library`Read");
+        script.heavy(game, &stack, 500_000, SampleFlags::WAITING);
+    }
+    let report = script.finish().report(|_| {});
+    for what in ["textures", "sounds"] {
+        let is_its_row =
+            |row: &str| row.contains("0.50") && row.contains("Read < ") && row.contains(what);
+        assert!(report.lines().any(is_its_row), "{report}");
+    }
+}

@@ -1,11 +1,13 @@
 //! Reports of made-up runs whose answers are known.
 
 mod cancel;
+mod counted;
 mod damage;
 mod elapsed;
 mod filters;
 mod hitches;
 mod intervals;
+mod json;
 mod labels;
 mod live;
 mod notes;

@@ -299,6 +299,15 @@ impl Recording {
         self.try_report(change).unwrap()
     }
 
+    /// The report as JSON, with every row unless `change` sets `top`.
+    pub fn json(&self, change: impl FnOnce(&mut Options)) -> serde_json::Value {
+        let text = self.report(|options| {
+            (options.format, options.top) = (Format::Json, Format::Json.usual_top());
+            change(options);
+        });
+        serde_json::from_str(&text).unwrap_or_else(|error| panic!("{error} in:\n{text}"))
+    }
+
     /// The folded lines, sorted.
     pub fn folded(&self, change: impl FnOnce(&mut Options)) -> Vec<String> {
         let text = self.report(|options| {

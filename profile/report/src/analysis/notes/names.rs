@@ -1,22 +1,22 @@
 //! Why names or lines are missing, and what would supply them.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{FunctionKind, ModuleKind, NameProblem, NameSource};
 
+use crate::analysis::query::Query;
 use crate::analysis::shares::Shares;
+use crate::analysis::table::Note;
 use crate::model::paged::slot;
-use crate::text::layout::Layout;
 use crate::text::list;
 
 /// How many modules or files a note lists.
 const LISTED: usize = 6;
 
 /// One note for each kind of problem, with the modules or files that have it.
-pub fn names<'a>(page: &Layout<'a>, shares: &Shares) -> Vec<(Msg, String)> {
-    let resolved = page.resolved;
+pub fn names<'a>(query: &Query<'a>, shares: &Shares) -> Vec<Note> {
+    let resolved = query.resolved;
     let mut sampled = Vec::new();
     for share in &shares.modules {
         *slot(&mut sampled, share.id.0) = true;
@@ -41,16 +41,16 @@ pub fn names<'a>(page: &Layout<'a>, shares: &Shares) -> Vec<(Msg, String)> {
         };
         let has_symbols = names.source >= NameSource::LinkerMap;
         let is_system = info.module.kind == ModuleKind::Kickstart;
-        let lacks_lines = page.options.lines && names.lines.is_empty();
+        let lacks_lines = query.options.lines && names.lines.is_empty();
         let mut explained = has_symbols;
         for problem in &names.problems {
             let (message, file) = match problem {
                 NameProblem::Stripped(_) => continue,
                 NameProblem::NotFound(_) if has_symbols && !lacks_lines || is_system => continue,
-                NameProblem::NoLines(_) if !page.options.lines || !has_symbols || is_system => {
+                NameProblem::NoLines(_) if !query.options.lines || !has_symbols || is_system => {
                     continue;
                 }
-                NameProblem::Compressed(_) if !page.options.lines => continue,
+                NameProblem::Compressed(_) if !query.options.lines => continue,
                 NameProblem::Compressed(file) => (Msg::NamesCompressed, file),
                 NameProblem::NoDebugFile(file) => (Msg::NamesNoDebugFile, file),
                 NameProblem::Unverifiable(file) => (Msg::NamesUnverifiable, file),
@@ -84,8 +84,8 @@ pub fn names<'a>(page: &Layout<'a>, shares: &Shares) -> Vec<(Msg, String)> {
         }
     }
     let note = |(message, names): &(Msg, Vec<&str>)| {
-        let names = list(names, LISTED, page.catalog);
-        (*message, page.text(*message, &[&names]))
+        let names = list(names, LISTED, query.catalog);
+        query.note(*message, &[&names])
     };
     kinds.iter().map(note).collect()
 }

@@ -1,42 +1,62 @@
 //! `CALLERS`: a function's callers and callees, or a module's entry points.
 
-use alloc::format;
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::ModuleId;
 
+use super::{Definition, View};
+use crate::analysis::column::Cells;
 use crate::analysis::find::Target;
+use crate::analysis::namer::Namer;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Name, Row, Table};
 use crate::model::resolved::function::FunctionId;
-use crate::model::resolved::labels::Labels;
 use crate::model::resolved::paths::Inlining;
 use crate::model::state::Weights;
-use crate::model::tally::StateTally;
-use crate::text::grid::Align;
-use crate::text::layout::{Layout, SHARE, TOTAL};
 
-/// In a tally, in place of a function: there was no caller, or no callee.
-const NOBODY: u32 = u32::MAX;
-/// The first halves of a function's keys.
-const CALLERS: u32 = 0;
-const CALLEES: u32 = 1;
-/// How many callers stand under each of a module's entry points.
+pub const CALLERS: Definition = Definition {
+    ids: &["subject", "callers", "callees", "entries", "entry_callers"],
+    views: &[View::Callers],
+    build: |query| match query.target() {
+        Some(Ok(Target::Function(ids))) => function(query, ids),
+        Some(Ok(Target::Module(id))) => module(query, *id),
+        _ => Vec::new(),
+    },
+};
+
+/// How many callers text shows under each of a module's entry points.
 const CALLERS_PER_ENTRY: usize = 5;
+const KEYS: &[&str] = &["module", "function"];
 
-pub fn print(page: &mut Layout, target: &Target) -> fmt::Result {
-    match target {
-        Target::Function(ids) => function(page, ids),
-        Target::Module(id) => module(page, *id),
+/// Weights by function. `None` stands for no caller, or no callee.
+#[derive(Default)]
+struct Neighbours(BTreeMap<Option<FunctionId>, Weights>);
+
+impl Neighbours {
+    fn of(&mut self, function: Option<FunctionId>) -> &mut Weights {
+        self.0.entry(function).or_default()
+    }
+
+    fn total(&self) -> Weights {
+        self.0.values().copied().sum()
+    }
+
+    /// The heaviest first, and `None` last among equals.
+    fn ranked(&self) -> Vec<(Option<FunctionId>, Weights)> {
+        let mut ranked = Vec::from_iter(self.0.iter().map(|(&id, &weights)| (id, weights)));
+        sort::descending(&mut ranked, |(id, weights)| (weights.sum(), id.is_some()));
+        ranked
     }
 }
 
-/// A sample counts for the caller of the outermost call and for the callee of the innermost, so
-/// that recursion counts once and both tables add up to the total.
-fn function(page: &mut Layout, ids: &[FunctionId]) -> fmt::Result {
-    let (resolved, states) = (page.resolved, page.resolved.shown_states());
-    let (mut tally, mut total) = (StateTally::default(), Weights::default());
+/// `ids` are the parts of one function. A sample counts for the caller of the outermost call and for
+/// the callee of the innermost, so that recursion counts once and both tables add up to the total.
+fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
+    let (resolved, states) = (query.resolved, query.resolved.shown_states());
+    let (mut callers, mut callees) = (Neighbours::default(), Neighbours::default());
     // Where the function stands in the path.
     let mut depths: Vec<usize> = Vec::new();
     resolved.walk(Inlining::Shown, &mut |row, path, unchanged| {
@@ -44,114 +64,128 @@ fn function(page: &mut Layout, ids: &[FunctionId]) -> fmt::Result {
         depths.extend((unchanged..path.len()).filter(|&at| ids.contains(&path[at])));
         let weight = resolved.weight_in(states, &row);
         if let (Some(&outer), Some(&inner), 1..) = (depths.first(), depths.last(), weight) {
-            let at = |at: usize| path.get(at).map_or(NOBODY, |id| id.0);
-            tally.add((CALLERS, at(outer.wrapping_sub(1))), row.state, weight);
-            tally.add((CALLEES, at(inner + 1)), row.state, weight);
-            total.add(row.state, weight);
+            (callers.of(path[..outer].last().copied())).add(row.state, weight);
+            (callees.of(path.get(inner + 1).copied())).add(row.state, weight);
         }
     });
 
-    let [callers, callees] = [CALLERS, CALLEES].map(|side| tally.ranked_under(side));
-    let shown = page.top(&callers).iter().chain(page.top(&callees));
-    let subject = resolved.functions.outside(ids[0]);
-    let labels = resolved.labels(&mut functions_of(shown).chain([subject]));
-    let name = labels.name(subject);
-    let module = (resolved.functions).module_name(resolved.functions[ids[0]].module);
-    if page.shows_states() {
-        let [running, ready, waiting] = page.states(total);
-        page.paragraph(
+    let (id, total) = (resolved.functions.outside(ids[0]), callers.total());
+    let own = callees
+        .0
+        .get(&None)
+        .map_or(0, |it| it.of(resolved.counted()));
+    let columns = query.with_state_columns(&[
+        ("total", Msg::ColumnTotal, Cells::Share),
+        ("self", Msg::ColumnSelf, Cells::Share),
+    ]);
+    let mut subject = query.new_table("subject", KEYS, columns);
+    let values = query.with_state_values(total, &[own]);
+    subject.rows.push(Row::new(query.function_key(id), values));
+    let tables = [
+        neighbours(query, "callers", &callers).with_label(Msg::ColumnCalledBy, |namer, _, row| {
+            name_or(namer, row, Msg::RowNoCaller)
+        }),
+        neighbours(query, "callees", &callees).with_label(Msg::ColumnCalls, |namer, _, row| {
+            name_or(namer, row, Msg::RowItself)
+        }),
+    ];
+
+    let mut shown = (tables.iter().flat_map(|it| &it.rows)).chain(&subject.rows);
+    let name = Namer::for_rows(query, &mut shown).bare(&Name::Function(id));
+    let module = (resolved.functions).module_name(resolved.functions[id].module);
+    let [running, ready, waiting] = seconds(query, total);
+    subject.heading.push(match query.shows_states() {
+        true => query.text(
             Msg::FunctionStatesAre,
             &[&name, &module, &running, &ready, &waiting],
-        )?;
-    } else {
-        let own = page.share(tally.sums.get((CALLEES, NOBODY)));
-        page.paragraph(
+        ),
+        false => query.text(
             Msg::FunctionIs,
-            &[&name, &module, &page.share(total.sum()), &own],
-        )?;
-    }
-    for (rows, title, nobody) in [
-        (&callers, Msg::ColumnCalledBy, Msg::RowNoCaller),
-        (&callees, Msg::ColumnCalls, Msg::RowItself),
-    ] {
-        page.weighed_table(SHARE, &[(title, Align::Rest)])?;
-        let shown = page.top(rows);
-        for &(id, weights) in shown {
-            page.weighed_row(weights, &[&name_or(page, &labels, id, nobody)])?;
-        }
-        page.more(shown.len(), rows.len())?;
-    }
-    Ok(())
+            &[&name, &module, &query.share(total.sum()), &query.share(own)],
+        ),
+    });
+    [subject].into_iter().chain(tables).collect()
 }
 
-fn functions_of<'r>(
-    rows: impl Iterator<Item = &'r (u32, Weights)>,
-) -> impl Iterator<Item = FunctionId> {
-    rows.filter_map(|row| (row.0 != NOBODY).then_some(FunctionId(row.0)))
+fn seconds(query: &Query, weights: Weights) -> [String; 3] {
+    [weights.running, weights.ready, weights.waiting].map(|weight| query.seconds(weight))
 }
 
-fn name_or(page: &Layout, labels: &Labels, id: u32, nobody: Msg) -> String {
-    match id {
-        NOBODY => page.text(nobody, &[]),
-        _ => labels.alone(FunctionId(id)),
+fn neighbours(query: &Query, id: &'static str, neighbours: &Neighbours) -> Table {
+    let columns = query.with_state_columns(&[("total", Msg::ColumnShare, Cells::ShareAndAmount)]);
+    let (mut table, ranked) = (query.new_table(id, KEYS, columns), neighbours.ranked());
+    let shown = query.top(&ranked);
+    for &(id, weights) in shown {
+        let key = id.map_or([Name::None, Name::None], |id| query.function_key(id));
+        (table.rows).push(Row::new(key, query.with_state_values(weights, &[])));
+    }
+    query.leave_out(&mut table, ranked.len() - shown.len());
+    table
+}
+
+fn name_or(namer: &Namer, row: &Row, nobody: Msg) -> String {
+    match row.key.part(1) {
+        Name::None => namer.query.text(nobody, &[]),
+        function => namer.name(function),
     }
 }
 
-/// A sample counts for the outermost entry into the module, and for the program's own function that
-/// is nearest above that.
-fn module(page: &mut Layout, module: ModuleId) -> fmt::Result {
-    let (resolved, functions) = (page.resolved, &page.resolved.functions);
-    let (mut entries, mut callers) = (StateTally::default(), StateTally::default());
-    let (states, mut total) = (resolved.shown_states(), Weights::default());
-    // Where the module is entered, and by whom.
-    let mut entry: Option<(usize, u32)> = None;
+fn module(query: &Query, module: ModuleId) -> Vec<Table> {
+    let entries = entries(query, module);
+    let total: Weights = entries.iter().map(|(_, callers)| callers.total()).sum();
+    let columns = query.with_state_columns(&[("total", Msg::ColumnTotal, Cells::ShareAndAmount)]);
+    let mut subject = query.new_table("subject", KEYS, &columns[..]);
+    let key = [Name::Module(module), Name::None];
+    (subject.rows).push(Row::new(key, query.with_state_values(total, &[])));
+    let name = query.resolved.functions.module_name(module);
+    let [running, ready, waiting] = seconds(query, total);
+    subject.heading.push(match query.shows_states() {
+        true => query.text(Msg::ModuleStatesAre, &[&name, &running, &ready, &waiting]),
+        false => query.text(Msg::ModuleIs, &[&name, &query.share(total.sum())]),
+    });
+
+    let in_text = DetailsInText::AtMostWithSum(CALLERS_PER_ENTRY);
+    let mut table = (query.new_table("entries", &["module", "function", "callers"], columns))
+        .with_details("entry_callers", in_text)
+        .with_label(Msg::ColumnEntry, |namer, _, row| match row.is_detail {
+            true => namer.callers(row),
+            false => namer.bare(row.key.part(1)),
+        });
+    let (shown, values) = (query.top(&entries), |it| query.with_state_values(it, &[]));
+    for (entry, callers) in query.resolved.cancel.steps(shown.iter()) {
+        let row = Row::new(query.function_key(*entry), values(callers.total()));
+        let details = Vec::from_iter(callers.ranked().into_iter().map(|(caller, weights)| {
+            row.detail(Name::Chain(Vec::from_iter(caller)), values(weights))
+        }));
+        table.rows.push(row);
+        table.rows.extend(details);
+    }
+    query.leave_out(&mut table, entries.len() - shown.len());
+    Vec::from([subject, table])
+}
+
+/// A module's entry points with their callers, the heaviest first. A sample counts for the outermost
+/// entry into the module, and for the program's own function that is nearest above that.
+fn entries(query: &Query, module: ModuleId) -> Vec<(FunctionId, Neighbours)> {
+    let (resolved, functions) = (query.resolved, &query.resolved.functions);
+    let mut entries = BTreeMap::<FunctionId, Neighbours>::new();
+    // Where the path enters the module, and the function that it comes from.
+    let mut entry: Option<(usize, Option<FunctionId>)> = None;
+    let states = resolved.shown_states();
     resolved.walk(Inlining::Shown, &mut |row, path, unchanged| {
         if entry.is_none_or(|(at, _)| at >= unchanged) {
             let at = (unchanged..path.len()).find(|&at| functions[path[at]].module == module);
             entry = at.map(|at| {
                 let caller = functions.own_position(&path[..at]).or(at.checked_sub(1));
-                (at, caller.map_or(NOBODY, |caller| path[caller].0))
+                (at, caller.map(|caller| path[caller]))
             });
         }
         if let (Some((at, caller)), weight @ 1..) = (entry, resolved.weight_in(states, &row)) {
-            let entry = functions.outside(path[at]).0;
-            entries.add((0, entry), row.state, weight);
-            callers.add((entry, caller), row.state, weight);
-            total.add(row.state, weight);
+            let callers = entries.entry(functions.outside(path[at])).or_default();
+            callers.of(caller).add(row.state, weight);
         }
     });
-
-    let name = functions.module_name(module);
-    if page.shows_states() {
-        let [running, ready, waiting] = page.states(total);
-        page.paragraph(Msg::ModuleStatesAre, &[&name, &running, &ready, &waiting])?;
-    } else {
-        page.paragraph(Msg::ModuleIs, &[&name, &page.share(total.sum())])?;
-    }
-    page.weighed_table(TOTAL, &[(Msg::ColumnEntry, Align::Rest)])?;
-    let entries = entries.ranked_under(0);
-    let shown = page.top(&entries);
-    let labels = resolved.labels(&mut functions_of(shown.iter()));
-    for &(entry, weights) in shown {
-        page.weighed_row(weights, &[labels.name(FunctionId(entry))])?;
-        callers_of_entry(page, &callers.ranked_under(entry))?;
-    }
-    page.more(shown.len(), entries.len())
-}
-
-fn callers_of_entry(page: &mut Layout, callers: &[(u32, Weights)]) -> fmt::Result {
-    let most = page.most(CALLERS_PER_ENTRY);
-    let (shown, rest) = callers.split_at(callers.len().min(most));
-    let labels = page.resolved.labels(&mut functions_of(shown.iter()));
-    for &(id, weights) in shown {
-        let name = name_or(page, &labels, id, Msg::RowNoCaller);
-        page.weighed_row(weights, &[&format!("  < {name}")])?;
-    }
-    if !rest.is_empty() {
-        let mut sum = Weights::default();
-        rest.iter().for_each(|caller| sum += caller.1);
-        let name = page.text(Msg::RowOtherCallers, &[&rest.len()]);
-        page.weighed_row(sum, &[&format!("  < {name}")])?;
-    }
-    Ok(())
+    let mut entries = Vec::from_iter(entries);
+    sort::descending(&mut entries, |(_, callers)| callers.total().sum());
+    entries
 }

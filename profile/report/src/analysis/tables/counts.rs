@@ -1,46 +1,59 @@
 //! `COUNT`: the calls of each public function, and who made them.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::CountedFrames;
+use hieronymus_recording::{CallCount, CountedFrames};
 
-use crate::analysis::counts::CountedFunction;
+use super::{Definition, View};
+use crate::analysis::column::{Column, Form, Unit};
+use crate::analysis::counts::{CountedFunction, Edge};
+use crate::analysis::namer::Namer;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
 use crate::model::filter;
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
-use crate::model::resolved::lookup::functions_named;
+use crate::model::resolved::lookup::{functions_named, without_part};
 use crate::pattern;
-use crate::text::grid::Align;
-use crate::text::layout::Layout;
-use crate::text::number::{decimal, duration, scale, seconds};
+use crate::text::number::{scale, seconds};
 
-/// How many callers stand under a function in the overview, unless `TOP` is 0.
+pub const CALLS: Definition = Definition {
+    ids: &["counted_functions", "calls"],
+    views: &[View::Overview, View::Callers],
+    build: calls,
+};
+
+/// How many callers text shows under a function in the overview.
 const CALLERS: usize = 3;
 /// A mean time from fewer samples would be mostly chance.
 const FEWEST_SAMPLES: u64 = 10;
 
-pub fn print(page: &mut Layout) -> fmt::Result {
-    let asked = page.resolved.profile.counts().asked.as_deref();
-    if asked.is_none_or(|asked| asked.count.is_empty()) || page.options.focus.is_some() {
-        return Ok(());
-    }
-    match &page.resolved.counted_functions()[..] {
-        [] => page.paragraph(Msg::NoCalls, &[]),
-        functions => table(page, functions, page.most(CALLERS)),
-    }
+/// The key of the row of `calls` that these calls count for.
+pub fn key(resolved: &Resolved, count: &CallCount) -> Key {
+    edge_key(resolved, resolved.edge(count))
 }
 
-/// For `CALLERS`: the counted functions that `name` means, or else the calls that it makes.
-pub fn named(page: &Layout, name: &str) -> Vec<CountedFunction> {
-    let (resolved, counts) = (page.resolved, page.resolved.profile.counts());
-    let mut functions = resolved.counted_functions();
+pub(crate) fn edge_key(resolved: &Resolved, edge: Edge) -> Key {
+    function_key(resolved, edge.function).and(Name::Chain([edge.caller].into()))
+}
+
+fn function_key(resolved: &Resolved, function: u32) -> Key {
+    let (library, name) = resolved.profile.counts().function(function);
+    [Name::Text(library.into()), Name::Text(name.into())].into()
+}
+
+/// All counted functions or, with `CALLERS`, those that it names, or else the calls that it makes.
+pub(crate) fn chosen(query: &Query) -> Vec<CountedFunction> {
+    let (resolved, mut functions) = (query.resolved, query.counted_functions().to_vec());
+    let Some(name) = query.options.callers.as_deref().map(without_part) else {
+        return functions;
+    };
     let (module, function) = name.rsplit_once(['/', '`']).unwrap_or(("", name));
     let is_meant = |it: &CountedFunction| {
-        let (library, own_name) = counts.function(it.id);
+        let (library, own_name) = resolved.profile.counts().function(it.id);
         let is_in = |module| filter::names_file(module, library);
         is_in(name.trim_end_matches(['/', '`']))
             || (module.is_empty() || is_in(module)) && pattern::matches(function, own_name)
@@ -52,7 +65,7 @@ pub fn named(page: &Layout, name: &str) -> Vec<CountedFunction> {
     let callers = functions.iter().flat_map(|it| &it.callers);
     let callers: Vec<FunctionId> = callers.map(|caller| caller.function).collect();
     let found = functions_named(&resolved.functions, &callers, name, &resolved.cancel);
-    let best = found.iter().map(|found| found.0).min();
+    let best = found.iter().map(|&(closeness, _)| closeness).min();
     functions.retain_mut(|it| {
         it.callers
             .retain(|caller| best.is_some_and(|best| found.contains(&(best, caller.function))));
@@ -61,117 +74,119 @@ pub fn named(page: &Layout, name: &str) -> Vec<CountedFunction> {
     functions
 }
 
-pub fn table(page: &mut Layout, functions: &[CountedFunction], most_callers: usize) -> fmt::Result {
-    let (resolved, counts) = (page.resolved, page.resolved.profile.counts());
-    let frames = counted_frames(resolved);
+fn calls(query: &Query) -> Vec<Table> {
+    let (resolved, counts) = (query.resolved, query.resolved.profile.counts());
+    let (functions, has_name) = (chosen(query), query.options.callers.is_some());
+    if !resolved.counts_calls() || query.options.focus.is_some() || has_name && functions.is_empty()
+    {
+        return Vec::new();
+    }
+    let figures = Figures::new(query);
+    let most_callers = if has_name { query.top } else { CALLERS };
+    let keys = &["module", "function", "callers"];
+    let mut table = (query.new_table("counted_functions", keys, figures.columns()))
+        .with_details("calls", DetailsInText::AtMost(most_callers))
+        .with_label(Msg::ColumnCounted, label);
+    table.span = counts.span();
     let message = match () {
         _ if resolved.profile.event().is_some() => Msg::CallsAreWithoutTime,
         _ if resolved.profile.has_waits() => Msg::CallsAreWithWaits,
         _ => Msg::CallsAre,
     };
-    let span = counts.span();
-    page.paragraph(message, &[&seconds(span.start), &seconds(span.end)])?;
-    let mut columns = Vec::from([(Msg::ColumnZoneCalls, Align::Right(8))]);
-    match frames {
-        Some(_) => {
-            columns.extend([Msg::ColumnAFrame, Msg::ColumnMost].map(|it| (it, Align::Right(5))))
-        }
-        None => columns.push((Msg::ColumnASecond, Align::Right(8))),
+    let (from, until) = (seconds(table.span.start), seconds(table.span.end));
+    match functions.is_empty() {
+        true => table.notes.push(query.note(Msg::NoCalls, &[])),
+        false => table.heading.push(query.text(message, &[&from, &until])),
     }
-    columns.extend([Msg::ColumnSeconds, Msg::ColumnACall].map(|it| (it, Align::Right(7))));
-    columns.push((Msg::ColumnCounted, Align::Rest));
-    page.titles(&columns)?;
 
-    let shown = page.top(functions);
-    for function in shown {
-        let (library, name) = counts.function(function.id);
-        let cells = call_figures(resolved, Some(function.id), function.calls, function.weight);
-        page.row_of(&cells, &[&format!("{library}`{name}")])?;
-        let callers = &function.callers[..function.callers.len().min(most_callers)];
-        let labels = resolved.labels(&mut callers.iter().map(|caller| caller.function));
-        for caller in callers {
-            let cells = call_figures(resolved, None, caller.calls, caller.weight);
-            page.row_of(&cells, &[&format!("  < {}", labels.alone(caller.function))])?;
-        }
-        page.more_callers(function.callers.len() - callers.len())?;
+    let shown = query.top(&functions);
+    for function in resolved.cancel.steps(shown.iter()) {
+        let values = figures.values(Some(function.id), function.calls, function.weight);
+        let row = Row {
+            function: Some(function.target),
+            ..Row::new(function_key(resolved, function.id), values)
+        };
+        let details = Vec::from_iter(function.callers.iter().map(|caller| {
+            let values = figures.values(None, caller.calls, caller.weight);
+            row.detail(Name::Chain([caller.function].into()), values)
+        }));
+        table.rows.push(row);
+        table.rows.extend(details);
     }
-    page.more(shown.len(), functions.len())
+    query.leave_out(&mut table, functions.len() - shown.len());
+    Vec::from([table])
 }
 
-/// Those of the task that is shown and has ended the most frames.
-pub fn counted_frames<'a>(resolved: &Resolved<'a>) -> Option<&'a CountedFrames> {
-    let frames = resolved.profile.counts().frames.iter();
-    let frames = frames.filter(|it| it.frames != 0 && resolved.concerns(it.task));
-    frames.max_by_key(|it| it.frames)
+fn label(namer: &Namer, _: &Table, row: &Row) -> String {
+    let [library, function] = [0, 1].map(|part| namer.name(row.key.part(part)));
+    match row.is_detail {
+        true => namer.callers(row),
+        false => format!("{library}`{function}"),
+    }
 }
 
-/// The calls; those of a mean and of the busiest frame, or else those of a second; their seconds;
-/// and the time of one. Calls by frame are known for a `function`, and not for each of its callers.
-pub fn call_figures(
-    resolved: &Resolved,
-    function: Option<u32>,
-    calls: u64,
-    weight: u64,
-) -> Vec<String> {
-    let (profile, mut cells) = (resolved.profile, Vec::from([calls.to_string()]));
-    let counts = profile.counts();
-    match (counted_frames(resolved), function) {
-        (Some(frames), Some(function)) => {
-            let of_it = frames
-                .calls
-                .get(function as usize)
-                .copied()
-                .unwrap_or_default();
-            cells.extend([
-                decimal(of_it.calls, frames.frames, 1),
-                of_it.most.to_string(),
-            ]);
+/// Works out the values of a row from its calls and its weight.
+struct Figures<'a> {
+    query: &'a Query<'a>,
+    /// The game frames of the task that is shown and has ended the most.
+    frames: Option<&'a CountedFrames>,
+}
+
+impl<'a> Figures<'a> {
+    fn new(query: &'a Query<'a>) -> Self {
+        let frames = query.resolved.profile.counts().frames.iter();
+        let frames = frames.filter(|it| it.frames != 0 && query.resolved.concerns(it.task));
+        let frames = frames.max_by_key(|it| it.frames);
+        Self { query, frames }
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let a_second = Column::new("calls_per_second", Msg::ColumnASecond, Unit::Count, 1000);
+        let mut columns = Vec::from([Column::count("calls", Msg::ColumnZoneCalls).width(8)]);
+        match self.frames {
+            Some(&CountedFrames { frames, .. }) => columns.extend([
+                Column::new("calls_per_frame", Msg::ColumnAFrame, Unit::Count, frames)
+                    .form(Form::Tenths)
+                    .width(5),
+                Column::count("most_per_frame", Msg::ColumnMost).width(5),
+                a_second.hidden(),
+            ]),
+            None => columns.push(a_second.width(8)),
         }
-        (Some(_), None) => cells.extend([String::new(), String::new()]),
-        (None, _) => cells.push(scale(calls, 1_000_000, counts.elapsed).to_string()),
+        columns.extend([
+            (self.query.time_column("seconds", Msg::ColumnSeconds)).without_value("-"),
+            Column::nanos("seconds_per_call", Msg::ColumnACall).without_value("-"),
+        ]);
+        columns
     }
-    let mean = || duration(scale(profile.micros(weight), 1000, calls));
-    cells.push(
-        profile
-            .event()
-            .map_or_else(|| seconds(profile.micros(weight)), |_| "-".into()),
-    );
-    cells.push(if weight < FEWEST_SAMPLES {
-        "-".into()
-    } else {
-        mean()
-    });
-    cells
-}
 
-/// What the counts lack, and what has ended the frames.
-pub fn notes(page: &Layout) -> Vec<String> {
-    let (counts, mut notes) = (page.resolved.profile.counts(), Vec::new());
-    let Some(asked) = &counts.asked else {
-        return notes;
-    };
-    let ends = counts
-        .frames
-        .iter()
-        .filter(|it| page.resolved.concerns(it.task));
-    for (task, function) in ends.filter_map(|it| Some((it.task, it.ended_by?))) {
-        let (library, name) = counts.function(function);
-        notes.push(page.text(
-            Msg::NoteFrameEnd,
-            &[&page.short_task(task), &library, &name],
-        ));
+    /// Calls by game frame are known for a `function`, and not for each of its callers.
+    fn values(&self, function: Option<u32>, calls: u64, weight: Option<u64>) -> Vec<Value> {
+        let (resolved, profile) = (self.query.resolved, self.query.resolved.profile);
+        let mut values = Vec::from([Value::Exact(calls)]);
+        match (self.frames, function) {
+            (Some(frames), Some(function)) => {
+                let in_frames = frames.calls.get(function as usize).copied();
+                let in_frames = in_frames.unwrap_or_default();
+                values.extend([in_frames.calls, in_frames.most].map(Value::Exact));
+            }
+            (Some(_), None) => values.extend([Value::Blank, Value::Blank]),
+            (None, _) => {}
+        }
+        let micros = Some(profile.counts().elapsed).filter(|&it| it != 0);
+        values.push(micros.map(|it| scale(calls, 1_000_000_000, it)).into());
+
+        let precision = self.query.precision(resolved.shown_states());
+        let time = weight.map_or(Value::Unknown, |weight| precision.estimate(weight));
+        let nanos_a_call = |weight| scale(profile.micros(weight), 1000, calls);
+        let mean = match weight {
+            Some(weight @ FEWEST_SAMPLES..) => Value::Estimate {
+                value: nanos_a_call(weight),
+                error: nanos_a_call(time.error()),
+            },
+            _ => Value::Unknown,
+        };
+        values.extend([time, mean]);
+        values
     }
-    if notes.is_empty() && !asked.frame.is_empty() {
-        notes.push(page.text(Msg::NoteNoFrameEnd, &[&asked.frame]));
-    }
-    if page.options.focus.is_some() && (asked.files || !asked.count.is_empty()) {
-        notes.push(page.text(Msg::NoteCountsWithoutFocus, &[]));
-    }
-    for (count, message) in [
-        (counts.lost, Msg::NoteCallsLost),
-        (counts.displaced.into(), Msg::NoteDisplaced),
-    ] {
-        notes.extend((count != 0).then(|| page.text(message, &[&count])));
-    }
-    notes
 }

@@ -1,106 +1,119 @@
-//! `FILES`: what was done with each file.
+//! `FILES`: what was done with each file, and which names did not open.
 
-use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
-use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::FileName;
+use hieronymus_catalogs::Msg;
+use hieronymus_recording::FileCalls;
 
-use crate::analysis::files::{FileSums, FileUse};
+use super::{Definition, View};
+use crate::analysis::column::{Column, Form, Unit};
+use crate::analysis::files::FileSums;
+use crate::analysis::namer::Namer;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
 use crate::model::resolved::Resolved;
-use crate::text::grid::Align;
-use crate::text::layout::{Layout, Titled};
-use crate::text::number::{compact, seconds};
 
-/// How many functions stand under a file, unless `TOP` is 0.
-const USERS: usize = 2;
+pub const FILES: Definition = Definition {
+    ids: &[
+        "files",
+        "file_callers",
+        "failed_opens",
+        "failed_open_callers",
+    ],
+    views: &[View::Overview],
+    build: files,
+};
 
-const SECONDS: Titled = (Msg::ColumnSeconds, Align::Right(7));
+/// How many functions text shows under a file.
+const CALLERS: usize = 2;
 
-/// It is not yet safe for a terminal.
-pub fn file_label(resolved: &Resolved, id: u32, catalog: &dyn Catalog) -> String {
-    match id {
-        FileName::EARLIER => catalog.format(Msg::RowEarlierFiles, &[]),
-        FileName::OTHERS => catalog.format(Msg::RowOtherFiles, &[]),
-        _ => match resolved.profile.counts().file(id) {
-            "" => "\"\"".into(),
-            name => name.into(),
+/// The key of the row of `file_callers`, or for failed opens of `failed_open_callers`, that these
+/// calls count for.
+pub fn key(resolved: &Resolved, calls: &FileCalls) -> Key {
+    let caller = resolved.file_user(calls.stack);
+    [Name::File(calls.file), Name::Chain([caller].into())].into()
+}
+
+fn files(query: &Query) -> Vec<Table> {
+    let asked = query.resolved.profile.counts().asked.as_deref();
+    if !asked.is_some_and(|asked| asked.files) || query.options.focus.is_some() {
+        return Vec::new();
+    }
+    let seconds = Column::micros("seconds", Msg::ColumnSeconds);
+    let count = |id, title| Column::count(id, title).width(5);
+    let bytes = |id, title| Column::new(id, title, Unit::Bytes, 1);
+    let mut used = table(
+        query,
+        ["files", "file_callers"],
+        Msg::ColumnFile,
+        &[
+            seconds,
+            count("opens", Msg::ColumnOpens),
+            count("reads", Msg::ColumnReads),
+            // It has no value only where the column before it has 0 reads.
+            (bytes("usual_read", Msg::ColumnUsualRead).width(5)).without_value("0"),
+            count("writes", Msg::ColumnWrites),
+            count("seeks", Msg::ColumnSeeks),
+            (bytes("bytes", Msg::ColumnBytes).form(Form::Compact)).width(6),
+        ],
+        |it| {
+            let is_used = [it.opens, it.reads, it.writes, it.seeks] != [0; 4];
+            let [micros, opens, reads, writes, seeks, bytes] =
+                [it.micros, it.opens, it.reads, it.writes, it.seeks, it.bytes].map(Value::Exact);
+            let usual_read = it.usual_read.into();
+            is_used.then(|| [micros, opens, reads, usual_read, writes, seeks, bytes].into())
         },
+    );
+    let failed = table(
+        query,
+        ["failed_opens", "failed_open_callers"],
+        Msg::ColumnMissingFile,
+        &[seconds, count("opens", Msg::ColumnFailed)],
+        |it| {
+            let values = [it.failed_micros, it.failed_opens].map(Value::Exact);
+            (it.failed_opens != 0).then(|| values.into())
+        },
+    );
+    if query.files().is_empty() {
+        used.notes.push(query.note(Msg::NoFileCalls, &[]));
     }
+    Vec::from([used, failed])
 }
 
-pub fn print(page: &mut Layout) -> fmt::Result {
-    let asked = page.resolved.profile.counts().asked.as_deref();
-    if !asked.is_some_and(|asked| asked.files) || page.options.focus.is_some() {
-        return Ok(());
-    }
-    let mut files = page.resolved.files();
-    if files.is_empty() {
-        return page.paragraph(Msg::NoFileCalls, &[]);
-    }
-    let titles = [Msg::ColumnOpens, Msg::ColumnReads, Msg::ColumnUsualRead];
-    let titles = titles
-        .into_iter()
-        .chain([Msg::ColumnWrites, Msg::ColumnSeeks]);
-    let mut columns = Vec::from([SECONDS]);
-    columns.extend(titles.map(|title| (title, Align::Right(5))));
-    columns.extend([
-        (Msg::ColumnBytes, Align::Right(6)),
-        (Msg::ColumnFile, Align::Rest),
-    ]);
-    table(page, &columns, &files, &|it| {
-        let counts = [it.opens, it.reads, it.usual_read, it.writes, it.seeks];
-        (counts != [0; 5]).then(|| {
-            let mut cells = Vec::from([seconds(it.micros - it.failed_micros)]);
-            cells.extend(counts.map(|count| count.to_string()));
-            cells.push(compact(it.bytes));
-            cells
-        })
-    })?;
-    sort::descending(&mut files, |file| file.sums.failed_micros);
-    let columns = [
-        SECONDS,
-        (Msg::ColumnFailed, Align::Right(5)),
-        (Msg::ColumnMissingFile, Align::Rest),
-    ];
-    table(page, &columns, &files, &|it| {
-        (it.failed_opens != 0)
-            .then(|| [seconds(it.failed_micros), it.failed_opens.to_string()].into())
-    })
-}
-
-/// Has a row for each file, and for each of its users, that `figures` gives cells for.
+/// Has a row for each file, and a detail for each of its users, that `values` gives any for. The
+/// greatest first value comes first.
 fn table(
-    page: &mut Layout,
-    columns: &[Titled],
-    files: &[FileUse],
-    figures: &dyn Fn(&FileSums) -> Option<Vec<String>>,
-) -> fmt::Result {
-    let files = Vec::from_iter(files.iter().filter(|file| figures(&file.sums).is_some()));
-    if files.is_empty() {
-        return Ok(());
+    query: &Query,
+    [id, details]: [&'static str; 2],
+    title: Msg,
+    columns: &[Column],
+    values: fn(&FileSums) -> Option<Vec<Value>>,
+) -> Table {
+    let mut table = (query.new_table(id, &["file", "callers"], columns))
+        .with_details(details, DetailsInText::AtMostWithoutRepeats(CALLERS))
+        .with_label(title, label);
+    table.span = query.resolved.profile.counts().span();
+    let files = query.files().iter();
+    let mut files = Vec::from_iter(files.filter_map(|it| Some((it, values(&it.sums)?))));
+    sort::descending(&mut files, |(_, values)| values[0].number());
+    let shown = query.top(&files);
+    for (file, file_values) in query.resolved.cancel.steps(shown.iter()) {
+        let row = Row::new([Name::File(file.id)], &file_values[..]);
+        let mut users = Vec::from_iter(file.users.iter().filter_map(|(user, sums)| {
+            Some(row.detail(Name::Chain([*user].into()), values(sums)?))
+        }));
+        sort::descending(&mut users, |user| user.values[0].number());
+        table.rows.push(row);
+        table.rows.extend(users);
     }
-    page.table(columns)?;
-    let (shown, most) = (page.top(&files), page.most(USERS));
-    for file in shown {
-        let name = file_label(page.resolved, file.id, page.catalog);
-        page.row_of(&figures(&file.sums).unwrap_or_default(), &[&name])?;
-        let users = file
-            .users
-            .iter()
-            .filter_map(|(id, sums)| Some((*id, figures(sums)?)));
-        let mut users = Vec::from_iter(users);
-        if let [(_, cells)] = &mut users[..] {
-            // They would only repeat the row above.
-            cells.fill(String::new());
-        }
-        let labels = page.resolved.labels(&mut users.iter().map(|user| user.0));
-        for (id, cells) in users.iter().take(most) {
-            page.row_of(cells, &[&format!("  < {}", labels.alone(*id))])?;
-        }
-        page.more_callers(users.len().saturating_sub(most))?;
+    query.leave_out(&mut table, files.len() - shown.len());
+    table
+}
+
+fn label(namer: &Namer, _: &Table, row: &Row) -> String {
+    match row.is_detail {
+        true => namer.callers(row),
+        false => namer.name(row.key.part(0)),
     }
-    page.more(shown.len(), files.len())
 }

@@ -1,89 +1,101 @@
 //! `LINES`: self time by source line.
 
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
 use hieronymus_catalogs::Msg;
 
+use super::{Definition, View};
+use crate::analysis::column::Cells;
+use crate::analysis::namer::Namer;
 use crate::analysis::notes::names::names;
-use crate::analysis::shares::Shares;
-use crate::model::paged::slot;
+use crate::analysis::query::Query;
+use crate::analysis::table::{Name, Note, Row, Table};
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
-use crate::model::state::{StackWeight, State};
-use crate::model::tally::StateTally;
-use crate::text::layout::{FUNCTION, Layout, SELF};
+use crate::model::state::{StackWeight, State, Weights};
 
-/// A source file and a line in it.
-type Line<'a> = (&'a str, u32);
+pub const LINES: Definition = Definition {
+    ids: &["lines"],
+    views: &[View::Lines],
+    build: lines,
+};
 
-pub fn print(page: &mut Layout, shares: &Shares) -> fmt::Result {
-    let (resolved, states) = (page.resolved, page.resolved.shown_states());
-    // Each function with each of its files, and by function the indices of those.
-    let mut sources: Vec<(FunctionId, Option<&str>)> = Vec::new();
-    let mut by_function: Vec<Vec<u32>> = Vec::new();
-    // By the index of a source, and line.
-    let mut tally = StateTally::default();
-    resolved.walk(Inlining::Shown, &mut |row, path, _| {
-        let weight = resolved.weight_in(states, &row);
-        if weight == 0 {
-            return;
-        }
-        let (function, line) = line_of(resolved, &row, path);
-        let (file, number) = line.unzip();
-        let known = slot(&mut by_function, function.0);
-        let found = known.iter().find(|&&at| sources[at as usize].1 == file);
-        let source = found.copied().unwrap_or_else(|| {
-            known.push(sources.len() as u32);
-            sources.push((function, file));
-            sources.len() as u32 - 1
-        });
-        tally.add((source, number.unwrap_or(0)), row.state, weight);
-    });
-
-    let mut rows = tally.sums.entries();
-    let (count, least) = (rows.len(), page.least_weight());
-    rows.retain(|row| row.1 >= least);
-    sort::descending(&mut rows, |row| row.1);
-    let shown = page.top(&rows);
-    let source = |&((source, _), _): &((u32, u32), u64)| sources[source as usize];
-    let name = |row: &((u32, u32), u64)| match (source(row), row.0.1) {
-        ((_, Some(file)), line) if page.options.wide => format!("{file}:{line}"),
-        ((id, Some(file)), line) => format!("{}:{line}", resolved.functions.short_path(id, file)),
-        _ => "?".into(),
-    };
-    let lines: Vec<String> = resolved.cancel.steps(shown.iter()).map(name).collect();
-    let labels = resolved.labels(&mut shown.iter().map(|row| source(row).0));
-    let column = page.names(Msg::ColumnLine, &mut lines.iter().map(String::as_str));
-    page.weighed_table(SELF, &[column, FUNCTION])?;
-    for (row, line) in shown.iter().zip(&lines) {
-        page.weighed_row(tally.get(row.0), &[line, &labels.alone(source(row).0)])?;
-    }
-    page.more(shown.len(), count)?;
-
-    // A note in the header that names another cause makes this advice false.
-    let is_general =
-        |note: &(Msg, String)| matches!(note.0, Msg::NamesPublicOnly | Msg::NamesNoLines);
-    let is_own = |source: &(FunctionId, _)| resolved.functions.is_in_program(source.0);
-    if sources.iter().all(|source| source.1.is_none())
-        && sources.iter().any(is_own)
-        && names(page, shares).iter().all(is_general)
-    {
-        page.paragraph(Msg::NoLines, &[])?;
-    }
-    Ok(())
+/// A line of a source file. The number comes first because it is the quicker to compare.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Line<'a> {
+    number: u32,
+    file: &'a str,
 }
 
-/// A running row counts for the line that ran. Every wait would be in the same line of the kernel,
-/// so the other rows count for the line of the program's own function that made the call.
-fn line_of<'a>(
-    resolved: &Resolved<'a>,
-    row: &StackWeight,
-    path: &[FunctionId],
-) -> (FunctionId, Option<Line<'a>>) {
+/// A function, and one of its lines if they are known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place<'a> {
+    function: FunctionId,
+    line: Option<Line<'a>>,
+}
+
+fn lines(query: &Query) -> Vec<Table> {
+    let (resolved, states) = (query.resolved, query.resolved.shown_states());
+    let mut sums = BTreeMap::<Place, Weights>::new();
+    resolved.walk(Inlining::Shown, &mut |row, path, _| {
+        if let weight @ 1.. = resolved.weight_in(states, &row) {
+            let sum = sums.entry(place_of(resolved, &row, path)).or_default();
+            sum.add(row.state, weight);
+        }
+    });
+
+    let columns = query.with_state_columns(&[("self", Msg::ColumnSelf, Cells::ShareAndAmount)]);
+    let mut table = (query.new_table("lines", &["module", "function", "file", "line"], columns))
+        .with_label(Msg::ColumnLine, line_label)
+        .with_label(Msg::ColumnFunction, |namer, _, row| {
+            namer.name(row.key.part(1))
+        });
+    let least = query.least_weight();
+    let mut visible = Vec::from_iter(sums.iter().filter(|(_, weights)| weights.sum() >= least));
+    sort::descending(&mut visible, |(_, weights)| weights.sum());
+    let shown = query.top(&visible);
+    for &(place, &weights) in resolved.cancel.steps(shown.iter()) {
+        let [module, function] = query.function_key(place.function);
+        let (file, line) = place.line.map_or((Name::None, Name::None), |line| {
+            (
+                Name::Text(line.file.into()),
+                Name::Number(line.number.into()),
+            )
+        });
+        let values = query.with_state_values(weights, &[]);
+        (table.rows).push(Row::new([module, function, file, line], values));
+    }
+    query.leave_out(&mut table, sums.len() - shown.len());
+
+    // A note in the header that names another cause makes this advice false.
+    let is_general = |note: &Note| matches!(note.message, Msg::NamesPublicOnly | Msg::NamesNoLines);
+    if sums.keys().all(|place| place.line.is_none())
+        && (sums.keys()).any(|place| resolved.functions.is_in_program(place.function))
+        && names(query, query.shares()).iter().all(is_general)
+    {
+        table.notes.push(query.note(Msg::NoLines, &[]));
+    }
+    Vec::from([table])
+}
+
+fn line_label(namer: &Namer, _: &Table, row: &Row) -> String {
+    let [_, Name::Function(id), Name::Text(file), Name::Number(line)] = &row.key.0[..] else {
+        return "?".into();
+    };
+    let resolved = namer.query.resolved;
+    match resolved.options.wide {
+        true => format!("{file}:{line}"),
+        false => format!("{}:{line}", resolved.functions.short_path(*id, file)),
+    }
+}
+
+/// Running time counts for the line that ran. Every wait would be in the same line of the kernel,
+/// so the other states count for the line of the program's own function that made the call.
+fn place_of<'a>(resolved: &Resolved<'a>, row: &StackWeight, path: &[FunctionId]) -> Place<'a> {
     let functions = &resolved.functions;
     let mut frames = resolved.stack_frames(row.stack).map(|stack| stack.frame);
     let own = (row.state != State::Running).then(|| functions.own_position(path));
@@ -98,6 +110,7 @@ fn line_of<'a>(
         }
         None => (path[path.len() - 1], frames.next()),
     };
-    let line = |frame| functions.line_in(function, frame);
-    (function, frame.and_then(line))
+    let line = frame.and_then(|frame| functions.line_in(function, frame));
+    let line = line.map(|(file, number)| Line { number, file });
+    Place { function, line }
 }

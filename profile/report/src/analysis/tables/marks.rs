@@ -1,108 +1,55 @@
-//! What programs and the user have added to a run: marks and zones.
+//! The marks that programs and the user have set.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::MarkKind;
+use hieronymus_recording::{Mark, MarkKind};
 
-use crate::analysis::notes::print_disturbance;
-use crate::model::profile::zones::ZoneSum;
-use crate::text::grid::Align;
-use crate::text::layout::Layout;
-use crate::text::number::{compact, duration, seconds};
+use super::{Definition, View};
+use crate::analysis::column::Column;
+use crate::analysis::namer::Namer;
+use crate::analysis::query::Query;
+use crate::analysis::table::{Name, Row, Table, Value};
 
-/// Deeper zones are indented no further.
-const DEEPEST_INDENT: usize = 8;
+pub const MARKS: Definition = Definition {
+    ids: &["marks"],
+    views: &[View::Overview, View::Spikes],
+    build: marks,
+};
 
-pub fn labels(page: &mut Layout) -> fmt::Result {
-    let (resolved, profile) = (page.resolved, page.resolved.profile);
-    let mut rows = Vec::new();
-    for mark in profile.labels() {
-        match &mark.kind {
-            MarkKind::Label { task: None, text } => rows.push((mark.time, text.to_string())),
-            MarkKind::Label {
-                task: Some(task),
-                text,
-            } if resolved.concerns(*task) => {
-                rows.push((mark.time, format!("{}: {text}", page.short_task(*task))));
-            }
-            _ => {}
+fn marks(query: &Query) -> Vec<Table> {
+    let resolved = query.resolved;
+    let row = |mark: &Mark| match &mark.kind {
+        MarkKind::Label { task, text } if task.is_none_or(|task| resolved.concerns(task)) => {
+            let (task, text) = (
+                task.map_or(Name::None, Name::Task),
+                Name::Text((**text).into()),
+            );
+            Some(Row::new([task, text], [Value::Exact(mark.time)]))
         }
-    }
+        _ => None,
+    };
+    let rows = Vec::from_iter(resolved.profile.labels().iter().filter_map(row));
     if rows.is_empty() {
-        return Ok(());
+        return Vec::new();
     }
-    page.table(&[
-        (Msg::ColumnSecond, Align::Right(7)),
-        (Msg::ColumnMark, Align::Rest),
-    ])?;
-    for (time, text) in page.top(&rows) {
-        page.row(&[&seconds(*time), text])?;
+    let columns = [Column::micros("time", Msg::ColumnSecond)];
+    let mut table =
+        (query.new_table("marks", &["task", "text"], columns)).with_label(Msg::ColumnMark, label);
+    table.rows = query.top(&rows).into();
+    query.leave_out(&mut table, rows.len() - query.top(&rows).len());
+    if let more @ 1.. = resolved.profile.more_labels {
+        table.notes.push(query.note(Msg::MarksNotKept, &[&more]));
     }
-    page.more(page.top(&rows).len(), rows.len())?;
-    match profile.more_labels {
-        0 => Ok(()),
-        more => page.remark(Msg::MarksNotKept, &[&more]),
-    }
+    Vec::from([table])
 }
 
-pub fn zones(page: &mut Layout) -> fmt::Result {
-    let resolved = page.resolved;
-    for zones in resolved.profile.zones().chunk_by(|a, b| a.task == b.task) {
-        if resolved.concerns(zones[0].task) {
-            let (profile, task) = (resolved.profile, page.task(zones[0].task));
-            let span = profile.zone_span();
-            let (start, end) = (seconds(span.start), seconds(span.end));
-            match profile.clock.is_ranged {
-                true => page.paragraph(Msg::ZonesInRange, &[&task, &start, &end])?,
-                false => page.paragraph(Msg::ZonesAre, &[&task])?,
-            }
-            zone_table(page, zones)?;
-            print_disturbance(page, zones[0].task)?;
-        }
+fn label(namer: &Namer, _: &Table, row: &Row) -> String {
+    let text = namer.name(row.key.part(1));
+    match row.key.part(0) {
+        Name::None => text,
+        task => format!("{}: {text}", namer.name(task)),
     }
-    Ok(())
-}
-
-fn zone_table(page: &mut Layout, zones: &[ZoneSum]) -> fmt::Result {
-    let times = [
-        Msg::ColumnSelf,
-        Msg::ColumnTotal,
-        Msg::ColumnMin,
-        Msg::ColumnMean,
-        Msg::ColumnMax,
-    ];
-    let mut columns = Vec::from([(Msg::ColumnZoneCalls, Align::Right(6))]);
-    columns.extend(times.map(|title| (title, Align::Right(7))));
-    columns.push((Msg::ColumnZone, Align::Rest));
-    page.titles(&columns)?;
-    let mut above: &[_] = &[];
-    for zone in zones {
-        // A zone that has not ended yet has no row, so those inside it spell it out.
-        let shared = above
-            .iter()
-            .zip(&zone.path)
-            .take_while(|(a, b)| a == b)
-            .count();
-        above = &zone.path;
-        let indent = 2 * shared.min(DEEPEST_INDENT);
-        let name = format!("{:indent$}{}", "", zone.path[shared..].join(" / "));
-        page.row_of(&zone_figures(zone), &[&name])?;
-        for count in &zone.counts {
-            let event = format!("{:indent$}  ({})", "", count.event);
-            page.row(&["", "", &compact(count.count), "", "", "", &event])?;
-        }
-    }
-    Ok(())
-}
-
-/// Its calls, and its self, total, least, mean and greatest time.
-pub fn zone_figures(zone: &ZoneSum) -> [String; 6] {
-    let [own, total] = [zone.self_nanos, zone.total_nanos].map(duration);
-    let [min, mean, max] = [zone.min_nanos, zone.mean_nanos, zone.max_nanos]
-        .map(|nanos| nanos.map_or("?".into(), duration));
-    [compact(zone.calls), own, total, min, mean, max]
 }

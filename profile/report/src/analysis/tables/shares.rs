@@ -1,70 +1,144 @@
-//! The tables of tasks, modules and functions.
+//! Self and total, by module and by function.
 
-use core::fmt;
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 
-use crate::analysis::shares::{Share, Shares};
-use crate::model::resolved::TaskTimes;
+use super::{Definition, View};
+use crate::analysis::column::{Cells, Column};
+use crate::analysis::query::Query;
+use crate::analysis::shares::Share;
+use crate::analysis::table::{Name, Row, Table, Value};
 use crate::model::resolved::function::FunctionId;
-use crate::text::grid::Align;
-use crate::text::layout::{FUNCTION, Layout, SELF, SHARE, TOTAL};
+use crate::model::resolved::paths::Inlining;
+use crate::model::state::{State, States};
+use crate::model::tally::Tally;
 
-pub fn tasks(page: &mut Layout) -> fmt::Result {
-    let resolved = page.resolved;
-    if resolved.total() == 0 {
-        return Ok(());
-    }
-    let weight = |times: &TaskTimes| times.weights().of(resolved.counted());
-    let mut tasks = resolved.tasks();
-    tasks.retain(|times| !resolved.is_idle(times.task) && weight(times) != 0);
-    page.table(&[SHARE, page.amount_column(), (Msg::ColumnTask, Align::Rest)])?;
-    let shown = page.top_visible(&tasks, weight);
-    for times in shown {
-        let (weight, name) = (weight(times), page.task(times.task));
-        page.row(&[&page.share(weight), &page.amount(weight), &name])?;
-    }
-    page.more(shown.len(), tasks.len())?;
-    // All idle tasks make one row, which comes last and which `TOP` does not count.
-    let idle = resolved.total() - tasks.iter().map(weight).sum::<u64>();
-    if idle >= page.least_weight().max(1) {
-        let name = page.text(Msg::RowIdle, &[]);
-        page.row(&[&page.share(idle), &page.amount(idle), &name])?;
-    }
-    Ok(())
+pub const MODULES: Definition = Definition {
+    ids: &["modules"],
+    views: &[View::Overview],
+    build: modules,
+};
+
+pub const FUNCTIONS: Definition = Definition {
+    ids: &["functions"],
+    views: &[View::Overview],
+    build: functions,
+};
+
+fn columns(query: &Query) -> [Column; 2] {
+    [
+        (query.counted_column("self", Msg::ColumnSelf)).cells(Cells::ShareAndAmount),
+        (query.counted_column("total", Msg::ColumnTotal)).cells(Cells::Share),
+    ]
 }
 
-pub fn modules(page: &mut Layout, shares: &Shares) -> fmt::Result {
-    if shares.modules.is_empty() {
-        return Ok(());
-    }
-    let title = (Msg::ColumnModule, Align::Rest);
-    page.table(&[SELF, page.amount_column(), TOTAL, title])?;
-    let shown = page.top_visible(&shares.modules, |share| share.own);
-    for share in shown {
-        let (own, total) = (page.share(share.own), page.share(share.total));
-        let name = page.resolved.functions.module_name(share.id);
-        page.row(&[&own, &page.amount(share.own), &total, name])?;
-    }
-    page.more(shown.len(), shares.modules.len())
+fn values<Id>(query: &Query, share: &Share<Id>) -> [Value; 2] {
+    [query.counted(share.own), query.counted(share.total)]
 }
 
-pub fn functions(page: &mut Layout, shares: &Shares) -> fmt::Result {
-    if shares.functions.is_empty() {
-        return Ok(());
-    }
-    let functions = &page.resolved.functions;
-    let shown = page.top_visible(&shares.functions, |share| share.own);
-    let labels = page
-        .resolved
-        .labels(&mut shown.iter().map(|share| share.id));
-    let module = |share: &Share<FunctionId>| functions.module_name(functions[share.id].module);
-    let modules = page.names(Msg::ColumnModule, &mut shown.iter().map(module));
-    page.table(&[SELF, page.amount_column(), TOTAL, modules, FUNCTION])?;
+fn modules(query: &Query) -> Vec<Table> {
+    let all = &query.shares().modules;
+    let mut table = (query.new_table("modules", &["module"], columns(query)))
+        .with_label(Msg::ColumnModule, |namer, _, row| {
+            namer.name(row.key.part(0))
+        });
+    let shown = query.top_visible(all, |share| share.own);
     for share in shown {
-        let (own, total) = (page.share(share.own), page.share(share.total));
-        let amount = page.amount(share.own);
-        page.row(&[&own, &amount, &total, module(share), labels.name(share.id)])?;
+        let row = Row::new([Name::Module(share.id)], values(query, share));
+        table.rows.push(row);
     }
-    page.more(shown.len(), shares.functions.len())
+    query.leave_out(&mut table, all.len() - shown.len());
+    Vec::from([table])
+}
+
+fn functions(query: &Query) -> Vec<Table> {
+    let mut table = (query.new_table("functions", &["module", "function"], columns(query)))
+        .with_label(Msg::ColumnModule, |namer, _, row| {
+            namer.name(row.key.part(0))
+        })
+        .with_label(Msg::ColumnFunction, |namer, _, row| {
+            namer.bare(row.key.part(1))
+        });
+    let (sampled, extras) = (&query.shares().functions, extra_columns(query));
+    table.columns.extend(extras.iter().map(|it| it.column));
+    let unsampled = unsampled(sampled, &extras);
+    let shown = query.top_visible(sampled, |share| share.own);
+    let shown_unsampled = if query.top == 0 { &unsampled[..] } else { &[] };
+    for share in (query.resolved.cancel).steps(shown.iter().chain(shown_unsampled)) {
+        let more = (extras.iter()).map(|it| it.values.get(&share.id).unwrap_or(&it.otherwise));
+        let values = Vec::from_iter(values(query, share).into_iter().chain(more.cloned()));
+        (table.rows).push(Row::new(query.function_key(share.id), values));
+    }
+    let left_out = sampled.len() + unsampled.len() - table.rows.len();
+    query.leave_out(&mut table, left_out);
+    Vec::from([table])
+}
+
+/// A column of `functions` that text does not show.
+struct Extra {
+    column: Column,
+    values: BTreeMap<FunctionId, Value>,
+    /// The value of any other function.
+    otherwise: Value,
+}
+
+/// The waiting and ready time under each function, its counted calls, and its source file.
+fn extra_columns(query: &Query) -> Vec<Extra> {
+    let (resolved, mut extras) = (query.resolved, Vec::new());
+    if query.is_for_text {
+        return extras;
+    }
+    let [_, ready, waiting] = query.state_columns();
+    for (state, column) in [(State::Waiting, waiting), (State::Ready, ready)] {
+        if resolved.profile.has_waits() && resolved.keeps_state(state) {
+            let state = States::Only(state);
+            let shares = resolved.shares_of(state, Inlining::Shown).functions;
+            extras.push(Extra {
+                column: column.hidden(),
+                values: (shares.iter().map(|it| (it.id, query.time(state, it.total)))).collect(),
+                otherwise: query.time(state, 0),
+            });
+        }
+    }
+    if resolved.counts_calls() {
+        let mut calls = Tally::default();
+        for function in query.counted_functions() {
+            calls.add(function.target, function.calls);
+        }
+        extras.push(Extra {
+            column: Column::count("calls", Msg::ColumnZoneCalls).hidden(),
+            values: calls
+                .iter()
+                .map(|(id, it)| (id, Value::Exact(it)))
+                .collect(),
+            otherwise: Value::Unknown,
+        });
+    }
+    let ids = extras.iter().flat_map(|extra| extra.values.keys().copied());
+    let ids = ids.chain(query.shares().functions.iter().map(|share| share.id));
+    let file = |id| {
+        Some((
+            id,
+            Value::Name(Name::Text(resolved.functions[id].file?.into())),
+        ))
+    };
+    let values = ids.filter_map(file).collect();
+    extras.push(Extra {
+        column: Column::names("file", Msg::ColumnSourceFile),
+        values,
+        otherwise: Value::Unknown,
+    });
+    extras
+}
+
+/// The functions that were only seen to wait, or to be called.
+fn unsampled(sampled: &[Share<FunctionId>], extras: &[Extra]) -> Vec<Share<FunctionId>> {
+    let mut ids = BTreeSet::from_iter(extras.iter().flat_map(|it| it.values.keys().copied()));
+    if !ids.is_empty() {
+        sampled.iter().for_each(|share| _ = ids.remove(&share.id));
+    }
+    let (own, total) = (0, 0);
+    ids.into_iter().map(|id| Share { id, own, total }).collect()
 }

@@ -1,32 +1,39 @@
 //! `TREE`: the calls from the top down.
 
 use alloc::collections::BinaryHeap;
-use alloc::format;
-use core::fmt;
+use alloc::string::String;
+use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 
-use crate::analysis::tree::{CallTree, Label};
+use super::{Definition, View};
+use crate::analysis::column::Cells;
+use crate::analysis::namer::Namer;
+use crate::analysis::query::Query;
+use crate::analysis::table::{LeftOut, Name, Row, Table};
+use crate::analysis::tree::{CallTree, TreeLabel};
 use crate::model::resolved::paths::Inlining;
-use crate::text::grid::Align;
-use crate::text::layout::{Layout, SELF, STATES, TOTAL};
 use crate::text::number::{least_visible, percent};
+
+pub const TREE: Definition = Definition {
+    ids: &["tree"],
+    views: &[View::Tree],
+    build: tree,
+};
 
 /// A tree needs more rows than a table to say as much.
 const ROWS_PER_TOP: usize = 2;
-/// Deeper rows are indented no further, and give their depth as a number.
-const DEEPEST_INDENT: usize = 16;
 
-pub fn print(page: &mut Layout) -> fmt::Result {
-    let (resolved, states) = (page.resolved, page.resolved.shown_states());
+/// Each row comes before those that it calls, which are one level deeper. A task's row has no function.
+fn tree(query: &Query) -> Vec<Table> {
+    let (resolved, states) = (query.resolved, query.resolved.shown_states());
     let tree = CallTree::new(resolved, Inlining::Shown, &|row| {
-        (resolved.weight_in(states, row) != 0).then_some(row.task)
+        let task = || resolved.group(row.task).unwrap_or(row.task);
+        (resolved.weight_in(states, row) != 0).then(task)
     });
-    let weights = (page.shows_states()).then(|| tree.weights(&resolved.cancel));
-    let whole = weights
-        .as_ref()
-        .map_or(resolved.total(), |_| tree.total(CallTree::ROOT));
-    let (least, left_out) = match page.options.top {
+    let by_state = query.shows_states().then(|| tree.weights(&resolved.cancel));
+    let whole = (by_state.as_ref()).map_or(resolved.total(), |_| tree.total(CallTree::ROOT));
+    let (least, left_out) = match query.top {
         0 => (0, 0),
         top => cut(
             &tree,
@@ -34,40 +41,51 @@ pub fn print(page: &mut Layout) -> fmt::Result {
             least_visible(whole),
         ),
     };
-    let nodes = resolved.cancel.steps(tree.depth_first(least));
-    let labels = resolved.labels(&mut nodes.filter_map(|(node, _)| match tree.label(node) {
-        Label::Function(id) => Some(id),
-        _ => None,
-    }));
 
-    let calls = (Msg::ColumnTree, Align::Rest);
-    match weights {
-        Some(_) => page.table(&[&STATES[..], &[calls]].concat())?,
-        None => page.table(&[TOTAL, SELF, calls])?,
-    }
-    for (node, depth) in tree.depth_first(least) {
-        let name = match tree.label(node) {
-            Label::Task(task) => page.short_task(task),
-            Label::Function(id) => labels.in_task(id),
-            Label::State(_) => continue,
+    let columns = query.with_state_columns(&[
+        ("total", Msg::ColumnTotal, Cells::Share),
+        ("self", Msg::ColumnSelf, Cells::ShareUnlessZero),
+    ]);
+    let mut table = (query.new_table("tree", &["task", "module", "function"], columns))
+        .with_label(Msg::ColumnTree, label);
+    table.is_nested = true;
+    // Waiting and ready time hang under a function as leaves, and are its own if they are counted.
+    let is_running_only = !resolved.counted().needs_waits();
+    let mut task = Name::None;
+    for (node, depth) in resolved.cancel.steps(tree.depth_first(least)) {
+        let [module, function] = match tree.label(node) {
+            TreeLabel::Task(id) => {
+                task = resolved.task_key(id);
+                [Name::None, Name::None]
+            }
+            TreeLabel::Function(id) => query.function_key(id),
+            TreeLabel::State(_) => continue,
         };
-        let indent = 2 * depth.min(DEEPEST_INDENT);
-        let name = match depth {
-            ..=DEEPEST_INDENT => format!("{:indent$}{name}", ""),
-            _ => format!("{:indent$}[{depth}] {name}", ""),
+        let own = tree.own(node, is_running_only);
+        let values = match &by_state {
+            Some(weights) => query.with_state_values(weights(node), &[own]),
+            None => [query.counted(tree.total(node)), query.counted(own)].into(),
         };
-        if let Some(weights) = &weights {
-            page.weighed_row(weights(node), &[&name])?;
-        } else {
-            let own = Some(tree.own(node, false)).filter(|&own| own != 0);
-            let own = own.map(|own| page.share(own)).unwrap_or_default();
-            page.row(&[&page.share(tree.total(node)), &own, &name])?;
-        }
+        table.rows.push(Row {
+            depth: depth.try_into().unwrap_or(u16::MAX),
+            ..Row::new([task.clone(), module, function], values)
+        });
     }
-    match (left_out, &weights) {
-        (0, _) => Ok(()),
-        (_, Some(_)) => page.remark(Msg::TreeLeftOut, &[&(page.seconds(left_out) + " s")]),
-        (_, None) => page.remark(Msg::TreeLeftOut, &[&percent(left_out, whole)]),
+    let heaviest_left_out = match by_state {
+        Some(_) => query.seconds(left_out) + " s",
+        None => percent(left_out, whole),
+    };
+    table.left_out = (left_out != 0).then(|| LeftOut {
+        after: table.rows.len(),
+        note: query.note(Msg::TreeLeftOut, &[&heaviest_left_out]),
+    });
+    Vec::from([table])
+}
+
+fn label(namer: &Namer, _: &Table, row: &Row) -> String {
+    match row.function {
+        Some(id) => namer.functions.in_task(id),
+        None => namer.name(row.key.part(0)),
     }
 }
 
@@ -87,7 +105,7 @@ fn cut(tree: &CallTree, rows: usize, floor: u64) -> (u64, u64) {
             least = total;
         }
         for child in tree.children(node) {
-            if !matches!(tree.label(child), Label::State(_)) {
+            if !matches!(tree.label(child), TreeLabel::State(_)) {
                 heaviest.push((tree.total(child), child, tree.total(child) != total));
             }
         }

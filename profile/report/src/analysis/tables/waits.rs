@@ -1,100 +1,196 @@
-//! `WAITS`: the time that tasks did not run.
+//! `WAITS`: the calls in which tasks waited, and who had the CPU while they were ready.
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
 use hieronymus_catalogs::Msg;
+use hieronymus_recording::TaskId;
 
-use crate::analysis::calls::{Call, Rival};
-use crate::analysis::notes::print_disturbance;
-use crate::model::state::State;
-use crate::text::grid::Align;
-use crate::text::layout::{Layout, STATES};
+use super::tasks::has_off_cpu_tables;
+use super::{Definition, View};
+use crate::analysis::calls::{Call, CallKey};
+use crate::analysis::column::Column;
+use crate::analysis::namer::Namer;
+use crate::analysis::notes::disturbance;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
+use crate::model::resolved::Resolved;
+use crate::model::resolved::function::FunctionId;
+use crate::model::state::{State, States};
+use crate::model::tally::Tally;
+
+pub const WAITS: Definition = Definition {
+    ids: &["waits", "task_waits"],
+    views: &[View::Overview],
+    build: waits,
+};
+
+pub const RIVALS: Definition = Definition {
+    ids: &["rivals"],
+    views: &[View::Overview],
+    build: rivals,
+};
+
+/// The running time in the calls that programs make of the runtime and the system.
+pub const RUNNING_CALLS: Definition = Definition {
+    ids: &["running_calls", "task_running_calls"],
+    views: &[],
+    build: running_calls,
+};
 
 /// Less would be printed as 0.00 seconds.
 const LEAST_MICROS: u64 = 5000;
 
-pub fn print(page: &mut Layout) -> fmt::Result {
-    let resolved = page.resolved;
-    if resolved.options.state.is_some_and(|it| !it.needs_waits()) {
-        return Ok(());
-    }
-    let mut tasks = resolved.tasks();
-    tasks.retain(|times| times.ready != 0 || times.waiting != 0);
-    if tasks.is_empty() {
-        return match resolved.profile.has_waits() {
-            true => page.paragraph(Msg::NoWaits, &[]),
-            false => Ok(()),
-        };
-    }
+/// The key of the row of `task_waits` that a sample with this path counts for.
+pub fn key(resolved: &Resolved, task: TaskId, path: &[FunctionId]) -> Key {
+    call_key(&resolved.call_key(task, path)).and(resolved.task_key(task))
+}
 
-    page.paragraph(Msg::StatesAre, &[])?;
-    page.titles(&[&STATES[..], &[(Msg::ColumnTask, Align::Rest)]].concat())?;
-    let shown = page.top(&tasks);
-    for times in shown {
-        let [mut running, ready, waiting] = page.states(times.weights());
-        if resolved.profile.event().is_some() {
-            running = "?".into();
+fn call_key(key: &CallKey) -> Key {
+    let end = Name::Chain(key.end.iter().rev().copied().collect());
+    [end, key.owner.map_or(Name::None, Name::Task)].into()
+}
+
+/// The function that the program's own has called, in a row of `waits` or `running_calls`.
+pub fn called(row: &Row) -> Option<FunctionId> {
+    let has_program = *row.key.part(1) == Name::None;
+    let called = row.key.part(0).functions().iter().rev().nth(1);
+    called.copied().filter(|_| has_program)
+}
+
+fn is_visible(query: &Query, weight: u64) -> bool {
+    query.top == 0 || query.resolved.profile.micros(weight) >= LEAST_MICROS
+}
+
+fn waits(query: &Query) -> Vec<Table> {
+    if !query.resolved.has_off_cpu_samples() || !has_off_cpu_tables(query) {
+        return Vec::new();
+    }
+    let [_, _, column] = query.state_columns();
+    let table = call_table(query, WAITS.ids, column, State::Waiting, query.waits());
+    Vec::from([table])
+}
+
+fn running_calls(query: &Query) -> Vec<Table> {
+    let ([column, ..], calls) = (query.state_columns(), query.running_calls());
+    let table = call_table(query, RUNNING_CALLS.ids, column, State::Running, calls);
+    Vec::from([table])
+}
+
+/// A row for each call, and under it a detail for each task that made it.
+fn call_table(
+    query: &Query,
+    ids: &'static [&'static str],
+    time: Column,
+    state: State,
+    calls: &[Call],
+) -> Table {
+    let columns = [
+        time,
+        Column::names("callers", Msg::ColumnCalledBy),
+        Column::count("branches", Msg::ColumnBranches).hidden(),
+        Column::names("task", Msg::ColumnTask),
+        Column::count("tasks", Msg::ColumnTasks).hidden(),
+    ];
+    let mut table = (query.new_table(ids[0], &["call", "owner", "task"], columns))
+        .with_details(ids[1], DetailsInText::None)
+        .with_label(Msg::ColumnTask, tasks_label)
+        .with_label(Msg::ColumnWaitsIn, chain_label);
+    let visible = Vec::from_iter(calls.iter().filter(|it| is_visible(query, it.weight)));
+    let (shown, state) = (query.top(&visible), States::Only(state));
+    for call in query.resolved.cancel.steps(shown.iter()) {
+        let mut tasks = Tally::default();
+        for (task, weight) in call.tasks.iter() {
+            tasks.add(query.resolved.task_key(task), weight);
         }
-        page.row(&[&running, &ready, &waiting, &page.task(times.task)])?;
+        let tasks = tasks.ranked();
+        let callers = Value::Name(Name::Chain(call.path.iter().rev().copied().collect()));
+        let branches = Value::Exact(call.callers.len() as u64);
+        let only_task = match &tasks[..] {
+            [(task, _)] => task.clone(),
+            _ => Name::None,
+        };
+        let values = [
+            query.time(state, call.weight),
+            callers.clone(),
+            branches.clone(),
+            Value::Name(only_task),
+            Value::Exact(tasks.len() as u64),
+        ];
+        let row = Row::new(call_key(&call.key), values);
+        let details = Vec::from_iter(tasks.into_iter().map(|(task, weight)| {
+            let (time, blank) = (query.time(state, weight), Value::Blank);
+            row.detail(
+                task,
+                [
+                    time,
+                    callers.clone(),
+                    branches.clone(),
+                    blank.clone(),
+                    blank,
+                ],
+            )
+        }));
+        table.rows.push(row);
+        table.rows.extend(details);
     }
-    page.more(shown.len(), tasks.len())?;
-    waits(page)?;
-    // Who had the CPU is known for a task as a whole, and not for some of its stacks.
-    match resolved.keeps_state(State::Ready) && resolved.options.focus.is_none() {
-        true => rivals(page),
-        false => Ok(()),
+    if !shown.is_empty() {
+        query.leave_out(&mut table, calls.len() - shown.len());
+    }
+    table
+}
+
+/// The task that made a call, or how many did.
+pub fn tasks_label(namer: &Namer, table: &Table, row: &Row) -> String {
+    match table.value(row, "tasks").number() {
+        Some(1) => namer.name(table.value(row, "task").name()),
+        Some(count) => namer.query.text(Msg::RowTasks, &[&count]),
+        None => namer.name(row.key.part(2)),
     }
 }
 
-fn is_visible(page: &Layout, weight: u64) -> bool {
-    page.options.top == 0 || page.resolved.profile.micros(weight) >= LEAST_MICROS
-}
-
-fn waits(page: &mut Layout) -> fmt::Result {
-    let mut waits = page.resolved.waits();
-    let count = waits.len();
-    waits.retain(|wait| is_visible(page, wait.weight));
-    if waits.is_empty() {
-        return Ok(());
-    }
-    let shown = page.top(&waits);
-    let tasks = |wait: &Call| match wait.tasks[..] {
-        [task] => page.short_task(task),
-        _ => page.text(Msg::RowTasks, &[&wait.tasks.len()]),
+fn chain_label(namer: &Namer, table: &Table, row: &Row) -> String {
+    let callers = table.value(row, "callers").name().functions();
+    // The chain reaches the program's own function in any case.
+    let least = match row.key.part(1) {
+        Name::None => row.key.part(0).functions().len(),
+        _ => 1,
     };
-    let names: Vec<String> = shown.iter().map(tasks).collect();
-    let tasks = page.names(Msg::ColumnTask, &mut names.iter().map(String::as_str));
-    page.table(&[STATES[2], tasks, (Msg::ColumnWaitsIn, Align::Rest)])?;
-    let mut ids = shown.iter().flat_map(|wait| wait.path.iter().copied());
-    let labels = page.resolved.labels(&mut ids);
-    for (wait, name) in shown.iter().zip(&names) {
-        let callers = wait.callers.len();
-        let end = (callers != 0).then(|| page.text(Msg::RowCallersPart, &[&callers]));
-        let chain = labels.chain(&wait.path, wait.own, end, page.room());
-        page.row(&[&page.seconds(wait.weight), name, &chain])?;
-    }
-    page.more(shown.len(), count)
+    let branches = table.value(row, "branches").number().filter(|&it| it != 0);
+    let end = branches.map(|count| namer.query.text(Msg::RowCallersPart, &[&count]));
+    namer.functions.chain(callers, least, end, namer.room)
 }
 
-fn rivals(page: &mut Layout) -> fmt::Result {
-    let mut rivals = page.resolved.rivals();
-    rivals.retain(|rival| page.resolved.profile.micros(rival.weight) >= LEAST_MICROS);
-    if rivals.is_empty() {
-        return Ok(());
+fn rivals(query: &Query) -> Vec<Table> {
+    let resolved = query.resolved;
+    // Who had the CPU is known for a task as a whole, and not for some of its stacks.
+    let is_known = resolved.keeps_state(State::Ready) && query.options.focus.is_none();
+    if !resolved.has_off_cpu_samples() || !is_known {
+        return Vec::new();
     }
-    let shown = page.top(&rivals);
-    let names: Vec<String> = shown.iter().map(|it| page.short_task(it.ready)).collect();
-    let tasks = page.names(Msg::ColumnTask, &mut names.iter().map(String::as_str));
-    page.table(&[STATES[1], tasks, (Msg::ColumnHadCpu, Align::Rest)])?;
-    for (rival, name) in shown.iter().zip(&names) {
-        page.row(&[&page.seconds(rival.weight), name, &page.task(rival.running)])?;
+    let (contests, mut sums) = (resolved.rivals(), Tally::default());
+    for &(contest, weight) in &contests {
+        let key = [contest.ready, contest.running].map(|task| resolved.task_key(task));
+        sums.add(Key::from(key), weight);
     }
-    page.more(shown.len(), rivals.len())?;
-    let is_equal = |it: &&Rival| page.resolved.busy_equals(it.ready).contains(&it.running);
-    match shown.iter().find(is_equal) {
-        Some(rival) => print_disturbance(page, rival.ready),
-        None => Ok(()),
+    let mut sums = sums.ranked();
+    sums.retain(|&(_, weight)| is_visible(query, weight));
+
+    let [_, ready, _] = query.state_columns();
+    let mut table = (query.new_table("rivals", &["task", "rival"], [ready]))
+        .with_label(Msg::ColumnTask, |namer, _, row| namer.name(row.key.part(0)))
+        .with_label(Msg::ColumnHadCpu, |namer, _, row| {
+            namer.query.task(row.key.part(1))
+        });
+    let shown = query.top(&sums);
+    for (key, weight) in shown {
+        let ready = query.time(States::Only(State::Ready), *weight);
+        table.rows.push(Row::new(key.clone(), [ready]));
     }
+    query.leave_out(&mut table, sums.len() - shown.len());
+    let mut pairs =
+        (shown.iter()).filter_map(|(key, _)| key.part(0).task().zip(key.part(1).task()));
+    let equals = pairs.find(|(ready, running)| resolved.busy_equals(*ready).contains(running));
+    (table.notes).extend(equals.and_then(|(ready, _)| disturbance(query, ready)));
+    Vec::from([table])
 }

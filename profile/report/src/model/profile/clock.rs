@@ -18,6 +18,8 @@ pub struct Clock {
     pub until: Micros,
     /// Whether the range leaves anything out.
     pub is_ranged: bool,
+    /// Whether the status that ends a recording has come, within the range or not.
+    pub has_finished: bool,
     latest: Micros,
     paused_since: Option<Micros>,
     /// The pauses that are over: all of them, and their part within the range.
@@ -40,6 +42,7 @@ impl Clock {
             from,
             until,
             is_ranged: from != 0 || until != limits::TIME,
+            has_finished: false,
             latest: 0,
             paused_since: None,
             paused: 0,
@@ -111,6 +114,7 @@ impl Clock {
 
     pub fn read(&mut self, status: Status) {
         self.saw(status.time);
+        self.has_finished |= status.finished;
         let unpaused = status.time.min(self.paused_since.unwrap_or(Micros::MAX));
         let reading = Reading {
             active: unpaused.saturating_sub(self.paused),

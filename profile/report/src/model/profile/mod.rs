@@ -3,6 +3,7 @@
 mod clock;
 pub mod counts;
 mod edge;
+mod lifetimes;
 pub mod modules;
 pub mod span;
 mod zone_totals;
@@ -29,6 +30,7 @@ use crate::text::number::scale;
 use clock::Clock;
 use counts::Counts;
 use edge::Edge;
+use lifetimes::Lifetimes;
 use modules::{ModuleInfo, Modules};
 use zones::{ZoneSum, ZoneSums};
 
@@ -56,9 +58,11 @@ pub struct Profile {
     pub(crate) clock: Clock,
     run: Option<Box<Run>>,
     spikes: bool,
+    rivalries: bool,
     series: Option<Box<TimeSeries>>,
     /// By id.
     tasks: Vec<Option<Box<Task>>>,
+    lifetimes: Lifetimes,
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
     pub(crate) more_labels: usize,
@@ -79,8 +83,10 @@ impl Profile {
             clock: Clock::new(options),
             run: None,
             spikes: options.spikes,
+            rivalries: options.rivalries,
             series: None,
             tasks: Vec::new(),
+            lifetimes: Lifetimes::default(),
             modules: Modules::default(),
             labels: Vec::new(),
             more_labels: 0,
@@ -99,7 +105,7 @@ impl Profile {
             let (rate, counts_events) = (self.rate(), self.event().is_some());
             let series = self
                 .series
-                .get_or_insert_with(|| Box::new(TimeSeries::new(self.spikes)));
+                .get_or_insert_with(|| Box::new(TimeSeries::new(self.spikes, self.rivalries)));
             series.set_unit(rate, counts_events);
         }
     }
@@ -126,6 +132,7 @@ impl Profile {
                 self.prepare_series(false);
             }
             Event::Task(task) if task.id.0 < limits::TASKS => {
+                self.lifetimes.see(task.id, self.clock.end());
                 let id = task.id.0;
                 *slot(&mut self.tasks, id) = Some(task);
             }
@@ -326,6 +333,11 @@ impl Profile {
         (status.lost.max(unread.unwrap_or(0))).saturating_add(status.missed)
     }
 
+    /// Whether the recording reaches the end of sampling, and was not cut off.
+    pub fn is_complete(&self) -> bool {
+        self.clock.has_finished
+    }
+
     /// The time that was sampled: within the range, and not paused.
     pub fn elapsed(&self) -> Micros {
         self.clock.elapsed()
@@ -386,7 +398,7 @@ impl Profile {
 
     /// The time series as it would be if the run ended here. Only `SPIKES`, `WAITS` and frame marks
     /// make one.
-    pub(crate) fn series(&self) -> Option<TimeSeries> {
+    pub(crate) fn settled_series(&self) -> Option<TimeSeries> {
         Some(
             self.series
                 .as_ref()?

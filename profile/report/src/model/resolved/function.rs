@@ -34,6 +34,17 @@ pub enum Kind {
     NoModule,
 }
 
+impl Kind {
+    /// What follows a function's name in the name of this part of it.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Inside => " (inside)",
+            Self::Inlined => " (inlined)",
+            _ => "",
+        }
+    }
+}
+
 /// A function, as reports show it.
 #[derive(Clone, Debug)]
 pub struct FunctionInfo<'a> {
@@ -49,7 +60,7 @@ pub struct FunctionInfo<'a> {
     pub start: u32,
     pub file: Option<&'a str>,
     pub(super) origin: OnceCell<Origin>,
-    /// Those of its module, which tell its file from others of that name.
+    /// The module's names. Their source files serve to shorten this function's path without ambiguity.
     pub(super) names: Option<&'a Names>,
     pub(super) apart: Apart,
     /// The entry that stands for this one: the same function may have been loaded twice.
@@ -89,6 +100,11 @@ impl<'a> FunctionInfo<'a> {
 
     /// Its name with the lists that `detail` keeps, and with what tells it from its namesakes.
     pub fn shown_name(&self, detail: Detail) -> String {
+        self.name_of_whole(detail) + self.kind.suffix()
+    }
+
+    /// The same, without the suffix that marks a part of a function.
+    pub(super) fn name_of_whole(&self, detail: Detail) -> String {
         let mut name = shorten(self.name(), detail);
         match self.apart {
             _ if self.kind == Kind::Unnamed => return format!("?+{:#x}", self.start),
@@ -99,11 +115,7 @@ impl<'a> FunctionInfo<'a> {
         if self.is_guess {
             name += " (guess)";
         }
-        name + match self.kind {
-            Kind::Inside => " (inside)",
-            Kind::Inlined => " (inlined)",
-            _ => "",
-        }
+        name
     }
 }
 

@@ -363,7 +363,7 @@ impl<'a> Functions<'a> {
     }
 
     /// As much of the path of one of a function's lines as tells it from the module's other files.
-    pub fn short_path(&self, id: FunctionId, path: &'a str) -> &'a str {
+    pub fn short_path<'p>(&self, id: FunctionId, path: &'p str) -> &'p str {
         let names = self.block(self[id].module).names;
         names.map_or(path, |names| names.short_path(path))
     }

@@ -9,7 +9,7 @@ use core::mem;
 use super::function::FunctionId;
 use super::functions::Functions;
 use crate::cancel::Cancel;
-use crate::text::Detail;
+use crate::text::{Detail, fit_apart};
 
 struct Label {
     id: FunctionId,
@@ -82,38 +82,65 @@ impl<'a> Labels<'a> {
         self.qualified(id, is_shared || !self.functions.is_in_program(id))
     }
 
-    /// The last function of a path and as many of its callers as fit: `read < load < main`. Those
-    /// from `kept` on are given in any case, if need be without their modules. `end` follows the outermost.
+    /// Functions, the innermost first, as far as they fit: `read < load < main`. `end` follows the
+    /// outermost.
+    ///
+    /// The first `least` are given in any case. If they do not fit they lose their modules, and then
+    /// the longest lose their middles, so that none is lost whole.
     pub fn chain(
         &self,
-        path: &[FunctionId],
-        kept: Option<usize>,
+        ids: &[FunctionId],
+        least: usize,
         end: Option<String>,
         room: usize,
     ) -> String {
+        const LINK: &str = " < ";
         const MORE: &str = " < ...";
-        let required = path[kept.unwrap_or(path.len())..].iter();
+        let length = |text: &str| text.chars().count();
+        let required = &ids[..least.min(ids.len())];
+        let for_names = room.saturating_sub(LINK.len() * required.len().saturating_sub(1));
         let has_modules = required
-            .map(|&id| self.in_task(id).len() + 3)
+            .iter()
+            .map(|&id| length(&self.in_task(id)))
             .sum::<usize>()
-            <= room.saturating_add(3);
-        let names = (path.iter().rev()).map(|&id| match has_modules {
+            <= for_names;
+        let longest = match has_modules {
+            true => usize::MAX,
+            false => fair_share(
+                required.iter().map(|&id| length(self.name(id))).collect(),
+                for_names,
+            ),
+        };
+        let names = ids.iter().map(|&id| match has_modules {
             true => self.in_task(id),
-            false => self.name(id).into(),
+            false => self.fitted(id, longest),
         });
-        let count = path.len() + usize::from(end.is_some());
-        let least = kept.map_or(1, |kept| path.len() - kept);
-        let mut chain = String::new();
+        let (count, mut chain) = (ids.len() + usize::from(end.is_some()), String::new());
+        let mut used = 0;
         for (at, name) in names.chain(end).enumerate() {
+            let link = if at == 0 { "" } else { LINK };
             let reserved = if at + 1 == count { 0 } else { MORE.len() };
-            if at >= least && chain.len() + 3 + name.len() + reserved > room {
-                let fits = chain.len() + MORE.len() <= room;
-                return chain + if fits { MORE } else { "" };
+            if at >= least && used + link.len() + length(&name) + reserved > room {
+                return chain + if used + MORE.len() <= room { MORE } else { "" };
             }
-            chain += if at == 0 { "" } else { " < " };
-            chain += &name;
+            used += link.len() + length(&name);
+            chain = chain + link + &name;
         }
         chain
+    }
+
+    /// A name in `width` characters, which keep what tells it from the other names.
+    fn fitted(&self, id: FunctionId, width: usize) -> String {
+        let name = self.name(id);
+        if name.len() <= width {
+            return name.into();
+        }
+        // Only a name that begins alike can read the same once it is cut.
+        let head = &name.as_bytes()[..width / 4];
+        let others = self.labels.iter().map(|label| label.name.as_str());
+        let alike = others.filter(|other| other.as_bytes().starts_with(head));
+        let names = Vec::from_iter([name].into_iter().chain(alike).map(String::from));
+        fit_apart(names.clone(), width, &mut |index| names[index].clone()).swap_remove(0)
     }
 
     fn qualified(&self, id: FunctionId, with_module: bool) -> String {
@@ -122,6 +149,19 @@ impl<'a> Labels<'a> {
             _ => self.name(id).into(),
         }
     }
+}
+
+/// The greatest limit under which these lengths add up to `room` at most.
+fn fair_share(mut lengths: Vec<usize>, mut room: usize) -> usize {
+    lengths.sort_unstable();
+    for (index, &length) in lengths.iter().enumerate() {
+        let share = room / (lengths.len() - index);
+        if length > share {
+            return share;
+        }
+        room -= length;
+    }
+    usize::MAX
 }
 
 /// Gives functions of one module and short name the least detail at which each is unique.

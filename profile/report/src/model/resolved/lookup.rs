@@ -1,11 +1,15 @@
 //! Finds the functions and modules that a user means by a name.
+//!
+//! A function, its inside and its inlined copies are parts of one function. The name of any part
+//! means them all.
 
 use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_recording::ModuleId;
 
-use super::function::{FunctionId, FunctionInfo};
+use super::function::{FunctionId, FunctionInfo, Kind};
 use super::functions::Functions;
 use crate::cancel::Cancel;
 use crate::model::filter::names_file;
@@ -23,6 +27,46 @@ pub enum Closeness {
     Unqualified,
     /// It is a pattern, or differs in case.
     Pattern,
+}
+
+impl<'a> Functions<'a> {
+    /// The texts that mean a function exactly, the closest first. They are not yet safe for a terminal.
+    pub fn spellings(&self, id: FunctionId) -> Vec<(Closeness, String)> {
+        let function = &self[self.outside(id)];
+        let mut spellings = Vec::from([
+            (Closeness::Whole, function.name().into()),
+            (Closeness::Whole, function.symbol.into()),
+            (Closeness::Whole, function.name_of_whole(Detail::Whole)),
+            (Closeness::Short, short_name(function.name())),
+        ]);
+        let shorter = [Detail::Short, Detail::Templates, Detail::Parameters];
+        spellings.extend(shorter.map(|detail| (Closeness::Short, function.name_of_whole(detail))));
+        let mut distinct: Vec<(Closeness, String)> = Vec::new();
+        for (closeness, text) in spellings {
+            if !text.is_empty() && distinct.iter().all(|(_, earlier)| *earlier != text) {
+                distinct.push((closeness, text));
+            }
+        }
+        distinct
+    }
+
+    /// The names that mean a module, in any case: its own, and those of the libraries in it.
+    pub fn module_spellings(&self, id: ModuleId) -> Vec<&'a str> {
+        let loadings = (self.modules().iter()).filter(|it| self.first_of_name(it.module.id) == id);
+        let mut names = Vec::from([self.module_name(id)]);
+        for slots in loadings.flat_map(|info| &info.slots) {
+            if !names.contains(&slots.library.as_str()) {
+                names.push(&slots.library);
+            }
+        }
+        names
+    }
+}
+
+/// A function's name without the suffix that marks a part of it.
+pub fn without_part(text: &str) -> &str {
+    let mut parts = [Kind::Inside, Kind::Inlined].into_iter();
+    (parts.find_map(|part| text.strip_suffix(part.suffix()))).unwrap_or(text)
 }
 
 /// The modules that `name` means, each by the id that its functions go by. A library's name means
@@ -45,6 +89,7 @@ pub fn functions_named(
     text: &str,
     cancel: &Cancel,
 ) -> Vec<(Closeness, FunctionId)> {
+    let text = without_part(text);
     // Paths and operators have slashes too, so every way to split the text is tried.
     let mut readings = Vec::from([(None, Name::new(text))]);
     for (at, _) in text.match_indices(['/', '`']) {
@@ -62,7 +107,7 @@ pub fn functions_named(
                 .as_ref()
                 .is_none_or(|it| it.contains(&function.module));
             (is_there && name.may_fit(function) && cancel.allows_long_step())
-                .then(|| name.closeness(function, functions.module_name(function.module)))?
+                .then(|| name.closeness(functions, id))?
         };
         let best = readings.iter().filter_map(closeness).min();
         found.extend(best.map(|closeness| (closeness, id)));
@@ -120,23 +165,19 @@ impl<'a> Name<'a> {
                 .any(|part| part[0] | 32 == word[0] | 32 && part.eq_ignore_ascii_case(word))
     }
 
-    fn closeness(&self, function: &FunctionInfo, module: &str) -> Option<Closeness> {
-        let (text, short) = (self.text, short_name(function.name()));
-        let is_shown_as = |detail| function.shown_name(detail) == text;
+    fn closeness(&self, functions: &Functions, id: FunctionId) -> Option<Closeness> {
+        let (text, mut spellings) = (self.text, functions.spellings(id).into_iter());
+        if let Some((closeness, _)) = spellings.find(|(_, spelling)| spelling == text) {
+            return Some(closeness);
+        }
+        let short = short_name(functions[id].name());
         let is_in_scope = |scope: &str| scope.ends_with("::");
+        let with_module = || format!("{}/{short}", functions.module_name(functions[id].module));
         Some(match () {
-            _ if text.is_empty() => return None,
-            _ if text == function.name() || text == function.symbol => Closeness::Whole,
-            _ if is_shown_as(Detail::Whole) => Closeness::Whole,
-            _ if text == short || is_shown_as(Detail::Short) => Closeness::Short,
-            _ if text.contains('<') && is_shown_as(Detail::Templates) => Closeness::Short,
-            _ if text.contains('(') && is_shown_as(Detail::Parameters) => Closeness::Short,
-            _ if short.is_empty() => return None,
+            _ if text.is_empty() || short.is_empty() => return None,
             _ if short.strip_suffix(text).is_some_and(is_in_scope) => Closeness::Unqualified,
             _ if pattern::matches(text, &short) => Closeness::Pattern,
-            _ if text.contains('/') && pattern::matches(text, &format!("{module}/{short}")) => {
-                Closeness::Pattern
-            }
+            _ if text.contains('/') && pattern::matches(text, &with_module()) => Closeness::Pattern,
             _ => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 pub mod function;
 pub mod functions;
+mod groups;
 pub mod labels;
 pub mod lookup;
 pub mod paths;
@@ -20,10 +21,12 @@ use hieronymus_recording::{NoModule, Stack, StackId, TaskId, TaskRole};
 use crate::cancel::Cancel;
 use crate::model::filter::Filter;
 use crate::model::profile::Profile;
+use crate::model::series::TimeSeries;
 use crate::model::state::{StackWeight, State, States, Weights};
 use crate::options::Options;
 use function::FunctionId;
 use functions::Functions;
+use groups::Group;
 use labels::Labels;
 use paths::{Inlining, Paths};
 use selection::Selection;
@@ -47,6 +50,22 @@ impl TaskTimes {
     }
 }
 
+/// What the filters keep of a task, whatever `STATE` says, and all that there is of it.
+#[derive(Clone, Copy, Default)]
+struct TaskWeights {
+    kept: Weights,
+    all: Weights,
+}
+
+/// What tells a task from others of its name.
+#[derive(Clone, Copy, Default)]
+struct Namesake {
+    /// Its number among the tasks of its name and process id; 0 if it is the only one.
+    number: u32,
+    /// Whether any other task has its name.
+    is_shared: bool,
+}
+
 /// The samples that the options keep, by function. Make a new one when the profile changes.
 ///
 /// The profiler's own tasks are kept only if a filter names them.
@@ -58,11 +77,11 @@ pub struct Resolved<'a> {
     pub(crate) cancel: Cancel<'a>,
     pub(crate) selection: Selection,
     pub(crate) paths: Paths,
-    /// By task id: what is kept of it whatever `STATE` says, and how long it ran in all.
-    times: Vec<(Weights, u64)>,
-    /// By task id: its number among the tasks of its name and process id, or 0 if it is the only
-    /// one, and whether any other task has its name.
-    namesakes: OnceCell<Vec<(u32, bool)>>,
+    /// These three are by task id.
+    times: Vec<TaskWeights>,
+    namesakes: OnceCell<Vec<Namesake>>,
+    groups: OnceCell<Vec<Group>>,
+    series: OnceCell<Option<TimeSeries>>,
     total: u64,
     unfiltered: u64,
     forbid: u64,
@@ -83,16 +102,12 @@ impl<'a> Resolved<'a> {
         let cancel = Cancel::new(is_cancelled);
         let functions = Functions::new(&profile.modules, &cancel);
         let selection = Selection::new(profile, &functions, options, &cancel);
-        let mut times = vec![(Weights::default(), 0); selection.task_count()];
+        let mut times = vec![TaskWeights::default(); selection.task_count()];
         let mut forbid = 0;
         for id in cancel.steps(0..profile.stacks.len()) {
             profile.stacks.rows(id, |row| {
-                let (kept, ran) = &mut times[row.task.0 as usize];
-                *ran += if row.state == State::Running {
-                    row.weight
-                } else {
-                    0
-                };
+                let TaskWeights { kept, all } = &mut times[row.task.0 as usize];
+                all.add(row.state, row.weight);
                 if selection.keeps(row.task, row.stack) {
                     kept.add(row.state, row.weight);
                     forbid += if row.forbid { row.weight } else { 0 };
@@ -109,16 +124,22 @@ impl<'a> Resolved<'a> {
             selection,
             times,
             namesakes: OnceCell::new(),
+            groups: OnceCell::new(),
+            series: OnceCell::new(),
             total: 0,
             unfiltered: 0,
             forbid,
         };
-        for (task, &(kept, ran)) in (0..).map(TaskId).zip(&resolved.times) {
+        for (task, &TaskWeights { kept, all }) in (0..).map(TaskId).zip(&resolved.times) {
             if resolved.keeps_task(task) {
                 resolved.total += kept.of(resolved.counted());
             }
             let is_profiler = profile.task(task).role == TaskRole::Profiler;
-            resolved.unfiltered += if is_profiler { kept.running } else { ran };
+            resolved.unfiltered += if is_profiler {
+                kept.running
+            } else {
+                all.running
+            };
         }
         resolved
     }
@@ -154,7 +175,7 @@ impl<'a> Resolved<'a> {
 
     /// The running weight that is kept, whatever `STATE` says.
     pub fn running(&self) -> u64 {
-        self.times.iter().map(|times| times.0.running).sum()
+        self.times.iter().map(|times| times.kept.running).sum()
     }
 
     /// What [`running`](Self::running) would be with no filter.
@@ -164,7 +185,44 @@ impl<'a> Resolved<'a> {
 
     /// A task's running weight with no filter.
     pub fn unfiltered(&self, task: TaskId) -> u64 {
-        self.times.get(task.0 as usize).map_or(0, |times| times.1)
+        self.unfiltered_weights(task).running
+    }
+
+    pub(crate) fn unfiltered_weights(&self, task: TaskId) -> Weights {
+        (self.times.get(task.0 as usize)).map_or_else(Weights::default, |times| times.all)
+    }
+
+    /// One more than the highest id of a task.
+    pub(crate) fn task_count(&self) -> u32 {
+        self.times.len() as u32
+    }
+
+    /// Whether the run had `WAITS`, or has such samples although its own event is missing.
+    pub(crate) fn has_off_cpu_samples(&self) -> bool {
+        let was_off_cpu = |times: &TaskWeights| times.all.ready + times.all.waiting != 0;
+        self.profile.has_waits() || self.times.iter().any(was_off_cpu)
+    }
+
+    /// The profile's time series, worked through to its end.
+    pub(crate) fn series(&self) -> Option<&TimeSeries> {
+        self.series
+            .get_or_init(|| self.profile.settled_series())
+            .as_ref()
+    }
+
+    /// If a task is one of several short-lived processes of one name: the first of them.
+    pub fn group(&self, task: TaskId) -> Option<TaskId> {
+        let group = self
+            .groups
+            .get_or_init(|| groups::find(self))
+            .get(task.0 as usize)?;
+        (group.size > 1).then_some(group.first)
+    }
+
+    /// How many tasks a task's group has.
+    pub fn group_size(&self, task: TaskId) -> usize {
+        let groups = self.groups.get_or_init(|| groups::find(self));
+        groups.get(task.0 as usize).map_or(1, |group| group.size)
     }
 
     /// The part of [`running`](Self::running) that was under `Forbid()`.
@@ -196,14 +254,14 @@ impl<'a> Resolved<'a> {
 
     /// What is kept of a task, whatever `STATE` says.
     pub fn weights(&self, task: TaskId) -> Weights {
-        (self.times.get(task.0 as usize)).map_or_else(Weights::default, |times| times.0)
+        (self.times.get(task.0 as usize)).map_or_else(Weights::default, |times| times.kept)
     }
 
     /// The tasks that have rows kept, the one with the most counted weight first.
     pub fn tasks(&self) -> Vec<TaskTimes> {
         let kept = self.options.state.unwrap_or(States::All);
         let mut tasks = Vec::new();
-        for (task, (weights, _)) in (0..).map(TaskId).zip(&self.times) {
+        for (task, TaskWeights { kept: weights, .. }) in (0..).map(TaskId).zip(&self.times) {
             if weights.of(kept) != 0 && self.keeps_task(task) {
                 tasks.push(TaskTimes {
                     task,
@@ -221,7 +279,8 @@ impl<'a> Resolved<'a> {
     /// that does not tell them apart, it gets a number.
     pub fn task_label(&self, task: TaskId, with_process: bool, catalog: &dyn Catalog) -> String {
         let namesakes = self.namesakes.get_or_init(|| self.find_namesakes());
-        let (number, is_shared) = namesakes.get(task.0 as usize).copied().unwrap_or_default();
+        let Namesake { number, is_shared } =
+            namesakes.get(task.0 as usize).copied().unwrap_or_default();
         let name = match (
             self.profile.task_name(task),
             self.profile.task(task).process_id,
@@ -237,18 +296,21 @@ impl<'a> Resolved<'a> {
         }
     }
 
-    fn find_namesakes(&self) -> Vec<(u32, bool)> {
+    fn find_namesakes(&self) -> Vec<Namesake> {
         let name = |id: u32| self.profile.task_name(TaskId(id));
         let key = |id: u32| (name(id), self.profile.task(TaskId(id)).process_id);
         let mut ids: Vec<u32> = (0..self.times.len() as u32).collect();
         ids.retain(|&id| self.unfiltered(TaskId(id)) + self.weights(TaskId(id)).sum() != 0);
         sort::by(&mut ids, |&a, &b| key(a).cmp(&key(b)));
-        let mut found = vec![(0, false); self.times.len()];
+        let mut found = vec![Namesake::default(); self.times.len()];
         for namesakes in ids.chunk_by(|&a, &b| name(a) == name(b)) {
             for alike in namesakes.chunk_by(|&a, &b| key(a) == key(b)) {
                 for (number, &id) in (1..).zip(alike) {
                     let number = if alike.len() > 1 { number } else { 0 };
-                    found[id as usize] = (number, namesakes.len() > 1);
+                    found[id as usize] = Namesake {
+                        number,
+                        is_shared: namesakes.len() > 1,
+                    };
                 }
             }
         }

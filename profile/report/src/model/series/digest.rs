@@ -2,6 +2,8 @@
 
 use alloc::vec::Vec;
 
+use hieronymus_recording::StackId;
+
 use crate::model::state::{State, TaskState};
 
 /// A digest is thinned when it grows to this, to a quarter for running and a quarter for the rest.
@@ -11,7 +13,7 @@ const MOST_PARTS: usize = 2048;
 #[derive(Clone, Copy)]
 pub struct Part {
     pub owner: TaskState,
-    pub stack: u32,
+    pub stack: StackId,
     /// Microseconds, except for running in a run that counts events.
     pub amount: u64,
 }
@@ -21,8 +23,8 @@ impl Part {
         self.owner.state() == State::Running
     }
 
-    fn key(&self) -> (bool, u32, u32) {
-        (!self.is_running(), self.owner.0, self.stack)
+    fn key(&self) -> (bool, TaskState, StackId) {
+        (!self.is_running(), self.owner, self.stack)
     }
 }
 

@@ -1,14 +1,14 @@
 //! The game frames of one task: the times between its frame marks.
 
-use alloc::collections::VecDeque;
+use alloc::collections::{BTreeMap, VecDeque};
 use core::mem;
+use core::ops::Range;
 
 use hieronymus_recording::{Micros, TaskId};
 
 use super::digest::Digest;
 use super::pool::Pool;
 use super::recent::Recent;
-use crate::model::tally::Tally;
 
 /// Frames beyond these within the lag are timed, but their samples are not looked at.
 const MOST_PENDING: usize = 4096;
@@ -31,6 +31,78 @@ pub struct FrameTimes {
     pub worst_at: Micros,
 }
 
+impl FrameTimes {
+    /// `None` if there are no frames.
+    pub fn of(task: TaskId, frames: impl IntoIterator<Item = Range<Micros>>) -> Option<Self> {
+        let mut lengths = Lengths::default();
+        frames.into_iter().for_each(|frame| lengths.add(frame));
+        lengths.times(task)
+    }
+
+    /// A longer frame is slow: it is a tenth above the median, and nearer to the 99th percentile
+    /// than to the median.
+    pub fn slow_limit(&self) -> Micros {
+        (self.median + self.median / 10).max(self.median.midpoint(self.p99))
+    }
+}
+
+/// How far a percentile of this length may be off: the width of its bin.
+pub fn percentile_error(length: Micros) -> Micros {
+    (1 << dropped_bits(length)) - 1
+}
+
+fn dropped_bits(length: Micros) -> u32 {
+    (Micros::BITS - length.leading_zeros()).saturating_sub(BIN_BITS)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bin {
+    count: u64,
+    sum: Micros,
+}
+
+/// A histogram of frame lengths, whose size does not grow with their number.
+#[derive(Clone, Default)]
+struct Lengths {
+    all: Bin,
+    worst: Range<Micros>,
+    /// By their least length.
+    bins: BTreeMap<Micros, Bin>,
+}
+
+impl Lengths {
+    fn add(&mut self, frame: Range<Micros>) {
+        let length = frame.end.saturating_sub(frame.start);
+        let bin = self.bins.entry(length & !percentile_error(length));
+        for bin in [&mut self.all, bin.or_default()] {
+            (bin.count, bin.sum) = (bin.count + 1, bin.sum + length);
+        }
+        if length > self.worst.end - self.worst.start {
+            self.worst = frame;
+        }
+    }
+
+    fn times(&self, task: TaskId) -> Option<FrameTimes> {
+        let percentile = |percent: u64| {
+            let mut passed = 0;
+            let bin = self.bins.values().find(|bin| {
+                passed += bin.count;
+                passed * 100 >= self.all.count * percent
+            });
+            bin.map(|bin| bin.sum / bin.count)
+        };
+        Some(FrameTimes {
+            task,
+            frames: self.all.count,
+            mean: self.all.sum.checked_div(self.all.count)?,
+            median: percentile(50)?,
+            p99: percentile(99)?,
+            worst: self.worst.end - self.worst.start,
+            worst_at: self.worst.start,
+        })
+    }
+}
+
 #[derive(Clone)]
 pub struct Frames {
     pub task: TaskId,
@@ -38,12 +110,7 @@ pub struct Frames {
     latest: Micros,
     /// Whether a frame began at `latest`.
     under_way: bool,
-    count: u64,
-    sum: Micros,
-    /// A length and a start.
-    worst: (Micros, Micros),
-    /// By bin: under 0 a count, and under 1 the sum of the lengths.
-    bins: Tally,
+    lengths: Lengths,
     /// The frames whose samples are still held back.
     pending: VecDeque<(Micros, Micros)>,
     /// The samples so far of the frame that began at the given time.
@@ -57,10 +124,7 @@ impl Frames {
             pool: Pool::new(KEPT_SLOWEST, KEPT_USUAL),
             latest: first_mark,
             under_way: true,
-            count: 0,
-            sum: 0,
-            worst: (0, 0),
-            bins: Tally::default(),
+            lengths: Lengths::default(),
             pending: VecDeque::new(),
             open: (first_mark, Digest::default()),
         }
@@ -71,30 +135,23 @@ impl Frames {
     }
 
     pub fn count(&self) -> u64 {
-        self.count
+        self.lengths.all.count
     }
 
-    pub fn interrupt(&mut self) {
+    /// The frame under way will have no length.
+    pub fn abandon_frame(&mut self) {
         self.under_way = false;
     }
 
     pub fn end_frame(&mut self, time: Micros) {
-        let Some(length) = time.checked_sub(self.latest) else {
+        if time < self.latest {
             return;
-        };
+        }
         let start = mem::replace(&mut self.latest, time);
         if !mem::replace(&mut self.under_way, true) {
             return;
         }
-        self.count += 1;
-        self.sum += length;
-        if length > self.worst.0 {
-            self.worst = (length, start);
-        }
-        let dropped = (Micros::BITS - length.leading_zeros()).saturating_sub(BIN_BITS);
-        let bin = dropped << BIN_BITS | (length >> dropped) as u32;
-        self.bins.add((bin, 0), 1);
-        self.bins.add((bin, 1), length);
+        self.lengths.add(start..time);
         if self.pending.len() < MOST_PENDING {
             self.pending.push_back((start, time));
         }
@@ -127,23 +184,6 @@ impl Frames {
 
     /// `None` until a frame is whole.
     pub fn times(&self) -> Option<FrameTimes> {
-        let bins = self.bins.entries();
-        let percentile = |percent: u64| {
-            let mut passed = 0;
-            let bin = bins.chunks(2).find(|bin| {
-                passed += bin[0].1;
-                passed * 100 >= self.count * percent
-            });
-            bin.map(|bin| bin[1].1 / bin[0].1)
-        };
-        Some(FrameTimes {
-            task: self.task,
-            frames: self.count,
-            mean: self.sum.checked_div(self.count)?,
-            median: percentile(50)?,
-            p99: percentile(99)?,
-            worst: self.worst.0,
-            worst_at: self.worst.1,
-        })
+        self.lengths.times(self.task)
     }
 }

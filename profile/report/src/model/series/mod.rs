@@ -32,6 +32,22 @@ const MOST_FRAME_TASKS: usize = 8;
 /// The most pairs of a ready task and a running one that are told apart.
 const MOST_RIVALS: usize = 16_384;
 
+/// A task that was ready, and the task that ran instead.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Contest {
+    pub ready: TaskId,
+    pub running: TaskId,
+}
+
+/// For `micros` up to `time`, one task was ready while another ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rivalry {
+    pub time: Micros,
+    pub ready: TaskId,
+    pub running: TaskId,
+    pub micros: Micros,
+}
+
 #[derive(Clone)]
 pub struct TimeSeries {
     recent: Recent,
@@ -41,12 +57,14 @@ pub struct TimeSeries {
     pub window: Micros,
     pub frames: Vec<Frames>,
     pub windows: Option<Windows>,
-    /// Microseconds, by the task that was ready and the task that ran.
-    pub rivals: Tally,
+    /// In microseconds.
+    pub rivals: Tally<Contest>,
+    /// The terms of `rivals`, if they were asked for. Unlike all else here, they grow with the run.
+    pub rivalries: Option<Vec<Rivalry>>,
 }
 
 impl TimeSeries {
-    pub fn new(spikes: bool) -> Self {
+    pub fn new(spikes: bool, rivalries: bool) -> Self {
         Self {
             recent: Recent::default(),
             done: 0,
@@ -54,6 +72,7 @@ impl TimeSeries {
             frames: Vec::new(),
             windows: spikes.then(Windows::new),
             rivals: Tally::default(),
+            rivalries: rivalries.then(Vec::new),
         }
     }
 
@@ -93,7 +112,7 @@ impl TimeSeries {
 
     /// The frames under way will have no length.
     pub fn pause(&mut self) {
-        self.frames.iter_mut().for_each(Frames::interrupt);
+        self.frames.iter_mut().for_each(Frames::abandon_frame);
     }
 
     /// A copy that has worked through everything up to `end`.
@@ -120,10 +139,13 @@ impl TimeSeries {
             // Nothing was sampled: skip to the window in which something was.
             end += (earliest - end) / self.window * self.window;
         } else {
-            let rivals = &mut self.rivals;
-            self.recent.rivals(start, end, &mut |ready, running, time| {
-                if rivals.0.len() < MOST_RIVALS {
-                    rivals.add((ready.0, running.0), time);
+            self.recent.rivals(start, end, &mut |rivalry| {
+                let Rivalry { ready, running, .. } = rivalry;
+                if self.rivals.len() < MOST_RIVALS {
+                    self.rivals.add(Contest { ready, running }, rivalry.micros);
+                    if let Some(rivalries) = &mut self.rivalries {
+                        rivalries.push(rivalry);
+                    }
                 }
             });
             if let Some(windows) = &mut self.windows {

@@ -3,8 +3,9 @@
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Micros, Sample, SampleFlags, TaskId};
+use hieronymus_recording::{Micros, Sample, SampleFlags, StackId};
 
+use super::Rivalry;
 use super::digest::Part;
 use crate::model::state::{State, TaskState};
 
@@ -23,7 +24,7 @@ struct Held {
     /// The time before `end` that it is spread over; 0 if it counts wholly at `end`.
     span: u32,
     owner: TaskState,
-    stack: u32,
+    stack: StackId,
     amount: u32,
 }
 
@@ -66,7 +67,7 @@ impl Recent {
             end: sample.time,
             span,
             owner,
-            stack: sample.stack.0,
+            stack: sample.stack,
             amount: span,
         };
         if owner.state() != State::Running {
@@ -125,12 +126,7 @@ impl Recent {
     }
 
     /// Gives each bit of time that a task was ready in the window, with the task that then ran.
-    pub fn rivals(
-        &self,
-        start: Micros,
-        end: Micros,
-        visit: &mut dyn FnMut(TaskId, TaskId, Micros),
-    ) {
+    pub fn rivals(&self, start: Micros, end: Micros, visit: &mut dyn FnMut(Rivalry)) {
         for ready in self
             .off_cpu
             .iter()
@@ -154,7 +150,12 @@ impl Recent {
                     )
                 };
                 if let Some(rival) = others.min_by_key(distance) {
-                    visit(task, rival.owner.task(), step);
+                    visit(Rivalry {
+                        time,
+                        ready: task,
+                        running: rival.owner.task(),
+                        micros: step,
+                    });
                 }
                 time -= step;
             }

@@ -103,7 +103,7 @@ impl Windows {
                 }
             };
             count(0);
-            let (mut id, mut mask) = (part.stack, !(LEAF_BLOCK - 1));
+            let (mut id, mut mask) = (part.stack.0, !(LEAF_BLOCK - 1));
             for _ in 0..MOST_FRAMES {
                 if id == 0 {
                     break;

@@ -1,0 +1,100 @@
+//! How far a sampled figure may be from the truth, 19 times in 20.
+
+use hieronymus_recording::{Micros, TaskId};
+
+use super::table::Value;
+use crate::model::resolved::Resolved;
+use crate::model::state::{State, States};
+use crate::text::number::scale;
+
+/// With `WAITS` the collector looks at this many tasks a second in all, and at none more often than
+/// the second figure.
+const TASK_SNAPSHOTS_A_SECOND: u64 = 8000;
+const MOST_SNAPSHOTS_A_SECOND: u64 = 1000;
+
+/// How finely some states were sampled. All three figures are in one unit, usually weight.
+#[derive(Clone, Copy)]
+pub struct Precision {
+    /// What one sample stands for.
+    step: u64,
+    /// What all samples stand for, if they are draws from one whole. Tasks wait side by side, so
+    /// waiting has no such whole.
+    whole: Option<u64>,
+    /// What the samples that were missed or lost stand for. They may all belong to one row.
+    missing: u64,
+}
+
+impl Precision {
+    pub fn new(resolved: &Resolved, states: States) -> Self {
+        let (profile, whole) = (resolved.profile, resolved.unfiltered_total());
+        let running_step = scale(whole, 1, profile.samples()).max(1);
+        if states == States::Only(State::Running) {
+            return Self {
+                step: running_step,
+                whole: Some(whole),
+                missing: profile.missing_samples().saturating_mul(running_step),
+            };
+        }
+        let rate = u64::from(profile.rate());
+        let tasks = (0..resolved.task_count()).map(|id| resolved.unfiltered_weights(TaskId(id)));
+        let off_cpu = tasks.map(|weights| weights.ready + weights.waiting).sum();
+        // The weight of a second, summed over the tasks that were watched at a time.
+        let watched = scale(off_cpu, 1_000_000, profile.elapsed());
+        let step = (watched.div_ceil(TASK_SNAPSHOTS_A_SECOND))
+            .max(rate.div_ceil(MOST_SNAPSHOTS_A_SECOND))
+            .max(profile.event().map_or(running_step, |_| 1));
+        Self {
+            step,
+            whole: None,
+            missing: profile.missing_samples(),
+        }
+    }
+
+    /// For amounts in a few stretches of the run. `unit` converts a weight to their unit.
+    pub fn in_stretches(self, unit: impl Fn(u64) -> Micros) -> Self {
+        Self {
+            step: unit(self.step).max(1),
+            whole: None,
+            missing: 0,
+        }
+    }
+
+    /// The error is the farther end of Wilson's interval, which also holds for very few samples.
+    pub fn estimate(self, value: u64) -> Value {
+        let whole = self.whole.filter(|&whole| whole != 0 && whole >= value);
+        let (rest, skew, whole) = match whole {
+            Some(whole) => (whole - value, (whole - value).abs_diff(value), whole),
+            None => (1, 1, 1),
+        };
+        // In ten-thousandths of a sample squared, and then in hundredths of a sample. z is 1.96.
+        let variance = scale(scale(value, 10_000, self.step), rest, whole).saturating_add(9604);
+        let by_chance = variance.isqrt() * 196 / 100 + scale(192, skew, whole);
+        let error = scale(by_chance, self.step, 100).saturating_add(self.missing);
+        Value::Estimate { value, error }
+    }
+
+    /// An estimate of `value`, which is the mean of `count` stretches.
+    pub fn mean(self, value: u64, count: u64) -> Value {
+        let error = self.estimate(value.saturating_mul(count)).error();
+        let error = error.div_ceil(count.max(1));
+        Value::Estimate { value, error }
+    }
+}
+
+/// How far any share of running time may be off, in hundredths of a point.
+///
+/// Chance is worst for a share of one half: 1.96 * sqrt(0.25 / n). The samples that are missing
+/// need not be a fair selection, so their share is added whole.
+pub fn share_error(resolved: &Resolved) -> Option<u64> {
+    if resolved.total() == 0 || resolved.counted() != States::Only(State::Running) {
+        return None;
+    }
+    let (samples, missing) = (
+        resolved.profile.samples(),
+        resolved.profile.missing_samples(),
+    );
+    let kept = scale(samples, resolved.total(), resolved.unfiltered_total()).max(1);
+    let by_chance = scale(980, 100, kept.saturating_mul(100).isqrt());
+    let by_loss = scale(missing, 10_000, kept.saturating_add(missing));
+    Some((by_chance + by_loss).min(10_000))
+}

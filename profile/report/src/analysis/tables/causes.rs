@@ -1,0 +1,160 @@
+//! The sums that only findings rest on: the time in code of some kind, and where most of it is.
+
+use alloc::collections::BTreeMap;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use hieronymus_catalogs::Msg;
+use hieronymus_recording::{ModuleKind, Names};
+
+use super::Definition;
+use crate::analysis::column::Cells;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Key, Name, Row, Table};
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
+use crate::model::resolved::runtime::Origin;
+use crate::model::tally::Tally;
+
+/// Self time in the functions that were compiled without optimisation.
+pub const UNOPTIMISED: Definition = Definition {
+    ids: &["unoptimised", "unoptimised_functions"],
+    views: &[],
+    build: |query| {
+        let start = |names: &Names, offset| Some(names.function(offset)?.start);
+        hot_code(query, UNOPTIMISED.ids, |it| &it.traits.unoptimised, start)
+    },
+};
+
+/// Self time at the floating-point instructions that the A1222's CPU lacks.
+pub const CLASSIC_FLOAT: Definition = Definition {
+    ids: &["classic_float", "classic_float_functions"],
+    views: &[],
+    build: |query| {
+        let itself = |_: &Names, offset| Some(offset);
+        hot_code(
+            query,
+            CLASSIC_FLOAT.ids,
+            |it| &it.traits.classic_float,
+            itself,
+        )
+    },
+};
+
+/// The time in programs' own calls of the C library, with all that those call.
+pub const C_LIBRARY: Definition = Definition {
+    ids: &["c_library", "c_library_callers"],
+    views: &[],
+    build: c_library,
+};
+
+/// Each task's time under `Forbid()`, by the program's own function.
+pub const FORBID: Definition = Definition {
+    ids: &["forbid", "forbid_callers"],
+    views: &[],
+    build: forbid,
+};
+
+/// Weights by a row's key, and under that by its detail.
+type Sums = BTreeMap<Key, Tally<Name>>;
+
+/// A row for each key of `sums` and a detail for each of its names, the heaviest first.
+fn table(
+    query: &Query,
+    ids: &'static [&'static str],
+    keys: &'static [&'static str],
+    (column, title): (&'static str, Msg),
+    sums: Sums,
+) -> Vec<Table> {
+    let column = query.counted_column(column, Msg::ColumnShare);
+    let mut table = (query.new_table(ids[0], keys, [column.cells(Cells::ShareAndAmount)]))
+        .with_details(ids[1], DetailsInText::AtMost(usize::MAX))
+        .with_label(title, |namer, _, row| {
+            namer.name(row.key.0.last().unwrap_or(&Name::None))
+        });
+    let total = |parts: &Tally<Name>| parts.iter().map(|(_, weight)| weight).sum::<u64>();
+    let mut sums = Vec::from_iter(sums.iter().map(|(key, parts)| (key, total(parts), parts)));
+    sort::descending(&mut sums, |&(_, total, _)| total);
+    let shown = query.top(&sums);
+    for &(key, total, parts) in shown {
+        let row = Row::new(key.clone(), [query.counted(total)]);
+        let detail = |(name, weight)| row.detail(name, [query.counted(weight)]);
+        let details = Vec::from_iter(parts.ranked().into_iter().map(detail));
+        table.rows.push(row);
+        table.rows.extend(details);
+    }
+    query.leave_out(&mut table, sums.len() - shown.len());
+    Vec::from([table])
+}
+
+/// The self time at offsets whose `key` is in their module's `list`. Kickstart is left out, since
+/// the user cannot build it again.
+fn hot_code(
+    query: &Query,
+    ids: &'static [&'static str],
+    list: fn(&Names) -> &[u32],
+    key: fn(&Names, u32) -> Option<u32>,
+) -> Vec<Table> {
+    let (resolved, profile) = (query.resolved, query.resolved.profile);
+    let names_of = |module| {
+        let info = profile.module(module)?;
+        let names = info.names.as_deref()?;
+        (info.module.kind == ModuleKind::File && !list(names).is_empty()).then_some(names)
+    };
+    let mut sums = Sums::new();
+    if (profile.modules()).any(|info| names_of(info.module.id).is_some()) {
+        let mut by_function = vec![0; resolved.functions.count()];
+        resolved.rows(&mut |row| {
+            let frame = profile.stacks.get(row.stack.0).frame;
+            if let Some(names) = names_of(frame.module)
+                && key(names, frame.offset).is_some_and(|it| list(names).binary_search(&it).is_ok())
+            {
+                by_function[resolved.functions.of(frame).0 as usize] += resolved.weight(&row);
+            }
+        });
+        let weights = (0..).map(FunctionId).zip(by_function);
+        for (id, weight) in weights.filter(|&(_, weight)| weight != 0) {
+            let [module, function] = query.function_key(id);
+            sums.entry([module].into())
+                .or_default()
+                .add(function, weight);
+        }
+    }
+    let column = ("self", Msg::ColumnFunction);
+    table(query, ids, &["module", "function"], column, sums)
+}
+
+fn c_library(query: &Query) -> Vec<Table> {
+    let (functions, mut sums) = (&query.resolved.functions, Sums::new());
+    for call in query.running_calls() {
+        if let [caller, called, ..] = call.key.end[..]
+            && functions.origin(called) == Origin::CLibrary
+            && !functions[called].is_guess
+        {
+            let callers = sums.entry(query.function_key(called).into()).or_default();
+            callers.add(Name::Chain([caller].into()), call.weight);
+        }
+    }
+    let (keys, column) = (
+        &["module", "function", "callers"],
+        ("total", Msg::ColumnCounted),
+    );
+    table(query, C_LIBRARY.ids, keys, column, sums)
+}
+
+fn forbid(query: &Query) -> Vec<Table> {
+    let (resolved, mut by_function) = (query.resolved, Tally::default());
+    resolved.walk(Inlining::Shown, &mut |row, path, _| {
+        if row.forbid && resolved.weight(&row) != 0 {
+            let own = resolved.functions.own_position(path);
+            by_function.add((row.task, path[own.unwrap_or(path.len() - 1)]), row.weight);
+        }
+    });
+    let mut sums = Sums::new();
+    for ((task, function), weight) in by_function.iter() {
+        let functions = sums.entry([resolved.task_key(task)].into()).or_default();
+        functions.add(Name::Chain([function].into()), weight);
+    }
+    let column = ("total", Msg::ColumnTree);
+    table(query, FORBID.ids, &["task", "callers"], column, sums)
+}

@@ -1,0 +1,105 @@
+//! The times of game frames, and what made the slowest ones slow.
+
+use alloc::vec::Vec;
+
+use hieronymus_catalogs::Msg;
+
+use super::spikes::{CulpritColumn, culprit_key, culprit_label};
+use super::{Definition, View};
+use crate::analysis::column::{Column, Form};
+use crate::analysis::frames::FrameReport;
+use crate::analysis::notes::disturbance;
+use crate::analysis::query::Query;
+use crate::analysis::table::{Name, Row, Table, Value};
+use crate::model::series::frames::{FrameTimes, percentile_error};
+use crate::text::number::{decimal, millis, seconds};
+
+pub const FRAMES: Definition = Definition {
+    ids: &["frames", "slow_frames"],
+    views: &[View::Overview],
+    build: frames,
+};
+
+fn frames(query: &Query) -> Vec<Table> {
+    let mut tables = Vec::new();
+    for report in query.resolved.frames() {
+        let mut times = times(query, report.times);
+        let slow = match () {
+            _ if report.slowest.is_empty() => Err(Msg::FramesEven),
+            _ if report.culprits.is_empty() => Err(Msg::FramesUnexplained),
+            _ => Ok(slow_frames(query, &report)),
+        };
+        let why_none = slow.as_ref().err();
+        (times.notes).extend(why_none.map(|&message| query.note(message, &[])));
+        tables.push(times);
+        tables.extend(slow);
+    }
+    tables
+}
+
+/// One row, which text gives as sentences.
+fn times(query: &Query, times: FrameTimes) -> Table {
+    let length = |id, title| Column::micros(id, title).form(Form::Duration);
+    let columns = [
+        Column::count("frames", Msg::ColumnFrames),
+        length("mean", Msg::ColumnMean),
+        length("median", Msg::ColumnMedian),
+        length("p99", Msg::ColumnPercentile),
+        length("worst", Msg::ColumnMax),
+        Column::micros("worst_at", Msg::ColumnSecond),
+        length("slow_limit", Msg::ColumnSlow),
+    ];
+    let percentile = |value| Value::Estimate {
+        value,
+        error: percentile_error(value),
+    };
+    let values = [
+        Value::Exact(times.frames),
+        Value::Exact(times.mean),
+        percentile(times.median),
+        percentile(times.p99),
+        Value::Exact(times.worst),
+        Value::Exact(times.worst_at),
+        Value::Exact(times.slow_limit()),
+    ];
+    let (mut table, task) = (
+        query.new_table("frames", &["task"], columns),
+        Name::Task(times.task),
+    );
+    let (rate, at) = (decimal(1_000_000, times.mean, 1), seconds(times.worst_at));
+    let [median, p99, worst] = [times.median, times.p99, times.worst].map(millis);
+    table.heading = Vec::from([
+        query.text(Msg::FramesAre, &[&query.task(&task), &times.frames, &rate]),
+        query.text(Msg::FrameTimesAre, &[&median, &p99, &worst, &at]),
+    ]);
+    table.rows.push(Row::new([task], values));
+    table.notes.extend(disturbance(query, times.task));
+    table
+}
+
+fn slow_frames(query: &Query, report: &FrameReport) -> Table {
+    let slow = CulpritColumn::new(query, ["slow", "slow_events"], [Msg::ColumnSlow; 2]);
+    let usual = CulpritColumn::new(query, ["usual", "usual_events"], [Msg::ColumnUsual; 2]);
+    let (keys, columns) = (
+        &["frames_of", "task", "state", "callers"],
+        [slow.columns(), usual.columns()].concat(),
+    );
+    let mut table = (query.new_table("slow_frames", keys, columns))
+        .with_label(Msg::ColumnCulprit, culprit_label);
+    let count = report.slowest.len() as u64;
+    let sum: u64 = report.slowest.iter().map(|it| it.end - it.start).sum();
+    let message = match query.resolved.profile.event() {
+        Some(_) => Msg::SlowFramesInEvents,
+        None => Msg::SlowFramesAre,
+    };
+    (table.heading).push(query.text(message, &[&count, &millis(sum / count)]));
+    for culprit in &report.culprits {
+        let values = [
+            slow.values(culprit.state, culprit.amount, count),
+            usual.values(culprit.state, culprit.usual, report.usual_frames),
+        ];
+        let key = culprit_key(Name::Task(report.times.task), Some(culprit));
+        table.rows.push(Row::new(key, values.concat()));
+    }
+    table
+}

@@ -1,0 +1,106 @@
+//! What programs have measured between their own brackets.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use hieronymus_catalogs::Msg;
+use hieronymus_recording::TaskId;
+
+use super::{Definition, View};
+use crate::analysis::column::{Cells, Column, Form, Unit};
+use crate::analysis::namer::Namer;
+use crate::analysis::notes::disturbance;
+use crate::analysis::query::Query;
+use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
+use crate::model::profile::zones::ZoneSum;
+use crate::text::number::seconds;
+
+pub const ZONES: Definition = Definition {
+    ids: &["zones", "zone_events"],
+    views: &[View::Overview],
+    build: zones,
+};
+
+/// The key of a zone's row.
+pub fn key(task: TaskId, path: &[String]) -> Key {
+    [Name::Task(task), Name::Path(path.into())].into()
+}
+
+/// A table for each task that has a sample kept, so also under a `BINARY` that names a library.
+fn zones(query: &Query) -> Vec<Table> {
+    let zones = query.resolved.profile.zones();
+    let by_task = zones.chunk_by(|a, b| a.task == b.task);
+    let kept = by_task.filter(|zones| query.resolved.concerns(zones[0].task));
+    kept.map(|zones| table(query, zones)).collect()
+}
+
+fn table(query: &Query, zones: &[ZoneSum]) -> Table {
+    let (profile, task) = (query.resolved.profile, zones[0].task);
+    let columns = [
+        (Column::count("calls", Msg::ColumnZoneCalls).form(Form::Compact)).width(6),
+        Column::nanos("self", Msg::ColumnSelf),
+        Column::nanos("total", Msg::ColumnTotal),
+        Column::new("events", Msg::ColumnEvents, Unit::Events, 1).cells(Cells::AmountInPrevious),
+        Column::nanos("min", Msg::ColumnMin),
+        Column::nanos("mean", Msg::ColumnMean),
+        Column::nanos("max", Msg::ColumnMax),
+        Column::count("whole_calls", Msg::ColumnWholeCalls).hidden(),
+    ];
+    let mut table = (query.new_table("zones", &["task", "zone", "event"], columns))
+        .with_details("zone_events", DetailsInText::AtMost(usize::MAX))
+        .with_label(Msg::ColumnZone, label);
+    let name = query.task(&Name::Task(task));
+    if profile.clock.is_ranged {
+        table.span = profile.zone_span();
+        let (start, end) = (seconds(table.span.start), seconds(table.span.end));
+        (table.heading).push(query.text(Msg::ZonesInRange, &[&name, &start, &end]));
+    } else {
+        table.heading.push(query.text(Msg::ZonesAre, &[&name]));
+    }
+
+    let mut above: &[String] = &[];
+    for zone in zones {
+        // A zone that has not ended yet has no row, so those inside it spell it out.
+        let shared = above.iter().zip(&zone.path).take_while(|(a, b)| a == b);
+        let row = Row {
+            depth: shared.count() as u16,
+            ..Row::new(key(task, &zone.path), values(zone))
+        };
+        above = &zone.path;
+        let events = Vec::from_iter(zone.counts.iter().map(|count| {
+            let value = |column: &Column| match column.unit {
+                Unit::Events => Value::Exact(count.count),
+                _ => Value::Blank,
+            };
+            row.detail(
+                Name::Text(count.event.clone()),
+                columns.each_ref().map(value),
+            )
+        }));
+        table.rows.push(row);
+        table.rows.extend(events);
+    }
+    table.notes.extend(disturbance(query, task));
+    table
+}
+
+fn values(zone: &ZoneSum) -> [Value; 8] {
+    [
+        Value::Exact(zone.calls),
+        Value::Exact(zone.self_nanos),
+        Value::Exact(zone.total_nanos),
+        Value::Blank,
+        zone.min_nanos.into(),
+        zone.mean_nanos.into(),
+        zone.max_nanos.into(),
+        Value::Exact(zone.whole_calls),
+    ]
+}
+
+fn label(namer: &Namer, _: &Table, row: &Row) -> String {
+    match row.key.part(1) {
+        Name::Path(path) if !row.is_detail => path[row.depth.into()..].join(" / "),
+        _ => format!("({})", namer.name(row.key.part(2))),
+    }
+}

@@ -1,0 +1,44 @@
+//! When each task began and ended.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use hieronymus_recording::{Micros, TaskId};
+
+use super::Profile;
+use crate::model::paged::slot;
+
+#[derive(Clone, Copy, Default)]
+struct Lifetime {
+    /// The recording's time when the task's event came.
+    first_seen: Option<Micros>,
+    start: Option<Micros>,
+    end: Option<Micros>,
+}
+
+/// By task id. Ids must be within their limit.
+#[derive(Default)]
+pub struct Lifetimes(Vec<Lifetime>);
+
+impl Lifetimes {
+    pub fn see(&mut self, task: TaskId, time: Micros) {
+        slot(&mut self.0, task.0).first_seen.get_or_insert(time);
+    }
+
+    fn get(&self, task: TaskId) -> Lifetime {
+        self.0.get(task.0 as usize).copied().unwrap_or_default()
+    }
+}
+
+impl Profile {
+    /// The part of the recording in which a task existed. The first release did not record this.
+    pub fn lifetime(&self, task: TaskId) -> Option<Range<Micros>> {
+        let Lifetime { start, end, .. } = self.lifetimes.get(task);
+        start.map(|start| start..end.unwrap_or(self.clock.end()).max(start))
+    }
+
+    /// The time of the last sample or mark before a task's event; 0 for a task that was there first.
+    pub fn first_seen(&self, task: TaskId) -> Micros {
+        self.lifetimes.get(task).first_seen.unwrap_or(0)
+    }
+}

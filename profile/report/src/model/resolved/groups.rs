@@ -1,0 +1,55 @@
+//! Groups the short-lived processes of one name, such as the runs of a script's command.
+
+use alloc::vec::Vec;
+
+use hieronymus_recording::{TaskId, TaskRole};
+
+use super::Resolved;
+
+/// A task's group. A task that is in none is the first of a group of one.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub first: TaskId,
+    /// How many of its tasks have samples that are kept.
+    pub size: usize,
+}
+
+/// By task id.
+pub fn find(resolved: &Resolved) -> Vec<Group> {
+    let (profile, ids) = (resolved.profile, (0..resolved.task_count()).map(TaskId));
+    let alone = |first| Group { first, size: 1 };
+    let mut groups = Vec::from_iter(ids.clone().map(alone));
+    let is_grouped = |&id: &TaskId| {
+        let task = profile.task(id);
+        // Whoever asks for tasks by their name wants to see each of them.
+        (task.role == TaskRole::Ordinary && task.process_id != 0)
+            && resolved.weights(id).sum() != 0
+            && is_short_lived(resolved, id)
+            && !resolved.filter.names_task(task)
+    };
+    let mut grouped = Vec::from_iter(ids.filter(is_grouped));
+    sort::ascending(&mut grouped, |&id| profile.task_name(id));
+    for namesakes in grouped.chunk_by(|&a, &b| profile.task_name(a) == profile.task_name(b)) {
+        for id in namesakes {
+            groups[id.0 as usize] = Group {
+                first: namesakes[0],
+                size: namesakes.len(),
+            };
+        }
+    }
+    groups
+}
+
+/// Whether a task was there for less than half of the recording.
+fn is_short_lived(resolved: &Resolved, task: TaskId) -> bool {
+    let profile = resolved.profile;
+    let half = profile.clock.end() / 2;
+    match profile.lifetime(task) {
+        Some(life) => life.end - life.start < half,
+        // Without its end, all that is known is that it came late, and how much of it was sampled.
+        None => {
+            let sampled = profile.micros(resolved.unfiltered_weights(task).sum());
+            profile.first_seen(task) != 0 && (profile.event().is_some() || sampled < half)
+        }
+    }
+}
