@@ -99,6 +99,7 @@ impl Places {
             slots: &info.slots,
             code: &info.code,
             offsets,
+            unsettled: &info.unsettled,
             known: info.names.as_deref(),
             lines: detail.lines,
             inlined: detail.inlined,

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 pub struct Registers {
     pub pc: u32,
     pub lr: u32,
-    /// r0 and r12 hold the return address for a moment in some functions.
+    /// CTR, r0 and r12 hold the return address for a moment in some functions.
+    pub ctr: u32,
     pub r0: u32,
     pub r12: u32,
     pub sp: u32,
@@ -30,6 +31,7 @@ impl Registers {
             Self {
                 pc: (*context).ip,
                 lr: (*context).lr,
+                ctr: (*context).ctr,
                 r0: (*context).gpr[0],
                 r12: (*context).gpr[12],
                 sp: (*context).gpr[1],
@@ -39,6 +41,19 @@ impl Registers {
 }
 
 /// The first kernel version that has every call used here. It is older than AmigaOS 4.1 Update 6.
+/// Whether an exception came in user mode, and so in a task rather than in another interrupt.
+///
+/// # Safety
+/// The context's MSR must have been filled in.
+#[inline(always)]
+pub unsafe fn is_user_mode(context: *const ExceptionContext) -> bool {
+    /// The architecture's "problem state" bit.
+    const MSR_PR: u32 = 1 << 14;
+    // SAFETY: passed on to the caller.
+    unsafe { (*context).msr & MSR_PR != 0 }
+}
+
+/// The first kernel with all that is used here; older than AmigaOS 4.1 Update 6.
 pub const OLDEST_KERNEL: (u16, u16) = (53, 41);
 
 /// The interface. Any task may use it.

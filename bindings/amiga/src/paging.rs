@@ -6,7 +6,10 @@
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use amiga_sys::{MEMATTRF_NOT_MAPPED, MMUIFace};
+use amiga_sys::{
+    MEMATTRF_CACHEINHIBIT, MEMATTRF_GUARDED, MEMATTRF_NOT_MAPPED, MEMATTRF_RW_MASK,
+    MEMATTRF_SUPER_RW, MMUIFace,
+};
 
 use crate::dos::swap;
 use crate::library::Interface;
@@ -14,65 +17,76 @@ use crate::system::{supervisor, system};
 
 pub const PAGE_BYTES: u32 = 4096;
 
-/// What [`Paging::get`] has found: one of these, or the address of the MMU's interface.
-static FOUND: AtomicU32 = AtomicU32::new(NOT_ASKED);
-const NOT_ASKED: u32 = 0;
-const OFF: u32 = 1;
-const UNKNOWN: u32 = 2;
+/// What [`Paging::get`] has found: 0 until then, and otherwise these bits and the address of the
+/// MMU's interface, which is aligned.
+static FOUND: AtomicU32 = AtomicU32::new(0);
+const ASKED: u32 = 1;
+const MAY_PAGE: u32 = 2;
 
 /// What is known of paging on this machine.
 #[derive(Clone, Copy)]
-pub enum Paging {
-    /// No swap partition is mounted.
-    Off,
-    /// Pages may be on the disk, and the MMU tells which.
-    On(MMUIFace),
-    /// Pages may be on the disk, and nothing tells which.
-    Unknown,
+pub struct Paging {
+    /// A swap partition is mounted, so pages may be on the disk.
+    may_page: bool,
+    mmu: Option<MMUIFace>,
 }
 
 impl Paging {
     /// Whether this machine pages. The first call asks DOS, and so must come from a process that
     /// may wait.
     pub fn get() -> Self {
-        if FOUND.load(Relaxed) == NOT_ASKED {
-            let found = match swap::may_page().then(mmu) {
-                None => OFF,
-                Some(mmu) => mmu.map_or(UNKNOWN, |mmu| mmu.0.as_ptr() as u32),
-            };
-            FOUND.store(found, Relaxed);
+        if FOUND.load(Relaxed) == 0 {
+            let address = mmu().map_or(0, |mmu| mmu.0.as_ptr() as u32);
+            let may_page = if swap::may_page() { MAY_PAGE } else { 0 };
+            FOUND.store(address | may_page | ASKED, Relaxed);
         }
-        match FOUND.load(Relaxed) {
-            OFF => Self::Off,
-            UNKNOWN => Self::Unknown,
-            address => {
-                NonNull::new(address as *mut _).map_or(Self::Unknown, |it| Self::On(it.into()))
-            }
+        let found = FOUND.load(Relaxed);
+        Self {
+            may_page: found & MAY_PAGE != 0,
+            mmu: NonNull::new((found & !(ASKED | MAY_PAGE)) as *mut _).map(Into::into),
         }
     }
 
     #[inline(always)]
     pub fn is_off(self) -> bool {
-        matches!(self, Self::Off)
+        !self.may_page
+    }
+
+    /// Whether the MMU can be asked about a page.
+    pub fn has_mmu(self) -> bool {
+        self.mmu.is_some()
     }
 
     /// Whether the page of `address` is in memory, if that can be told. The answer holds for as long
     /// as a `Forbid()` does. Not for interrupts.
     #[inline]
     pub fn is_resident(self, address: u32) -> Option<bool> {
-        match self {
-            Self::Off => Some(true),
-            Self::On(mmu) => Some(is_mapped(mmu, address)),
-            Self::Unknown => None,
+        match self.may_page {
+            true => self.mmu.map(|mmu| is_mapped(mmu, address)),
+            false => Some(true),
         }
+    }
+
+    /// Whether a task can read at `address`, which may be anything, with no fault and no side effect.
+    /// A device's registers are mapped too, but uncached or guarded. The answer holds for as long as
+    /// a `Forbid()` does. Not for interrupts.
+    pub fn is_plain_memory(self, address: u32) -> bool {
+        const NOT_PLAIN: u32 = MEMATTRF_NOT_MAPPED | MEMATTRF_CACHEINHIBIT | MEMATTRF_GUARDED;
+        self.mmu.is_some_and(|mmu| {
+            let attributes = attributes(mmu, address);
+            attributes & NOT_PLAIN == 0 && attributes & MEMATTRF_RW_MASK != MEMATTRF_SUPER_RW
+        })
     }
 }
 
 #[inline(never)]
-fn is_mapped(mmu: MMUIFace, address: u32) -> bool {
+fn attributes(mmu: MMUIFace, address: u32) -> u32 {
     // SAFETY: any address may be asked for, and with no flags the call changes nothing.
-    let attributes = unsafe { supervisor(|| mmu.GetMemoryAttrs(address as *mut _, 0)) };
-    attributes & MEMATTRF_NOT_MAPPED == 0
+    unsafe { supervisor(|| mmu.GetMemoryAttrs(address as *mut _, 0)) }
+}
+
+fn is_mapped(mmu: MMUIFace, address: u32) -> bool {
+    attributes(mmu, address) & MEMATTRF_NOT_MAPPED == 0
 }
 
 /// The interface, if it finds a page that is certainly in memory. It is one of the kernel's own,

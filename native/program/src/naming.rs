@@ -99,6 +99,7 @@ impl<'a> Namer<'a> {
             slots: &info.slots,
             code: &info.code,
             offsets,
+            unsettled: &info.unsettled,
             known,
             lines: options.lines,
             inlined: false,

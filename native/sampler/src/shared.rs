@@ -104,12 +104,19 @@ impl SharedState {
     }
 
     /// Writes the record of the interrupted task. Where stacks may be paged out it keeps to the page
-    /// that r1 is in, and leaves a longer stack to the sampler task if that can run first.
+    /// that r1 is in, and leaves a longer stack to the sampler task if that can run first. So it
+    /// does with a stack outside the task's bounds, unless that may be another interrupt's.
     ///
     /// # Safety
     /// Only in an interrupt, with that interrupt's tick.
     #[inline(always)]
-    pub unsafe fn capture(&self, system: System, tick: Tick, registers: Registers) {
+    pub unsafe fn capture(
+        &self,
+        system: System,
+        tick: Tick,
+        registers: Registers,
+        is_in_task: impl Fn() -> bool,
+    ) {
         let Some(room) = self.from_interrupts.room() else {
             return self.counters.lost_by_interrupts.add(1);
         };
@@ -121,7 +128,12 @@ impl SharedState {
         let record = room.write(tick, registers, |chain| unsafe {
             walk(chain, registers.sp, stack_of(tick.task), |_| end)
         });
-        if record.ending() != Ending::Cut || !self.leaves_to_sampler_task(system, record, room) {
+        let is_partial = match record.ending() {
+            Ending::Whole => false,
+            Ending::Broken => record.chain.is_empty() && is_in_task(),
+            ending => ending == Ending::Cut,
+        };
+        if !is_partial || !self.leaves_to_sampler_task(system, record, room) {
             self.commit(system, &self.from_interrupts, record);
         }
     }

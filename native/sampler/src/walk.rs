@@ -10,12 +10,15 @@ use hieronymus_recording::{ReturnAddress, RuntimeAddress};
 
 /// A task's first frame lies this close to the end of its stack.
 const FIRST_FRAME_BYTES: u32 = 256;
+/// How far above r1 a stack is followed if the OS does not know its bounds.
+const FOREIGN_STACK_BYTES: u32 = 1 << 20;
 
 #[inline(always)]
 pub fn registers(raw: amiga::debug::Registers) -> Registers {
     Registers {
         pc: RuntimeAddress(raw.pc),
         lr: ReturnAddress(raw.lr),
+        ctr: ReturnAddress(raw.ctr),
         r0: ReturnAddress(raw.r0),
         r12: ReturnAddress(raw.r12),
         sp: raw.sp,
@@ -99,8 +102,30 @@ pub fn write_task<'a>(
             false => 0,
         }
     };
-    // SAFETY: a task that is alive has its stack, and those pages of it are in memory.
-    room.write(tick, registers(raw), |chain| unsafe {
-        walk(chain, raw.sp, task.stack(), readable_end)
+    room.write(tick, registers(raw), |chain| {
+        // SAFETY: a task that is alive has its stack, and those pages of it are in memory.
+        match unsafe { walk(chain, raw.sp, task.stack(), readable_end) } {
+            (0, Ending::Broken) => walk_foreign(chain, raw.sp, paging),
+            found => found,
+        }
     })
+}
+
+/// For an r1 outside its task's stack: a coroutine's, one that has overflowed, or no stack at all.
+/// The MMU is asked about every page, and only rising links near r1 are followed. The caller holds
+/// `Forbid()`, so no page can go meanwhile.
+#[cold]
+#[inline(never)]
+fn walk_foreign(chain: &[AtomicU32], sp: u32, paging: Paging) -> (usize, Ending) {
+    let readable_end = |frame: u32| match paging.is_plain_memory(frame) {
+        true => page_end(frame),
+        false => 0,
+    };
+    let near = sp.saturating_sub(1)..sp.saturating_add(FOREIGN_STACK_BYTES);
+    // SAFETY: the MMU has just said that each of those pages is ordinary memory.
+    match unsafe { walk(chain, sp, near, readable_end) } {
+        (length, Ending::Whole) => (length, Ending::Foreign),
+        (length, Ending::Cut) if length + 2 > chain.len() => (length, Ending::Cut),
+        (length, _) => (length, Ending::Broken),
+    }
 }

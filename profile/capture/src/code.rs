@@ -5,7 +5,7 @@ use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::ops::{Range, RangeInclusive};
 
-use hieronymus_unwind::{Code, TopFrame, analyse_range};
+use hieronymus_unwind::{Code, TopFrame, analyse_range, callee, visit_stub};
 
 use crate::system::LoadedCode;
 
@@ -150,8 +150,35 @@ impl KnownCode {
     /// Reads the stretch of code around `pc`, and remembers the answer for all of it. `None` if the
     /// code has gone.
     pub fn analyse(&mut self, pc: u32, fetch: Fetch) -> Option<TopFrame> {
-        let near = self.pages.get(pc, fetch)?;
-        near.word(pc)?;
+        let (top, range) = self.read(pc, fetch, &mut |code| analyse_range(pc, code))?;
+        self.answers.set(range, top);
+        Some(top)
+    }
+
+    /// The function that the instruction at `call` calls directly.
+    pub fn callee(&mut self, call: u32, fetch: Fetch) -> Option<u32> {
+        self.read(call, fetch, &mut |code| callee(call, code))?
+    }
+
+    /// Settles what follows from a function's start at `entry`.
+    pub fn learn_entry(&mut self, entry: u32, fetch: Fetch) -> Option<()> {
+        let mut stub = Vec::new();
+        self.read(entry, fetch, &mut |code| {
+            visit_stub(entry, code, |at| stub.push(at))
+        })?;
+        (stub.into_iter()).for_each(|at| self.answers.set(at..=at, TopFrame::ENTRY));
+        Some(())
+    }
+
+    /// Lets `read` search the code around `at`, unless that has gone.
+    fn read<R>(
+        &mut self,
+        at: u32,
+        fetch: Fetch,
+        read: &mut dyn FnMut(&mut Code) -> R,
+    ) -> Option<R> {
+        let near = self.pages.get(at, fetch)?;
+        near.word(at)?;
         let mut last = near.clone();
         let mut any = |address: u32| {
             if address / PAGE_BYTES != last.number {
@@ -159,9 +186,10 @@ impl KnownCode {
             }
             last.word(address)
         };
-        let code = &mut Code::around(near.first_word, &near.words, &mut any);
-        let (top, range) = analyse_range(pc, code);
-        self.answers.set(range, top);
-        Some(top)
+        Some(read(&mut Code::around(
+            near.first_word,
+            &near.words,
+            &mut any,
+        )))
     }
 }

@@ -25,8 +25,6 @@ pub struct Interner {
     /// Indexed by id.
     blocks: Vec<Box<[Node; BLOCK]>>,
     count: u32,
-    /// With so many stacks, it takes no new one.
-    pub limit: u32,
 }
 
 /// An array that is never on the stack.
@@ -42,16 +40,17 @@ fn bucket(callers: StackId, frame: Frame) -> usize {
     (hash.wrapping_mul(SCATTER) >> 16) as usize
 }
 
-impl Interner {
-    pub fn new(limit: u32) -> Self {
+impl Default for Interner {
+    fn default() -> Self {
         Self {
             buckets: boxed_array(NONE),
             blocks: Vec::new(),
             count: 0,
-            limit,
         }
     }
+}
 
+impl Interner {
     pub fn count(&self) -> u32 {
         self.count
     }
@@ -61,9 +60,23 @@ impl Interner {
         Some(&self.blocks.get(id as usize / BLOCK)?[id as usize % BLOCK])
     }
 
-    /// The stack of `frame` below `callers`. `None` if it is new, and the limit has been reached.
+    /// The stack of `frame` below `callers`. `None` if it is new, and there are `limit` stacks.
     #[inline(always)]
-    pub fn intern(&mut self, callers: StackId, frame: Frame, out: &mut Encoder) -> Option<StackId> {
+    pub fn intern(
+        &mut self,
+        callers: StackId,
+        frame: Frame,
+        limit: u32,
+        out: &mut Encoder,
+    ) -> Option<StackId> {
+        match self.find(callers, frame) {
+            None if self.count < limit => Some(self.add(callers, frame, out)),
+            found => found,
+        }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, callers: StackId, frame: Frame) -> Option<StackId> {
         let mut id = self.buckets[bucket(callers, frame)];
         while let Some(node) = self.node(id) {
             if node.callers == callers && node.frame == frame {
@@ -71,14 +84,20 @@ impl Interner {
             }
             id = node.next;
         }
-        if self.count >= self.limit {
-            return None;
-        }
-        Some(self.add(callers, frame, out))
+        None
     }
 
     #[inline(never)]
     fn add(&mut self, callers: StackId, frame: Frame, out: &mut Encoder) -> StackId {
+        let id = self.reserve(callers, frame);
+        out.add_stack(Stack { id, callers, frame });
+        id
+    }
+
+    /// A new id, which [`find`](Self::find) gives for `callers` and `frame` from now on. The caller
+    /// tells the recording what it stands for.
+    #[inline(always)]
+    pub fn reserve(&mut self, callers: StackId, frame: Frame) -> StackId {
         self.count += 1;
         let (id, index) = (StackId(self.count), self.count as usize);
         let node = Node {
@@ -90,7 +109,6 @@ impl Interner {
             self.blocks.push(boxed_array(node));
         }
         self.blocks[index / BLOCK][index % BLOCK] = node;
-        out.add_stack(Stack { id, callers, frame });
         id
     }
 

@@ -15,7 +15,7 @@ use hieronymus_recording::{
 use hieronymus_unwind::TopFrame;
 
 use crate::blocks::{BlockFilter, RecordedBlocks};
-use crate::code::{KnownCode, Page, page_of};
+use crate::code::{Fetch, KnownCode, Page, page_of};
 use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
 use crate::system::{Interface, System};
@@ -153,13 +153,25 @@ impl<S: System> ModuleMap<S> {
             self.ask(pc, out);
             self.region(pc, out);
         }
-        let region = &mut self.regions[self.last_used];
-        let top = region.loaded.as_mut().and_then(|loaded| {
-            let (identity, known) = (loaded.identity, &region.addresses);
-            let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
-            loaded.code.analyse(pc, &mut fetch)
+        let top = self.with_code(RuntimeAddress(pc), out, |code, fetch| {
+            code.analyse(pc, fetch)
         });
-        (region, top)
+        (&self.regions[self.last_used], top)
+    }
+
+    /// Lets `read` at the code of the segment that holds `address`, if there is one.
+    pub(crate) fn with_code<R>(
+        &mut self,
+        address: RuntimeAddress,
+        out: &mut Encoder,
+        read: impl FnOnce(&mut KnownCode, Fetch) -> Option<R>,
+    ) -> Option<R> {
+        self.region(address.0, out);
+        let region = &mut self.regions[self.last_used];
+        let loaded = region.loaded.as_mut()?;
+        let (identity, known) = (loaded.identity, &region.addresses);
+        let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
+        read(&mut loaded.code, &mut fetch)
     }
 
     #[inline(always)]

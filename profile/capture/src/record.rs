@@ -23,7 +23,8 @@ pub struct Tick {
 pub struct Registers {
     pub pc: RuntimeAddress,
     pub lr: ReturnAddress,
-    /// These two hold the return address for a moment in some functions.
+    /// These three hold the return address for a moment in some functions.
+    pub ctr: ReturnAddress,
     pub r0: ReturnAddress,
     pub r12: ReturnAddress,
     pub sp: u32,
@@ -40,6 +41,9 @@ pub enum Ending {
     Broken,
     /// The task was gone, so there are no registers either.
     TaskEnded,
+    /// The chain has come to its end on a stack that the OS does not know, such as a coroutine's.
+    /// Its last word is whatever that stack's maker left there.
+    Foreign,
 }
 
 /// The words of the head, in order. The first has the length, then the ending, then the flags.
@@ -50,10 +54,14 @@ const TASK: usize = 3;
 const WEIGHT: usize = 4;
 const PC: usize = 5;
 const SP: usize = 6;
-const LR: usize = 7;
-const R0: usize = 8;
-const R12: usize = 9;
-const HEAD_WORDS: usize = 10;
+const CTR: usize = 7;
+const LR: usize = 8;
+const R0: usize = 9;
+const R12: usize = 10;
+const HEAD_WORDS: usize = 11;
+
+/// The words from CTR to the second of the chain, which [`Record::gather_returns`] overwrites.
+pub(crate) struct TopWords([u32; 6]);
 
 /// A record, or the room for one.
 pub struct Record<'a, W = AtomicU32> {
@@ -119,6 +127,7 @@ impl<'a, W: Word> Record<'a, W> {
         head[TASK].set(tick.task);
         head[WEIGHT].set(tick.weight);
         head[PC].set(registers.pc.0);
+        head[CTR].set(registers.ctr.0);
         head[LR].set(registers.lr.0);
         head[R0].set(registers.r0.0);
         head[R12].set(registers.r12.0);
@@ -164,12 +173,12 @@ impl<'a, W: Word> Record<'a, W> {
     /// All its return addresses, innermost first. Those in registers are written before those of the
     /// chain, so the record's registers are not to be read again.
     #[inline(always)]
-    pub fn gather_returns(self, top: TopFrame) -> &'a [W] {
+    pub(crate) fn gather_returns(self, top: TopFrame) -> &'a [W] {
         let words = self.all;
         let mut first = words.len().min(HEAD_WORDS + top.skip());
-        let [lr, r0, r12] = top.holders();
+        let [ctr, lr, r0, r12] = top.holders();
         // Each goes to its own word or a later one, so none is overwritten before it is read.
-        for (register, is_held) in [(R12, r12), (R0, r0), (LR, lr)] {
+        for (register, is_held) in [(R12, r12), (R0, r0), (LR, lr), (CTR, ctr)] {
             if is_held {
                 first -= 1;
                 words[first].set(self.head[register].get());
@@ -178,11 +187,22 @@ impl<'a, W: Word> Record<'a, W> {
         &words[first..]
     }
 
+    pub(crate) fn top_words(self) -> TopWords {
+        TopWords(core::array::from_fn(|index| {
+            self.all.get(CTR + index).map_or(0, W::get)
+        }))
+    }
+
+    pub(crate) fn restore(self, TopWords(saved): &TopWords) {
+        (self.all[CTR..].iter().zip(saved)).for_each(|(word, &value)| word.set(value));
+    }
+
     #[inline(always)]
     pub fn registers(self) -> Registers {
         Registers {
             pc: self.pc(),
             lr: ReturnAddress(self.head[LR].get()),
+            ctr: ReturnAddress(self.head[CTR].get()),
             r0: ReturnAddress(self.head[R0].get()),
             r12: ReturnAddress(self.head[R12].get()),
             sp: self.head[SP].get(),
@@ -191,11 +211,12 @@ impl<'a, W: Word> Record<'a, W> {
 
     #[inline(always)]
     pub fn ending(self) -> Ending {
-        match self.head[SUMMARY].get() >> 8 & 3 {
+        match self.head[SUMMARY].get() >> 8 & 7 {
             0 => Ending::Whole,
             1 => Ending::Cut,
             2 => Ending::Broken,
-            _ => Ending::TaskEnded,
+            3 => Ending::TaskEnded,
+            _ => Ending::Foreign,
         }
     }
 }

@@ -226,6 +226,12 @@ impl Decoder {
                                 *stack = self.stacks.translate(*stack, sink);
                             }
                         }
+                        Event::Choices(event) => {
+                            let choices = event.choices.iter_mut().map(|it| &mut it.callers);
+                            for stack in choices.chain([&mut event.stack]) {
+                                *stack = self.stacks.translate(*stack, sink);
+                            }
+                        }
                         Event::Status(status) => self.finished |= status.finished,
                         _ => {}
                     }

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use crate::callers::Choices;
 use crate::calls::{Calls, Counting};
 use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
@@ -23,6 +24,8 @@ pub enum Event {
     /// A task was seen. A later one with the same id replaces it.
     Task(Box<Task>),
     Stack(Stack),
+    /// Follows the stack that it is about, before any other refers to that.
+    Choices(Box<Choices>),
     Sample(Sample),
     /// May come at any time, and replaces the module's earlier names.
     Names(Box<Names>),

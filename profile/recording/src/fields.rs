@@ -5,6 +5,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use crate::callers::{Choice, Choices, Holders, Settled};
 use crate::calls::{
     CallCount, Calls, CountedFrames, Counting, FileCalls, FileName, FileOperation, FrameCalls,
     PublicFunction, StraddlingFrames,
@@ -63,9 +64,12 @@ structs! {
     Slots { module, library, interface, slots }
     Slot { position, offset }
     Task { id, name, program, process_id, parent, priority, role }
-    Names { module, source, problems, sections, functions, files, lines, inlined; traits, build }
+    Names { module, source, problems, sections, functions, files, lines, inlined; traits, build, callers }
     Build { code, layout, build_id, debug_file }
     CodeTraits { unoptimised, classic_float }
+    Settled { offset, holders }
+    Choices { stack, choices }
+    Choice { holders, callers }
     Section { offset, size, link_address }
     Function { start, size, kind, name, file }
     Line { offset, file, line }
@@ -147,6 +151,16 @@ impl Wire for CodeBlock {
             offset,
             words: words.iter().copied().map(u32::from_be_bytes).collect(),
         })
+    }
+}
+
+impl Wire for Holders {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(self.0);
+    }
+
+    fn get(input: &mut &[u8]) -> Option<Self> {
+        byte(input).map(Self)
     }
 }
 

@@ -12,6 +12,7 @@
 extern crate alloc;
 
 mod address;
+mod callers;
 mod calls;
 mod chunk;
 mod decoder;
@@ -32,6 +33,7 @@ mod wire;
 mod zones;
 
 pub use address::{LinkAddress, ReturnAddress, RuntimeAddress};
+pub use callers::{Choice, Choices, Holders, Settled};
 pub use calls::{
     CallCount, Calls, CountedFrames, Counting, FileCalls, FileCallsKey, FileName, FileOperation,
     FrameCalls, PublicFunction, StraddlingFrames,

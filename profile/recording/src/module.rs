@@ -48,11 +48,13 @@ pub enum NoModule {
     Lost = 8,
     /// One of the stubs by which Hieronymus counts calls.
     Counting = 9,
+    /// One or two callers that are not known, because the code does not show where they are.
+    Caller = 10,
 }
 
 impl NoModule {
     /// Every reason, in the order of their codes.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Untracked,
         Self::Unloaded,
         Self::M68k,
@@ -63,6 +65,7 @@ impl NoModule {
         Self::NoPc,
         Self::Lost,
         Self::Counting,
+        Self::Caller,
     ];
 
     /// The frame that stands for this reason.
@@ -86,6 +89,7 @@ impl NoModule {
             Self::NoPc => "?no-pc",
             Self::Lost => "?lost",
             Self::Counting => "?counting",
+            Self::Caller => "?caller",
         }
     }
 }

@@ -4,6 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::address::LinkAddress;
+use crate::callers::{Holders, Settled};
 use crate::module::ModuleId;
 
 /// What is known of one module's sampled frames. It holds nothing for the rest of the module.
@@ -26,6 +27,8 @@ pub struct Names {
     pub traits: CodeTraits,
     /// `None` if no file with the module's code has been read.
     pub build: Option<Build>,
+    /// In order of `offset`.
+    pub callers: Vec<Settled>,
 }
 
 /// Checksums of the file that a module was named from, which tell its build from any other.
@@ -49,6 +52,12 @@ impl Names {
         self.functions[..after]
             .last()
             .filter(|f| offset - f.start < f.size)
+    }
+
+    /// Where the return addresses are at an offset at which the sampler could not tell.
+    pub fn holders(&self, offset: u32) -> Option<Holders> {
+        let index = self.callers.binary_search_by_key(&offset, |it| it.offset);
+        Some(self.callers[index.ok()?].holders)
     }
 
     /// The address that the file gives to a frame's offset.

@@ -21,6 +21,7 @@ const LABEL: u8 = 7;
 const COUNTING: u8 = 8;
 const CALLS: u8 = 9;
 const CODE: u8 = 10;
+const CHOICES: u8 = 14;
 const ZONES: u8 = 18;
 
 const SHORT: u8 = 0x30;
@@ -81,6 +82,7 @@ impl Context {
             Event::Code(block) => sized(CODE, out, &|out| block.put(out)),
             Event::Task(task) => sized(TASK, out, &|out| task.put(out)),
             Event::Names(names) => sized(NAMES, out, &|out| names.put(out)),
+            Event::Choices(choices) => sized(CHOICES, out, &|out| choices.put(out)),
             Event::Zone(zone) => sized(ZONE, out, &|out| zone.put(out)),
             Event::Zones(zones) => sized(ZONES, out, &|out| zones.put(out)),
             Event::Status(status) => sized(STATUS, out, &|out| status.put(out)),
@@ -275,6 +277,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         CODE => Wire::get(body).map(Event::Code),
         TASK => Wire::get(body).map(Event::Task),
         NAMES => Wire::get(body).map(Event::Names),
+        CHOICES => Wire::get(body).map(Event::Choices),
         ZONE => Wire::get(body).map(Event::Zone),
         ZONES => Wire::get(body).map(Event::Zones),
         STATUS => Wire::get(body).map(Event::Status),

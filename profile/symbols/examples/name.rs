@@ -22,6 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         slots: &[],
         code: &[],
         offsets: &offsets,
+        unsettled: &[],
         known: None,
         lines: true,
         inlined: false,

@@ -10,6 +10,7 @@
 
 extern crate alloc;
 
+mod callers;
 mod checksums;
 mod code;
 mod code_traits;

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{CodeTraits, Function, FunctionKind, NameSource, Names};
 
+use crate::callers;
 use crate::slots::is_numbered;
 use crate::text::SourceFiles;
 
@@ -72,6 +73,7 @@ pub fn merge(known: &Names, mut new: Names, offsets: &[u32]) -> Names {
         files: files.into_list(),
         lines,
         inlined,
+        callers: callers::merge(&known.callers, &new.callers),
         ..new
     }
 }

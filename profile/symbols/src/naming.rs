@@ -22,7 +22,7 @@ use crate::search::{Candidate, Candidates};
 use crate::supplements::Supplements;
 use crate::system::{File, System};
 use crate::text::{SourceFiles, file_name};
-use crate::{checksums, code_traits, lines, map, plt, section_search, slots, symtab};
+use crate::{callers, checksums, code_traits, lines, map, plt, section_search, slots, symtab};
 
 /// Finds the best names there are for a module's sampled offsets.
 pub fn name(system: &dyn System, request: &Request) -> Names {
@@ -104,6 +104,14 @@ impl<'a> Naming<'a> {
         if self.functions.add_unnamed(self.system, &unnamed, &mut code) {
             self.names.source = self.names.source.max(NameSource::Code);
         }
+        let (functions, unsettled) = (&self.functions.list, self.request.unsettled);
+        self.names.callers = callers::settle(
+            self.system,
+            functions,
+            self.names.source,
+            unsettled,
+            &mut code,
+        );
         if program.is_some() {
             let (functions, offsets) = (&self.functions.list, self.request.offsets);
             self.names.traits = code_traits::find(self.system, functions, offsets, &mut code);

@@ -14,6 +14,8 @@ pub struct Request<'a> {
     pub code: &'a [CodeBlock],
     /// The frame offsets that were sampled: sorted and distinct.
     pub offsets: &'a [u32],
+    /// Those of them at which the sampler could not tell the callers: sorted and distinct.
+    pub unsettled: &'a [u32],
     /// The names that the module has already. No offset gets a worse one.
     pub known: Option<&'a Names>,
     pub lines: bool,

@@ -1,7 +1,7 @@
 //! Finds where functions start and end in code that has no symbols.
 
 use crate::code::Code;
-use crate::instruction::{Effect, decode, effect};
+use crate::instruction::{Effect, Plainness, changes_saved_register, decode, effect, plainness};
 use crate::rule::analyse;
 use crate::top_frame::{Holder, TopFrame};
 
@@ -22,20 +22,67 @@ pub fn call_target(at: u32, word: u32) -> Option<u32> {
     }
 }
 
+/// Whether `word` is a call of any kind.
+pub fn is_call(word: u32) -> bool {
+    matches!(decode(0, word), Effect::Call(_))
+}
+
+/// The function that the instruction at `at` calls directly. A call that only finds an address has
+/// none.
+pub fn callee(at: u32, code: &mut Code) -> Option<u32> {
+    match effect(at, code)? {
+        Effect::Call(to) => to.filter(|&to| to.wrapping_sub(at) > 8),
+        _ => None,
+    }
+}
+
+/// Gives the instructions that run from a function's `entry` before it touches its frame or LR, as
+/// far as they are straight code or jumps. For a stub that is all of them. It gives none where the
+/// code shows the callers anyway.
+pub fn visit_stub(entry: u32, code: &mut Code, mut visit: impl FnMut(u32)) {
+    const LONGEST: u32 = 16;
+    if !analyse(entry, code).is_unsettled() {
+        return;
+    }
+    let mut at = entry;
+    for _ in 0..LONGEST {
+        let Some(word) = code.word(at) else { return };
+        visit(at);
+        at = match decode(at, word) {
+            Effect::Jump(to) => to,
+            _ if plainness(word) == Plainness::Yes => at.wrapping_add(4),
+            _ => return,
+        };
+    }
+}
+
 /// Whether a function could start at `at`: nothing falls into it, and it has no frame yet.
 pub fn is_function_start(at: u32, mut code: impl FnMut(u32) -> Option<u32>) -> bool {
     let code = &mut Code::new(&mut code);
     let before = effect(at.wrapping_sub(4), code).unwrap_or(Effect::Stop);
     (before.ends_block() || matches!(before, Effect::Call(_) | Effect::Padding))
-        && is_entry(at, code)
+        && is_entry(at, true, code)
 }
 
-fn is_entry(at: u32, code: &mut Code) -> bool {
-    const MCOUNT: TopFrame = TopFrame::new(false, Holder::LrAndStack);
-    matches!(
-        analyse(at, code),
-        TopFrame::ENTRY | TopFrame::SAVING | MCOUNT
-    )
+/// `if_unsettled` is the answer for code that does not show whether it has a frame.
+fn is_entry(at: u32, if_unsettled: bool, code: &mut Code) -> bool {
+    const MCOUNT: TopFrame = TopFrame::in_mcount(false, Holder::Lr);
+    match analyse(at, code) {
+        TopFrame::ENTRY | TopFrame::HELPER | MCOUNT => true,
+        top => top.is_unsettled() && if_unsettled && !needs_frame(at, code),
+    }
+}
+
+/// Whether the straight code from `at` gives a frame up or works in one, before it has pushed any.
+fn needs_frame(at: u32, code: &mut Code) -> bool {
+    let words = (0..LOOK_AHEAD).map_while(|on| code.word(at.wrapping_add(4 * on)));
+    let mut words = words.map(|word| (word, decode(0, word)));
+    let telling = words.find(|&(word, effect)| {
+        changes_saved_register(word)
+            || effect.ends_block()
+            || matches!(effect, Effect::Push | Effect::Pop)
+    });
+    telling.is_some_and(|(word, effect)| effect == Effect::Pop || changes_saved_register(word))
 }
 
 /// Where the function at `start` ends, with its padding: at the next one's start, or at `limit`.
@@ -49,15 +96,25 @@ pub fn function_end(start: u32, limit: u32, mut code: impl FnMut(u32) -> Option<
 fn end_of(start: u32, limit: u32, code: &mut Code) -> u32 {
     let mut reach = start;
     let (mut closed, mut has_frame) = (false, false);
+    // Code that shows nothing belongs to the function if a call may return to it, or if the function
+    // has jumped indirectly with its frame in place.
+    let (mut follows_call, mut is_popped, mut has_dispatch) = (false, false, false);
     for at in (start..limit).step_by(4) {
         let Some(word) = code.word(at) else { return at };
         let effect = decode(at, word);
         if closed && matches!(effect, Effect::Padding | Effect::Stop) {
             continue;
         }
-        if closed && at > reach && is_entry(at, code) && !branches_back(start, at, limit, code) {
+        if closed
+            && at > reach
+            && is_entry(at, !follows_call && !has_dispatch, code)
+            && !branches_back(start, at, limit, code)
+        {
             return at;
         }
+        follows_call = matches!(effect, Effect::Call(_));
+        has_dispatch |= effect == Effect::Indirect && has_frame && !is_popped;
+        is_popped = effect == Effect::Pop || is_popped && !effect.ends_block();
         if let Effect::Branch(to) = effect
             && to < limit
         {
@@ -65,7 +122,7 @@ fn end_of(start: u32, limit: u32, code: &mut Code) -> u32 {
         }
         // A call may never return. One without a frame is that of `_mcount`, which does.
         has_frame |= effect == Effect::Push;
-        closed = effect.ends_block() || has_frame && matches!(effect, Effect::Call(_));
+        closed = effect.ends_block() || has_frame && follows_call;
     }
     limit
 }

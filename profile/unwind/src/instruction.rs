@@ -6,8 +6,7 @@ const SP: u32 = 1;
 pub const FIRST_SAVED_REGISTER: u32 = 14;
 /// How far a scheduler moves the `mflr` from the call that finds the code's own address.
 const LOCATE_DISTANCE: u32 = 64;
-const NOP: u32 = 0x6000_0000;
-const BLR: u32 = 0x4e80_0020;
+pub const BLR: u32 = 0x4e80_0020;
 const TRAP: u32 = 0x7fe0_0008;
 
 /// What an instruction does to the flow of control, the frame or the return address.
@@ -42,7 +41,7 @@ pub enum Effect {
         register: u32,
         at_entry_slot: bool,
     },
-    /// `nop`
+    /// `nop`, or another `ori` that changes nothing.
     Padding,
     /// A trap, or a word that is no instruction.
     Stop,
@@ -60,7 +59,7 @@ impl Effect {
 }
 
 /// The opcode, and the two register fields that follow it.
-fn fields(word: u32) -> (u32, u32, u32) {
+pub fn fields(word: u32) -> (u32, u32, u32) {
     (word >> 26, (word >> 21) & 31, (word >> 16) & 31)
 }
 
@@ -99,13 +98,12 @@ pub fn decode(at: u32, word: u32) -> Effect {
             50 => Effect::Stop, // rfi
             _ => Effect::Other,
         },
-        24 if word == NOP => Effect::Padding,
+        24 if d == a && word as u16 == 0 => Effect::Padding,
         31 => match extended_opcode(word) {
             339 if word & 0x001f_f800 == 0x0008_0000 => Effect::FromLink(d),
             467 if word & 0x001f_f800 == 0x0008_0000 => Effect::ToLink(d),
             183 if a == SP && d == SP => Effect::Push,
             183 if a == SP => Effect::Resize,
-            444 if a == SP && d >= FIRST_SAVED_REGISTER => Effect::Resize,
             444 if a == SP && d != SP => Effect::Pop,
             266 if d == SP => Effect::Pop,
             4 if word == TRAP => Effect::Stop,
@@ -144,7 +142,8 @@ pub fn plainness(word: u32) -> Plainness {
     }
 }
 
-/// The effect of the instruction at `at`, with the calls that only find an address told apart.
+/// The effect of the instruction at `at`, with what only its neighbours show: that a call only
+/// finds an address, or that a change of r1 keeps the frame.
 #[inline(never)]
 pub fn effect(at: u32, code: &mut Code) -> Option<Effect> {
     Some(effect_of(at, code.word(at)?, code))
@@ -156,6 +155,9 @@ pub fn effect_of(at: u32, word: u32, code: &mut Code) -> Effect {
     match decode(at, word) {
         Effect::Call(Some(to)) => {
             located(at, to, code).map_or(Effect::Call(Some(to)), Effect::Locate)
+        }
+        Effect::Pop if fields(word).0 == 31 && keeps_frame(at, fields(word).1, code) => {
+            Effect::Resize
         }
         effect => effect,
     }
@@ -170,47 +172,39 @@ fn located(at: u32, to: u32, code: &mut Code) -> Option<u32> {
     let lands = if to == at.wrapping_add(8) { to } else { next };
     let mut after = (0..LOCATE_DISTANCE).map_while(|on| code.word(lands.wrapping_add(4 * on)));
     let first = after.find_map(|word| match decode(0, word) {
-        Effect::Other | Effect::Push | Effect::Store { .. } => None,
+        Effect::Other | Effect::Push | Effect::Resize | Effect::Store { .. } => None,
         effect => Some(effect),
     });
     matches!(first, Some(Effect::FromLink(FIRST_SAVED_REGISTER..))).then_some(lands)
 }
 
-/// Whether `word` uses the stack or a callee-saved register, which takes a frame.
-///
-/// Linker stubs read r30 without one, so loads through it do not count.
-pub fn needs_frame(word: u32) -> bool {
+/// Whether the `mr r1,rN` at `at` ends the scope of an array of variable length, and not the frame.
+/// The back chain word is then copied to the new top of the stack, just before or just after.
+#[inline(never)]
+fn keeps_frame(at: u32, source: u32, code: &mut Code) -> bool {
+    const DISTANCE: u32 = 8;
+    let mut stores_chain = |direction: i32, base: u32| {
+        (1..=DISTANCE as i32)
+            .map_while(|count| code.word(at.wrapping_add_signed(4 * direction * count)))
+            .take_while(|&word| !decode(0, word).ends_block() && written(word) != Some(base))
+            .any(|word| word & 0xfc1f_ffff == 36 << 26 | base << 16)
+    };
+    stores_chain(-1, source) || stores_chain(1, SP)
+}
+
+/// Whether `word` changes a callee-saved register. A function saves those in a frame first.
+pub fn changes_saved_register(word: u32) -> bool {
+    written(word) >= Some(FIRST_SAVED_REGISTER)
+}
+
+/// The general register that `word` sets, if it is one of the commonest instructions.
+fn written(word: u32) -> Option<u32> {
     let (opcode, d, a) = fields(word);
-    let saved = |register| register >= FIRST_SAVED_REGISTER;
-    let base = a == SP || (saved(a) && a != 30);
-    match opcode {
-        10 | 11 | 48..=55 => base,
-        7 | 8 | 12..=15 | 20..=29 | 32..=47 => saved(d) || base,
-        // lwzx, add, or
-        31 if matches!(extended_opcode(word), 23 | 266 | 444) => {
-            saved(d) || saved(a) || saved((word >> 11) & 31)
-        }
-        _ => false,
+    match (opcode, extended_opcode(word)) {
+        // Arithmetic with a constant, loads, `lwzx` and `add`.
+        (7 | 8 | 12..=15 | 32..=35 | 40..=43, _) | (31, 23 | 266) => Some(d),
+        // Rotations, logic with a constant, and `or`.
+        (20..=29, _) | (31, 444) => Some(a),
+        _ => None,
     }
-}
-
-/// Whether `word` could be part of indexing a table: `lwzx`, `add` or `rlwinm`.
-pub fn indexes(word: u32) -> bool {
-    word >> 26 == 21 || (word >> 26 == 31 && matches!(extended_opcode(word), 23 | 266))
-}
-
-/// Whether `at` is in `_savegpr_N` or `_savefpr_N`: registers N to 31 stored below r11, then `blr`.
-pub fn in_save_helper(at: u32, code: &mut Code) -> bool {
-    const STW_R31: u32 = 0x93eb_fffc;
-    const STFD_F31: u32 = 0xdbeb_fff8;
-    let Some(word) = code.word(at) else {
-        return false;
-    };
-    let end = match fields(word) {
-        _ if word == BLR => at,
-        (36 | 54, register @ FIRST_SAVED_REGISTER.., 11) => at.wrapping_add(4 * (32 - register)),
-        _ => return false,
-    };
-    matches!(code.word(end.wrapping_sub(4)), Some(STW_R31 | STFD_F31))
-        && code.word(end) == Some(BLR)
 }

@@ -1,23 +1,28 @@
 //! Finds the callers of a sampled PowerPC instruction.
 //!
-//! A capture holds PC, LR, r0, r12 and the chain words `w0 = [r1 + 4]`, `w1 = [[r1] + 4]` and so on. In
+//! A capture holds PC, LR, CTR, r0, r12 and the chain words `w0 = [r1 + 4]`, `w1 = [[r1] + 4]` and so on. In
 //! the body of a function that calls others, the return addresses are `w1, w2, …`. In a leaf, a
 //! prologue or an epilogue they are not, and only the code can tell. [`analyse`] reads it, and
-//! needs neither symbols nor unwind tables.
+//! needs neither symbols nor unwind tables. What it leaves unsettled, a [`Trace`] settles once the
+//! function's start is known.
 //!
-//! Nothing here allocates, recurses or panics, and every walk has a fixed budget of instructions.
+//! Nothing here recurses or panics, only a trace allocates, and every walk is bounded.
 
 #![no_std]
 
-mod backward;
+extern crate alloc;
+
 mod code;
 mod forward;
 mod functions;
+mod helpers;
 mod instruction;
 mod rule;
 mod top_frame;
+mod trace;
 
 pub use code::Code;
-pub use functions::{call_target, function_end, is_function_start};
+pub use functions::{call_target, callee, function_end, is_call, is_function_start, visit_stub};
 pub use rule::{analyse, analyse_range};
 pub use top_frame::TopFrame;
+pub use trace::{Bounds, Trace};

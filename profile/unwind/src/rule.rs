@@ -1,31 +1,36 @@
-//! The rule that decides where the callers of an instruction are.
+//! The rule that decides where the callers of an instruction are, while its function is not known.
 
 use core::ops::RangeInclusive;
 
 use crate::code::Code;
+use crate::forward;
+use crate::helpers::{in_mcount, is_helper};
 use crate::instruction::{self, Effect, Plainness, plainness};
-use crate::top_frame::{Holder, TopFrame};
-use crate::{backward, forward};
+use crate::top_frame::TopFrame;
 
 const _: () = assert!(forward::SAVE_DISTANCE == u64::BITS);
 
-/// Decides where the return addresses are when the instruction at `pc` is about to run.
+/// Decides where the return addresses are when the instruction at `pc` is about to run. Where the
+/// code does not show it, the answer [is unsettled](TopFrame::is_unsettled).
 ///
 /// It reads a few dozen instructions as a rule, and never more than 16,384.
 pub fn analyse(pc: u32, code: &mut Code) -> TopFrame {
-    if code.word(pc).is_none() {
-        return TopFrame::FRAMED;
+    outside_the_abi(pc, code).unwrap_or_else(|| search(pc, code))
+}
+
+fn outside_the_abi(pc: u32, code: &mut Code) -> Option<TopFrame> {
+    match code.word(pc) {
+        None => Some(TopFrame::FRAMED),
+        Some(_) if is_helper(pc, code) => Some(TopFrame::HELPER),
+        Some(_) => in_mcount(pc, code),
     }
-    if instruction::in_save_helper(pc, code) {
-        return TopFrame::SAVING;
+}
+
+fn search(pc: u32, code: &mut Code) -> TopFrame {
+    match forward::search(pc, code) {
+        Ok((is_framed, holder)) => TopFrame::new(is_framed, holder),
+        Err(candidates) => candidates,
     }
-    let mut search = forward::Search::new();
-    let (framed, holder) = match search.run(pc, code) {
-        Some(found) => found,
-        None if search.saw_prologue => (false, Holder::Lr),
-        None => backward::read_back(pc, &mut search, code),
-    };
-    TopFrame::new(framed, holder)
 }
 
 /// As [`analyse`], with the addresses around `pc` that have the same answer: the run of instructions
@@ -33,8 +38,12 @@ pub fn analyse(pc: u32, code: &mut Code) -> TopFrame {
 pub fn analyse_range(pc: u32, code: &mut Code) -> (TopFrame, RangeInclusive<u32>) {
     /// How many instructions a run reaches each way.
     const FARTHEST: u32 = 32 * 1024;
-    /// How many bytes before the end of a run the search begins. It judges a `bctr` by them.
+    /// How many bytes before the end of a run the search begins. A store of the return address from
+    /// another register than r0 or r12 may be among them.
     const RUN_UP: u32 = 4 * 16;
+    if let Some(top) = outside_the_abi(pc, code) {
+        return (top, pc..=pc);
+    }
     // A store of r0 or r12 may be that of the return address, and then ends a run. But so far from
     // the last instruction that is not plain, there can have been no `mflr`.
     let (mut plain, mut stores) = (0, 0_u64);
@@ -61,10 +70,17 @@ pub fn analyse_range(pc: u32, code: &mut Code) -> (TopFrame, RangeInclusive<u32>
         Some(_) => end,
     };
 
-    let top = analyse(first.max(last.saturating_sub(RUN_UP)), code);
+    let start = first.max(last.saturating_sub(RUN_UP));
+    let mut top = search(start, code);
+    if top.is_unsettled() && start != first {
+        // An earlier branch of the run may lead to a call or a return.
+        top = Some(search(first, code))
+            .filter(|top| !top.is_unsettled())
+            .unwrap_or(top);
+    }
     // Any plain instruction may overwrite r0 or r12.
     match top.holders() {
-        [_, false, false] => (top, first..=last),
-        _ => (analyse(pc, code), pc..=pc),
+        [_, _, false, false] => (top, first..=last),
+        _ => (search(pc, code), pc..=pc),
     }
 }

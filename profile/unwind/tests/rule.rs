@@ -1,9 +1,10 @@
 //! The top-frame rule, on code with known answers and on noise. `xtask/callers` tries compiled code.
 
 use std::fs;
+use std::ops::Range;
 use std::process::Command;
 
-use hieronymus_unwind::{Code, TopFrame, analyse, analyse_range, function_end};
+use hieronymus_unwind::{Bounds, Code, TopFrame, Trace, analyse, analyse_range, function_end};
 
 /// The words of `shapes.s`, from address 0.
 fn assemble() -> Vec<u32> {
@@ -35,17 +36,65 @@ fn annotations() -> Vec<(&'static str, &'static str)> {
         .collect()
 }
 
+/// Each function's addresses, and its annotations.
+fn functions<'a, T>(
+    annotations: &'a [(&str, T)],
+) -> impl Iterator<Item = (Range<u32>, &'a [(&'a str, T)])> {
+    let mut end = 0;
+    annotations
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(move |function| {
+            let start = end;
+            end += 4 * function.len() as u32;
+            (start..end, function)
+        })
+}
+
 #[test]
 fn every_instruction_of_every_shape_has_its_callers() {
     let (code, annotations) = (assemble(), annotations());
     assert_eq!(code.len(), annotations.len());
-    for (pc, (function, expected)) in (0..).step_by(4).zip(annotations) {
-        // However much of the code is given at once, the answer is the same.
-        let near = &code[..pc as usize / 4];
+    let mut wrong = Vec::new();
+    for (addresses, function) in functions(&annotations) {
         let any = &mut |at| code.get(at as usize / 4).copied();
-        let top = analyse(pc, &mut Code::around(0, near, any));
-        assert_eq!(format!("{top:?}"), expected, "{pc:#x} in {function}");
+        let trace = Trace::of(addresses.clone(), Bounds::Exact, &mut Code::new(any));
+        for (pc, (name, expected)) in addresses.step_by(4).zip(function) {
+            // However much of the code is given at once, the answer is the same.
+            let top = analyse(pc, &mut Code::around(0, &code[..pc as usize / 4], any));
+            let answer = match top.choices().find(|&it| Some(it) == trace.top_frame(pc)) {
+                Some(settled) if top.is_unsettled() => format!("{top:?} / {settled:?}"),
+                _ => format!("{top:?}"),
+            };
+            if answer != *expected {
+                wrong.push(format!("{pc:#x} in {name}: {answer}, not {expected}"));
+            }
+        }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_trace_takes_nothing_for_granted_that_its_bounds_do_not_give() {
+    let (code, annotations) = (assemble(), annotations());
+    let answer = |name: &str, index: u32, bounds| {
+        let mut all = functions(&annotations);
+        let (addresses, _) = all.find(|(_, function)| function[0].0 == name).unwrap();
+        let (pc, any) = (addresses.start + 4 * index, &mut |at| {
+            code.get(at as usize / 4).copied()
+        });
+        Trace::of(addresses, bounds, &mut Code::new(any)).top_frame(pc)
+    };
+    assert_eq!(
+        answer("never_returns", 0, Bounds::Start),
+        Some(TopFrame::ENTRY)
+    );
+    assert_eq!(answer("never_returns", 0, Bounds::Guessed), None);
+    // What follows a call may be another function, unless a symbol's size says that it is not.
+    assert_eq!(
+        answer("main_loop", 5, Bounds::Exact),
+        Some(TopFrame::FRAMED)
+    );
+    assert_eq!(answer("main_loop", 5, Bounds::Start), None);
 }
 
 #[test]
@@ -82,10 +131,33 @@ fn any_code_at_any_address_takes_a_bounded_number_of_reads() {
             Some(kinds[(at.wrapping_mul(0x9e37_79b9) >> 20) as usize % count])
         };
         let top = analyse(pc, &mut Code::new(&mut any));
-        assert!(
-            top.skip() <= 2 && reads <= 16_384,
-            "{reads} reads of {kinds:x?}"
+        assert!(top.skip() <= 2 || top == TopFrame::HELPER);
+        assert!(reads <= 16_384, "{reads} reads of {kinds:x?}");
+    }
+}
+
+#[test]
+fn any_code_is_traced_in_a_number_of_reads_that_follows_its_length() {
+    const LENGTH: u32 = 400;
+    let (words, mut random) = (assemble(), fastrand::Rng::with_seed(2));
+    for _ in 0..200 {
+        let kinds =
+            Vec::from_iter((0..random.u32(1..9)).map(|_| words[random.usize(..words.len())]));
+        let code = Vec::from_iter((0..LENGTH).map(|_| kinds[random.usize(..kinds.len())]));
+        let (start, mut reads) = (
+            [0, 0_u32.wrapping_sub(4 * LENGTH + 4)][random.usize(..2)],
+            0,
         );
+        let mut any = |at: u32| {
+            reads += 1;
+            code.get(at.wrapping_sub(start) as usize / 4).copied()
+        };
+        Trace::of(
+            start..start + 4 * LENGTH,
+            Bounds::Exact,
+            &mut Code::new(&mut any),
+        );
+        assert!(reads <= 4096 * LENGTH, "{reads} reads of {kinds:x?}");
     }
 }
 

@@ -1,5 +1,6 @@
 # Each instruction is followed by its answer: the registers that hold return addresses, and then
-# the first chain word that does.
+# the first chain word that does. A `?` marks those that only a trace from the entry settles; the
+# trace's answer follows the slash.
 
 gcc_function:
     stwu 1,-32(1)       # lr 1
@@ -93,9 +94,9 @@ uses_helpers:
     b _restgpr_30_x     # 1
 
 _savegpr_30:
-    stw 30,-8(11)       # lr r0 2
-    stw 31,-4(11)       # lr r0 2
-    blr                 # lr r0 2
+    stw 30,-8(11)       # helper
+    stw 31,-4(11)       # helper
+    blr                 # helper
 
 _restgpr_30_x:
     lwz 30,-8(11)       # 1
@@ -118,24 +119,24 @@ _mcount:
     stwu 1,-48(1)       # lr 0
     mflr 4              # lr 1
     stw 4,44(1)         # lr 1
-    bl leaf             # 1
-    lwz 0,44(1)         # 1
-    mtctr 0             # 1
-    lwz 0,52(1)         # 1
-    mtlr 0              # 1
-    addi 1,1,48         # lr 2
-    bctr                # lr 1
+    bl leaf             # lr 1
+    lwz 0,44(1)         # 2?
+    mtctr 0             # 2?
+    lwz 0,52(1)         # ctr 1
+    mtlr 0              # ctr 1
+    addi 1,1,48         # ctr 1
+    bctr                # ctr 0
 
 library_stub:
-    li 12,116           # lr 1
-    b library_call      # lr 1
+    li 12,116           # lr 1? / lr 1
+    b library_call      # lr 1? / lr 1
 
 library_call:
-    lis 11,1            # lr 1
-    lwz 0,0(11)         # lr 1
-    lwzx 11,12,0        # lr 1
-    mtctr 11            # lr 1
-    bctr                # lr 1
+    lis 11,1            # lr 1? / lr 1
+    lwz 0,0(11)         # lr 1? / lr 1
+    lwzx 11,12,0        # lr 1? / lr 1
+    mtctr 11            # lr 1? / lr 1
+    bctr                # lr 1? / lr 1
 
 switch:
     stwu 1,-16(1)       # lr 1
@@ -143,30 +144,67 @@ switch:
     stw 0,20(1)         # lr 2
     cmplwi 3,2          # 1
     bgt 2f              # 1
-1:  slwi 3,3,2          # 1
-    lwzx 9,4,3          # 1
-    mtctr 9             # 1
-    bctr                # 1
-    lbzu 3,1(31)        # 1
-    b 1b                # 1
+1:  slwi 3,3,2          # lr 1? / 1
+    lwzx 9,4,3          # lr 1? / 1
+    mtctr 9             # lr 1? / 1
+    bctr                # lr 1? / 1
+    lbzu 3,1(31)        # lr 1? / 1
+    b 1b                # lr 1? / 1
 2:  bl never_returns    # 1
+
+tail_call_through_pointer:
+    stwu 1,-16(1)       # lr 1
+    mflr 0              # lr 2
+    stw 0,20(1)         # lr 2
+    bl leaf             # 1
+    lwz 0,20(1)         # lr 0? / 1
+    mtctr 3             # lr 0? / 1
+    addi 1,1,16         # lr 0? / 1
+    mtlr 0              # lr 0? / 0
+    bctr                # lr 1? / lr 1
+
+array_of_variable_length:
+    stwu 1,-32(1)       # lr 1
+    mr 9,1              # lr 2
+    lwz 10,0(1)         # lr 2
+    stwux 10,1,3        # lr 2
+    stw 10,0(9)         # lr 2
+    mr 1,9              # lr 2
+    addi 1,1,32         # lr 2
+    blr                 # lr 1
 
 main_loop:
     stwu 1,-16(1)       # lr 1
     mflr 0              # lr 2
     stw 0,20(1)         # lr 2
     bl leaf             # 1
-    b 2f                # 1
-1:  addi 3,3,1          # 1
-2:  cmpwi 3,0           # 1
-    bne 1b              # 1
-    b 2b                # 1
+    b 2f                # lr 1? / 1
+1:  addi 3,3,1          # lr 1? / 1
+2:  cmpwi 3,0           # lr 1? / 1
+    bne 1b              # lr 1? / 1
+    b 2b                # lr 1? / 1
 
 never_returns:
-    addi 3,3,1          # lr 1
-    b never_returns     # lr 1
+    addi 3,3,1          # lr 1? / lr 1
+    b never_returns     # lr 1? / lr 1
 
 framed_and_never_returns:
     stwu 1,-16(1)       # lr 1
-1:  stw 3,8(1)          # lr 2
-    b 1b                # lr 2
+1:  stw 3,8(1)          # lr 1? / lr 2
+    b 1b                # lr 1? / lr 2
+
+after_a_call_or_a_case:
+    beq 2f              # lr 1
+    mtctr 3             # lr 1? / lr 1
+    bctr                # lr 1? / lr 1
+2:  stwu 1,-16(1)       # lr 1
+    mflr 0              # lr 2
+    stw 0,20(1)         # lr 2
+    bl leaf             # 1
+1:  b 1b                # lr 1?
+
+destroys_its_return_address:
+    stwu 1,-16(1)       # lr 1
+    bcl 20,31,1f        # lr 1? / lr 2
+1:  mflr 30             # 1?
+2:  b 2b                # 1?

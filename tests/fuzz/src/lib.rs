@@ -94,6 +94,7 @@ fn names(path: &str, input: &[u8]) -> Option<Names> {
         slots: &[],
         code: &[],
         offsets: &Vec::from_iter((0..size).step_by(8).take(64)),
+        unsettled: &[],
         known: None,
         lines: true,
         inlined: true,

@@ -7,9 +7,11 @@ NOINLINE void spin(uint32 sp) {
                      : : "r"(sp), "r"(150 * MILLISECOND / 100) : "r12", "ctr", "memory");
 }
 
-/* Calls `spin` on another stack, as a coroutine library does. */
+NOINLINE void work(void) { burn(150 * MILLISECOND); }
+
+/* Runs on another stack, as with a coroutine library. */
 NOINLINE void coroutine(void) {
-    spin((uint32)__builtin_frame_address(0));
+    work();
     __asm__ volatile("");
 }
 void call_on(void (*function)(void), uint32 *stack);
@@ -42,6 +44,8 @@ int main(int argc, char **argv) {
         spin(first + 1);
     else if (IS(mode, "unmapped"))
         spin(0xfffffff0);
+    else if (IS(mode, "device"))
+        spin(0x80001000);
     else if (IS(mode, "above"))
         spin((uint32)self->tc_SPUpper);
     else if (IS(mode, "below"))

@@ -1,5 +1,8 @@
 //! Whole stacks against the true stack at each sample.
 
+use std::fs;
+
+use hieronymus_recording::{Decoder, Encoder, Event};
 use hieronymus_tests::{Folded, Guest, Run, Sim};
 
 use crate::guests::{EXACT, assert_near, c};
@@ -92,10 +95,11 @@ fn a_build_with_pg_has_only_true_callers_around_mcount() {
         .success();
     let truth = run.truth_samples().task("pg");
     assert!(truth.total_share("pg`_mcount") > 0.3, "{truth}");
-    // Once `_mcount` has saved it in its own frame, its caller is left out.
+    // While `_mcount` has its return address only in its own frame, its callers are unknown.
     let is_true = |stack: &[String]| {
         let calls = ["pg`_start", "pg`middle", "pg`leaf"];
-        let before_mcount = stack[1..].iter().take_while(|frame| *frame != "pg`_mcount");
+        let is_outer = |frame: &&String| *frame != "pg`_mcount" && *frame != "?`?caller";
+        let before_mcount = stack[1..].iter().take_while(is_outer);
         before_mcount
             .enumerate()
             .all(|(n, frame)| calls.get(n) == Some(&frame.as_str()))
@@ -106,8 +110,159 @@ fn a_build_with_pg_has_only_true_callers_around_mcount() {
         (1.0, 1.0),
         "{ours}"
     );
+    // At its other instructions they are right, to the last sample.
+    let in_mcount = |stack: &[String]| {
+        stack.ends_with(&["pg`_mcount".into()]) && !stack.contains(&"?`?caller".into())
+    };
+    let known = ours.filter(in_mcount);
+    assert!(
+        known.total() * 4 > truth.filter(in_mcount).total() * 3,
+        "{ours}"
+    );
+    for (stack, count) in &known.stacks {
+        assert!(
+            truth.stacks.get(stack) >= Some(count),
+            "{stack:?} in {truth}"
+        );
+    }
     let outside = |folded: &Folded| folded.filter(|stack| !stack.contains(&"pg`_mcount".into()));
     assert!(outside(&ours).total_variation(&outside(&truth)) < 0.01);
+}
+
+/// Nothing near its instructions shows whether `interpret` has a frame, and the function before it
+/// ends in a call.
+const INTERPRETER: &str = r#"
+    volatile int v;
+    unsigned char code[] = {0, 1, 0, 1, 0, 1, 0, 1, 2};
+    NOINLINE void die(void) { for (;;) v++; }
+    NOINLINE void check(int x) { if (x) { die(); __builtin_unreachable(); } v--; }
+    NOINLINE int interpret(unsigned char *p) {
+        static void *op[] = {&&add, &&mix, &&end};
+        int x = 0;
+        goto *op[*p++];
+        add: x += v * 3; v = x; goto *op[*p++];
+        mix: x ^= v; v = x >> 1; goto *op[*p++];
+        end: return x;
+    }
+    NOINLINE void run_script(void) { interpret(code); v++; }
+    NOINLINE void play(void) { run_script(); v++; }
+    int main(void) { for (;;) play(); }"#;
+
+#[test]
+fn an_interpreter_with_a_computed_goto_keeps_its_callers() {
+    let program = c("vm", INTERPRETER).opt("2").build();
+    for (source, machine) in EXACT {
+        let sim = Sim::new().machine(machine).install(&program).start("vm");
+        let run = (sim.truth_samples())
+            .args("profile duration=0.8 samples=10000 format=folded")
+            .run()
+            .success();
+        assert_near(source, share_right(&run, "vm"), 1.0, 0.001);
+    }
+}
+
+#[test]
+fn callers_are_unknown_without_the_file_and_settled_once_it_is_found() {
+    let program = c("vm", INTERPRETER).opt("2").build();
+    let sim = Sim::new().install(&program).start("vm").truth_samples();
+    let run = sim.args("profile duration=0.5 to=vm.rec").run().success();
+    let folded = |arguments: &[&str]| {
+        let report = ["report", "vm.rec", "--no-cache", "--format", "folded"];
+        Folded::parse(
+            &run.drawer
+                .host(report.iter().chain(arguments))
+                .success()
+                .stdout,
+        )
+    };
+    let whole = "vm;vm`_start;vm`main;vm`play;vm`run_script;vm`interpret";
+    let share = |folded: &Folded| folded.task("vm").share(|stack| stack.join(";") == whole);
+    let truth = share(&run.truth_samples());
+    assert!(truth > 0.5);
+    assert_near(
+        "the share by the stored answers",
+        share(&folded(&[])),
+        truth,
+        0.005,
+    );
+
+    // A recording that was cut off has no names, and so no answers.
+    let mut encoder = Encoder::new();
+    let mut keep = |event| match event {
+        Event::Names(_) => {}
+        other => encoder.add(&other),
+    };
+    let path = |name: &str| run.drawer.path(name);
+    Decoder::new()
+        .feed(&fs::read(path("vm.rec")).unwrap(), &mut keep)
+        .unwrap();
+    fs::write(path("vm.rec"), encoder.take()).unwrap();
+    fs::create_dir(path("build")).unwrap();
+    fs::rename(path("vm"), path("build/vm")).unwrap();
+    let unnamed = folded(&[]).task("vm");
+    assert!(unnamed.total_share("?`?caller") > 0.5, "{unnamed}");
+    let named = folded(&["--symbols", "build"]);
+    assert_near("the share once it is named", share(&named), truth, 0.005);
+    assert_eq!(named.total_share("?`?caller"), 0.0);
+}
+
+#[test]
+fn a_stripped_program_has_no_caller_left_out_in_silence() {
+    let program = c("shapes", SHAPES).opt("2").strip().build();
+    let sim = Sim::new().install(&program).start("shapes").truth_samples();
+    let run = sim.args("profile duration=0.8 samples=10000 format=folded");
+    let run = run.run().success();
+    let (ours, truth) = (
+        run.folded().task("shapes"),
+        run.truth_samples().task("shapes"),
+    );
+    // Names are of no use here, so stacks are compared by their depth.
+    let unknown = ours.total_share("?`?caller");
+    for depth in 3..9 {
+        let is_known = |stack: &[String]| !stack.contains(&"?`?caller".into());
+        let share = |folded: &Folded| folded.share(|it| it.len() == depth && is_known(it));
+        assert!(
+            share(&ours) <= share(&truth) + 0.001,
+            "depth {depth} in {ours}"
+        );
+    }
+    // The stub is settled by the call that leads to it.
+    assert!(unknown < 0.01, "{ours}");
+}
+
+#[test]
+fn a_save_helper_has_its_callers_whether_or_not_r0_still_holds_one() {
+    let source = "
+        #include <altivec.h>
+        vector float lanes[64]; volatile double real[8];
+        NOINLINE void leaf(void) { real[0] = 1; }
+        NOINLINE void saves_all(void) {
+            vector float a = lanes[0], b = lanes[1], c = lanes[2], d = lanes[3];
+            double e = real[1], f = real[2], g = real[3], h = real[4];
+            leaf();
+            lanes[9] = vec_add(vec_add(a, b), vec_add(c, d)); real[5] = e + f + g + h;
+        }
+        NOINLINE void aligns(void) {
+            volatile char room[64] __attribute__((aligned(128)));
+            double e = real[1], f = real[2], g = real[3], h = real[4];
+            room[0] = 1; leaf(); real[5] = e + f + g + h;
+        }
+        int main(void) { for (;;) { saves_all(); aligns(); } }";
+    let flags = "-mhard-float -maltivec -mabi=altivec -mcpu=7450 -mno-multiple";
+    let program = c("saves", source).opt("s").flags(flags).build();
+    let sim = Sim::new().machine("g4").install(&program).start("saves");
+    let run = (sim.truth_samples())
+        .args("profile duration=0.8 samples=10000 format=folded")
+        .run()
+        .success();
+    let in_helper = |stack: &[String]| stack.last().is_some_and(|it| it.contains("`_savefpr"));
+    assert!(run.folded().share(in_helper) > 0.03, "{run}");
+    assert_near(
+        "the share of right stacks",
+        share_right(&run, "saves"),
+        1.0,
+        0.001,
+    );
 }
 
 fn deep(frames: u32, frame_bytes: u32) -> Sim {

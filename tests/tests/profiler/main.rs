@@ -5,6 +5,7 @@ mod arguments;
 mod builds;
 mod callers;
 mod choices;
+mod coroutines;
 mod debug_data;
 mod findings;
 mod guests;

@@ -43,17 +43,18 @@ fn assert_samples(run: &Run, part: &Folded, expected: u64) {
 
 /// A neighbour, its task's name, its samples at 1,000 a second, and the end of its stacks.
 #[rustfmt::skip]
-const ODDITIES: [(&str, &str, u64, &str); 15] = [
+const ODDITIES: [(&str, &str, u64, &str); 16] = [
     ("stacks null", "stacks", 150, "?`?bad-stack;stacks`main;stacks`spin"),
     ("stacks odd", "stacks", 150, "?`?bad-stack;stacks`main;stacks`spin"),
     ("stacks unmapped", "stacks", 150, "?`?bad-stack;stacks`main;stacks`spin"),
+    ("stacks device", "stacks", 150, "?`?bad-stack;stacks`main;stacks`spin"),
     ("stacks above", "stacks", 150, "?`?bad-stack;stacks`main;stacks`spin"),
     ("stacks below", "stacks", 150, "?`?bad-stack;stacks`main;stacks`spin"),
     ("stacks loop", "stacks", 150, "stacks`spin"),
     ("stacks self-loop", "stacks", 150, "stacks`spin"),
     ("stacks odd-link", "stacks", 150, "stacks`spin"),
     ("stacks wild-link", "stacks", 150, "stacks`spin"),
-    ("stacks coroutine", "stacks", 150, "?`?bad-stack;stacks`coroutine;stacks`spin"),
+    ("stacks coroutine", "stacks", 150, "stacks;stacks`call_on;stacks`coroutine;stacks`work"),
     ("stacks deep", "stacks", 150, "stacks`descend;stacks`descend;stacks`spin"),
     ("emulated", "emulated", 150, "?`?68k"),
     ("tasks nameless", "?unnamed", 150, "tasks`work_and_stay;tasks`task_work"),

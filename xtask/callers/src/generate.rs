@@ -101,7 +101,7 @@ impl Generator {
 
     fn statement(&mut self, depth: u8) -> String {
         let (slot, number) = (self.random.u8(..64), self.random.u16(..));
-        let kind = self.random.u8(..if depth == 0 { 5 } else { 13 });
+        let kind = self.random.u8(..if depth == 0 { 5 } else { 15 });
         let is_leaf = self.is_leaf;
         let mut inner = || self.statement(depth - 1);
         match kind {
@@ -137,6 +137,15 @@ impl Generator {
             10 => format!("if (y == {number}) {{ {} }}\n", self.ending()),
             11 if is_leaf => format!("if (x < -{number}) __builtin_trap();\n"),
             11 => format!("if (x < -{number}) fail(y);\n"),
+            12 => format!(
+                "while (state[{slot}]) {{ volatile int some[y]; some[x] = 1; {} y = some[0]; }}\n",
+                // No label may be in its scope.
+                self.statement(0)
+            ),
+            13 if !is_leaf => format!(
+                "if (y < -{number}) {{ {}(x, y); __builtin_unreachable(); }}\n",
+                self.callee()
+            ),
             _ => format!("for (int i = 0; i < y; i++) {{ {} }}\n", inner()),
         }
     }

@@ -41,6 +41,7 @@ impl Value {
 pub struct Machine {
     pub gpr: [Value; 32],
     pub lr: Value,
+    pub ctr: Value,
     /// The words of the stack that are known, by their offset as in [`Value::Stack`].
     stack: BTreeMap<i32, Value>,
 }
@@ -51,6 +52,7 @@ impl Machine {
         let mut machine = Self {
             gpr: [Value::Unknown; 32],
             lr: Value::Return,
+            ctr: Value::Unknown,
             stack: BTreeMap::new(),
         };
         machine.gpr[1] = Value::OwnFrame;
@@ -68,7 +70,9 @@ impl Machine {
     pub fn agrees_with(&self, row: &Row) -> bool {
         let has_frame = row.caller_frame.is_none_or(|(register, distance)| {
             let value = self.gpr[register % 32];
-            value == Value::Stack(-distance) || distance > 0 && !matches!(value, Value::Stack(_))
+            // clang finds a realigned frame's caller through r30, at a distance of 0.
+            let may_have_frame = distance > 0 || register != 1;
+            value == Value::Stack(-distance) || may_have_frame && !matches!(value, Value::Stack(_))
         });
         has_frame && row.is_saved == (self.slot() == Value::Return)
     }
@@ -81,6 +85,12 @@ impl Machine {
         self.load(Value::Stack(SLOT))
     }
 
+    /// Whether the return address is still anywhere.
+    pub fn has_return_address(&self) -> bool {
+        let mut values = self.gpr.iter().chain([&self.lr]).chain(self.stack.values());
+        values.any(|&value| value == Value::Return)
+    }
+
     /// Keeps what is also true of `other`.
     pub fn join(&self, other: &Self) -> Self {
         let mut joined = self.clone();
@@ -88,6 +98,7 @@ impl Machine {
             joined.set(register, self.gpr[register].join(value));
         }
         joined.lr = self.lr.join(other.lr);
+        joined.ctr = self.ctr.join(other.ctr);
         (joined.stack).retain(|offset, value| other.stack.get(offset) == Some(value));
         joined
     }
@@ -98,6 +109,7 @@ impl Machine {
     }
 
     fn forget_volatile_registers(&mut self) {
+        self.ctr = Value::Unknown;
         self.gpr[0] = Value::Unknown;
         self.gpr[3..=12].fill(Value::Unknown);
     }
@@ -129,6 +141,7 @@ impl Machine {
     /// Runs an instruction that is not a branch.
     pub fn step(&mut self, word: u32) {
         const LINK_REGISTER: (usize, usize) = (8, 0);
+        const COUNT_REGISTER: (usize, usize) = (9, 0);
         let [d, a, b] = [21, 16, 11].map(|shift| (word >> shift & 31) as usize);
         let (opcode, extended) = (word >> 26, word >> 1 & 0x3ff);
         let immediate = i32::from(word as i16);
@@ -156,9 +169,10 @@ impl Machine {
                 self.store(address, self.gpr[d]);
                 self.set(a, address);
             }
-            // mflr, mtlr
+            // mflr, mtlr, mtctr
             (31, 339) if (a, b) == LINK_REGISTER => self.set(d, self.lr),
             (31, 467) if (a, b) == LINK_REGISTER => self.lr = self.gpr[d],
+            (31, 467) if (a, b) == COUNT_REGISTER => self.ctr = self.gpr[d],
             // lmw, sc
             (46, _) => self.gpr[d..].fill(Value::Unknown),
             (17, _) => self.forget_volatile_registers(),

@@ -2,7 +2,8 @@
 //!
 //! Without files it generates C. Files ending in `.c` are one program, which is compiled in every
 //! way, or in those whose description holds `TEXT`. Any other is an ELF file with unwind tables. It
-//! fails if the unwinder invents a caller anywhere.
+//! fails if the unwinder invents a caller or leaves one out anywhere, or if a thousandth of all
+//! instructions get `?caller` while their return address still exists.
 
 use anyhow::{Context, Result};
 use hieronymus_callers::build::Build;
@@ -37,36 +38,48 @@ fn main() -> Result<ExitCode> {
         fs::write(&sources[0], generate::source(seed, FUNCTIONS))?;
     }
 
-    println!("| Code | Instructions | Right | Caller left out | Invented | Back chain right |");
-    println!("|---|---|---|---|---|---|");
-    let mut invented = 0;
+    println!(
+        "| Code | Instructions | Right | `?caller` | … return address destroyed | Caller left out | Invented \
+         | `?caller` without symbols | Back chain right |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|");
+    let mut all = Score::default();
     for file in linked {
         let read = || Program::read(&fs::read(&file)?);
         let name = file.display().to_string();
-        invented += print_row(&name, &read().context(name.clone())?, lists_misses);
+        all.add(check(&name, &read().context(name.clone())?, lists_misses));
     }
     for build in Build::all() {
         let name = build.to_string();
         if !sources.is_empty() && name.contains(only) {
             let program = build.make(&sources, &Path::new(OUTPUT).join(name.replace(' ', "")))?;
-            invented += print_row(&name, &program, lists_misses);
+            all.add(check(&name, &program, lists_misses));
         }
     }
-    Ok(ExitCode::from(u8::from(invented > 0)))
+    anyhow::ensure!(all.instructions > 0, "no build's flags hold `{only}`");
+    print_row("All", &all);
+    Ok(ExitCode::from(u8::from(!all.passes())))
 }
 
-/// Returns at how many instructions a caller is invented.
-fn print_row(name: &str, program: &Program, lists_misses: bool) -> usize {
-    let score = Score::of(program, 1);
+fn print_row(name: &str, score: &Score) {
     let percent = |count: usize| 100.0 * count as f64 / score.instructions as f64;
     println!(
-        "| {name} | {} | {:.2}% | {} | {} | {:.2}% |",
+        "| {name} | {} | {:.2}% | {} | {} | {} | {} | {:.2}% | {:.2}% |",
         score.instructions,
         percent(score.count(Verdict::Right)),
+        score.count(Verdict::Unknown) + score.count(Verdict::Destroyed),
+        score.count(Verdict::Destroyed),
         score.count(Verdict::LeftOut),
         score.count(Verdict::Invented),
+        percent(score.unsettled),
         percent(score.back_chain),
     );
+}
+
+/// Scores a program, and prints its row.
+fn check(name: &str, program: &Program, lists_misses: bool) -> Score {
+    let score = Score::of(program, 1);
+    print_row(name, &score);
     for &start in &score.untraced {
         let function = program.describe(start);
         eprintln!("{name}: not scored, as its table and its code disagree: {function}");
@@ -79,5 +92,5 @@ fn print_row(name: &str, program: &Program, lists_misses: bool) -> usize {
             miss.verdict
         );
     }
-    score.count(Verdict::Invented)
+    score
 }

@@ -31,7 +31,8 @@ impl Function {
 pub struct Program {
     /// Each section of code, by its address.
     code: Vec<(u32, Vec<u32>)>,
-    symbols: BTreeMap<u32, String>,
+    /// By address: each symbol's name and size.
+    symbols: BTreeMap<u32, (String, u32)>,
     pub functions: Vec<Function>,
 }
 
@@ -48,7 +49,10 @@ impl Program {
         }
         let symbols = (file.dynamic_symbols().chain(file.symbols()))
             .filter(|symbol| symbol.is_global() || symbol.size() > 0)
-            .filter_map(|symbol| Some((symbol.address() as u32, symbol.name().ok()?.into())));
+            .filter_map(|symbol| {
+                let name = symbol.name().ok()?.into();
+                Some((symbol.address() as u32, (name, symbol.size() as u32)))
+            });
         let tables = file.section_by_name(".eh_frame");
         let tables = tables.context("the file has no unwind tables")?;
         Ok(Self {
@@ -66,6 +70,10 @@ impl Program {
         })
     }
 
+    pub fn addresses(&self) -> impl Iterator<Item = u32> {
+        (self.code.iter()).flat_map(|(start, words)| (*start..).step_by(4).take(words.len()))
+    }
+
     /// As the sampler reads code: only within the section that holds `pc`.
     pub fn section_of(&self, pc: u32) -> impl Fn(u32) -> Option<u32> + Copy {
         let index = |start: u32, at: u32| at.wrapping_sub(start) as usize / 4;
@@ -75,13 +83,19 @@ impl Program {
     }
 
     pub fn name_at(&self, at: u32) -> Option<&str> {
-        self.symbols.get(&at).map(String::as_str)
+        self.symbols.get(&at).map(|(name, _)| name.as_str())
+    }
+
+    /// The addresses of the symbol that `at` is in.
+    pub fn symbol_around(&self, at: u32) -> Option<Range<u32>> {
+        let (&start, (_, size)) = self.symbols.range(..=at).next_back()?;
+        Some(start..start + size).filter(|addresses| addresses.contains(&at))
     }
 
     /// As `name+0x10`, by the nearest symbol.
     pub fn describe(&self, at: u32) -> String {
         match self.symbols.range(..=at).next_back() {
-            Some((start, name)) => format!("{at:#x} {name}+{:#x}", at - start),
+            Some((start, (name, _))) => format!("{at:#x} {name}+{:#x}", at - start),
             None => format!("{at:#x}"),
         }
     }

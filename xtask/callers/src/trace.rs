@@ -5,7 +5,8 @@ use crate::program::{Function, Program};
 use crate::truth::Truth;
 use std::collections::{BTreeMap, BTreeSet};
 
-const NOP: u32 = 0x6000_0000;
+/// `nop`, and the one that ends a group of instructions on a POWER7.
+const PADDING: [u32; 2] = [0x6000_0000, 0x6042_0000];
 const TRAP: u32 = 0x7fe0_0008;
 const BLRL: u32 = 0x4e80_0021;
 /// The functions that are called outside the ABI's rules, by how their names begin.
@@ -63,7 +64,7 @@ pub fn trace(program: &Program, function: &Function) -> Option<BTreeSet<Truth>> 
         if tracer.is_plain_call(at) && !machine.agrees_with(function.row(at)) {
             return None;
         }
-        tracer.truths.insert(Truth::new(at, machine, false));
+        tracer.truths.insert(Truth::new(at, machine, None));
         tracer.successors(at, machine.clone());
     }
     Some(tracer.truths)
@@ -86,7 +87,17 @@ impl Tracer<'_> {
             if machines.contains_key(&start) || self.is_never_run(start) {
                 continue;
             }
-            let mut arrivals = vec![(start, Machine::from_table(self.function.row(start)))];
+            let mut machine = Machine::from_table(self.function.row(start));
+            // The table does not say so when a function that never returns overwrites LR unsaved.
+            if machine.is_framed() && machines.values().any(|it| !it.has_return_address()) {
+                machine.lr = Value::Unknown;
+            }
+            // Nor does it say that r1 still equals the frame pointer, as it does without `alloca`.
+            let has_known_size = |it: &Machine| matches!(it.gpr[1], Value::Stack(_));
+            if matches!(machine.gpr[31], Value::Stack(_)) && machines.values().all(has_known_size) {
+                machine.gpr[1] = machine.gpr[31];
+            }
+            let mut arrivals = vec![(start, machine)];
             while let Some((at, mut machine)) = arrivals.pop() {
                 if let Some(known) = machines.get(&at) {
                     if known.is_framed() != machine.is_framed() {
@@ -105,8 +116,12 @@ impl Tracer<'_> {
     /// For a word that no traced path reaches: whether it is padding, or data after a `bl`.
     fn is_never_run(&self, at: u32) -> bool {
         let before = self.branch_at(at - 4);
-        self.program.word(at).is_none_or(|word| word == NOP)
+        self.is_padding(at)
             || before.is_some_and(|before| before.links && before.target == Some(at + 4))
+    }
+
+    fn is_padding(&self, at: u32) -> bool {
+        (self.program.word(at)).is_none_or(|word| PADDING.contains(&word))
     }
 
     fn branch_at(&self, at: u32) -> Option<Branch> {
@@ -144,16 +159,18 @@ impl Tracer<'_> {
             }
             Some(_) if self.is_plain_call(at) => {
                 machine.return_from_call();
+                // The table describes padding as it does the call, whatever follows.
                 let returns = |&next: &u32| {
+                    let mut rest = (next..self.function.addresses.end).step_by(4);
                     !self.dead_ends.contains(&next)
-                        && self.function.addresses.contains(&next)
-                        && machine.agrees_with(self.function.row(next))
+                        && (rest.find(|&at| !self.is_padding(at)))
+                            .is_some_and(|at| machine.agrees_with(self.function.row(at)))
                 };
                 targets.extend(Some(at + 4).filter(returns));
             }
             Some(branch) => match branch.target {
                 Some(to) if self.is_helper(to) && !self.function.addresses.contains(&to) => {
-                    self.run_helper(to, &mut machine, branch.links);
+                    self.run_helper(to, &mut machine, branch.links.then_some(at + 4));
                     targets.extend(branch.links.then_some(at + 4));
                 }
                 Some(to) if branch.links => {
@@ -171,15 +188,17 @@ impl Tracer<'_> {
     }
 
     /// A helper is straight code. One that is jumped to returns in its caller's place.
-    fn run_helper(&mut self, start: u32, machine: &mut Machine, is_called: bool) {
-        if is_called {
-            machine.lr = Value::HelperReturn;
+    fn run_helper(&mut self, start: u32, machine: &mut Machine, returns_to: Option<u32>) {
+        match returns_to {
+            Some(_) => machine.lr = Value::HelperReturn,
+            // Its contract: r11 is the r1 that the function was entered with.
+            None => machine.gpr[11] = Value::Stack(0),
         }
         for at in (start..).step_by(4) {
             let Some(word) = self.program.word(at) else {
                 break;
             };
-            self.truths.insert(Truth::new(at, machine, is_called));
+            self.truths.insert(Truth::new(at, machine, returns_to));
             match branch(at, word) {
                 None => machine.step(word),
                 Some(call) if call.links => machine.return_from_call(),

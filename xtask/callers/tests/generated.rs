@@ -18,23 +18,26 @@ fn score(description: &str) -> Score {
 }
 
 #[test]
-fn no_caller_is_invented_in_unoptimised_code_helpers_or_mcount() {
+fn no_caller_is_invented_or_left_out_and_few_are_unknown() {
+    let mut all = Score::default();
     for build in [
         "gcc -O0",
         "gcc -O0 -pg",
         "gcc -O0 -fpic -mbss-plt",
-        "gcc -Os",
         "gcc -O1",
+        "gcc -O2",
+        "gcc -O2 -fPIC -mbss-plt -pg",
+        "gcc -Os",
+        "gcc -Os -maltivec -mabi=altivec",
+        "clang -O0",
+        "clang -O2",
     ] {
-        assert_eq!(score(build).count(Verdict::Invented), 0, "{build}");
-    }
-}
-
-#[test]
-fn few_callers_are_left_out() {
-    for build in ["gcc -O2", "gcc -O2 -fPIC -mbss-plt -pg", "clang -O2"] {
         let score = score(build);
-        let right = score.count(Verdict::Right);
-        assert!(right * 100 >= score.instructions * 97, "{build}: {right}");
+        let wrong = [Verdict::Invented, Verdict::LeftOut].map(|verdict| score.count(verdict));
+        assert_eq!(wrong, [0, 0], "{build}");
+        all.add(score);
     }
+    assert!(all.passes(), "{} unknown", all.count(Verdict::Unknown));
+    // The code is hard enough to need its symbols.
+    assert!(all.unsettled * 20 > all.instructions);
 }

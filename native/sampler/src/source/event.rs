@@ -1,7 +1,7 @@
 //! The performance monitor's interrupt, on a hardware event. A sample stands for the events since
 //! the last.
 
-use amiga::debug::Registers;
+use amiga::debug::{Registers, is_user_mode};
 use amiga::memory::Locked;
 use amiga::monitor::{Freeze, Monitor, OVERFLOW, Resource};
 use amiga::system::{System, disabled};
@@ -81,7 +81,8 @@ unsafe extern "C" fn hieronymus_interrupt_event(
     unsafe {
         let (shared, state) = (*state).parts();
         let tick = shared.tick(system, state.weight);
-        shared.capture(system, tick, walk::registers(Registers::of(context)));
+        let registers = walk::registers(Registers::of(context));
+        shared.capture(system, tick, registers, || is_user_mode(context));
         state.weight = state.period.next(tick.time as u32);
         let start = OVERFLOW.wrapping_sub(state.weight).cast_signed();
         // Only the time base's counter is known to take a new value while it runs.

@@ -1,7 +1,7 @@
 //! The performance monitor's interrupt, on time. It comes with the registers.
 
 use amiga::clock::Clock;
-use amiga::debug::Registers;
+use amiga::debug::{Registers, is_user_mode};
 use amiga::memory::Locked;
 use amiga::monitor::{Freeze, Monitor, OVERFLOW, Resource};
 use amiga::system::{Forbid, System};
@@ -61,7 +61,8 @@ unsafe extern "C" fn hieronymus_interrupt_monitor(
     unsafe {
         let (shared, state) = (*state).parts();
         let tick = shared.tick(system, state.weight);
-        shared.capture(system, tick, walk::registers(Registers::of(context)));
+        let registers = walk::registers(Registers::of(context));
+        shared.capture(system, tick, registers, || is_user_mode(context));
         let delay = shared.delay(state.schedule.next(tick.time as u32));
         let start = OVERFLOW.wrapping_sub(delay).cast_signed();
         (state.resource.raw()).CounterControl(COUNTER, start, PMCI_Transition);

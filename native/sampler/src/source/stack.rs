@@ -39,7 +39,7 @@ unsafe extern "C" fn hieronymus_interrupt_stack(
                 ..Registers::default()
             };
             match plan.trusts_stack_pointer {
-                true => shared.capture(system, tick, registers),
+                true => shared.capture(system, tick, registers, || false),
                 false => shared.capture_without_stack(system, tick, registers.sp),
             }
             shared.delay(schedule.next(tick.time as u32))

@@ -81,6 +81,12 @@ impl Stacks {
         Some(())
     }
 
+    /// Gives a stack other callers, whose id must be lower than its own.
+    pub fn set_callers(&mut self, stack: StackId, callers: StackId) {
+        let node = &mut self.nodes[stack.0];
+        node.callers = node.callers & HAS_OTHERS | callers.0;
+    }
+
     /// Counts a sample whose ids are within their limits.
     #[inline(always)]
     pub fn count(&mut self, sample: &Sample) {

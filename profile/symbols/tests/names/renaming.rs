@@ -31,6 +31,7 @@ fn rename(
     let offsets = every_instruction(module, 1);
     let request = Request {
         slots: &slots,
+        unsettled: &[],
         known,
         lines: true,
         ..request(module, &offsets)

@@ -98,6 +98,7 @@ pub fn request<'a>(module: &'a Module, offsets: &'a [u32]) -> Request<'a> {
         slots: &[],
         code: &[],
         offsets,
+        unsettled: &[],
         known: None,
         lines: false,
         inlined: false,

@@ -62,10 +62,7 @@ fn paging(out: &mut Transcript) -> fmt::Result {
         return out.found(&text!(out.shell, SelftestSwapNone));
     }
     out.found(&text!(out.shell, SelftestSwapFound))?;
-    out.answer(
-        &text!(out.shell, SelftestMmu),
-        matches!(paging, Paging::On(_)),
-    )
+    out.answer(&text!(out.shell, SelftestMmu), paging.has_mmu())
 }
 
 type Elf<'a> = Result<&'a ElfLibrary, &'a amiga::Error>;

@@ -1,5 +1,6 @@
 //! The sum of a recording's events.
 
+mod callers;
 mod clock;
 pub mod counts;
 mod edge;
@@ -27,6 +28,7 @@ use crate::model::stacks::Stacks;
 use crate::model::state::{StackWeight, State, TaskState};
 use crate::options::Options;
 use crate::text::number::scale;
+use callers::Callers;
 use clock::Clock;
 use counts::Counts;
 use edge::Edge;
@@ -55,6 +57,7 @@ pub struct Profile {
     /// The sampling interrupts that came under `Forbid()` and have no sample of their own.
     deferred_ticks: u64,
     pub(crate) stacks: Stacks,
+    callers: Callers,
     pub(crate) clock: Clock,
     run: Option<Box<Run>>,
     spikes: bool,
@@ -80,6 +83,7 @@ impl Profile {
             samples: 0,
             deferred_ticks: 0,
             stacks: Stacks::new(),
+            callers: Callers::default(),
             clock: Clock::new(options),
             run: None,
             spikes: options.spikes,
@@ -114,12 +118,18 @@ impl Profile {
     pub fn add(&mut self, event: Event) {
         let added = match event {
             Event::Sample(sample) => return self.add_sample(&sample),
-            Event::Stack(stack) => self.stacks.add(stack),
+            Event::Stack(stack) => self.add_stack(stack),
             other => self.add_other(other),
         };
         if added.is_none() {
             self.refused += 1;
         }
+    }
+
+    fn add_stack(&mut self, stack: Stack) -> Option<()> {
+        self.stacks.add(stack)?;
+        (self.callers).add_stack(stack, &mut self.stacks, &mut self.modules);
+        Some(())
     }
 
     #[inline(never)]
@@ -150,6 +160,12 @@ impl Profile {
                     edge.end_interval(calls.until);
                 }
                 self.counts.add(*calls, &self.clock, self.stacks.len())?;
+            }
+            Event::Choices(choices) => self.callers.add_choices(*choices, &self.stacks)?,
+            Event::Names(names) => {
+                let id = names.module;
+                self.modules.add(Event::Names(names))?;
+                self.callers.settle(id, &mut self.stacks, &self.modules);
             }
             other => self.modules.add(other)?,
         }

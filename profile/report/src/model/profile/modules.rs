@@ -27,6 +27,8 @@ pub struct ModuleInfo {
     pub slots: Vec<Slots>,
     pub code: Vec<CodeBlock>,
     pub names: Option<Box<Names>>,
+    /// The offsets at which the sampler could not tell the callers, in rising order.
+    pub unsettled: Vec<u32>,
 }
 
 impl ModuleInfo {
@@ -83,6 +85,10 @@ impl Modules {
         self.0.get(id.0 as usize)?.as_deref()
     }
 
+    pub fn get_mut(&mut self, id: ModuleId) -> Option<&mut ModuleInfo> {
+        self.0.get_mut(id.0 as usize)?.as_deref_mut()
+    }
+
     /// Each module that has frames, with their distinct offsets in rising order.
     pub fn offsets_in(&self, stacks: &Stacks, cancel: &Cancel) -> Vec<(ModuleId, Vec<u32>)> {
         let ids = 0..self.0.len() as u32;
@@ -134,6 +140,7 @@ impl Modules {
                 slots: Vec::new(),
                 code: Vec::new(),
                 names: None,
+                unsettled: Vec::new(),
             })
         }))
     }

@@ -1,5 +1,8 @@
 //! From a record to a stack id.
 
+mod foreign;
+mod unsettled;
+
 use alloc::vec::Vec;
 use core::sync::atomic::AtomicU32;
 
@@ -29,6 +32,9 @@ struct Callers<'a> {
     missing: Option<NoModule>,
 }
 
+/// Tries to intern a stack, within a limit on the number of stacks.
+type Attempt<'a, S> = &'a dyn Fn(&mut Resolver<S>, u32, &mut Encoder) -> Option<StackId>;
+
 /// Turns records into stacks.
 pub struct Resolver<S> {
     pub map: ModuleMap<S>,
@@ -52,7 +58,7 @@ impl<S: System> Resolver<S> {
         Self {
             map: ModuleMap::new(system),
             merged: 0,
-            interner: Interner::new(most_stacks),
+            interner: Interner::default(),
             frequent: Frequent::default(),
             depth: depth as usize,
             most_stacks,
@@ -70,14 +76,24 @@ impl<S: System> Resolver<S> {
     #[inline(always)]
     pub fn stack(&mut self, record: Record, is_68k: bool, out: &mut Encoder) -> StackId {
         let (innermost, top) = self.innermost(record, is_68k, out);
-        let mut callers = Callers {
-            returns: record.gather_returns(top),
-            missing: None,
-        };
-        if record.ending() != Ending::Whole || callers.returns.len() >= self.depth.max(1) {
-            callers = self.shorten(callers.returns, record.ending(), out);
+        if !top.is_usual() {
+            return self.unusual_stack(record, innermost, top, out);
         }
+        let callers = self.callers(record, top, out);
         self.intern_or_merge(callers, innermost, out)
+    }
+
+    /// Overwrites the record's registers.
+    #[inline(always)]
+    fn callers<'a>(&mut self, record: Record<'a>, top: TopFrame, out: &mut Encoder) -> Callers<'a> {
+        let returns = record.gather_returns(top);
+        if record.ending() != Ending::Whole || returns.len() >= self.depth.max(1) {
+            return self.shorten(returns, record.ending(), self.depth, out);
+        }
+        Callers {
+            returns,
+            missing: None,
+        }
     }
 
     /// The stack of a counted call of the function at `entry`. `returns` are the innermost first.
@@ -104,10 +120,24 @@ impl<S: System> Resolver<S> {
         innermost: ResolvedAddress,
         out: &mut Encoder,
     ) -> StackId {
-        match self.intern(callers, innermost, out) {
+        match self.intern(callers, innermost, self.most_stacks, out) {
             Some(stack) => stack,
-            None => self.intern_beyond_limit(callers.returns, callers.missing, innermost, out),
+            None => self.merge_unless_frequent(callers.returns, callers.missing, innermost, out),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn merge_unless_frequent(
+        &mut self,
+        returns: &[AtomicU32],
+        missing: Option<NoModule>,
+        innermost: ResolvedAddress,
+        out: &mut Encoder,
+    ) -> StackId {
+        let callers = Callers { returns, missing };
+        let attempt: Attempt<S> = &|this, limit, out| this.intern(callers, innermost, limit, out);
+        self.intern_beyond_limit(callers, innermost, attempt, out)
     }
 
     /// The innermost frame, and where its callers are.
@@ -168,23 +198,23 @@ impl<S: System> Resolver<S> {
     #[inline(never)]
     fn shorten<'a>(
         &mut self,
-        returns: &'a [AtomicU32],
-        ending: Ending,
+        mut returns: &'a [AtomicU32],
+        mut ending: Ending,
+        depth: usize,
         out: &mut Encoder,
     ) -> Callers<'a> {
-        let missing = match ending {
-            Ending::Whole | Ending::TaskEnded => None,
-            Ending::Cut => Some(NoModule::Merged),
-            Ending::Broken => Some(NoModule::BadStack),
-        };
-        if returns.len() >= self.depth.max(1) {
+        if matches!(ending, Ending::Broken | Ending::Foreign) {
+            (returns, ending) = self.true_returns(returns, ending, out);
+        }
+        let missing = why_missing(ending);
+        if returns.len() >= depth.max(1) {
             let is_outside = |&address: &ReturnAddress| {
                 missing.is_none() && is_outside_program(self.call_before(address, out))
             };
             let inside = returns.len() - outermost_first(returns).take_while(is_outside).count();
-            if inside == 0 || inside >= self.depth {
+            if inside == 0 || inside >= depth {
                 return Callers {
-                    returns: &returns[..self.depth - 1],
+                    returns: &returns[..depth.saturating_sub(1)],
                     missing: Some(NoModule::Cut),
                 };
             }
@@ -198,27 +228,41 @@ impl<S: System> Resolver<S> {
         &mut self,
         callers: Callers,
         innermost: ResolvedAddress,
+        limit: u32,
+        out: &mut Encoder,
+    ) -> Option<StackId> {
+        let stack = self.intern_callers(callers, innermost, limit, out)?;
+        if innermost.is_launcher
+            && stack != StackId::EMPTY
+            && innermost.frame == NoModule::NoPc.frame()
+        {
+            return Some(stack);
+        }
+        self.interner.intern(stack, innermost.frame, limit, out)
+    }
+
+    #[inline(always)]
+    fn intern_callers(
+        &mut self,
+        callers: Callers,
+        innermost: ResolvedAddress,
+        limit: u32,
         out: &mut Encoder,
     ) -> Option<StackId> {
         let root = match callers.missing {
-            Some(why) => self.intern_root(why, out)?,
+            Some(why) => self.intern_root(why, limit, out)?,
             None => StackId::EMPTY,
         };
-        let mut stack = self.intern_calls(root, callers.returns, out)?;
-        if innermost.is_launcher {
-            if stack == StackId::EMPTY && !callers.returns.is_empty() {
-                stack = self.intern_system_calls(callers.returns, out)?;
-            }
-            if stack != StackId::EMPTY && innermost.frame == NoModule::NoPc.frame() {
-                return Some(stack);
-            }
+        let stack = self.intern_calls(root, callers.returns, limit, out)?;
+        match innermost.is_launcher && stack == StackId::EMPTY {
+            true => self.intern_system_calls(callers.returns, limit, out),
+            false => Some(stack),
         }
-        self.interner.intern(stack, innermost.frame, out)
     }
 
     #[inline(never)]
-    fn intern_root(&mut self, why: NoModule, out: &mut Encoder) -> Option<StackId> {
-        self.interner.intern(StackId::EMPTY, why.frame(), out)
+    fn intern_root(&mut self, why: NoModule, limit: u32, out: &mut Encoder) -> Option<StackId> {
+        (self.interner).intern(StackId::EMPTY, why.frame(), limit, out)
     }
 
     /// Leaves out the frames through which the system started the task or the command, so that a
@@ -228,6 +272,7 @@ impl<S: System> Resolver<S> {
         &mut self,
         root: StackId,
         returns: &[AtomicU32],
+        limit: u32,
         out: &mut Encoder,
     ) -> Option<StackId> {
         if self.path_root != (root, self.map.version) {
@@ -254,7 +299,7 @@ impl<S: System> Resolver<S> {
             let is_left_out = is_outside_program(call)
                 && (stack == StackId::EMPTY || call.frame == NoModule::Counting.frame());
             if !is_left_out {
-                stack = self.interner.intern(stack, call.frame, out)?;
+                stack = self.interner.intern(stack, call.frame, limit, out)?;
             }
             self.path.push((address, stack));
         }
@@ -263,12 +308,17 @@ impl<S: System> Resolver<S> {
 
     /// A task that never leaves the kernel or DOS was launched by only its first frame there.
     #[inline(never)]
-    fn intern_system_calls(&mut self, returns: &[AtomicU32], out: &mut Encoder) -> Option<StackId> {
+    fn intern_system_calls(
+        &mut self,
+        returns: &[AtomicU32],
+        limit: u32,
+        out: &mut Encoder,
+    ) -> Option<StackId> {
         let (mut stack, mut is_launched) = (StackId::EMPTY, false);
         for address in outermost_first(returns) {
             let frame = self.call_before(address, out).frame;
             if is_launched {
-                stack = self.interner.intern(stack, frame, out)?;
+                stack = self.interner.intern(stack, frame, limit, out)?;
             }
             is_launched |= frame.module != ModuleId::NONE;
         }
@@ -298,28 +348,33 @@ impl<S: System> Resolver<S> {
 
     /// Frequent callers get spare room. A rare stack keeps its innermost frame while there is any
     /// room, so that self shares stay right.
-    #[cold]
-    #[inline(never)]
     fn intern_beyond_limit(
         &mut self,
-        returns: &[AtomicU32],
-        missing: Option<NoModule>,
+        callers: Callers,
         innermost: ResolvedAddress,
+        attempt: Attempt<S>,
         out: &mut Encoder,
     ) -> StackId {
-        self.interner.limit = self.most_stacks + self.most_stacks / 5;
-        let whole = self
-            .is_frequent(returns)
-            .then(|| self.intern(Callers { returns, missing }, innermost, out));
-        let stack = whole.flatten().unwrap_or_else(|| {
-            self.merged += u64::from(missing != Some(NoModule::Merged));
-            self.interner.limit = u32::MAX;
-            let root = self.intern_root(NoModule::Merged, out).unwrap_or_default();
-            self.interner.limit = self.most_stacks + self.most_stacks / 3;
-            (self.interner.intern(root, innermost.frame, out)).unwrap_or(root)
-        });
-        self.interner.limit = self.most_stacks;
-        stack
+        let most = self.most_stacks;
+        if self.is_frequent(callers.returns)
+            && let Some(whole) = attempt(self, most + most / 5, out)
+        {
+            return whole;
+        }
+        self.merged += u64::from(callers.missing != Some(NoModule::Merged));
+        let root = (self.intern_root(NoModule::Merged, u32::MAX, out)).unwrap_or_default();
+        (self
+            .interner
+            .intern(root, innermost.frame, most + most / 3, out))
+        .unwrap_or(root)
+    }
+}
+
+fn why_missing(ending: Ending) -> Option<NoModule> {
+    match ending {
+        Ending::Whole | Ending::TaskEnded | Ending::Foreign => None,
+        Ending::Cut => Some(NoModule::Merged),
+        Ending::Broken => Some(NoModule::BadStack),
     }
 }
 
