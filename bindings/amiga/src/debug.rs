@@ -40,7 +40,6 @@ impl Registers {
     }
 }
 
-/// The first kernel version that has every call used here. It is older than AmigaOS 4.1 Update 6.
 /// Whether an exception came in user mode, and so in a task rather than in another interrupt.
 ///
 /// # Safety
@@ -53,7 +52,7 @@ pub unsafe fn is_user_mode(context: *const ExceptionContext) -> bool {
     unsafe { (*context).msr & MSR_PR != 0 }
 }
 
-/// The first kernel with all that is used here; older than AmigaOS 4.1 Update 6.
+/// The first kernel version that has every call used here. It is older than AmigaOS 4.1 Update 6.
 pub const OLDEST_KERNEL: (u16, u16) = (53, 41);
 
 /// The interface. Any task may use it.

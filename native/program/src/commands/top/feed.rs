@@ -107,6 +107,7 @@ impl<'a> Feed<'a> {
             | Event::Code(_)
             | Event::Names(_)
             | Event::Stack(_)
+            | Event::Choices(_)
             | Event::Sample(_)
             | Event::Mark(_)
             | Event::Zone(_)
