@@ -181,8 +181,7 @@ fn memory_does_not_grow_with_the_tasks_that_have_come_and_gone() {
         }
     "#;
     let churn = Guest::c("churn", source).build();
-    // The pool has reached its size once a third session has taken over.
-    let [short, long] = [48.5, 96.5].map(|seconds| {
+    let [short, long] = [1.5, 300.5].map(|seconds| {
         let sim = Sim::new().install(&churn).start("churn").stats();
         let run = sim
             .break_at(seconds)
@@ -192,5 +191,7 @@ fn memory_does_not_grow_with_the_tasks_that_have_come_and_gone() {
         assert!(frames(&run).len() as f64 > seconds - 4.0);
         run.stat("peak_bytes")
     });
-    assert!(long < short + 100_000, "{short} and then {long}");
+    // A full session takes about 300 KB more than a fresh one. With 60,000 tasks in 30 sessions, a
+    // leak of four bytes a task breaks the bound.
+    assert!(long < short + 500_000, "{short} and then {long}");
 }

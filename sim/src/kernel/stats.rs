@@ -56,6 +56,8 @@ pub struct Stats {
     /// The deepest use and the size of each of the profiler's stacks.
     stacks: RefCell<BTreeMap<String, (u32, u32)>>,
     times: RefCell<Vec<(String, [u64; 3])>>,
+    /// By address: what each slot held before `SetMethod` first changed it.
+    slots: RefCell<BTreeMap<u32, u32>>,
 }
 
 impl Stats {
@@ -164,6 +166,11 @@ impl Sim {
         json!({"seconds": self.as_seconds(self.stats.sampled.get()), "tasks": Vec::from_iter(tasks)})
     }
 
+    /// Notes that `SetMethod` is about to change the slot at `address`, which holds `old`.
+    pub fn note_patch(&self, address: u32, old: u32) {
+        self.stats.slots.borrow_mut().entry(address).or_insert(old);
+    }
+
     /// What `--stats` writes.
     pub fn figures(&self) -> Value {
         let stats = &self.stats;
@@ -172,6 +179,9 @@ impl Sim {
             .iter()
             .map(|(name, (used, size))| json!({"task": name, "used": used, "size": size}));
         let interrupt_stacks = self.profiler_interrupt_stacks();
+        let slots = stats.slots.borrow();
+        let is_changed =
+            |&(&slot, &old): &(&u32, &u32)| self.read_u32(slot).is_ok_and(|now| now != old);
         json!({
             "seconds": self.as_seconds(self.now()),
             "sampling_seconds": self.as_seconds(stats.sampled.get()),
@@ -189,6 +199,7 @@ impl Sim {
             },
             "os_instructions_for_profiler": stats.os_for_profiler.get(),
             "instructions_after_break": stats.first_break.get().map(|time| self.now() - time),
+            "slots": {"patched": slots.len(), "not_restored": slots.iter().filter(is_changed).count()},
             "stack": {
                 "interrupt": interrupt_stacks.iter().map(|stack| self.stack_use(stack)).max(),
                 "tasks": Vec::from_iter(tasks),

@@ -85,10 +85,9 @@ fn a_hundred_runs_leave_no_more_than_one() {
     assert!(!last.stdout.contains("could not be patched"), "{last}");
 }
 
-/// Memory that runs out in the collector takes the path of a panic. The simulator's `leak` rule
-/// checks what is held, and the neighbour that the slots are as they were.
+/// The simulator's `leak` rule checks what is held, and its statistics what the slots hold at the end.
 #[test]
-fn ctrl_c_and_a_panic_restore_the_slots_under_a_busy_caller() {
+fn ctrl_c_and_a_shortage_restore_the_slots_under_a_busy_caller() {
     let source = r#"#include "probe.h"
         int main(void) {
             APTR probe = open_interface("probe.library", 1), original = METHOD(probe, NEXT);
@@ -128,6 +127,59 @@ fn ctrl_c_and_a_panic_restore_the_slots_under_a_busy_caller() {
                 matches!(run.code, 0 | 20) && !run.stderr.contains("crashed"),
                 "{run}"
             );
+            assert_eq!(run.stat("slots/not_restored"), 0, "{run}");
         }
     }
+}
+
+/// The collector panics once memory and the reserve have both run out. Here it must keep thousands of
+/// long file names, while the main process gets no time to stop it.
+#[test]
+fn a_panic_in_the_collector_restores_the_slots() {
+    let source = r#"#include "probe.h"
+        int main(void) {
+            static char name[250];
+            APTR probe = open_interface("probe.library", 1), original = METHOD(probe, NEXT);
+            IExec->SetTaskPri(SysBase->ThisTask, 20);
+            while (METHOD(probe, NEXT) == original) IDOS->Delay(1);
+            for (int at = 0; at < sizeof name - 1; at++) name[at] = at % 10 == 9 ? '/' : 'a';
+            for (int tries = 0; tries < 8000 && METHOD(probe, NEXT) != original; tries++) {
+                for (int at = 0; at < 4; at++) name[at] = 'a' + (tries >> 4 * at) % 16;
+                IDOS->Open(name, MODE_OLDFILE), call_next(probe, 10);
+            }
+            print(METHOD(probe, NEXT) == original ? "restored at once\n" : "still patched\n");
+            return 0;
+        }"#;
+    let hog = Guest::c("hog", source).file("counting/probe.h").build();
+    for name in MACHINES {
+        let sim = || {
+            let sim = machine().machine(name).install(&hog).stats();
+            sim.args("profile duration=20 count=probe.library,exec.library files")
+        };
+        let calm = sim()
+            .start("caller now probe.library 1")
+            .break_at(0.5)
+            .run();
+        let sim = sim()
+            .start("hog")
+            .option("--memory", calm.stat("peak_bytes"));
+        let run = sim.run().returns(20).notes("restored at once");
+        assert!(run.stat("slots/patched") > 200, "{run}");
+        assert_eq!(run.stat("slots/not_restored"), 0, "{run}");
+    }
+}
+
+#[test]
+fn the_simulator_tells_of_a_slot_that_is_left_patched() {
+    let source = r#"#include "probe.h"
+        int main(void) {
+            APTR probe = open_interface("probe.library", 1);
+            IExec->SetMethod(probe, sizeof(struct Interface), METHOD(probe, WORK));
+            return close_interface(probe), 0;
+        }"#;
+    let careless = Guest::c("careless", source)
+        .file("counting/probe.h")
+        .build();
+    let run = machine().program(&careless).stats().run().success();
+    assert_eq!(run.stat("slots/not_restored"), 1);
 }

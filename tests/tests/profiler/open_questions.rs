@@ -1,6 +1,6 @@
 //! Both answers to each question that the OS's documentation leaves open, and QEMU.
 
-use hieronymus_recording::{Decoder, Event};
+use hieronymus_recording::{Decoder, Event, SampleFlags};
 use hieronymus_tests::{Guest, Run, Sim};
 
 use crate::callers::share_right;
@@ -20,6 +20,24 @@ fn paged(mode: &str) -> Sim {
     sim.start(&format!("paged {mode}"))
 }
 
+/// Checks that `a.rec` has the 1,500 samples of 0.3 s at 5,000 a second, and that the `found` ones of
+/// a task are all that the simulator saw there. The rest have found other tasks.
+#[track_caller]
+fn assert_all_samples(run: &Run, task: &str, found: u64) {
+    let mut all = 0;
+    let mut add = |event| {
+        if let Event::Sample(sample) = event
+            && !(sample.flags).intersects(SampleFlags::WAITING | SampleFlags::READY)
+        {
+            all += sample.weight;
+        }
+    };
+    (Decoder::new().feed(&run.drawer.read("a.rec"), &mut add)).unwrap();
+    let truth = run.truth_samples().task(task).total();
+    assert_near("all samples", all.into(), 1500.0, 15.0);
+    assert_near("the task's samples", found as f64, truth as f64, 15.0);
+}
+
 #[test]
 fn a_stack_on_the_disk_costs_a_sample_only_its_outer_frames() {
     let whole = "paged`_start;paged`main;paged`descend;paged`descend;paged`descend;paged`descend;\
@@ -27,15 +45,18 @@ fn a_stack_on_the_disk_costs_a_sample_only_its_outer_frames() {
     for (_, machine) in EXACT {
         let sim = || {
             let sim = paged("stays").machine(machine).quirk("swap");
-            sim.args("profile duration=0.3 samples=5000 format=folded")
+            let sim = sim.args("profile duration=0.3 samples=5000 format=folded to=a.rec");
+            sim.truth_samples()
         };
-        let [in_memory, on_disk] = both_answers("page-fault-waits", sim).map(|run| run.folded());
+        let runs = both_answers("page-fault-waits", sim);
+        let [in_memory, on_disk] = runs.each_ref().map(Run::folded);
         assert!(in_memory.share(|stack| stack[1..].join(";") == whole) > 0.99);
         let is_inner_part =
             |stack: &[String]| stack[1] == "?`?merged" && whole.ends_with(&stack[2..].join(";"));
         assert!(on_disk.share(is_inner_part) > 0.99, "{on_disk}");
         assert!(on_disk.self_share("paged`paged_work") > 0.99, "{on_disk}");
-        // The rest of the 1,500 are the profiler's own.
+        assert_all_samples(&runs[1], "paged", on_disk.total());
+        // The collector takes 3% to 5% of so short a run, since all code is new to it.
         assert!(on_disk.total() > 1350, "{on_disk}");
     }
 }
@@ -46,11 +67,13 @@ fn tasks_may_end_in_less_time_than_their_pages_take_to_come() {
         let sim = || paged("ends").machine(machine).quirk("page-fault-waits");
         for options in ["", "waits"] {
             let arguments = format!("profile duration=0.3 samples=5000 to=a.rec {options}");
-            let run = sim().args(&arguments).run().success();
+            let run = sim().args(&arguments).truth_samples().run().success();
             assert_eq!(header(&run).lost, 0.0);
             let report = run.drawer.sim().args("report a.rec format=folded").run();
             let is_running = |stack: &[String]| !stack[stack.len() - 1].starts_with('[');
             let running = report.success().folded().task("brief").filter(is_running);
+            assert_all_samples(&run, "brief", running.total());
+            // The task that starts them takes 9%, and the collector 5%, or 9% with `WAITS`.
             assert!(running.total() > 1200, "{running}");
             assert!(running.self_share("paged`paged_work") > 0.95, "{running}");
         }

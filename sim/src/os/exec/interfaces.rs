@@ -31,6 +31,7 @@ async fn set_method(sim: &Sim, args: Args) -> Result<u32> {
         return Ok(0);
     }
     let old = sim.read_u32(interface + position)?;
+    sim.note_patch(interface + position, old);
     sim.release(PATCH, interface + position);
     if sim.is_profilers_code(new) {
         sim.hold(PATCH, interface + position, "");
