@@ -66,7 +66,7 @@ pub struct Options {
     /// Run this executable in the profiler's place
     #[arg(long, value_name = "FILE")]
     pub program: Option<PathBuf>,
-    /// Do not run a command that is FILE or is linked to it, but spend 2 ms at each of these link
+    /// Do not run a command that is FILE or is linked to it, but spend 10 ms at each of these link
     /// addresses in it
     #[arg(long, value_name = "FILE@ADDRESS,...")]
     pub visit: Option<Visit>,

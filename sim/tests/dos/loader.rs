@@ -217,7 +217,7 @@ fn a_visit_spends_its_time_in_a_command_that_is_not_run() {
     let visit = |text: String| Sim::new().install(&program).option("--visit", text);
     let addresses = vec![format!("{one:x},{two:#x},{one:x},{one:x}"); 50];
     let sim = visit(format!("visited@{}", addresses.join(",")));
-    let run = sim.args("profile run=visited samples=5000 format=folded");
+    let run = sim.args("profile run=visited format=folded");
     let folded = run.run().success().folded();
     let ratio = folded.self_share("visited`one") / folded.self_share("visited`two");
     assert!((2.5..3.5).contains(&ratio), "{ratio}");

@@ -54,9 +54,9 @@ pub fn without_functions_of(modules: &[&str], stack: &str) -> String {
     frames.join(";")
 }
 
-/// The truth spells two things out further. It gives a template's return type, and the source of
-/// every static function that has a namesake, even one that was never sampled. Our folded stacks
-/// put a last number in brackets, as in `slot (5)`, lest it be read as the count.
+/// The truth spells three things out further: a template's return type, the SDK's `OBSOLETE` before
+/// an old call's name, and the source of every static function that has a namesake, even one that
+/// was never sampled. Our folded stacks bracket a last number, as in `slot (5)`, lest it be a count.
 fn is_same_frame(ours: &str, truth: &str) -> bool {
     let (Some(ours), Some(truth)) = (ours.split_once('`'), truth.split_once('`')) else {
         return ours == truth;
@@ -67,6 +67,7 @@ fn is_same_frame(ours: &str, truth: &str) -> bool {
     ours == truth
         || ours.0 == truth.0
             && (ours.1.replace(['(', ')'], "") == truth.1 && truth.1.starts_with("slot ")
+                || truth.1.strip_prefix("OBSOLETE") == Some(ours.1)
                 || truth.1.strip_prefix(ours.1).is_some_and(is_source)
                 || truth.1.strip_suffix(ours.1).is_some_and(is_return_type))
 }
@@ -86,7 +87,10 @@ mod tests {
     fn only_spelling_is_forgiven() {
         let truth = "t;g`init (a.c);g`int max<int>(int)";
         assert!(is_same_stack("t;g`init;g`max<int>(int)", truth));
-        assert!(is_same_stack("t;g`slot (5)", "t;g`slot 5"));
+        assert!(is_same_stack(
+            "t;g`slot (5);g`Seek",
+            "t;g`slot 5;g`OBSOLETESeek"
+        ));
         for wrong in [
             "t;g`init",
             "t;g`init;g`max<int>(int);g`more",

@@ -5,15 +5,17 @@
 use super::segments::{self, Loaded};
 use crate::Sim;
 
-/// Long enough for a sample at the profiler's usual rate, wherever its ticks fall.
-const MICROSECONDS_AT_EACH: u64 = 2000;
+/// Long enough for a sample at a low rate. The profiler is slow on code that it has not seen before,
+/// and would lower a high rate.
+const MICROSECONDS_AT_EACH: u64 = 10_000;
 
 fn runtime_addresses(file: &Loaded, link_addresses: &[u32]) -> Vec<u32> {
     let addresses = link_addresses.iter();
     Vec::from_iter(addresses.filter_map(|&address| file.runtime_address(address)))
 }
 
-/// Makes the visit if the program of a seglist is its file, or is linked to it. Returns whether so.
+/// Makes the visit if a seglist's program is the file to visit, or is linked to it. Returns whether
+/// it did.
 pub async fn replaces_command(sim: &Sim, seglist: u32) -> bool {
     let (Some(visit), Ok(program)) = (&sim.options.visit, segments::loaded(sim, seglist)) else {
         return false;

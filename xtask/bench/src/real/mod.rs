@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
+use visits::Failure;
 use walkdir::WalkDir;
 
 /// The file in `DIR` with a command to profile on each line.
@@ -105,26 +106,28 @@ fn is_twin(path: &str) -> bool {
 /// Prints the table of loading, names and lines, and returns what failed.
 fn check_files(drawer: &Drawer, programs: &[&str], imports: &BTreeSet<&str>) -> Vec<String> {
     let results = in_parallel(programs, |path| {
-        visits::visit(drawer, path, imports).map(|visited| {
-            let names = names::accepted(visited.names.as_ref());
-            names.map(|names| names::compare(&drawer.path(path), &visited.link_addresses, names))
-        })
+        let named = visits::visit(drawer, path, imports)?;
+        Ok(names::compare(
+            &drawer.path(path),
+            &named.addresses,
+            &named.names,
+        ))
     });
     let mut failures = Vec::new();
     let [mut loads, mut named, mut functions, mut lines] = <[names::Tally; 4]>::default();
-    for (path, loaded) in programs.iter().zip(results) {
-        loads.count(loaded.is_ok(), String::new);
-        if let Ok(compared) = &loaded {
-            named.count(compared.is_ok(), String::new);
+    for (path, result) in programs.iter().zip(results) {
+        let is_loaded = !matches!(result, Err(Failure::NotLoaded(_)));
+        loads.count(is_loaded, String::new);
+        if is_loaded {
+            named.count(result.is_ok(), String::new);
         }
-        let compared = match loaded {
-            Ok(Ok(compared)) => compared,
-            Ok(Err(reason)) => {
-                failures.push(format!("{path} is not named: {reason}"));
-                continue;
-            }
-            Err(reason) => {
-                failures.push(format!("{path} does not load: {reason}"));
+        let compared = match result {
+            Ok(compared) => compared,
+            Err(failure) => {
+                failures.push(match failure {
+                    Failure::NotLoaded(reason) => format!("{path} does not load: {reason}"),
+                    Failure::NotNamed(reason) => format!("{path} is not named: {reason}"),
+                });
                 continue;
             }
         };

@@ -1,6 +1,6 @@
 //! The profiler's function and line for each visited instruction of a file, against binutils'.
 
-use hieronymus_recording::{NameProblem, Names};
+use hieronymus_recording::Names;
 use hieronymus_tests::Drawer;
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -111,23 +111,6 @@ fn lines_in_stabs(path: &Path) -> BTreeMap<u32, String> {
         }
     }
     lines
-}
-
-/// Fails with the reason if the profiler has not taken the file for the code that it sampled.
-pub fn accepted(names: Option<&Names>) -> Result<&Names, String> {
-    use NameProblem::{Compressed, NoDebugFile, NoInterface, NoLines, Stripped};
-    let names = names.ok_or("the recording has no names for it")?;
-    let is_lack = |problem: &&NameProblem| {
-        matches!(
-            problem,
-            Stripped(_) | NoLines(_) | NoInterface(_) | Compressed(_) | NoDebugFile(_)
-        )
-    };
-    match names.problems.iter().find(|problem| !is_lack(problem)) {
-        Some(problem) => Err(format!("the profiler reports {problem:?}")),
-        None if names.sections.is_empty() => Err("the profiler has not used the file".into()),
-        None => Ok(names),
-    }
 }
 
 /// The offset that a frame at a link address has in the recording.

@@ -1,7 +1,7 @@
 //! Profiles a file's loaded code without running it, by the simulator's `--visit`.
 
 use crate::recording;
-use hieronymus_recording::{Event, Names};
+use hieronymus_recording::{Event, NameProblem, Names};
 use hieronymus_tests::{Drawer, Guest};
 use object::read::elf::{ElfFile32, SectionHeader};
 use object::{BigEndian, Object, ObjectKind, ObjectSection, ObjectSymbol};
@@ -12,14 +12,22 @@ use std::ops::Range;
 const SPREAD: usize = 4000;
 /// How many words are visited for each type of relocation.
 const OF_EACH_TYPE: usize = 8;
+/// The share of the visited instructions that must have a sample. A tick that finds the profiler's
+/// own task running is lost to the visit.
+const LEAST_SAMPLED: f64 = 0.9;
 
 type Elf<'a> = ElfFile32<'a, BigEndian>;
 
 /// What the profiler has made of a file.
-pub struct Visited {
-    pub link_addresses: Vec<u32>,
-    /// `None` if the recording has no names for it.
-    pub names: Option<Names>,
+pub struct Named {
+    pub names: Names,
+    /// The link addresses that were visited and sampled.
+    pub addresses: Vec<u32>,
+}
+
+pub enum Failure {
+    NotLoaded(String),
+    NotNamed(String),
 }
 
 fn evenly(items: &[u32], most: usize) -> impl Iterator<Item = u32> {
@@ -109,46 +117,71 @@ fn load(drawer: &Drawer, program: &str) -> Result<(), String> {
     }
 }
 
-fn names_of(path: &str, recording: &[u8]) -> Option<Names> {
-    let (mut module, mut found) = (None, None);
+/// Whether a problem is only something that the file lacks, and no fault of the profiler's.
+fn is_lack(problem: &NameProblem) -> bool {
+    use NameProblem::{Compressed, NoDebugFile, NoInterface, NoLines, Stripped};
+    matches!(
+        problem,
+        Stripped(_) | NoLines(_) | NoInterface(_) | Compressed(_) | NoDebugFile(_)
+    )
+}
+
+/// Fails with the reason if the profiler has not taken the file for the code that it sampled.
+fn named_in(recording: &[u8], path: &str, mut addresses: Vec<u32>) -> Result<Named, String> {
+    let (mut module, mut found, mut offsets) = (None, None, Vec::new());
     recording::decode(recording, &mut |event| match event {
         Event::Module(loaded) if loaded.path.split_once(':').is_some_and(|it| it.1 == path) => {
             module = Some(loaded.id);
         }
+        Event::Stack(stack) if Some(stack.frame.module) == module => {
+            offsets.push(stack.frame.offset)
+        }
         Event::Names(names) if Some(names.module) == module => found = Some(*names),
         _ => {}
     });
-    found
+    let names = found.ok_or("the recording has no names for it")?;
+    if let Some(problem) = names.problems.iter().find(|problem| !is_lack(problem)) {
+        return Err(format!("the profiler reports {problem:?}"));
+    }
+    let sampled = offsets
+        .iter()
+        .filter_map(|&offset| Some(names.link_address(offset)?.0));
+    let (sampled, visited) = (BTreeSet::from_iter(sampled), addresses.len());
+    addresses.retain(|address| sampled.contains(address));
+    match addresses.len() {
+        count if (count as f64) < LEAST_SAMPLED * visited as f64 => Err(format!(
+            "only {count} of {visited} visited instructions have a sample in it"
+        )),
+        _ => Ok(Named { names, addresses }),
+    }
 }
 
-/// Profiles the file at `path` in the drawer. Fails with the reason if it does not load.
-pub fn visit(drawer: &Drawer, path: &str, imports: &BTreeSet<&str>) -> Result<Visited, String> {
+/// Profiles the file at `path` in the drawer.
+pub fn visit(drawer: &Drawer, path: &str, imports: &BTreeSet<&str>) -> Result<Named, Failure> {
     let (bytes, name) = (drawer.read(path), path.rsplit('/').next().unwrap_or(path));
-    let elf = Elf::parse(&*bytes).map_err(|error| format!("it is damaged ({error})"))?;
+    let damaged = |error| Failure::NotLoaded(format!("it is damaged ({error})"));
+    let elf = Elf::parse(&*bytes).map_err(damaged)?;
     let mut program = path.to_owned();
     if elf.kind() == ObjectKind::Dynamic {
         program += ".program";
         drawer.write(&program, program_for(name, imports));
     }
-    load(drawer, &program)?;
-    let link_addresses = choose_addresses(&elf);
-    let list = Vec::from_iter(link_addresses.iter().map(|address| format!("{address:x}")));
+    load(drawer, &program).map_err(Failure::NotLoaded)?;
+    let addresses = choose_addresses(&elf);
+    let list = Vec::from_iter(addresses.iter().map(|address| format!("{address:x}")));
     let recording = format!("{path}.hier");
     let run = (drawer.sim())
         .option("--visit", format!("{name}@{}", list.join(",")))
-        .args("profile lines")
+        .args("profile samples=200 duration=600 lines")
         .arg(&format!("run={}", quoted(&program)))
         .arg(&format!("to={recording}"))
         .run();
-    let names = match run.code {
-        0 => names_of(path, &drawer.read(&recording)),
-        _ => {
-            eprintln!("{run}");
-            None
-        }
+    let named = match run.code {
+        0 => named_in(&drawer.read(&recording), path, addresses),
+        code => Err(format!(
+            "the profiler returns {code}:\n{}",
+            run.stderr.trim_end()
+        )),
     };
-    Ok(Visited {
-        link_addresses,
-        names,
-    })
+    named.map_err(Failure::NotNamed)
 }
