@@ -14,7 +14,8 @@ pub static DEMO: &[File] = include!(concat!(env!("OUT_DIR"), "/demo.rs"));
 /// One file of the demo.
 #[derive(Debug)]
 pub struct File {
-    /// From the Amiga's current directory. `Libs/` belongs in `LIBS:`, and `SDK/` is `SDK:`.
+    /// The path from the Amiga's current directory. `Libs/` belongs in `LIBS:`, and `SDK/` is
+    /// `SDK:`.
     pub path: &'static str,
     pub bytes: &'static [u8],
     /// For a stripped file, the file as it was linked. Only the truth may read it.

@@ -34,7 +34,7 @@ pub const STATUS_BROKEN_RULE: u8 = 70;
 /// The exit status for a mistake in the simulator's own options.
 pub const STATUS_USAGE: u8 = 64;
 
-/// What came of a run.
+/// The result of a run.
 #[derive(Debug)]
 pub struct Outcome {
     pub ending: Ending,

@@ -95,5 +95,5 @@ impl fmt::Display for Fault {
     }
 }
 
-/// What everything returns that acts for a guest.
+/// The result of anything that acts for a guest, and so may find a broken rule.
 pub type Result<T> = std::result::Result<T, Fault>;

@@ -16,7 +16,7 @@ pub enum Special {
     StringMove,
     Float,
     Vector,
-    /// It reads or changes the state of the machine, which belongs to the OS.
+    /// An instruction that reads or changes the machine's state, which only the OS may do.
     Privileged,
 }
 

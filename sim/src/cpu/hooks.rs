@@ -12,7 +12,7 @@ use unicorn_engine::{
     uc_reg_read,
 };
 
-/// Added to an address, gives its mirror.
+/// The distance from an address to its mirror, where instructions are stepped one by one.
 pub const MIRROR: u32 = TOP;
 
 /// What the hooks share with the `Cpu`.
@@ -22,7 +22,7 @@ pub struct Shared {
     pub steps: Option<u32>,
     /// Where the run stopped, the part of that block still to run, and why.
     pub stopped: Option<(u32, u32, Stop)>,
-    /// The simulator itself is asking, so every page may be executed.
+    /// Whether the simulator itself is using the CPU, so that every page may be executed.
     pub unchecked: bool,
     /// An interrupt was let into a pageable page that the next one may not touch.
     pub lent_page: bool,

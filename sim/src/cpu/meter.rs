@@ -18,11 +18,11 @@ mod mark {
     /// The address is a gate into the modelled OS.
     pub const GATE: u8 = 2;
     pub const OS: u8 = 4;
-    /// It has an instruction that the simulator must carry out or refuse.
+    /// The block has an instruction that the simulator must carry out or refuse.
     pub const SPECIAL: u8 = 8;
-    /// It uses the floating-point or vector registers.
+    /// The block uses the floating-point or vector registers.
     pub const FLOAT: u8 = 16;
-    /// Its `Exit` is kept in the two bits from here.
+    /// The block's `Exit` is kept in the two bits from here.
     pub const EXIT_SHIFT: u8 = 5;
 }
 
@@ -52,11 +52,11 @@ pub enum Verdict {
 pub struct Meter {
     /// Instructions left in the budget.
     pub left: u64,
-    /// Instructions run beyond it, on a machine that finishes its blocks.
+    /// Instructions run beyond the budget, on a machine that finishes its blocks.
     pub overrun: u64,
     /// A block whose marks, masked with this, are not just `KNOWN` takes the slow path.
     attention: u8,
-    /// The same, for blocks that need nothing but to be traced.
+    /// As `attention`, for blocks that need nothing but to be traced.
     traced_attention: u8,
     marks: Box<[Cell<u8>]>,
     /// Instructions run in the OS's stubs.

@@ -91,12 +91,12 @@ impl Registers {
 /// A task's floating-point and vector registers, while another task is using the real ones.
 pub struct FloatState(Context);
 
-/// What came of running.
+/// The result of one run of the CPU.
 pub struct Run {
     pub stop: Stop,
     pub pc: u32,
     pub instructions: u64,
-    /// How many of them were in the OS's stubs.
+    /// How many of the instructions were in the OS's stubs.
     pub os_instructions: u64,
 }
 
@@ -276,7 +276,7 @@ impl Cpu {
         for code in self.memory.stale_code.take() {
             self.shared().meter.forget(code.clone());
             self.shared().unchecked = true;
-            // An empty range is the only error, and needs no forgetting.
+            // The only error is an empty range, which has no translated code to forget.
             _ = self
                 .engine
                 .ctl_remove_cache(code.start.into(), code.end.into());
@@ -291,7 +291,7 @@ impl Cpu {
     }
 
     fn start(&mut self, pc: u32) -> (u32, u32, Stop) {
-        // The hooks say why it stopped. No instruction is at the end address, 0.
+        // The hooks record why the engine stopped. No instruction is at the end address, 0.
         _ = self.engine.emu_start(pc.into(), 0, 0, 0);
         self.shared().stopped.take().unwrap_or_else(|| {
             // Unicorn takes a jump to the end address for an instruction that waits.
@@ -324,7 +324,7 @@ impl Cpu {
                 stop = fault;
             }
             if let Some(tracer) = self.tracer() {
-                // Without a branch, the stack pointer is not asked for.
+                // The tracer asks for the stack pointer only after a branch, so any value will do.
                 tracer.arrive(pc, || 0);
             }
         }

@@ -12,7 +12,7 @@ use std::rc::Rc;
 const START_DATE: u64 = 17_532 * 86_400;
 pub const MICROSECONDS: u64 = 1_000_000;
 
-/// Something that is to happen, by which it can be cancelled.
+/// A handle to a scheduled action, by which it can be cancelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Alarm {
     pub time: u64,
@@ -139,7 +139,7 @@ impl Sim {
         (START_DATE - if set_back { 3600 } else { 0 }) * MICROSECONDS + self.up_time()
     }
 
-    /// Has `action` run at `time`, in an interrupt: so later, if interrupts are disabled then.
+    /// Schedules `action` for `time`. It runs in an interrupt, so it is late if those are disabled.
     pub fn at(&self, time: u64, action: impl FnOnce(&Sim) -> Result<()> + 'static) -> Alarm {
         let serial = self.clock.serial.replace(self.clock.serial.get() + 1);
         let alarm = Alarm { time, serial };

@@ -15,9 +15,10 @@ pub enum Stream {
 
 /// Where a run's text goes.
 pub enum Console {
-    /// To this process's own streams. The counter is of Ctrl-Cs not yet sent to the Amiga.
+    /// Text goes to this process's own streams. The counter holds the Ctrl-Cs not yet sent to the
+    /// Amiga.
     Process(&'static AtomicU32),
-    /// Into the run's outcome.
+    /// Text is kept for the run's `Outcome`.
     Captured(RefCell<[String; 2]>),
 }
 
@@ -46,7 +47,7 @@ impl Sim {
         }
     }
 
-    /// Says something in the simulator's own voice, on standard error.
+    /// Prints a message of the simulator's own on standard error.
     pub fn note(&self, text: &str) {
         let text = text.replace(|c: char| c.is_control() && c != '\n', "?");
         self.write_text(Stream::Error, &format!("hieronymus-sim: {text}\n"));

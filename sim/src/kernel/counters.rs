@@ -26,11 +26,11 @@ pub enum Counted {
 pub struct Counter {
     pub value: u32,
     pub counted: Counted,
-    /// Whether its overflow is an event.
+    /// Whether the counter's overflow signals an event.
     pub enabled: bool,
     /// The address of its `Interrupt`, or 0.
     pub vector: u32,
-    /// It has overflowed, and its interrupt has not been taken.
+    /// Whether the counter has overflowed, and its interrupt is still to be taken.
     pub overflowed: bool,
 }
 

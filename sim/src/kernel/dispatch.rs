@@ -19,7 +19,8 @@ impl Sim {
         let call = call.ok_or_else(|| {
             Rule::BadArgument.fault("an entry function returned with another stack pointer")
         })?;
-        // The caller's arguments lie above the stub's frames and the two words of its own header.
+        // The caller's stack arguments lie above the stub's frames, and above the first two words
+        // of the caller's frame.
         let frames = if call.works_inside { 2 } else { 1 };
         let args = Args {
             registers: std::array::from_fn(|index| self.register(3 + index)),

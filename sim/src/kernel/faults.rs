@@ -64,7 +64,7 @@ impl Sim {
         }
     }
 
-    /// Where each of the profiler's tasks is. The machine cannot go on afterwards.
+    /// A backtrace of each of the profiler's tasks. The machine cannot go on afterwards.
     fn profiler_backtraces(&self) -> String {
         self.drop_interrupts();
         let mut text = String::new();
@@ -84,8 +84,8 @@ impl Sim {
         text
     }
 
-    /// Fails if nothing is left that could wake the profiler. It is called between two vertical
-    /// blanks' alarms, so any alarm is somebody's.
+    /// Fails if nothing is left that could wake the profiler. The vertical blank's own alarm is not
+    /// set during this call, so any alarm that is pending may wake a task.
     pub(super) fn check_progress(&self) -> Result<()> {
         let is_idle = |task| self.node_priority(task).map(|priority| priority == i8::MIN);
         let ready = self.exec_list(field!(ExecBase.TaskReady));
@@ -106,7 +106,7 @@ impl Sim {
         if !heeds_break || !self.has_keyboard() {
             return Rule::Deadlock.broken("every task is waiting, and nothing is left to wake one");
         }
-        // Only a person can wake it, so let time pass at a person's pace.
+        // Only the user's Ctrl-C can wake the profiler, so simulated time is slowed to real time.
         if self.options.timeout.is_none() {
             std::thread::sleep(std::time::Duration::from_millis(16));
         }

@@ -9,7 +9,7 @@ use crate::rule::{Result, Rule};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-/// On whose behalf code runs, and whose the things are that it acquires.
+/// The program on whose behalf code runs, and which owns what that code acquires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     System,
@@ -19,10 +19,10 @@ pub enum Owner {
     Neighbour(u32),
 }
 
-/// The kind of a node in one of exec's public lists.
+/// The kind under which a node in one of exec's public lists is held.
 pub const PUBLIC: &str = "public name";
 
-/// A kind of thing, which one, and its owner.
+/// A held resource: its kind, its address or number, and its owner.
 type Key = (&'static str, u32, Owner);
 
 #[derive(Default)]

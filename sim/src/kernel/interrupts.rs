@@ -16,10 +16,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 pub const VERTICAL_BLANK_HZ: u64 = 60;
-/// What stands in the truth where a task's name would.
+/// The name that interrupts have in the truth, in place of a task's.
 const TRUTH_NAME: &str = "[interrupt]";
 const STACK_BYTES: u32 = 32 * 1024;
-/// What the kernel keeps on a task's stack when it runs a handler there.
+/// The bytes that the kernel keeps on a task's stack when it runs a handler there.
 const SAVED_ON_TASK_STACK: u32 = 256;
 
 /// Why a guest's `Interrupt` is to run.
@@ -53,7 +53,7 @@ pub struct Interrupts {
     queue: RefCell<VecDeque<(u32, Cause)>>,
     /// The servers of the vertical blank, by priority.
     pub(super) servers: RefCell<Vec<u32>>,
-    /// What sends the Amiga's Ctrl-C.
+    /// The function that delivers the Amiga's Ctrl-C.
     send_break: Cell<Option<BreakSender>>,
 }
 
@@ -78,7 +78,7 @@ impl Sim {
         self.rooms().each_ref().map(|room| room.stacks[1].clone())
     }
 
-    /// Has a guest's `Interrupt` run as soon as interrupts allow, unless it is pending already.
+    /// Runs a guest's `Interrupt` as soon as interrupts allow, unless it is pending already.
     pub fn raise(&self, interrupt: u32, cause: Cause) {
         let mut queue = self.interrupts.queue.borrow_mut();
         if !queue.iter().any(|&(pending, _)| pending == interrupt) {
@@ -91,7 +91,7 @@ impl Sim {
         &self.interrupts.servers
     }
 
-    /// Says what delivers Ctrl-C, from the terminal and from `--break-at`.
+    /// Sets the function that delivers Ctrl-C, from the terminal and from `--break-at`.
     pub fn on_break(&self, send: BreakSender) {
         self.interrupts.send_break.set(Some(send));
     }
@@ -271,8 +271,9 @@ impl Sim {
         self.owner_of(self.memory.peek(interrupt, field!(Interrupt.is_Code)))
     }
 
-    /// With the quirk for it, refuses a hardware interrupt's node of the profiler's that has the
-    /// type for 68k code. Native drivers use `NT_EXTINTERRUPT`, and `profil()` no type at all.
+    /// With the quirk `native-interrupts`, refuses a hardware interrupt of the profiler's whose
+    /// node has the type for 68k code. Native drivers use `NT_EXTINTERRUPT`, and `profil()` no type
+    /// at all.
     pub fn check_native(&self, interrupt: u32) -> Result<()> {
         let is_legacy = self.get(interrupt, field!(Node.ln_Type))? == constant!(NT_INTERRUPT);
         let is_ours = self.handler_owner(interrupt) == Owner::Profiler;
@@ -282,7 +283,8 @@ impl Sim {
         Ok(())
     }
 
-    /// With the quirk for it, a first frame below the interrupted task's, if its stack is sound.
+    /// With the quirk `interrupt-on-task-stack`, the handler's first frame, just below the
+    /// interrupted task's, if that stack is sound.
     fn frame_on_task_stack(&self, interrupted: &Thread, stack_pointer: u32) -> Option<u32> {
         if !self.has_quirk(Quirk::InterruptOnTaskStack) || interrupted.is_interrupt {
             return None;

@@ -43,7 +43,7 @@ impl Args {
     }
 }
 
-/// From where a call may be made. Each allows those after it too.
+/// The strictest context that a call may be made from. Each also allows those after it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Allowed {
     Interrupt,
@@ -105,25 +105,25 @@ impl Call {
         call
     }
 
-    /// It may be called anywhere, interrupts included.
+    /// Allows the call anywhere, interrupts included.
     pub fn in_interrupts(&mut self) -> &mut Self {
         self.allowed = Allowed::Interrupt;
         self
     }
 
-    /// It is for tasks, and may be called in a hook that must not wait.
+    /// Allows the call in any task, even in a hook that must not wait.
     pub fn never_waits(&mut self) -> &mut Self {
         self.allowed = Allowed::NoWait;
         self
     }
 
-    /// It may wait, and is for any task.
+    /// Marks the call as one that may wait, and allows it in any task.
     pub fn any_task(&mut self) -> &mut Self {
         self.allowed = Allowed::Task;
         self
     }
 
-    /// It may wait, and is only for processes.
+    /// Marks the call as one that may wait, and allows it only in processes.
     pub fn process_only(&mut self) -> &mut Self {
         self.allowed = Allowed::Process;
         self
@@ -134,19 +134,19 @@ impl Call {
         self
     }
 
-    /// It does its work in an unnamed function, which its public one calls.
+    /// Makes the call do its work in an unnamed function below its public one.
     pub fn inside(&mut self) -> &mut Self {
         self.works_inside = true;
         self
     }
 
-    /// Older versions of the library do not have it.
+    /// Sets the first version of the library that has the call.
     pub fn since(&mut self, version: u16, revision: u16) -> &mut Self {
         self.since = (version, revision);
         self
     }
 
-    /// `--fail-call` may make it do nothing and return this.
+    /// Lets `--fail-call` make the call do nothing and return `result`.
     pub fn may_fail(&mut self, result: u32) -> &mut Self {
         self.may_fail_with(async move |_, _| Ok(result))
     }
@@ -199,25 +199,25 @@ impl Library {
         }
     }
 
-    /// Its version today, and with the quirk `old-kernel`.
+    /// Sets the library's usual version, and the one with the quirk `old-kernel`.
     pub fn version(mut self, current: Version, old: Version) -> Self {
         self.versions = [current, old];
         self
     }
 
-    /// Its base is larger than a plain `Library`.
+    /// Sets the size of a base that is larger than a plain `Library`.
     pub fn base_size(mut self, size: u32) -> Self {
         self.base_size = size;
         self
     }
 
-    /// Its base exists already.
+    /// Uses a base that exists already.
     pub fn base(mut self, base: u32) -> Self {
         self.base = Some(base);
         self
     }
 
-    /// Its calls get no interface pointer, so `args[0]` is r3.
+    /// Declares that the library's calls get no interface pointer, so `args[0]` is r3.
     pub fn without_interface_pointer(mut self) -> Self {
         self.takes_interface = false;
         self

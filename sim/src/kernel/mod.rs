@@ -107,7 +107,8 @@ impl Sim {
         let tracer = traced.then(|| Tracer::new(code.clone()));
         let cpu = Cpu::new(options.machine, memory.clone(), tracer)
             .map_err(|error| format!("the emulator did not start: {error:?}"))?;
-        // Odd, so that a word of it is neither a valid pointer nor zero.
+        // The byte in fresh memory is odd, so that a word of it is neither a valid pointer nor
+        // zero.
         let dirt = 0xa5 ^ (options.seed % 16 * 2) as u8;
         let shortage = options.memory_out_at.map(|at| Shortage {
             at,

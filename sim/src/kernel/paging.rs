@@ -49,8 +49,8 @@ impl Sim {
         self.memory.stale_pages.set(true);
     }
 
-    /// Has the running task wait for a page, even inside `Forbid()`. It then tries the same
-    /// instruction again, by when the page's owner may have freed it.
+    /// Makes the running task wait for a page, even inside `Forbid()`. The task then tries the same
+    /// instruction again, and meanwhile the page's owner may have freed it.
     pub(super) fn wait_for_page(&self, page: u32) -> Result<()> {
         let (task, arrival) = (self.task(), self.now() + self.seconds(FAULT_SECONDS));
         let waiter = Rc::downgrade(&task);

@@ -22,7 +22,7 @@ pub struct Scheduler {
     pub(super) tasks: RefCell<BTreeMap<u32, Rc<Task>>>,
     pub(super) current: RefCell<Option<Rc<Task>>>,
     pub(super) end_observers: RefCell<Vec<EndObserver>>,
-    /// Something has happened after which another task may be due.
+    /// Whether the scheduler must check if another task is due.
     pub(super) attention: Cell<bool>,
     /// Whether the running task is in `Disable()`.
     pub(super) disabled: Cell<bool>,

@@ -102,7 +102,8 @@ impl Sim {
         }
     }
 
-    /// Counts a call that may fail, given its stub's frame, and says whether it is the one to.
+    /// Counts a call that may fail, given its stub's frame, and returns whether `--fail-call` fails
+    /// it.
     pub(super) fn is_to_fail(&self, name: &'static str, frame: u32) -> bool {
         let mut callers = self.return_addresses(frame);
         let site = std::array::from_fn(|_| callers.next().unwrap_or(0));
@@ -120,7 +121,8 @@ impl Sim {
         fails
     }
 
-    /// How far down a stack has been written to, which shows where it is no longer fresh.
+    /// How many bytes of a stack have been used, judged by where its first fill has been
+    /// overwritten.
     fn stack_use(&self, stack: &Range<u32>) -> u32 {
         let (size, dirt) = (stack.end - stack.start, self.heap.borrow().dirt);
         let bytes = self.memory.cells(stack.start, size).iter();
@@ -146,7 +148,7 @@ impl Sim {
         task.times.set(times);
     }
 
-    /// Closes the account of a task's times under its present name.
+    /// Books a task's times so far under its present name.
     pub(super) fn record_times(&self, task: &Task) {
         self.add_up_times(task);
         let times = task.times.take();

@@ -26,17 +26,17 @@ pub enum State {
 
 pub struct Task {
     pub address: u32,
-    /// Whose program it is running.
+    /// The owner of the program that the task is running.
     pub owner: Cell<Owner>,
     pub(super) thread: Rc<Thread>,
     pub(super) state: Cell<State>,
     name: RefCell<String>,
-    /// The stack and the string that were allocated for it.
+    /// The stack and the name string that were allocated for the task.
     stack: Range<u32>,
     name_string: Option<u32>,
-    /// Whether it has got as far as its entry function.
+    /// Whether the task has reached its entry function.
     pub(super) launched: Cell<bool>,
-    /// How deep it is in `Forbid()` and in `Disable()`.
+    /// How deep the task is in `Forbid()` and in `Disable()`.
     pub(super) forbids: Cell<u32>,
     pub(super) disables: Cell<u32>,
     /// Sampled time spent running, ready and waiting under its name, and when that was added up.
@@ -45,7 +45,7 @@ pub struct Task {
 }
 
 impl Task {
-    /// Its name in messages and in the truth: a shell has its command's.
+    /// The task's name in messages and in the truth. A shell has its command's.
     pub fn name(&self) -> String {
         self.name.borrow().clone()
     }
@@ -60,18 +60,18 @@ impl Task {
     }
 }
 
-/// What a task is to be.
+/// The properties of a task that is to be created.
 pub struct NewTask<'a> {
     pub name: Option<&'a str>,
     pub priority: i8,
     pub stack_size: u32,
     pub lock_stack: bool,
     pub owner: Owner,
-    /// It gets a cleared `Process` struct, for the caller to fill in.
+    /// Whether the task gets a cleared `Process` struct, for the caller to fill in.
     pub is_process: bool,
 }
 
-/// Told of each task that ends, before its memory is freed.
+/// A function that is called for each task that ends, before the task's memory is freed.
 pub type EndObserver = fn(&Sim, u32) -> Result<()>;
 
 impl Sim {
@@ -197,7 +197,7 @@ impl Sim {
         Ok(Some(address))
     }
 
-    /// Has `observer` told of every task that ends from now on.
+    /// Calls `observer` for every task that ends from now on.
     pub fn on_task_end(&self, observer: EndObserver) {
         self.scheduler.end_observers.borrow_mut().push(observer);
     }

@@ -16,13 +16,13 @@ use std::pin::Pin;
 use std::rc::{Rc, Weak};
 use std::task::Poll;
 
-/// A handler that has begun.
+/// The future of a call's handler that has started and not yet returned.
 pub(super) type Pending = Pin<Box<dyn Future<Output = Result<u32>>>>;
 
 /// The bytes of a stack's first frame, whose back chain is 0.
 const FIRST_FRAME: u32 = 16;
 
-/// What the running code is, and so what it may do.
+/// Whose code is running, and what it may not do.
 #[derive(Clone, Copy)]
 pub(super) struct Mode {
     pub owner: Owner,
@@ -40,7 +40,7 @@ pub(super) struct Callout {
 
 /// A call into the OS that has not returned, or the body of the thread.
 pub(super) struct Activation {
-    /// Taken out while it is being polled.
+    /// The call's handler; `None` while it is being polled.
     pub handler: Option<Pending>,
     pub name: &'static str,
     pub gate: u32,
@@ -51,18 +51,19 @@ pub(super) struct Activation {
 pub(super) struct Thread {
     pub is_interrupt: bool,
     pub pc: Cell<u32>,
-    /// Out of date while this thread's registers are in the CPU.
+    /// The saved registers, which are out of date while this thread's are in the CPU.
     pub registers: RefCell<Registers>,
     pub float_state: RefCell<Option<FloatState>>,
     pub activations: RefCell<Vec<Activation>>,
     pub in_guest: Cell<bool>,
-    /// Modelled instructions to be spent before it goes on.
+    /// Modelled instructions that the thread must spend before it goes on.
     pub owed: Cell<u64>,
     pub mode: Cell<Mode>,
     pub supervisor: Cell<bool>,
-    /// Whether the performance monitor's mark is on it.
+    /// Whether the thread has the performance monitor's mark.
     pub marked: Cell<bool>,
-    /// Empty while the tracer has it.
+    /// The thread's shadow stack. It is empty while the thread runs, since the tracer then holds
+    /// it.
     pub shadow: RefCell<Shadow>,
 }
 
@@ -122,8 +123,8 @@ pub struct Launch<'a> {
     /// The task's name in the truth while it runs: a command's file name. `None` keeps it.
     pub name: Option<&'a str>,
     pub owner: Owner,
-    /// A stack from [`Sim::allocate_stack`], which becomes the task's for the time. With `None`
-    /// it runs on the task's own, which only the task's body may ask for.
+    /// A stack from [`Sim::allocate_stack`], which is the task's until the code returns. With
+    /// `None` the code runs on the task's own stack, which only the task's body may ask for.
     pub stack: Option<Range<u32>>,
 }
 
@@ -143,7 +144,8 @@ impl Sim {
         let (thread, gate) = (Thread::new(is_interrupt, owner), self.launcher_gate());
         thread.pc.set(gate);
         thread.registers.borrow_mut().gpr[1] = self.first_frame(stack);
-        // Getting in and out of interrupts is mostly the price of sampling, and no sample sees it.
+        // Entering and leaving interrupts counts as the profiler's cost: sampling causes most of
+        // it, and no sample sees it.
         let own = is_interrupt || owner == Owner::Profiler;
         thread.shadow.replace(self.new_shadow(name, own));
         thread.activations.borrow_mut().push(Activation {
@@ -196,8 +198,8 @@ impl Sim {
         self.threads.running.borrow().mode.get().owner
     }
 
-    /// Goes on on another's behalf, as the OS does while it loads a library. Returns the former
-    /// owner, which comes back by itself when the call returns.
+    /// Runs the rest of the call on behalf of `owner`, as the OS does while it loads a library.
+    /// Returns the former owner, who is restored when the call returns.
     pub fn act_as(&self, owner: Owner) -> Owner {
         let mode = &self.thread().mode;
         mode.replace(Mode {

@@ -60,7 +60,8 @@ impl Image {
         let mut total = 0;
         for group in groups {
             let members = || group.iter().map(|&index| &sections[index]);
-            // A shared object's sections keep their place in their pages, and so their protection.
+            // A shared object is aligned to a page, so that each page can get its own sections'
+            // protection.
             let least = if object.is_shared() {
                 crate::memory::PAGE
             } else {

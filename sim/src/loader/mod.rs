@@ -25,12 +25,12 @@ pub enum LoadError {
     Damaged(String),
     /// The program header with this index makes no sense.
     CorruptSegment(usize),
-    /// It lacks one of the two symbols that every executable has.
+    /// The file lacks one of the two symbols that every executable has.
     NotForAmiga(&'static str),
-    /// It has no symbol table at all.
+    /// The file has no symbol table at all.
     Stripped,
     NoRelocations,
-    /// It is base-relative, and lacks the section that is the base.
+    /// The file is base-relative, and lacks the section that is the base.
     NoDataSection,
     /// A call at this address loads from the PLT, and nothing says from which slot.
     InlinePltCall(u32),

@@ -246,7 +246,7 @@ impl Object {
         (0..).map_while(move |index| self.symbol(table?, index))
     }
 
-    /// The symbols that it offers to the other files of a program.
+    /// The symbols that the file offers to the other files of a program.
     pub fn exports(&self) -> impl Iterator<Item = Symbol<'_>> {
         let symbols = self.symbols(elf::SHT_DYNSYM);
         symbols.filter(|symbol| symbol.is_defined() && !symbol.is_local())

@@ -67,7 +67,7 @@ pub fn relocate(image: &mut Image) -> Result<(), LoadError> {
             apply(image, relocation, &symbol, got)?;
         }
     }
-    // Code that names no address needs none, but a program with data must name it.
+    // Code that uses no address needs no relocations, but a program with data has lost them.
     let data: [&[u8]; 5] = [b".rodata", b".data", b".sdata", b".bss", b".sbss"];
     if !found
         && sections

@@ -21,13 +21,13 @@ pub struct Allocation {
     pub what: &'static str,
     pub kind: Kind,
     pub(super) alignment: u32,
-    /// Its pages' entry.
+    /// The page table entry for the block's pages.
     pub(super) entry: u8,
     pub(super) fill: Option<u8>,
     pub(super) packable: bool,
-    /// `None` is whoever is running.
+    /// The block's owner; `None` for the owner of the running code.
     pub owner: Option<Owner>,
-    /// The OS frees it, so it is nobody's leak.
+    /// Whether the OS frees the block, so that it is nobody's leak.
     pub os_frees: bool,
 }
 
@@ -67,7 +67,7 @@ impl Allocation {
         self.with(page::WRITE, writable)
     }
 
-    /// Running it breaks a rule unless its caches have been cleared since the last write.
+    /// Makes it break a rule to run the block unless its caches were cleared since the last write.
     pub fn watched(self) -> Self {
         self.with(page::WATCHED | page::STALE, true)
     }
@@ -106,7 +106,8 @@ impl Allocation {
         self
     }
 
-    /// It is a program's own data, and may share a page if a neighbour allocates very many.
+    /// Marks the block as a program's own data, which may share a page if a neighbour allocates
+    /// very many.
     pub fn packable(mut self) -> Self {
         self.packable = true;
         self
@@ -121,7 +122,7 @@ impl Allocation {
         self
     }
 
-    /// Counts in its owner's memory, but not as a leak: a stack, a program's sections.
+    /// Counts the block in its owner's memory but never as a leak: a stack, or a program's section.
     pub fn os_frees(mut self) -> Self {
         self.os_frees = true;
         self

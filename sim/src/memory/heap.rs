@@ -44,7 +44,7 @@ type Class = (u32, u8);
 
 #[derive(Clone, Debug)]
 enum Place {
-    /// Its own pages by number, with those that align it and guard it.
+    /// The block has pages of its own: their numbers, with those that align it and guard it.
     Pages(Range<u32>),
     Slot(Class),
 }
@@ -52,7 +52,7 @@ enum Place {
 /// Memory that runs out at one of the profiler's allocations.
 #[derive(Clone, Copy, Debug)]
 pub struct Shortage {
-    /// Which allocation, from 1.
+    /// The number of the allocation that fails first, from 1.
     pub at: u64,
     /// Whether others take all that the profiler frees from then on.
     pub is_greedy: bool,
@@ -69,7 +69,7 @@ pub struct Heap {
     counts: FxHashMap<u32, u32>,
     /// How often each pageable page has been locked.
     locks: FxHashMap<u32, u32>,
-    /// What fresh memory holds.
+    /// The byte that fresh memory holds.
     pub dirt: u8,
     used_bytes: u64,
     /// The most that the profiler may have at once.

@@ -28,7 +28,7 @@ pub mod page {
     pub const EXECUTE: u8 = 4;
     pub const PAGEABLE: u8 = 8;
     pub const FREED: u8 = 16;
-    /// The CPU may remember the entry, and must be told when it changes.
+    /// The CPU may have cached the entry, and must be told when it changes.
     pub const CACHED: u8 = 32;
     /// The profiler may write code there, which the instruction cache does not see by itself.
     pub const WATCHED: u8 = 64;
@@ -53,7 +53,7 @@ pub struct Memory {
     pub paging: Cell<Paging>,
     /// The numbers of the pages for which the running task would have to wait.
     pub paged_out: RefCell<FxHashSet<u32>>,
-    /// An entry has changed that the CPU may remember.
+    /// Whether an entry that the CPU may have cached has changed.
     pub stale_pages: Cell<bool>,
     /// Code has changed that the CPU may have translated.
     pub stale_code: RefCell<Vec<Range<u32>>>,

@@ -16,7 +16,8 @@ pub type Answers = fn(&Sim) -> Vec<(u32, Answer)>;
 #[derive(Default)]
 struct Texts(FxHashMap<&'static str, u32>);
 
-/// Adds such a call and its `...Tags` form. They return how many tags they knew.
+/// Adds a call that answers a list of tags, and its `...Tags` form. Both return how many tags they
+/// knew.
 pub fn add_query_calls(
     library: &mut Library,
     [by_list, by_stack]: [&'static str; 2],

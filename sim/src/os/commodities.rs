@@ -12,15 +12,15 @@ const OBJECT: &str = "commodity object";
 
 #[derive(Clone)]
 enum Kind {
-    /// With its port for commands, or 0.
+    /// A broker, with its port for commands, or 0.
     Broker(u32),
-    /// `None` matches nothing.
+    /// A filter for one key. `None` matches nothing.
     Filter(Option<Chord>),
     Sender {
         port: u32,
         id: u32,
     },
-    /// A translator into nothing.
+    /// A translator that replaces each event with none.
     Swallower,
 }
 
@@ -141,7 +141,8 @@ fn send(sim: &Sim, port: u32, kind: u32, id: u32) -> Result<()> {
     sim.put_message(port, message)
 }
 
-/// Sends a key through the network. Returns whether it comes out again, for a window to get.
+/// Passes a key through the commodities. Returns whether none swallowed it, so that a window gets
+/// it.
 pub fn pass(sim: &Sim, key: &Chord) -> Result<bool> {
     route(sim, key, &sim.with(|all: &mut Network| all.brokers.clone()))
 }

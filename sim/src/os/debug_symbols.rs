@@ -20,7 +20,7 @@ async fn obtain(sim: &Sim, args: Args) -> Result<u32> {
             (name.into(), constant!(DEBUG_SYMBOL_NATIVE_MODULE), place)
         }
         (None, Some(tracked)) => {
-            // It reopens the file to look for stabs.
+            // The real call reopens the file to look for stabs, and this is that cost.
             sim.spend(cost::CREATION).await;
             let place = vec![
                 (field!(DebugSymbol.SegmentNumber), tracked.number),

@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
         self.0.split_off(..count as usize)
     }
 
-    /// Its length comes first, and counts the NUL at its end.
+    /// Reads a string of an icon file. Its length comes first, and counts the NUL at its end.
     fn string(&mut self) -> Option<&'a [u8]> {
         let length = number(self.take(4)?);
         self.take(length).filter(|string| string.ends_with(&[0]))

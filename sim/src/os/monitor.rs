@@ -244,7 +244,7 @@ async fn set_vector(sim: &Sim, args: Args) -> Result<u32> {
     if interrupt != 0 {
         sim.check_readable(interrupt, struct_size!(Interrupt))?;
         sim.check_native(interrupt)?;
-        // A vector is its handler's, also when somebody else puts it back.
+        // A vector belongs to the owner of its handler, also when another program puts it back.
         let caller = sim.act_as(sim.handler_owner(interrupt));
         sim.hold(VECTOR, event, format!("{event:#x}"));
         sim.act_as(caller);

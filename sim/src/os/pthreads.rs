@@ -15,7 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The result that the wrappers turn into `EAGAIN`.
 const NO_RESOURCES: u32 = 1;
 
-/// The wrappers without their `pthread_`, by slot from [`FIRST_SLOT`]. None calls a `-`.
+/// The wrappers' names without `pthread_`, by slot from [`FIRST_SLOT`]. A `-` is a slot that no
+/// wrapper calls.
 const SLOTS: &str = "\
     init_threads term_threads create exit self equal join detach attr_init attr_destroy \
     attr_getdetachstate attr_getguardsize attr_getinheritsched attr_getschedparam \

@@ -16,7 +16,7 @@ struct Timer {
     units: Vec<u32>,
     /// Each pending request's alarm, and whether its reply will interrupt for the profiler.
     pending: FxHashMap<u32, (Alarm, bool)>,
-    /// How many of them will.
+    /// How many of the pending requests will interrupt for the profiler.
     sampling: u32,
     /// The state of the generator that says how late a request is.
     random: u64,

@@ -45,7 +45,7 @@ async fn next_tag_item(sim: &Sim, args: Args) -> Result<u32> {
 }
 
 async fn find_tag_item(sim: &Sim, args: Args) -> Result<u32> {
-    // This refuses a list that is a loop.
+    // Reading the whole list first refuses one that is a loop.
     sim.read_tags(args[1])?;
     let mut item = real_item(sim, args[1])?;
     while item != 0 && sim.get(item, field!(TagItem.ti_Tag))? != args[0] {

@@ -102,7 +102,7 @@ impl Tracer {
         std::mem::replace(&mut self.shadow, running)
     }
 
-    /// Must be called when code has been loaded or unloaded.
+    /// Forgets the cached functions of addresses. Call it when code has been loaded or unloaded.
     pub fn forget_places(&mut self) {
         self.places.clear();
     }

@@ -20,16 +20,16 @@ pub struct CodeSection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Plain,
-    /// It starts tasks and commands, and is left out of the stacks above it.
+    /// The function starts tasks and commands, and is left out of the stacks above it.
     Launcher,
-    /// It is unnamed code below a public function, and takes that function's place.
+    /// The function is unnamed code below a public one, and takes that one's place.
     Inside,
 }
 
 #[derive(Clone, Debug)]
 pub struct Symbol {
     pub addresses: Range<u32>,
-    /// As in the file, so perhaps mangled.
+    /// The name as in the file, so perhaps mangled.
     pub name: String,
     /// The source file, where it tells two functions of one name apart.
     pub source: Option<String>,

@@ -10,7 +10,7 @@ pub type FunctionId = u32;
 struct Node {
     parent: Option<NodeId>,
     function: FunctionId,
-    /// The profiler's task, or a stack that passes through its code.
+    /// Whether this is the profiler's task, or a stack that passes through its code.
     own: bool,
     instructions: u64,
     entries: u64,

@@ -64,7 +64,7 @@ async fn base_tags(sim: &Sim, args: Args) -> Result<u32> {
             }
             // Nothing is logged here, and no call sets `h_errno`.
             (true, _) if is(constant!(SBTC_LOGTAGPTR)) || is(constant!(SBTC_HERRNOLONGPTR)) => {}
-            // The autodoc says not to count on it.
+            // This tag is refused: the autodoc says not to count on its support.
             (true, _) if is(constant!(SBTC_CAN_SHARE_LIBRARY_BASES)) => return Ok(position),
             (false, true) if is(constant!(SBTC_BREAKMASK)) => {
                 sim.write_u32(data, break_mask(sim))?

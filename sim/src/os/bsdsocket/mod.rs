@@ -36,7 +36,7 @@ struct Socket {
     task: u32,
     connection: Option<Rc<TcpStream>>,
     non_blocking: bool,
-    /// How a connection that was begun without waiting has failed, until that is asked for.
+    /// The error of a non-blocking `connect`, until the program asks for it.
     error: u32,
 }
 

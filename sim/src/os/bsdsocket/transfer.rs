@@ -27,7 +27,7 @@ fn is_ready(socket: &Socket, direction: PollFlags, patience: Duration) -> bool {
     ) != Ok(0)
 }
 
-/// Lets a slice pass. A break ends the call, and stays set.
+/// Waits for one slice of time. A break signal ends the call, and stays set.
 async fn wait_a_slice(sim: &Sim, at_most: u64) -> SocketResult<()> {
     if sim.change_signals(sim.task().address, 0, 0) & break_mask(sim) != 0 {
         return Err(Failure::Errno(constant!(EINTR)));

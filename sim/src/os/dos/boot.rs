@@ -262,7 +262,8 @@ async fn run_from_workbench(sim: &Sim, seglist: u32) -> Result<u32> {
     if sim.next_node(replies + field!(MsgPort.mp_MsgList).offset)? != Some(message) {
         return Rule::Leak.broken("still held at exit: the WBStartup message");
     }
-    // It replies under `Forbid()`, lest it be unloaded too soon, and the process's end undoes that.
+    // A Workbench program replies under `Forbid()`, so that it is not unloaded too soon. The end of
+    // its process undoes that.
     if sim.nest_forbid(-1).is_err() {
         return Rule::CodeInUse.broken("WBStartup was replied without Forbid()");
     }
@@ -270,7 +271,7 @@ async fn run_from_workbench(sim: &Sim, seglist: u32) -> Result<u32> {
     Ok(return_code)
 }
 
-/// The life of the profiler's process.
+/// The body of the profiler's process: starts the neighbours, runs the profiler, and ends the run.
 async fn run_profiler(sim: &Sim, path: Path) -> Result<u32> {
     let arguments = sim
         .options

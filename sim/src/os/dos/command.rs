@@ -13,11 +13,11 @@ use crate::{Args, Library, Owner, Result, Sim, cost};
 
 /// Code to run in the current process.
 pub struct Command {
-    /// 0 for a bare function.
+    /// The program's seglist, or 0 for a bare function.
     pub seglist: u32,
     pub entry: u32,
     pub owner: Owner,
-    /// The task's name in the truth meanwhile.
+    /// The task's name in the truth while the command runs.
     pub name: Option<String>,
     pub arguments: Option<String>,
     /// The least size of its own stack, or `None` to run on the process's.
@@ -90,7 +90,8 @@ pub async fn run_command(sim: &Sim, command: Command) -> Result<u32> {
         owner,
         stack: stack.clone(),
     };
-    // That of an earlier command, or of an earlier task at this address, is not this one's.
+    // Forgets a failure to open a library by an earlier command, or by an earlier task at this
+    // address.
     alerts::take_failure(sim);
     let return_code = match visit::replaces_command(sim, seglist).await {
         true => 0,

@@ -11,7 +11,7 @@ struct Devices {
     /// What `LockDosList` returns. It is no node, and cannot be read.
     start: u32,
     nodes: Vec<u32>,
-    /// Stands for every handler's port. Packets are not modelled.
+    /// One port that stands for every handler's. Packets are not modelled.
     port: u32,
 }
 

@@ -11,7 +11,7 @@ macro_rules! dos_errors {
         impl DosError {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
-            /// The name of its row among the ABI's constants.
+            /// The name of the error's constant in the ABI rows.
             pub fn constant(self) -> &'static str {
                 match self {
                     $(Self::$variant => $constant,)*

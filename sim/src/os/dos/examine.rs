@@ -15,7 +15,7 @@ use crate::{Args, Library, Result, Rule, Sim, cost};
 /// A directory that is being read.
 struct Scan {
     entries: std::vec::IntoIter<Entry>,
-    /// The `ExamineData` that it has handed out, and will free.
+    /// The `ExamineData` that the scan has handed out, and will free.
     given: Vec<u32>,
     /// The directory that `EX_DoCurrentDir` has replaced.
     outer_directory: Option<u32>,

@@ -140,7 +140,8 @@ async fn parent(sim: &Sim, args: Args) -> DosResult<u32> {
 }
 
 async fn is_interactive(sim: &Sim, args: Args) -> Result<u32> {
-    // The SDK's clib2 asks this of the error stream that it could not open, and works.
+    // The SDK's clib2 passes the null handle of an error stream that it could not open, and works
+    // on the real OS.
     if args[0] == 0 && sim.owner() != crate::Owner::Profiler {
         return Ok(0);
     }
@@ -148,7 +149,7 @@ async fn is_interactive(sim: &Sim, args: Args) -> Result<u32> {
     sim.get(args[0] << 2, field!(FileHandle.fh_Interactive))
 }
 
-/// Only a console has modes. The host's terminal stays in its own.
+/// Only a console has a raw mode. The PC's terminal is left in the mode that it has.
 async fn set_mode(sim: &Sim, args: Args) -> DosResult<u32> {
     match (args[0] != 0)
         .then(|| streams::stream_of(sim, args[0]))
@@ -244,7 +245,7 @@ pub fn add_calls(dos: &mut Library) {
             0 => super::finish_call(sim, set_mode(sim, args).await, 0),
             _ => Ok(0),
         });
-    // No handler here supports it.
+    // None of the modelled handlers supports non-blocking mode.
     dos.dos_call("SetBlockingMode", cost::PACKET, 0, async |sim, args| {
         streams::stream_of(sim, args[0])?;
         Err(DosError::ActionNotKnown.into())

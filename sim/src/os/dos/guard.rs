@@ -31,7 +31,7 @@ pub async fn reading<T>(sim: &Sim, list: List, scan: impl Future<Output = Result
     result
 }
 
-/// Waits until the list may be changed, which it then may until the next `.await`.
+/// Waits until nobody is reading the list. The caller may change it until its next `.await`.
 pub async fn wait_to_change(sim: &Sim, list: List) -> Result<()> {
     let task = sim.task().address;
     if sim.with(|guards: &mut Guards| guards.readers.contains(&(list, task))) {

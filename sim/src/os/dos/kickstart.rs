@@ -16,7 +16,7 @@ const SECTION_HEADER_BYTES: u32 = 40;
 const SYMBOL_BYTES: u32 = 16;
 const TEXT_SECTION: u16 = 1;
 
-/// To be called when every module has been built.
+/// Puts each Kickstart module's file in `SYS:Kickstart`. Call it once every module has been built.
 pub fn install(sim: &Sim) {
     for module in sim.kickstart_modules() {
         let Range { start, end } = module.addresses;
@@ -24,7 +24,7 @@ pub fn install(sim: &Sim) {
         let code = Vec::from_iter(cells.iter().map(std::cell::Cell::get));
         let mut functions = Vec::new();
         if sim.has_quirk(Quirk::KickstartSymbols) {
-            // The first is `_start`, which every file names.
+            // The first symbol is `_start`, which even a stripped file has.
             functions.extend(module.symbols.iter().skip(1).map(|symbol| {
                 let offsets = symbol.addresses.start - start..symbol.addresses.end - start;
                 (private_name(symbol), offsets)
@@ -33,7 +33,7 @@ pub fn install(sim: &Sim) {
         let path = Path::new(Volume::System, &[DRAWER, module.name]);
         with_fs(sim, |fs| fs.add_fixed(path, file(&code, &functions).into()));
         if sim.has_quirk(Quirk::TrackedKickstart) {
-            // The boot loader knows no volumes.
+            // The name has no volume, since the boot loader knows none.
             tracking::track_range(sim, &format!("{DRAWER}/{}", module.name), start..end);
         }
     }

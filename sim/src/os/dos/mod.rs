@@ -106,7 +106,7 @@ fn io_err(sim: &Sim) -> u32 {
     })
 }
 
-/// Sets what `IoErr` returns, and returns what it did.
+/// Sets what `IoErr` returns, and returns the former value.
 pub fn set_io_err(sim: &Sim, code: u32) -> u32 {
     let old = io_err(sim);
     if let Some(process) = this_process(sim) {

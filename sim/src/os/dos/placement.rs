@@ -84,7 +84,7 @@ fn allocate_block(sim: &Sim, block: &Block, header: u32, owner: Owner) -> Option
     Some(address)
 }
 
-/// What is to be freed for a block.
+/// The address of the allocation that holds a block and its header.
 fn allocation_of(sim: &Sim, block: &Block, header: u32) -> u32 {
     let heap = sim.heap.borrow();
     let allocation = heap.block_at(block.address - header);
@@ -117,7 +117,7 @@ pub fn place<T>(
     linked
 }
 
-/// Copies a placed image into memory, and tells the truth of its code.
+/// Copies a placed image into memory, and registers its code for backtraces and the truth.
 pub fn install(sim: &Sim, image: Image, (path, name): (Path, &str), owner: Owner) -> Loaded {
     let sections = image.object.sections();
     let addresses = image.section_addresses().into_iter().enumerate();

@@ -13,7 +13,7 @@ use crate::{Owner, Result, Sim};
 
 /// What the heap calls memory that is freed with its process.
 pub const PART: &str = "part of a process";
-/// The least that the DOS preferences allow as a process's least stack.
+/// The smallest minimum stack for a process that the DOS preferences allow.
 pub const MIN_STACK: u32 = 8 * 1024;
 /// A command's name is a BCPL string.
 const COMMAND_NAME_BYTES: u32 = 257;
@@ -24,7 +24,7 @@ pub struct Process {
     pub id: u32,
     /// The process that cannot end before this one, with `NP_Child`.
     pub dependent_parent: Option<u32>,
-    /// The signal that it wants when the list of processes changes.
+    /// The signal that the process wants when the list of processes changes.
     pub change_signal: Option<u32>,
     /// The seglist that it was created with.
     pub seglist: u32,
@@ -40,14 +40,15 @@ pub struct Process {
 pub struct Processes {
     pub by_address: BTreeMap<u32, Process>,
     last_id: u32,
-    /// Those that have been given the console's Ctrl-C. The last one gets it.
+    /// The processes that have been given the console's Ctrl-C. The last one gets it.
     pub foreground: Vec<u32>,
 }
 
 /// A stream of a new process, and whether the process closes it.
 pub type Given = (u32, bool);
 
-/// What a new process is to be. Its other properties come from `NP_` tags or from its parent.
+/// The properties of a process that is to be created. Others come from `NP_` tags or from its
+/// parent.
 pub struct NewProcess<'a> {
     pub name: &'a str,
     pub owner: Owner,
@@ -197,7 +198,8 @@ pub fn create(
     )?;
     sim.new_list(address + field!(Process.pr_LocalVars).offset)?;
     if death_message != 0 || death_task.is_some() {
-        // The receiver must outlive the process, which keeps the pointers to it in these fields.
+        // The receiver of the death message or signal must outlive the process, which points to it
+        // in these fields.
         let fields = [
             field!(Process.pr_DeathMessage),
             field!(Process.pr_DeathSigTask),

@@ -57,7 +57,8 @@ pub fn accept_tags(sim: &Sim, tags: &Tags, own: &[u32]) -> Result<()> {
         .try_for_each(|lock| locks::take(sim, lock))
 }
 
-/// A stream for a new process. If that is to close it, the caller must own it, and no longer does.
+/// Gives a stream to a new process. If that process is to close it, it is taken from the caller,
+/// who must own it.
 pub fn hand_over(sim: &Sim, file: u32, close: bool) -> Result<process::Given> {
     if close {
         streams::take(sim, file)?;
@@ -212,7 +213,7 @@ async fn notify_change(sim: &Sim, args: Args) -> DosResult<u32> {
     sim.with(|all: &mut Processes| {
         all.by_address.entry(address).or_default().change_signal = signal
     });
-    // DOS ends it with the process, but a shell outlives its command.
+    // DOS ends the notification with the process, but a shell outlives its command.
     sim.release("process list notification", address);
     if signal.is_some() && sim.get(address, field!(Process.pr_CLI))? != 0 {
         sim.hold("process list notification", address, "");
@@ -298,7 +299,7 @@ pub fn add_calls(dos: &mut Library) {
     dos.call("ProcessScan", cost::MODERATE, process_scan);
     dos.dos_call("NotifyProcListChange", cost::MODERATE, 0, notify_change)
         .may_fail_with(async |sim, args| {
-            // Only starting can fail.
+            // Only starting the notification can fail; stopping it still works.
             let result = if args[1] == constant!(NPLC_END) {
                 notify_change(sim, args).await
             } else {

@@ -23,7 +23,7 @@ pub struct Segment {
     pub section: usize,
     pub address: u32,
     pub size: u32,
-    /// The bytes of DOS's own before it, which are tracked with it.
+    /// The size of DOS's header before the section, which is tracked with it.
     pub header: u32,
 }
 
@@ -34,11 +34,11 @@ pub struct Loaded {
     pub path: Path,
     pub object: Rc<Object>,
     pub segments: Vec<Segment>,
-    /// 0 for a shared object, which goes with its program.
+    /// The seglist, or 0 for a shared object, which belongs to its program.
     pub seglist: u32,
     pub entry: u32,
     pub stack_size: u32,
-    /// It stands for a 68k program, as the emulator has translated it.
+    /// Whether the file stands for a 68k program, as the emulator has translated it.
     pub is_68k: bool,
     pub owner: Owner,
     pub date: u64,
@@ -52,7 +52,7 @@ pub struct Loaded {
 #[derive(Default)]
 pub struct Segments {
     by_seglist: BTreeMap<u32, Rc<Loaded>>,
-    /// The unstripped files of those that the simulator carries, for the truth alone.
+    /// The unstripped copy of each file that is built into the simulator. Only the truth reads it.
     pub unstripped: BTreeMap<Key, &'static [u8]>,
     /// Where on the host a program from outside `Work:` came from, also for the truth.
     pub imported: BTreeMap<Key, std::path::PathBuf>,
@@ -178,7 +178,7 @@ pub fn load_at_once(sim: &Sim, name: &str, owner: Owner) -> DosResult<u32> {
     (file.seglist, file.entry) = (first >> 2, entry);
     file.shared_objects = files.into_iter().map(Rc::new).collect();
     let file = Rc::new(file);
-    // The emulator's output lies in no file.
+    // DOS does not track a 68k program's translated code, which lies in no file.
     if !file.is_68k {
         (file.shared_objects.iter().chain([&file])).for_each(|file| tracking::track(sim, file));
     }
@@ -230,7 +230,7 @@ pub async fn load_shared_object(
     Ok(files)
 }
 
-/// Loads a file as `LoadSeg` does: in its time, and with its hooks.
+/// Loads a file as `LoadSeg` does: it takes time, and calls the `LoadSeg` hooks.
 pub async fn load_segments(sim: &Sim, name: &str, owner: Owner) -> DosResult<u32> {
     let entry = disk::find(sim, name)?;
     disk::wait(sim, entry.path.volume, SLOW_SEEK, 0).await?;

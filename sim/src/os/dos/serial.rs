@@ -97,7 +97,7 @@ impl Drop for SerialLine {
             }
         }
         if let Some(link) = &self.link {
-            // There is nobody left to tell.
+            // An error is ignored, since the run has ended.
             let _ = std::fs::remove_file(link);
         }
     }

@@ -149,7 +149,7 @@ pub async fn open(sim: &Sim, name: &str, mode: u32) -> DosResult<Stream> {
         "console" if sim.get(process, field!(Process.pr_ConsolePort))? == 0 => {
             Err(DosError::DeviceNotMounted.into())
         }
-        // The window is not where the standard output was redirected to.
+        // A console goes to standard error, since standard output may have been redirected.
         "console" | "con" | "raw" => Ok(Stream::Console(console::Stream::Error)),
         "ser" => open_serial(sim, rest),
         _ => open_file(sim, name, mode).await,

@@ -205,7 +205,7 @@ async fn get_seglist_info(sim: &Sim, args: Args) -> Result<u32> {
     }
     sim.check_readable(args[0] << 2, struct_size!(PseudoSegList))?;
     let tags = sim.read_tags(args[1])?;
-    // These came with DOS 54, and an older one passes over them.
+    // These tags came with DOS 54, and an older DOS ignores them.
     let newer = [
         constant!(GSLI_NextSegment),
         constant!(GSLI_SectionData),

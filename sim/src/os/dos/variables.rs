@@ -13,7 +13,7 @@ pub type Name = (String, u32);
 
 #[derive(Clone)]
 pub struct Variable {
-    /// As it was spelt.
+    /// The name in the letter case that it was set with.
     name: String,
     value: Vec<u8>,
 }

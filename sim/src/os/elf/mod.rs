@@ -311,7 +311,7 @@ async fn unload_section(sim: &Sim, args: Args) -> Result<u32> {
     unload_sections(sim, args[0], wanted).map(|()| 0)
 }
 
-/// Both of its indexes have 16 bits.
+/// `GetElfString`, whose section index and string offset both have only 16 bits.
 async fn get_string(sim: &Sim, args: Args) -> Result<u32> {
     let (index, offset) = (usize::from(args[1] as u16), u32::from(args[2] as u16));
     if object_of(sim, args[0])?.data(index).len() <= offset as usize {

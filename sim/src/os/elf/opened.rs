@@ -23,7 +23,7 @@ struct Opened {
     is_global: bool,
 }
 
-/// In the order of their opening, which is that of a search.
+/// The open handles, oldest first, which is the order in which symbols are searched.
 #[derive(Default)]
 struct AllOpened(Vec<Opened>);
 

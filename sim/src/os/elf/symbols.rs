@@ -75,7 +75,8 @@ pub async fn scan(sim: &Sim, args: Args) -> Result<u32> {
     sim.free(message, "symbol message").map(|_| 0)
 }
 
-/// By value it finds only a symbol that starts there, for no more than that is promised.
+/// `SymbolQuery`. A query by value finds only a symbol that starts there, since the autodoc
+/// promises no more.
 pub async fn query(sim: &Sim, args: Args) -> Result<u32> {
     let (handle, object) = (args[0], object_of(sim, args[0])?);
     let has_table = load_table(sim, handle, &object, true).await?;

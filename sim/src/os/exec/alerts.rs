@@ -38,7 +38,8 @@ pub fn take_failure(sim: &Sim) -> Option<String> {
     sim.with(|all: &mut Failures| all.0.remove(&sim.task().address))
 }
 
-/// Adds the running task's last failure, if there is one, to the news of a later one.
+/// Adds the running task's last failure to open a library, if any, to the message about a later
+/// failure.
 pub(super) fn with_cause(sim: &Sim, news: &str) -> String {
     match take_failure(sim) {
         Some(failure) => format!("{news}, after it could not open {failure}"),

@@ -79,7 +79,7 @@ async fn drop_interface(sim: &Sim, args: Args) -> Result<u32> {
         return Ok(0);
     }
     sim.release_own(HELD, interface)?;
-    // Read first: a clone without the second flag may free itself in `Release`.
+    // The flags are read first, since a clone without the second flag may free itself in `Release`.
     let flags = constant!(IFLF_CLONED) | constant!(IFLF_CLONE_EXPUNGE);
     let is_expunged = has_flags(sim, interface, flags)?;
     call_method(sim, interface, field!(Interface.Release)).await?;

@@ -12,7 +12,7 @@ const LEAST_SIZE: u32 = 8;
 #[derive(Clone, Copy)]
 struct ItemPool {
     item_size: u32,
-    /// How many more items it may give out.
+    /// How many more items the pool may give out.
     items_left: u32,
     constructor: u32,
     destructor: u32,

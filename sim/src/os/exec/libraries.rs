@@ -134,7 +134,7 @@ async fn open(sim: &Sim, args: Args) -> Result<u32> {
         Some(opened) => opened,
         None => sim.count_opener(base, 1).map(|()| base)?,
     };
-    // What the library itself could not open, it can do without.
+    // The library has opened, so its own failures to open others were harmless, and are forgotten.
     alerts::set_failure(sim, earlier_failure);
     sim.hold(LIBRARY, opened, name);
     Ok(opened)

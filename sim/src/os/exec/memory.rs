@@ -87,7 +87,7 @@ pub fn by_flags(size: u32, flags: u32, what: &'static str) -> Allocation {
     }
 }
 
-/// For a call that takes a lock, which another task may hold.
+/// Waits, with the quirk `allocation-waits`, as a call does whose lock another task holds.
 pub async fn may_wait(sim: &Sim) -> Result<()> {
     if sim.has_quirk(Quirk::AllocationWaits) {
         sim.sleep(cost::HEAVY).await?;
@@ -98,7 +98,8 @@ pub async fn may_wait(sim: &Sim) -> Result<()> {
 /// Allocates for a guest, which may have to wait for it. Returns null on failure.
 pub async fn allocate(sim: &Sim, request: Allocation) -> Result<u32> {
     may_wait(sim).await?;
-    // Others may clear the caches with instructions of their own, which are not modelled.
+    // Only the profiler's code is watched: other programs may clear the caches with instructions,
+    // which is not modelled.
     let is_watched = request.is_executable() && sim.owner() == Owner::Profiler;
     let request = if is_watched {
         request.watched()

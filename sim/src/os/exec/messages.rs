@@ -123,7 +123,7 @@ impl Sim {
         }
         let action = self.get(port, field!(MsgPort.mp_Flags))? & constant!(PF_ACTION);
         let task = self.get(port, field!(MsgPort.mp_SigTask))?;
-        // A neighbour that has left a port behind is not what the run is testing.
+        // A port that a neighbour has left behind breaks no rule: only the profiler is under test.
         let abandoned = || self.find_task(task).is_none() && self.owner_of(port) != Owner::Profiler;
         if action != constant!(PA_SIGNAL) || task == 0 || abandoned() {
             return Ok(());

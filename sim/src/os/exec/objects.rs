@@ -77,7 +77,7 @@ impl Kind {
         found.ok_or_else(|| Rule::UnmodelledCall.fault(format!("objects of type {code}")))
     }
 
-    /// Its name in messages, its least size, and the tag that asks for more.
+    /// The kind's name in messages, its least size, and the tag that asks for a larger one.
     fn layout(self) -> (&'static str, u32, Option<u32>) {
         match self {
             Self::Request => (

@@ -18,7 +18,7 @@ struct Pool {
     flags: u32,
     protected: bool,
     blocks: BTreeSet<u32>,
-    /// The task that is in a call on it.
+    /// The task that is in a call on the pool.
     user: Option<u32>,
     /// The task whose private memory its header is in.
     private_to: Option<u32>,

@@ -58,7 +58,7 @@ impl Sim {
     }
 }
 
-/// Reads words up to one that ends them.
+/// Reads a list of words, up to the word that ends it.
 fn read_until(sim: &Sim, first: u32, end: u32) -> Result<Vec<u32>> {
     let words = (first..).step_by(4).map(|address| sim.read_u32(address));
     words.take_while(|word| *word != Ok(end)).collect()

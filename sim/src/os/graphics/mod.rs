@@ -10,7 +10,7 @@ pub use self::font::Font;
 use crate::abi::{constant, field, struct_size};
 use crate::{Args, Library, Result, Rule, Sim, cost};
 
-/// What a new `RastPort` writes in, whatever the screen's font is.
+/// The font of a new `RastPort`, whatever the screen's font is.
 const SYSTEM_FONT: Font = Font::Small;
 
 /// The state of a `RastPort`, and what it draws on.

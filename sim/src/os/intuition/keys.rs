@@ -14,9 +14,9 @@ pub struct Chord {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key {
-    /// One that makes this character, without qualifiers.
+    /// A key that makes this character, without qualifiers.
     Character(u8),
-    /// One that makes none, by its raw code.
+    /// A key that makes no character, by its raw code.
     Raw(u32),
 }
 
@@ -85,7 +85,7 @@ impl Chord {
             .fold(0, |all, one| all | one)
     }
 
-    /// Whether pressing `other` is pressing this, with no qualifier too many.
+    /// Whether `other` is this key with these qualifiers, and no others.
     pub fn matches(&self, other: &Self) -> bool {
         let allowed = self.qualifiers.iter().fold(0, |all, one| all | one);
         self.key == other.key
@@ -93,7 +93,7 @@ impl Chord {
             && (self.qualifiers.iter()).all(|bits| bits & other.pressed() != 0)
     }
 
-    /// What the keymap makes of it.
+    /// The character that the keymap makes of the key.
     pub fn character(&self) -> Option<u8> {
         let is_down = |word| qualifier(word).is_some_and(|bits| bits & self.pressed() != 0);
         match self.key {

@@ -39,7 +39,7 @@ async fn easy_request(sim: &Sim, args: Args) -> Result<u32> {
         "a requester says:\n{body}\n[{}]",
         buttons.replace('|', "] [")
     ));
-    // They count from 1, but the last is 0.
+    // Buttons are numbered from 1, but the last is 0.
     Ok(buttons.contains('|').into())
 }
 

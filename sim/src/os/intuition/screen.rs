@@ -7,7 +7,7 @@ use crate::{Args, Library, Result, Rule, Sim, cost};
 pub const SIZE: (i32, i32) = (1280, 800);
 const LOCK: &str = "lock on the screen";
 const DRAW_INFO: &str = "DrawInfo";
-/// Shows a pen that the screen has not given out.
+/// The colour of a pen that the screen has not given out, so that its use stands out.
 const MAGENTA: [u8; 3] = [255, 0, 255];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -12,10 +12,10 @@ use crate::{Owner, Result, Sim};
 
 /// Microseconds between two movements, in which the program can answer the first.
 const PACE: u64 = 20_000;
-/// That of `input.device`, on whose task input is handled.
+/// The priority of `input.device`, on whose task input is handled.
 const PRIORITY: i8 = 20;
 
-/// What is done at one second.
+/// The user's actions at one second.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Turn {
     actions: Vec<Action>,
@@ -38,7 +38,8 @@ enum Action {
 
 #[derive(Clone, Debug, PartialEq)]
 enum Place {
-    /// From the corner of the window's inside; if negative, from the opposite edge.
+    /// A point from the upper left corner of the window's inside; if negative, from the opposite
+    /// edge.
     Point((i32, i32)),
     /// The first text in the window that reads so.
     Text(String),
@@ -99,7 +100,7 @@ struct User<'a> {
 }
 
 impl User<'_> {
-    /// Returns why it could not be done, if it could not.
+    /// Carries out an action. Returns the reason if it could not.
     async fn act(&mut self, action: &Action) -> Result<Option<String>> {
         let sim = self.sim;
         let window = match (action, window::current(sim)) {
@@ -162,7 +163,7 @@ impl User<'_> {
         written.err().map(|error| error.to_string())
     }
 
-    /// Returns whether there is such a place.
+    /// Moves the mouse to a place in the window. Returns whether there is such a place.
     async fn point(&mut self, window: &Window, place: &Place) -> Result<bool> {
         let inside = window.inside(self.sim)?;
         let wrap = |at: i32, size: i32| if at < 0 { size + at } else { at };

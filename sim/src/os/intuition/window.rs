@@ -31,7 +31,7 @@ pub fn current(sim: &Sim) -> Option<Window> {
     sim.with(|window: &mut Option<Window>| window.clone())
 }
 
-/// Where the inside begins.
+/// The upper left corner of the window's inside.
 pub fn corner(sim: &Sim) -> (i32, i32) {
     (EDGE, sim.options.font.height() + 6)
 }
@@ -81,7 +81,8 @@ async fn open(sim: &Sim, args: Args) -> Result<u32> {
     let Some(signal) = allocate_signal(sim, None) else {
         return Ok(0);
     };
-    // The size, and its limits: 0 and one on the wrong side of it stand for the size itself.
+    // The size and its limits on one axis. A limit of 0, or on the wrong side of the size, means
+    // the size itself.
     let axis = |[inner, least, most]: [u32; 3], borders: i32, screen: i32| {
         let pixels = |tag| i32::from(value(tag) as u16).min(screen);
         let size = (pixels(inner) + borders).min(screen);
@@ -149,7 +150,7 @@ async fn close(sim: &Sim, args: Args) -> Result<u32> {
 pub struct Details {
     pub code: u32,
     pub qualifiers: u32,
-    /// From the corner of the inside.
+    /// The mouse's position, from the corner of the window's inside.
     pub mouse: (i32, i32),
     pub wheel: Option<i16>,
 }
@@ -163,7 +164,7 @@ impl Window {
         self.classes & class != 0
     }
 
-    /// Gives it this outer size, as far as its limits allow. New parts are in pen 0.
+    /// Gives the window this outer size, as far as its limits allow. New parts are in pen 0.
     pub fn resize(&self, sim: &Sim, (width, height): (i32, i32)) -> Result<()> {
         let width = width.clamp(self.least.0, self.most.0);
         let height = height.clamp(self.least.1, self.most.1);
@@ -229,7 +230,7 @@ impl Window {
         graphics::with_port(sim, self.rast_port, |port| port.canvas.clone())
     }
 
-    /// With its borders and its title.
+    /// A picture of the window, with its borders and its title.
     pub fn picture(&self, sim: &Sim) -> Result<Canvas> {
         let (inside, (left, top)) = (self.inside(sim)?, corner(sim));
         let pen = |usage| sim.options.pens.pen(usage);

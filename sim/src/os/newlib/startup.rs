@@ -17,7 +17,7 @@ use crate::os::dos::template::{Item, Line};
 use crate::{Args, Library, Result, Rule, Sim, cost};
 
 const START_OFFSET: u32 = 80;
-/// The SDK has no name for it, so the truth calls it by its number, as reports do.
+/// The SDK has no name for the start-up call, so the truth calls it by its slot, as reports do.
 const START: &str = "slot 5";
 const NEWLIB: &str = "newlib.library";
 

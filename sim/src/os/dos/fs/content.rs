@@ -12,7 +12,7 @@ use crate::os::dos::error::DosError;
 pub enum Content {
     Host(Rc<File>),
     Memory(Rc<RefCell<Vec<u8>>>),
-    /// Part of the simulator itself, and so write-protected.
+    /// A file that is built into the simulator, and so write-protected.
     Fixed(Rc<[u8]>),
 }
 

@@ -21,7 +21,7 @@ use super::error::DosError;
 struct Node {
     path: Path,
     content: Option<Content>,
-    /// Hides a host's object of the same name, where otherwise it would be hidden by it.
+    /// Whether the object hides a file of the same name on the host. Otherwise that file hides it.
     pinned: bool,
 }
 
