@@ -74,7 +74,7 @@ impl TimelineBuilder {
                 match mark.kind {
                     MarkKind::Pause => _ = self.paused_since.get_or_insert(mark.time),
                     MarkKind::Resume => self.resume(mark.time),
-                    MarkKind::Switch(_) => {}
+                    MarkKind::Switch(_) | MarkKind::TaskStart(_) | MarkKind::TaskEnd(_) => {}
                     _ => self.marks.extend(is_kept.then(|| mark.clone())),
                 }
                 mark.time

@@ -40,6 +40,7 @@ pub struct Intake<M: Machine> {
     inspector: M::Inspector,
     /// The microseconds on the time base when sampling began.
     origin: Micros,
+    has_begun: bool,
     /// Who is at `last_address`, unless that must be looked up again.
     last_task: Option<KnownTask>,
     /// The last task that was sampled and is not ours.
@@ -69,6 +70,7 @@ impl<M: Machine> Intake<M> {
             clock,
             inspector,
             origin: 0,
+            has_begun: false,
             last_task: None,
             last_other: None,
             notes_switches: settings.notes_switches,
@@ -79,6 +81,7 @@ impl<M: Machine> Intake<M> {
     /// Times count from this reading of the time base.
     pub fn begin(&mut self, time_base: u64) {
         self.origin = self.clock.micros(time_base);
+        self.has_begun = true;
     }
 
     /// The time of a reading of the time base; `None` before the beginning.
@@ -150,13 +153,24 @@ impl<M: Machine> Intake<M> {
     /// Catches up with tasks that have come and gone. All records must have been added.
     pub fn refresh_tasks(&mut self) {
         self.tasks.refresh(&mut self.stream.out);
+        self.mark_task_changes(if self.has_begun { self.now() } else { 0 });
         self.last_task = None;
         self.update_chosen();
     }
 
     /// The task that has been at `address` since the last refresh.
     pub fn task_at(&mut self, address: TaskAddress) -> KnownTask {
-        self.tasks.at(address, &mut self.stream.out)
+        let task = self.tasks.at(address, &mut self.stream.out);
+        if !self.tasks.changes.is_empty() {
+            self.mark_task_changes(self.last_time.min(self.stream.end()));
+        }
+        task
+    }
+
+    fn mark_task_changes(&mut self, time: Micros) {
+        for kind in self.tasks.changes.drain(..) {
+            self.stream.out.add(&Event::Mark(Mark { time, kind }));
+        }
     }
 
     /// The stack of the task at `address`, which is not running, unless it has ended.

@@ -88,6 +88,8 @@ impl Stream {
             MarkKind::Label { .. }
             | MarkKind::FrameEnd(_)
             | MarkKind::VerticalBlank
+            | MarkKind::TaskStart(_)
+            | MarkKind::TaskEnd(_)
             | MarkKind::Switch(_) => !self.is_full(),
         }
     }

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
-use hieronymus_recording::{Encoder, Event, Task, TaskId, TaskRole};
+use hieronymus_recording::{Encoder, Event, MarkKind, Task, TaskId, TaskRole};
 use rustc_hash::FxBuildHasher;
 
 use crate::machine::{Program, SeenTask, TaskAddress, TaskList, decode};
@@ -66,6 +66,8 @@ pub struct Tasks<L> {
     own: OwnTasks,
     /// The tasks that are new since this was last emptied; `None` if nobody wants them.
     arrivals: Option<Vec<Arrival>>,
+    /// The starts and ends of tasks that have been noticed, until their marks are written.
+    pub(crate) changes: Vec<MarkKind>,
 }
 
 /// With the process id, this tells a task from a later one at the same address. A process that is
@@ -88,6 +90,7 @@ impl<L: TaskList> Tasks<L> {
             ended: None,
             own,
             arrivals: notes_arrivals.then(Vec::new),
+            changes: Vec::new(),
         }
     }
 
@@ -134,8 +137,10 @@ impl<L: TaskList> Tasks<L> {
     pub fn refresh(&mut self, out: &mut Encoder) {
         self.refreshes += 1;
         self.add_new(true, out);
-        self.known
-            .retain(|_, entry| entry.last_refresh == self.refreshes);
+        let gone = (self.known).extract_if(|_, entry| entry.last_refresh != self.refreshes);
+        let ids = gone.map(|(_, entry)| entry.task.id);
+        let ended = ids.filter(|&id| Some(id) != self.ended);
+        self.changes.extend(ended.map(MarkKind::TaskEnd));
     }
 
     /// Adds the tasks at new addresses and, with `replace`, the new ones at old addresses.
@@ -214,7 +219,10 @@ impl<L: TaskList> Tasks<L> {
             youngest_before: youngest,
             last_refresh: self.refreshes,
         };
-        self.known.insert(seen.address, entry);
+        let replaced = self.known.insert(seen.address, entry).map(|it| it.task.id);
+        let ended = replaced.filter(|&id| Some(id) != self.ended);
+        self.changes.extend(ended.map(MarkKind::TaskEnd));
+        self.changes.push(MarkKind::TaskStart(task.id));
         out.add(&Event::Task(Box::new(task.clone())));
         if let Some(arrivals) = &mut self.arrivals {
             arrivals.push(Arrival {

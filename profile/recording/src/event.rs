@@ -115,6 +115,11 @@ pub enum MarkKind {
     /// No samples are taken from here to the next `Resume`, and that time is in no share.
     Pause,
     Resume,
+    /// The collector saw this task for the first time; at 0 if it was there when sampling began.
+    /// DOS announces processes and commands at once, but a plain task may be seen 250 ms late.
+    TaskStart(TaskId),
+    /// The collector found this task gone, or its shell at another command.
+    TaskEnd(TaskId),
 }
 
 /// What a program measured between its own brackets, through `hieronymus.library`.

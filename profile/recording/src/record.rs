@@ -23,6 +23,8 @@ const CALLS: u8 = 9;
 const CODE: u8 = 10;
 const CHOICES: u8 = 14;
 const ZONES: u8 = 18;
+const TASK_START: u8 = 22;
+const TASK_END: u8 = 23;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -149,6 +151,8 @@ impl Context {
                     wire::put_bytes(text.as_bytes(), out);
                 });
             }
+            MarkKind::TaskStart(task) => return put_task_mark(TASK_START, mark.time, *task, out),
+            MarkKind::TaskEnd(task) => return put_task_mark(TASK_END, mark.time, *task, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -284,6 +288,8 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         COUNTING => Wire::get(body).map(Event::Counting),
         CALLS => Wire::get(body).map(Event::Calls),
         LABEL => get_label(body).map(Event::Mark),
+        TASK_START => get_task_mark(body, MarkKind::TaskStart),
+        TASK_END => get_task_mark(body, MarkKind::TaskEnd),
         _ => return Err(Unread::Unknown),
     };
     let sound = |event: &Event| match event {
@@ -295,6 +301,19 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         _ => true,
     };
     event.filter(sound).ok_or(Unread::Malformed)
+}
+
+/// These marks have a length, so that a release which does not know them can pass over them.
+fn put_task_mark(tag: u8, time: Micros, task: TaskId, out: &mut Vec<u8>) {
+    sized(tag, out, &|out| {
+        time.put(out);
+        task.put(out);
+    });
+}
+
+fn get_task_mark(body: &mut &[u8], kind: fn(TaskId) -> MarkKind) -> Option<Event> {
+    let (time, kind) = (Wire::get(body)?, kind(Wire::get(body)?));
+    Some(Event::Mark(Mark { time, kind }))
 }
 
 fn get_label(body: &mut &[u8]) -> Option<Mark> {

@@ -491,3 +491,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_starts_and_ends_of_tasks_come_back() {
+    let task = TaskId(300);
+    let marks = vec![
+        mark(0, MarkKind::TaskStart(task)),
+        mark(5_000_000_000, MarkKind::TaskEnd(task)),
+    ];
+    let (bytes, _) = encode(std::slice::from_ref(&marks));
+    assert_eq!(decode(&bytes).map(|(events, _)| events), Ok(marks));
+}

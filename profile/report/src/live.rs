@@ -116,14 +116,19 @@ impl Live {
     pub fn add(&mut self, event: Event) {
         match &event {
             Event::Sample(sample) => return self.add_sample(sample),
-            Event::Mark(_) | Event::Zone(_) | Event::Zones(_) | Event::Calls(_)
-                if !self.extras.sums =>
-            {
-                return;
+            Event::Mark(_) | Event::Zone(_) | Event::Zones(_) | Event::Calls(_) => {
+                if !self.extras.sums {
+                    return;
+                }
             }
             Event::Status(status) => self.status.clone_from(status),
             Event::Module(_) | Event::Names(_) | Event::Slots(_) => self.names.add(event.clone()),
-            _ => {}
+            Event::Run(_)
+            | Event::Task(_)
+            | Event::Stack(_)
+            | Event::Code(_)
+            | Event::Choices(_)
+            | Event::Counting(_) => {}
         }
         self.profile.add(event);
     }

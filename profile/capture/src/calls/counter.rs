@@ -290,7 +290,11 @@ impl CallCounter {
             }
             MarkKind::Pause => is_paused = true,
             MarkKind::Resume => is_paused = false,
-            MarkKind::Label { .. } | MarkKind::VerticalBlank | MarkKind::Switch(_) => {}
+            MarkKind::Label { .. }
+            | MarkKind::VerticalBlank
+            | MarkKind::Switch(_)
+            | MarkKind::TaskStart(_)
+            | MarkKind::TaskEnd(_) => {}
         }
         if is_read {
             self.close_frames();

@@ -1,7 +1,7 @@
 //! Who is at a task's address, and which tasks are chosen.
 
 use hieronymus_capture::{Accounts, Costs, Counts, SeenTask};
-use hieronymus_recording::{Event, MarkKind, RuntimeAddress, StackId, TaskRole};
+use hieronymus_recording::{Event, MarkKind, RuntimeAddress, StackId, TaskId, TaskRole};
 
 use crate::world::{GAME, OTHER, OWN, World, command, plain, process};
 
@@ -152,5 +152,39 @@ fn our_own_samples_make_no_switch_and_count_as_our_cost() {
     assert_eq!(
         (status.ticks, status.switches, status.own_cost),
         (5, 4, cost)
+    );
+}
+
+#[test]
+fn each_task_has_a_mark_where_it_starts_and_where_it_ends() {
+    let mut world = World::new();
+    world.os.now.set(7000);
+    world.start(command(10, 0), "C:List", GAME);
+    world.intake.refresh_tasks();
+    world.intake.begin(8000);
+    for (now, path) in [
+        (9000, Some("C:Copy")),
+        (9500, Some("C:Copy")),
+        (12_000, None),
+    ] {
+        world.os.now.set(now);
+        match path {
+            Some(path) => world.start(command(10, 0), path, GAME),
+            None => world.end(10),
+        }
+        world.intake.refresh_tasks();
+    }
+    let marks = world.events().iter().filter_map(|event| match event {
+        Event::Mark(mark) => Some((mark.time, mark.kind.clone())),
+        _ => None,
+    });
+    assert_eq!(
+        Vec::from_iter(marks),
+        [
+            (0, MarkKind::TaskStart(TaskId(0))),
+            (1000, MarkKind::TaskEnd(TaskId(0))),
+            (1000, MarkKind::TaskStart(TaskId(1))),
+            (4000, MarkKind::TaskEnd(TaskId(1))),
+        ]
     );
 }

@@ -5,6 +5,7 @@ mod counted;
 mod damage;
 mod elapsed;
 mod filters;
+mod groups;
 mod hitches;
 mod intervals;
 mod json;

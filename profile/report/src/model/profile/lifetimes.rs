@@ -25,6 +25,14 @@ impl Lifetimes {
         slot(&mut self.0, task.0).first_seen.get_or_insert(time);
     }
 
+    pub fn start(&mut self, task: TaskId, time: Micros) {
+        slot(&mut self.0, task.0).start = Some(time);
+    }
+
+    pub fn end(&mut self, task: TaskId, time: Micros) {
+        slot(&mut self.0, task.0).end = Some(time);
+    }
+
     fn get(&self, task: TaskId) -> Lifetime {
         self.0.get(task.0 as usize).copied().unwrap_or_default()
     }

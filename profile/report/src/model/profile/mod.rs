@@ -37,6 +37,8 @@ use modules::{ModuleInfo, Modules};
 use zones::{ZoneSum, ZoneSums};
 
 const MOST_LABELS: usize = 1000;
+/// How far up a task's ancestors are searched. A damaged file could make them a loop.
+const MOST_ANCESTORS: usize = 64;
 /// Taken for the rate while the run's own event is missing.
 const USUAL_RATE: u32 = 1000;
 
@@ -116,12 +118,7 @@ impl Profile {
 
     /// Adds any event. One that is beyond the [`limits`] is only counted, and the report says so.
     pub fn add(&mut self, event: Event) {
-        let added = match event {
-            Event::Sample(sample) => return self.add_sample(&sample),
-            Event::Stack(stack) => self.add_stack(stack),
-            other => self.add_other(other),
-        };
-        if added.is_none() {
+        if self.try_add(event).is_none() {
             self.refused += 1;
         }
     }
@@ -132,10 +129,11 @@ impl Profile {
         Some(())
     }
 
-    #[inline(never)]
-    fn add_other(&mut self, event: Event) -> Option<()> {
+    fn try_add(&mut self, event: Event) -> Option<()> {
         match event {
-            Event::Mark(mark) if mark.time < limits::TIME => self.add_mark(mark),
+            Event::Sample(sample) => self.count(&sample)?,
+            Event::Stack(stack) => self.add_stack(stack)?,
+            Event::Mark(mark) if mark.time < limits::TIME => self.add_mark(mark)?,
             Event::Status(status) => self.clock.read(*status),
             Event::Run(run) => {
                 self.run = Some(run);
@@ -167,7 +165,9 @@ impl Profile {
                 self.modules.add(Event::Names(names))?;
                 self.callers.settle(id, &mut self.stacks, &self.modules);
             }
-            other => self.modules.add(other)?,
+            Event::Module(_) | Event::Slots(_) | Event::Code(_) => self.modules.add(event)?,
+            // Each of these has failed its guard above.
+            Event::Mark(_) | Event::Task(_) | Event::Zones(_) | Event::Calls(_) => return None,
         }
         Some(())
     }
@@ -270,7 +270,7 @@ impl Profile {
         sample.weight != 0 && clock.contains(sample.time)
     }
 
-    fn add_mark(&mut self, mark: Mark) {
+    fn add_mark(&mut self, mark: Mark) -> Option<()> {
         let clock = &mut self.clock;
         clock.saw(mark.time);
         match mark.kind {
@@ -298,8 +298,17 @@ impl Profile {
                     self.more_labels += 1;
                 }
             }
-            _ => {}
+            MarkKind::TaskStart(task) | MarkKind::TaskEnd(task) if task.0 >= limits::TASKS => {
+                return None;
+            }
+            MarkKind::TaskStart(task) => self.lifetimes.start(task, mark.time),
+            MarkKind::TaskEnd(task) => self.lifetimes.end(task, mark.time),
+            MarkKind::FrameEnd(_)
+            | MarkKind::Label { .. }
+            | MarkKind::VerticalBlank
+            | MarkKind::Switch(_) => {}
         }
+        Some(())
     }
 
     /// `None` if its event is missing.
@@ -379,6 +388,11 @@ impl Profile {
             .get(id.0 as usize)
             .and_then(Option::as_deref)
             .unwrap_or(&UNKNOWN_TASK)
+    }
+
+    /// A task, the task that started it, and so on.
+    pub fn ancestry(&self, id: TaskId) -> impl Iterator<Item = TaskId> {
+        core::iter::successors(Some(id), |&id| self.task(id).parent).take(MOST_ANCESTORS)
     }
 
     /// A task's name; `?` if it has none.

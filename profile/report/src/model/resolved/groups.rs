@@ -28,8 +28,15 @@ pub fn find(resolved: &Resolved) -> Vec<Group> {
             && !resolved.filter.names_task(task)
     };
     let mut grouped = Vec::from_iter(ids.filter(is_grouped));
-    sort::ascending(&mut grouped, |&id| profile.task_name(id));
-    for namesakes in grouped.chunk_by(|&a, &b| profile.task_name(a) == profile.task_name(b)) {
+    // A command is the same in whatever case a script spells it.
+    let name = |&id: &TaskId| {
+        profile
+            .task_name(id)
+            .bytes()
+            .map(|it| it.to_ascii_lowercase())
+    };
+    sort::by(&mut grouped, |a, b| name(a).cmp(name(b)));
+    for namesakes in grouped.chunk_by(|a, b| name(a).eq(name(b))) {
         for id in namesakes {
             groups[id.0 as usize] = Group {
                 first: namesakes[0],

@@ -1,7 +1,6 @@
 //! Applies `BINARY`, `TASK` and `FOCUS` to a whole profile.
 
 use alloc::vec::Vec;
-use core::iter;
 
 use hieronymus_recording::{Stack, StackId, TaskId};
 
@@ -14,9 +13,6 @@ use crate::model::paged::slot;
 use crate::model::profile::Profile;
 use crate::model::stacks::StackSet;
 use crate::options::Options;
-
-/// How far up a task's ancestors are searched. A file could make them a loop.
-const MOST_ANCESTORS: usize = 64;
 
 /// Which of a task's samples `BINARY` and `TASK` keep.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -73,10 +69,8 @@ impl Selection {
 
         let keep = |id| {
             let task = profile.task(TaskId(id));
-            let line = iter::successors(Some(TaskId(id)), |&id| profile.task(id).parent);
             let in_family = || {
-                line.take(MOST_ANCESTORS)
-                    .any(|id| runs_it.get(id.0 as usize) == Some(&true))
+                (profile.ancestry(TaskId(id))).any(|id| runs_it.get(id.0 as usize) == Some(&true))
             };
             if !filter.admits(task, runs_it[id as usize]) {
                 Keep::None
