@@ -2,6 +2,7 @@
 
 pub mod callers;
 pub mod causes;
+pub mod commands;
 pub mod counts;
 pub mod files;
 pub mod frames;
@@ -28,6 +29,7 @@ use crate::options::Options;
 /// In the order in which a report has them.
 pub static DEFINITIONS: &[Definition] = &[
     tasks::TASKS,
+    commands::COMMANDS,
     tree::TREE,
     callers::CALLERS,
     tasks::STATES,
