@@ -51,3 +51,13 @@ fn task_picks_one_by_its_process_id_and_lists_each_by_their_name() {
     assert!(one[0]["process"] == 14 && one[0]["running"] == 0.01 && one.get(1).is_none());
     assert_eq!(tasks("cc").as_array().unwrap().len(), 41);
 }
+
+#[test]
+fn commands_have_their_runs_and_times_within_the_range() {
+    let recording = build(true);
+    let whole = ["41 0.50 1.60 cc", "1 0.30 0.30 ld"];
+    assert_rows(&recording.report(|_| {}), &whole);
+    let range = |it: &mut Options| (it.from, it.until) = (Some(250_000), Some(550_000));
+    assert_rows(&recording.report(range), &["21 0.20 0.60 cc"]);
+    assert_rows(&build(false).report(|_| {}), &["41 0.50 ? cc"]);
+}
