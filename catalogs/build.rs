@@ -9,13 +9,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=.");
     let description = Description::read(Path::new(".")).map_err(|error| error.to_string())?;
 
-    let (mut variants, mut texts) = (String::new(), String::new());
+    let [mut variants, mut texts, mut names] = [const { String::new() }; 3];
     for Message { name, id, english } in description.messages() {
+        let word = name.trim_start_matches("MSG_").to_lowercase();
         let words = name.split('_').skip(1);
         let name: String = words
             .map(|word| word[..1].to_owned() + &word[1..].to_lowercase())
             .collect();
         writeln!(variants, "{name} = {id},")?;
+        writeln!(names, "Self::{name} => {word:?},")?;
         writeln!(texts, "Self::{name} => {english:?},")?;
     }
     let version = description.version();
@@ -29,6 +31,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         impl Msg {{
             /// The built-in text.
             pub const fn english(self) -> &'static str {{ match self {{ {texts} }} }}
+            /// Its name in the description, in small letters and without `MSG_`.
+            pub const fn name(self) -> &'static str {{ match self {{ {names} }} }}
         }}"
     );
     Ok(fs::write(

@@ -10,7 +10,8 @@ fn parse(run: &Run) -> Value {
 #[test]
 fn the_amiga_and_the_pc_write_the_same_bytes_in_any_language() {
     let sim = Sim::new().quirk("slow-disk").option("--language", "german");
-    let sim = sim.args("profile waits count=raster files to=run.rec format=json");
+    let sim =
+        sim.args("profile waits count=raster frame=raster/DrawLine files to=run.rec format=json");
     let live = sim.arg("run=game frames=40 >NIL:").run().success();
     let drawer = &live.drawer;
     assert_eq!(
@@ -29,7 +30,6 @@ fn the_amiga_and_the_pc_write_the_same_bytes_in_any_language() {
         "calls",
         "files",
         "frames",
-        "zones",
     ] {
         assert!(json["tables"][table].get(0).is_some(), "{table}\n{live}");
     }

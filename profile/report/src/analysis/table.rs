@@ -1,6 +1,5 @@
 //! A table as data: all that passes from the analysis to text, JSON, CSV, the page and `diff`.
 
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -205,16 +204,8 @@ pub struct Note {
 
 impl Note {
     /// A word for scripts, such as `lost` or `names_stripped`.
-    pub fn kind(&self) -> String {
-        let name = format!("{:?}", self.message);
-        let mut kind = String::new();
-        for letter in name.strip_prefix("Note").unwrap_or(&name).chars() {
-            if letter.is_ascii_uppercase() && !kind.is_empty() {
-                kind.push('_');
-            }
-            kind.push(letter.to_ascii_lowercase());
-        }
-        kind
+    pub fn kind(&self) -> &'static str {
+        self.message.name().trim_start_matches("note_")
     }
 }
 

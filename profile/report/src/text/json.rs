@@ -228,7 +228,7 @@ pub fn run(query: &Query) -> Json {
 /// A note of the whole report, or of the table of this id.
 pub fn note(note: &Note, table: Option<&str>) -> Json {
     Json::object([
-        ("kind", Json::Text(note.kind())),
+        ("kind", note.kind().into()),
         ("text", note.text.as_str().into()),
         ("table", table.into()),
     ])
