@@ -71,7 +71,7 @@ fn method(name: &str, offset: &str, signature: &str, types: &Types) -> Option<St
     }
     Some(format!(
         "pub const SLOT_{name}: u32 = {offset};
-        #[inline(always)] pub unsafe fn {name}(self{declared}) {result} {{
+        #[inline] pub unsafe fn {name}(self{declared}) {result} {{
             type Slot = unsafe extern \"C\" fn(this: NonNull<Interface>{declared}) {result};
             // SAFETY: the caller vouches for the interface; the ABI row gives the slot and its type.
             unsafe {{ self.0.byte_add({offset}).cast::<Slot>().read()(self.0{passed}) }}

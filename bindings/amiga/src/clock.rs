@@ -51,17 +51,17 @@ impl Clock {
     }
 
     /// The present, in ticks of the time base.
-    #[inline(always)]
+    #[inline]
     pub fn now(&self) -> u64 {
         self.time_base.read()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn ticks_per_second(&self) -> u32 {
         self.ticks_per_second
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn micros(&self, ticks: u64) -> u64 {
         let scale = u64::from(self.micros_per_tick);
         (ticks >> 32) * scale + ((u64::from(ticks as u32) * scale) >> 32)

@@ -24,7 +24,7 @@ pub struct Registers {
 impl Registers {
     /// # Safety
     /// These registers must have been filled in.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn of(context: *const ExceptionContext) -> Self {
         // SAFETY: passed on to the caller.
         unsafe {
@@ -44,7 +44,7 @@ impl Registers {
 ///
 /// # Safety
 /// The context's MSR must have been filled in.
-#[inline(always)]
+#[inline]
 pub unsafe fn is_user_mode(context: *const ExceptionContext) -> bool {
     /// The architecture's "problem state" bit.
     const MSR_PR: u32 = 1 << 14;

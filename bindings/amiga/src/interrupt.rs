@@ -23,12 +23,12 @@ pub type Handler<T> = unsafe extern "C" fn(*const ExceptionContext, System, *con
 pub struct SharedU64([AtomicU32; 2]);
 
 impl SharedU64 {
-    #[inline(always)]
+    #[inline]
     pub fn get(&self) -> u64 {
         u64::from(self.0[0].load(Relaxed)) << 32 | u64::from(self.0[1].load(Relaxed))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn set(&self, value: u64) {
         self.0[0].store((value >> 32) as u32, Relaxed);
         self.0[1].store(value as u32, Relaxed);

@@ -60,7 +60,7 @@ impl Resource {
     }
 
     /// The interface itself, through which a handler sets its counter again.
-    #[inline(always)]
+    #[inline]
     pub fn raw(self) -> PerformanceMonitorIFace {
         self.0
     }
@@ -77,7 +77,7 @@ impl Resource {
     }
 
     /// The counter's value, with [`OVERFLOW`] set once it has got there.
-    #[inline(always)]
+    #[inline]
     pub fn read(self, counter: u32) -> u32 {
         // SAFETY: reading changes nothing.
         unsafe { self.0.CounterGet(counter) }
@@ -137,7 +137,7 @@ pub struct Claim(Resource);
 impl Deref for Claim {
     type Target = Resource;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &Resource {
         &self.0
     }

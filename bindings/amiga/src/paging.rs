@@ -47,7 +47,7 @@ impl Paging {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_off(self) -> bool {
         !self.may_page
     }

@@ -30,7 +30,7 @@ pub unsafe fn open(memory: *mut c_void) -> Result<()> {
     Ok(())
 }
 
-#[inline(always)]
+#[inline]
 pub fn holds(memory: *mut c_void) -> bool {
     memory.addr().wrapping_sub(START.load(Relaxed)) < BYTES as usize
 }

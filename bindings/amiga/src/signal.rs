@@ -88,12 +88,12 @@ impl Waker {
         Self { task, signals }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn task(self) -> *mut Task {
         self.task
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn wake(self, system: System) {
         // SAFETY: the task is alive, as `new` was promised.
         unsafe { system.exec().Signal(self.task, self.signals.bits()) }
@@ -128,7 +128,7 @@ impl Handshake {
         single.take();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_asked(&self) -> bool {
         ppc_asm::barrier();
         !self.asker.load(Relaxed).is_null()
@@ -136,7 +136,7 @@ impl Handshake {
 
     /// Tells the task that has asked that we have stopped. It may be called only once `is_asked`
     /// holds.
-    #[inline(always)]
+    #[inline]
     pub fn answer(&self, system: System) {
         self.done.store(true, Relaxed);
         // SAFETY: the asker waits in `ask` until it has seen this.

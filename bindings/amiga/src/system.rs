@@ -42,12 +42,12 @@ impl System {
         BASE.store(self.0.as_ptr(), Relaxed);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn base(self) -> *mut ExecBase {
         self.0.as_ptr()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn exec(self) -> ExecIFace {
         let interface = field!(self, MainInterface);
         // SAFETY: every AmigaOS 4 kernel has a main interface.
@@ -55,13 +55,13 @@ impl System {
     }
 
     /// The running task or, in an interrupt, the interrupted one.
-    #[inline(always)]
+    #[inline]
     pub fn this_task(self) -> *mut Task {
         field!(self, ThisTask)
     }
 
     /// Rises by one for each nested `Forbid()`. Where it rests is not documented.
-    #[inline(always)]
+    #[inline]
     pub fn forbid_count(self) -> i8 {
         field!(self, TDNestCnt)
     }

@@ -39,7 +39,7 @@ impl State {
 }
 
 /// The nodes of one of exec's lists, which must not change meanwhile.
-#[inline(always)]
+#[inline]
 pub(crate) unsafe fn nodes(list: *const List) -> impl Iterator<Item = *mut Node> {
     // SAFETY: the caller vouches for the list. The node after its last has no successor.
     let mut next = unsafe { (*list).lh_Head };
@@ -54,14 +54,14 @@ pub(crate) unsafe fn nodes(list: *const List) -> impl Iterator<Item = *mut Node>
 ///
 /// # Safety
 /// Only with interrupts off, or in an interrupt.
-#[inline(always)]
+#[inline]
 pub unsafe fn ready(system: System) -> impl Iterator<Item = u32> {
     // SAFETY: exec changes the list only with interrupts off.
     unsafe { nodes(&raw const (*system.base()).TaskReady) }.map(|node| node as u32)
 }
 
 /// As [`ready`], for the tasks that wait for a signal.
-#[inline(always)]
+#[inline]
 pub(crate) unsafe fn waiting(system: System) -> impl Iterator<Item = u32> {
     // SAFETY: as in `ready`.
     unsafe { nodes(&raw const (*system.base()).TaskWait) }.map(|node| node as u32)
@@ -162,7 +162,7 @@ pub fn program(address: u32) -> Option<Program> {
 impl<'a> Alive<'a> {
     /// # Safety
     /// A task must be at `address`, and stay there while the result is in use.
-    #[inline(always)]
+    #[inline]
     pub(crate) unsafe fn at(_: &'a Forbid, address: u32) -> Self {
         Self(address as *mut Task, PhantomData)
     }

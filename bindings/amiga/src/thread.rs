@@ -181,7 +181,7 @@ impl<T> Worker<T> {
     ///
     /// # Safety
     /// Only in the worker's own task, which must then end.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn serve(&self, work: impl Fn(&T, System, &Forbid)) {
         let (system, alone) = (system(), ManuallyDrop::new(Forbid::new()));
         // SAFETY: the data is alive, as `spawn` was promised, and any task may wait for its signals.

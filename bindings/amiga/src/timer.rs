@@ -65,7 +65,7 @@ impl Request {
 }
 
 /// Sends a request that is not under way, to come back after less than a second.
-#[inline(always)]
+#[inline]
 unsafe fn send(system: System, request: *mut TimeRequest, micros: u32) {
     // SAFETY: the caller owns the request until this call hands it to the device.
     unsafe {
@@ -240,7 +240,7 @@ impl<T> SoftTimer<T> {
 
 impl<T> Ticker<T> {
     /// Runs `work`, which returns the microseconds until the next tick: less than a million.
-    #[inline(always)]
+    #[inline]
     pub fn tick(&self, system: System, work: impl FnOnce(&T) -> u32) {
         // SAFETY: `SoftTimer` keeps all this alive, and only our request comes to the port.
         unsafe {

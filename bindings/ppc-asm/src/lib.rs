@@ -21,7 +21,7 @@ pub use walk::{Walk, walk};
 ///
 /// One CPU runs both, so only the compiler must be held back. Even `compiler_fence` would emit a
 /// `sync`, which takes hundreds of cycles.
-#[inline(always)]
+#[inline]
 pub fn barrier() {
     // SAFETY: it has no instruction.
     unsafe { core::arch::asm!("", options(nostack, preserves_flags)) }

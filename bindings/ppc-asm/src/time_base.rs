@@ -43,7 +43,7 @@ impl TimeBase {
         self.classic
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn read(self) -> u64 {
         // SAFETY: `new` was promised that the CPU has the instruction, which only reads a register.
         unsafe { if self.classic { read!(371) } else { read!(339) } }

@@ -19,7 +19,7 @@ pub struct Walk {
 /// # Safety
 /// `frame` and `highest` must be aligned, `frame` at most `highest`, all of `frame..highest + 8` must be readable,
 /// `pairs` must not be 0, and `out` must have room for `2 * pairs` words.
-#[inline(always)]
+#[inline]
 pub unsafe fn walk(frame: u32, highest: u32, out: *mut u32, pairs: u32) -> Walk {
     let (written, last, next): (*mut u32, u32, u32);
     // SAFETY: each frame is checked against the range that the caller vouches for before it is

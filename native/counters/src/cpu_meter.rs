@@ -88,7 +88,7 @@ impl CpuMeter {
 }
 
 /// Stores a value and returns the old one. The word has one writer, and so needs no reservation.
-#[inline(always)]
+#[inline]
 fn replace(word: &AtomicU32, value: u32) -> u32 {
     let old = word.load(Relaxed);
     word.store(value, Relaxed);

@@ -35,7 +35,7 @@ pub struct Base {
 const _: () = assert!(align_of::<Root>() <= 4 && align_of::<Base>() <= 4);
 
 impl Base {
-    #[inline(always)]
+    #[inline]
     pub fn of(this: This) -> &'static Self {
         // SAFETY: a `main` interface belongs to a base that `open` has filled in.
         unsafe { &*this.as_ref().Data.LibBase.cast() }

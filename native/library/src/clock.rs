@@ -29,7 +29,7 @@ impl Clock {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn now(&self) -> u64 {
         self.time_base.read()
     }

@@ -240,7 +240,7 @@ impl Table {
     }
 
     /// The time from `called` to `now` was spent on finding the zone.
-    #[inline(always)]
+    #[inline]
     pub fn enter(&self, zone: &'static Zone, called: u64, now: u64) {
         self.add_overhead(now - called);
         let overhead = self.whole_overhead();

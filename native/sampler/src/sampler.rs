@@ -159,7 +159,7 @@ impl Sampler {
     }
 
     /// Shows the records that are there now to `take`, oldest first.
-    #[inline(always)]
+    #[inline]
     pub fn drain(&mut self, take: impl FnMut(Record)) {
         let shared = &*self.shared;
         Ring::drain_both([&shared.from_interrupts, &shared.from_sampler_task], take);

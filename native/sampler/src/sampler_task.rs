@@ -15,7 +15,7 @@ pub unsafe extern "C" fn hieronymus_interrupt_deferred(worker: *const Worker<Sha
     unsafe { (*worker).serve(capture_request) }
 }
 
-#[inline(always)]
+#[inline]
 fn capture_request(shared: &SharedState, system: System, alone: &Forbid) {
     shared.counters.sampler_wakes.add(1);
     let Some(tick) = shared.request.take() else {

@@ -58,7 +58,7 @@ pub struct SharedState {
 
 impl SharedState {
     /// Begins every sampling interrupt: notes who has the CPU.
-    #[inline(always)]
+    #[inline]
     pub fn tick(&self, system: System, weight: u32) -> Tick {
         let task = system.this_task() as u32;
         self.counters.ticks.add(1);
@@ -95,7 +95,7 @@ impl SharedState {
     }
 
     /// Ends every sampling interrupt on time: returns the delay until the next.
-    #[inline(always)]
+    #[inline]
     pub fn delay(&self, due: Due) -> u32 {
         if due.missed != 0 {
             self.counters.missed.add(due.missed);
@@ -109,7 +109,7 @@ impl SharedState {
     ///
     /// # Safety
     /// Only in an interrupt, with that interrupt's tick.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn capture(
         &self,
         system: System,
@@ -139,7 +139,7 @@ impl SharedState {
     }
 
     #[cold]
-    #[inline(always)]
+    #[inline]
     fn leaves_to_sampler_task(&self, system: System, record: Record, room: Record) -> bool {
         let cannot = SampleFlags::FORBID | SampleFlags::NO_PC;
         record.words() < room.words()
@@ -149,7 +149,7 @@ impl SharedState {
 
     /// Has the sampler task capture the tick. Returns `false` if it has another to capture, or was
     /// itself interrupted: a task cannot read its own registers.
-    #[inline(always)]
+    #[inline]
     pub fn ask_sampler_task(&self, system: System, tick: Tick) -> bool {
         let task = self.sampler_task.get();
         let is_asked = tick.task != task && self.request.post(tick);
@@ -175,7 +175,7 @@ impl SharedState {
         self.commit(system, &self.from_interrupts, record);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn commit(&self, system: System, ring: &Ring, record: Record) {
         if ring.commit(record) {
             self.collector.wake(system);
@@ -185,7 +185,7 @@ impl SharedState {
 
 /// # Safety
 /// `task` must be alive.
-#[inline(always)]
+#[inline]
 unsafe fn stack_of(task: u32) -> Range<u32> {
     let task = task as *const amiga_sys::Task;
     // SAFETY: passed on to the caller.

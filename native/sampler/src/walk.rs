@@ -13,7 +13,7 @@ const FIRST_FRAME_BYTES: u32 = 256;
 /// How far above r1 a stack is followed if the OS does not know its bounds.
 const FOREIGN_STACK_BYTES: u32 = 1 << 20;
 
-#[inline(always)]
+#[inline]
 pub fn registers(raw: amiga::debug::Registers) -> Registers {
     Registers {
         pc: RuntimeAddress(raw.pc),
@@ -26,7 +26,7 @@ pub fn registers(raw: amiga::debug::Registers) -> Registers {
 }
 
 /// It is 0 for the last page of memory, where no stack lies.
-#[inline(always)]
+#[inline]
 pub fn page_end(address: u32) -> u32 {
     (address | (PAGE_BYTES - 1)).wrapping_add(1)
 }
@@ -35,7 +35,7 @@ pub fn page_end(address: u32) -> u32 {
 ///
 /// # Safety
 /// For each frame inside `stack`, memory must be readable from there up to `readable_end(frame)`.
-#[inline(always)]
+#[inline]
 pub unsafe fn walk(
     chain: &[AtomicU32],
     sp: u32,
@@ -83,7 +83,7 @@ pub unsafe fn walk(
 
 /// Writes the record of a task that is not running, or of one that has ended. It reads no page
 /// that may be on the disk, because waiting for it would let the task end.
-#[inline(always)]
+#[inline]
 pub fn write_task<'a>(
     room: Record<'a>,
     tick: Tick,

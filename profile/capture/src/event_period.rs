@@ -23,7 +23,7 @@ impl EventPeriod {
     }
 
     /// Notes a sample, and returns how many events to count until the next.
-    #[inline(always)]
+    #[inline]
     pub fn next(&mut self, now: u32) -> u32 {
         let sixteenths = now.wrapping_sub(self.last_sample) / (self.slot / 16).max(1);
         self.last_sample = now;
@@ -46,7 +46,7 @@ impl EventPeriod {
     }
 
     /// A random count around the period, which cannot fall into step with a loop. Not 0.
-    #[inline(always)]
+    #[inline]
     pub fn count(&mut self) -> u32 {
         self.period / 2 + self.random.ratio().of(self.period) + 1
     }

@@ -85,7 +85,7 @@ impl<M: Machine> Intake<M> {
     }
 
     /// The time of a reading of the time base; `None` before the beginning.
-    #[inline(always)]
+    #[inline]
     pub fn time_of(&self, time_base: u64) -> Option<Micros> {
         self.clock.micros(time_base).checked_sub(self.origin)
     }
@@ -99,7 +99,7 @@ impl<M: Machine> Intake<M> {
     }
 
     /// The records must come in order of time, and none may be from before the beginning.
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, record: Record) {
         let tick = record.tick();
         let time = self.clock.micros(tick.time).wrapping_sub(self.origin);

@@ -10,7 +10,7 @@ impl Ratio {
         Self(ratio.min(u32::MAX.into()) as u32)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn of(self, value: u32) -> u32 {
         ((u64::from(value) * u64::from(self.0)) >> 32) as u32
     }
@@ -20,7 +20,7 @@ impl Ratio {
 pub struct Random(pub u32);
 
 impl Random {
-    #[inline(always)]
+    #[inline]
     pub fn ratio(&mut self) -> Ratio {
         self.0 = self.0.wrapping_mul(747_796_405).wrapping_add(12_345);
         Ratio(self.0)

@@ -30,7 +30,7 @@ impl<W: Word> Request<W> {
     /// if another task's tick is waiting.
     ///
     /// Under `Forbid()` the sampler task cannot run, so ticks add up to one heavier sample.
-    #[inline(always)]
+    #[inline]
     pub fn post(&self, mut tick: Tick) -> bool {
         let state = self.state.acquire();
         if state == POSTED && self.task.get() == tick.task {
@@ -51,7 +51,7 @@ impl<W: Word> Request<W> {
     }
 
     /// Gives the sampler task the tick that is waiting.
-    #[inline(always)]
+    #[inline]
     pub fn take(&self) -> Option<Tick> {
         if self.state.acquire() != POSTED {
             return None;
@@ -69,7 +69,7 @@ impl<W: Word> Request<W> {
         Some(tick)
     }
 
-    #[inline(always)]
+    #[inline]
     fn flags(&self) -> SampleFlags {
         SampleFlags::from_bits_retain(self.flags.get() as u8)
     }

@@ -53,19 +53,19 @@ impl<'a, W: Word + Default> Ring<'a, W> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn from(&self, position: u32) -> Option<&'a [W]> {
         let index = position & (self.size.capacity - 1);
         self.words.get(index as usize..)
     }
 
-    #[inline(always)]
+    #[inline]
     fn unread(&self) -> u32 {
         self.written.get().wrapping_sub(self.read.acquire())
     }
 
     /// For the producer: room for the next record, unless the ring is full.
-    #[inline(always)]
+    #[inline]
     pub fn room(&self) -> Option<Record<'a, W>> {
         let (unread, RingSize { capacity, longest }) = (self.unread(), self.size);
         let mut words = longest;
@@ -81,7 +81,7 @@ impl<'a, W: Word + Default> Ring<'a, W> {
 
     /// For the producer: hands over the record that it has written into the [`room`](Self::room).
     /// Returns whether the consumer should be woken, before room gets short.
-    #[inline(always)]
+    #[inline]
     pub fn commit(&self, record: Record<W>) -> bool {
         let written = self.written.get().wrapping_add(record.words() as u32);
         self.written.release(written);
@@ -90,7 +90,7 @@ impl<'a, W: Word + Default> Ring<'a, W> {
 
     /// For the consumer of two rings: shows the records that are there now to `take`, oldest first.
     /// Each one's room is given back as soon as it has been shown.
-    #[inline(always)]
+    #[inline]
     pub fn drain_both(rings: [&Self; 2], mut take: impl FnMut(Record<W>)) {
         // Both ends are from one moment, or a record could be taken before an older one.
         let (first_end, second_end) = loop {
@@ -114,13 +114,13 @@ impl<'a, W: Word + Default> Ring<'a, W> {
     }
 
     /// Where the records that are there now end.
-    #[inline(always)]
+    #[inline]
     fn end(&self) -> u32 {
         self.written.acquire()
     }
 
     /// The oldest record before an [`end`](Self::end).
-    #[inline(always)]
+    #[inline]
     fn peek(&self, end: u32) -> Option<Record<'a, W>> {
         let read = self.read.get();
         if read == end {
@@ -130,7 +130,7 @@ impl<'a, W: Word + Default> Ring<'a, W> {
     }
 
     /// Gives the room of the oldest record back.
-    #[inline(always)]
+    #[inline]
     fn pass(&self, record: Record<W>) {
         let read = self.read.get().wrapping_add(record.words() as u32);
         self.read.release(read);

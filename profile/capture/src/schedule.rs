@@ -44,7 +44,7 @@ impl Pace {
         2 * slots * u64::from(self.slot)
     }
 
-    #[inline(always)]
+    #[inline]
     fn span(self) -> u32 {
         self.slot.wrapping_mul(SPAN as u32)
     }
@@ -89,6 +89,7 @@ impl Schedule {
         }
     }
 
+    // As a call it would add 4% to the monitor's interrupt, and 9% to the timer's.
     #[inline(always)]
     pub fn next(&mut self, now: u32) -> Due {
         let shortest = self.pace.shortest_delay;
@@ -107,7 +108,7 @@ impl Schedule {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn advance(&mut self) -> u32 {
         self.current = (self.current + 1) % SPAN;
         if self.current == 0 {
@@ -116,7 +117,7 @@ impl Schedule {
         self.instants[self.current % SPAN]
     }
 
-    #[inline(always)]
+    #[inline]
     fn draw_span(&mut self) {
         let (span, start) = (self.pace.span(), self.span_end);
         self.span_end = start.wrapping_add(span);

@@ -38,7 +38,7 @@ impl Stream {
         self.is_paused
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.out.pending() >= MOST_WAITING
     }
@@ -59,7 +59,7 @@ impl Stream {
     }
 
     /// Writes the events up to `time`. Returns whether a sample at that time counts.
-    #[inline(always)]
+    #[inline]
     pub fn advance(&mut self, time: Micros) -> bool {
         time < self.next_deadline || self.write_waiting(time)
     }

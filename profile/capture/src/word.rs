@@ -17,31 +17,31 @@ pub trait Word {
 
     /// Adds to the word, wrapping. It is a read and a write, so only the word's one writer may call
     /// it.
-    #[inline(always)]
+    #[inline]
     fn add(&self, amount: u32) {
         self.set(self.get().wrapping_add(amount));
     }
 }
 
 impl Word for AtomicU32 {
-    #[inline(always)]
+    #[inline]
     fn get(&self) -> u32 {
         self.load(Relaxed)
     }
 
-    #[inline(always)]
+    #[inline]
     fn set(&self, value: u32) {
         self.store(value, Relaxed);
     }
 
-    #[inline(always)]
+    #[inline]
     fn acquire(&self) -> u32 {
         let value = self.get();
         compiler_barrier();
         value
     }
 
-    #[inline(always)]
+    #[inline]
     fn release(&self, value: u32) {
         compiler_barrier();
         self.set(value);
@@ -50,7 +50,7 @@ impl Word for AtomicU32 {
 
 /// One CPU runs every task and interrupt, so only the compiler must keep to the order. Rust's own
 /// orderings and fences emit `sync` or `lwsync`: one is slow, and the A1222 lacks the other.
-#[inline(always)]
+#[inline]
 #[allow(unsafe_code)]
 fn compiler_barrier() {
     // SAFETY: it has no instruction.

@@ -75,14 +75,14 @@ impl Hieronymus {
         IS_ENABLED && self.0.is_some()
     }
 
-    #[inline(always)]
+    #[inline]
     fn call<R>(&self, method: impl FnOnce(&Methods, This) -> R) -> Option<R> {
         let (this, _) = self.0.filter(|_| IS_ENABLED)?;
         // SAFETY: the interface stays until `self` is dropped.
         Some(method(unsafe { this.as_ref() }, this))
     }
 
-    #[inline(always)]
+    #[inline]
     fn try_call(&self, method: impl FnOnce(&Methods, This) -> i32) -> Result<(), Error> {
         match self.call(method).ok_or(Error::ABSENT)? {
             0 => Ok(()),
@@ -91,7 +91,7 @@ impl Hieronymus {
     }
 
     /// A zone from now until the result is dropped.
-    #[inline(always)]
+    #[inline]
     pub fn zone(&self, name: &'static CStr) -> Zone<'_> {
         self.call(|methods, this| (methods.begin_zone)(this, name.into()));
         Zone(self, PhantomData)
@@ -175,7 +175,7 @@ impl Drop for Hieronymus {
 pub struct Zone<'a>(&'a Hieronymus, PhantomData<*const ()>);
 
 impl Drop for Zone<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         self.0.call(|methods, this| (methods.end_zone)(this));
     }

@@ -15,7 +15,7 @@ pub type This = NonNull<Methods>;
 pub struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
 impl<'a> From<&'a CStr> for Text<'a> {
-    #[inline(always)]
+    #[inline]
     fn from(text: &'a CStr) -> Self {
         Self(text.as_ptr(), PhantomData)
     }

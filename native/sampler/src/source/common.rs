@@ -56,7 +56,7 @@ impl<T> HandlerState<T> {
 
     /// # Safety
     /// Only in the handler, or with interrupts off.
-    #[inline(always)]
+    #[inline]
     #[expect(clippy::mut_from_ref, reason = "the caller vouches for being alone")]
     pub unsafe fn parts(&self) -> (&SharedState, &mut T) {
         // SAFETY: the shared state outlives its source, and the caller vouches for the rest.
