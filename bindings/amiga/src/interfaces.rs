@@ -172,8 +172,13 @@ pub fn version(name: &CStr) -> Option<(u16, u16)> {
 /// The libraries and devices that were in memory at one moment. It finds many by name for the price
 /// of reading each name once.
 pub struct Directory {
-    /// The [`key`] of each name, and its base.
-    entries: Vec<(u32, u32)>,
+    entries: Vec<DirectoryEntry>,
+}
+
+struct DirectoryEntry {
+    /// The [`key`] of the name.
+    key: u32,
+    base: u32,
 }
 
 impl Directory {
@@ -182,18 +187,21 @@ impl Directory {
         let alone = Forbid::new();
         // SAFETY: nothing is allocated, because the capacity is not passed.
         unsafe {
-            let entry = |base| (key(name_of(base)), base as u32);
+            let entry = |base| DirectoryEntry {
+                key: key(name_of(base)),
+                base: base as u32,
+            };
             entries.extend(bases(&alone).take(MOST_LIBRARIES).map(entry));
         }
         Self { entries }
     }
 
-    /// The interfaces of those whose names, without a drawer, are `name` in any letter case, if they
+    /// The interfaces of the libraries and devices whose names, without a drawer, are `name` in any letter case, if they
     /// are still there. Clones and the managers' interfaces are left out.
     pub fn tables(&self, name: &[u8]) -> Vec<Table> {
         let wanted = key(name);
-        let found = self.entries.iter().filter(|entry| entry.0 == wanted);
-        found.flat_map(|entry| tables(entry.1, name)).collect()
+        let found = self.entries.iter().filter(|entry| entry.key == wanted);
+        found.flat_map(|entry| tables(entry.base, name)).collect()
     }
 }
 

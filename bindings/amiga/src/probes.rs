@@ -132,17 +132,26 @@ pub fn own_tracked_range() -> Option<TrackedRange> {
     found
 }
 
-/// How many segments DOS tracks: in all, of Kickstart modules, and of shared objects. Before
-/// dos.library 53.126 it lists none.
-pub fn tracked_segments() -> [u32; 3] {
+/// How many segments DOS tracks.
+#[derive(Default)]
+pub struct TrackedSegments {
+    pub all: u32,
+    pub of_kickstart: u32,
+    pub of_shared_objects: u32,
+}
+
+/// Counts the segments that DOS lists. Before dos.library 53.126 it lists none.
+pub fn tracked_segments() -> TrackedSegments {
     const EVERY_SEGMENT: u32 = 1;
-    let mut counts = [0; 3];
+    let mut counts = TrackedSegments::default();
     each_tracked(EVERY_SEGMENT, &mut |message| {
         // SAFETY: DOS keeps the name while the hook runs.
         let name = unsafe { text::c_bytes((*message).ftam_Name, LONGEST_PATH) };
-        counts[0] += 1;
-        counts[1] += u32::from(name.starts_with(b"Kickstart") || name.ends_with(b".kmod"));
-        counts[2] += u32::from(name.ends_with(b".so") || name.windows(4).any(|it| it == b".so."));
+        counts.all += 1;
+        counts.of_kickstart +=
+            u32::from(name.starts_with(b"Kickstart") || name.ends_with(b".kmod"));
+        counts.of_shared_objects +=
+            u32::from(name.ends_with(b".so") || name.windows(4).any(|it| it == b".so."));
     });
     counts
 }

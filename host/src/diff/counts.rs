@@ -54,7 +54,7 @@ fn calls(side: &Side, is_per_frame: bool) -> Vec<(String, f64)> {
             Some(frames) => {
                 let calls = frames
                     .calls
-                    .get(function.id as usize)
+                    .get(function.id.0 as usize)
                     .map_or(0, |it| it.calls);
                 calls as f64 / frames.frames.max(1) as f64
             }

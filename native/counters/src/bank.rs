@@ -8,7 +8,7 @@ use amiga::monitor::{self, Claim, Freeze, OVERFLOW, Resource, Unavailable};
 use amiga::system::System;
 use amiga_sys::{ExceptionContext, Interrupt, PMCI_CPUCycles, PMCI_Hold};
 
-use crate::set::{Counts, EventSet, MOST_EVENTS};
+use crate::set::{Assignment, Counts, EventSet, MOST_EVENTS};
 
 /// Why nothing can be counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +62,8 @@ impl Bank {
         unsafe {
             let claim = monitor.claim()?;
             let counts = can_count(&claim)
-                && (set.assignments()).all(|(item, counter)| claim.set(counter, 0, item));
+                && (set.assignments())
+                    .all(|Assignment { item, counter }| claim.set(counter, 0, item));
             if !counts {
                 claim.release();
                 return Err(OpenError::Silent);
@@ -72,7 +73,7 @@ impl Bank {
             self.scope.set(scope);
             self.freeze.store(Freeze::ALWAYS.bits(), Relaxed);
             self.carried.iter().for_each(|carried| carried.set(0));
-            for ((_, counter), node) in set.assignments().zip(&self.interrupts) {
+            for (Assignment { counter, .. }, node) in set.assignments().zip(&self.interrupts) {
                 let handler = hieronymus_interrupt_overflow;
                 claim.install(counter, node.get(), (c"Hieronymus", handler, self));
             }
@@ -121,7 +122,8 @@ impl Bank {
             let carries = self.carries.load(Relaxed);
             ppc_asm::barrier();
             let assignments = set.assignments().zip(&self.carried);
-            for (count, ((_, counter), carried)) in counts.iter_mut().zip(assignments) {
+            for (count, (Assignment { counter, .. }, carried)) in counts.iter_mut().zip(assignments)
+            {
                 *count = carried.get() + u64::from(claim.read(counter));
             }
             ppc_asm::barrier();
@@ -140,11 +142,12 @@ impl Bank {
         };
         let mut assignments = set.assignments().zip(&self.interrupts);
         let is_ours = !self.is_taken_over(claim)
-            && assignments.all(|((_, counter), ours)| claim.handler(counter) == ours.get());
+            && assignments
+                .all(|(Assignment { counter, .. }, ours)| claim.handler(counter) == ours.get());
         if is_ours
             && set
                 .assignments()
-                .any(|(_, counter)| claim.read(counter) >= OVERFLOW)
+                .any(|Assignment { counter, .. }| claim.read(counter) >= OVERFLOW)
         {
             // SAFETY: it runs as an interrupt would.
             unsafe { monitor::as_interrupt(|| self.carry()) };
@@ -159,7 +162,9 @@ impl Bank {
     pub unsafe fn close(&self) {
         self.run(false);
         if let Some(claim) = self.claim() {
-            for ((_, counter), ours) in self.set.get().assignments().zip(&self.interrupts) {
+            for (Assignment { counter, .. }, ours) in
+                self.set.get().assignments().zip(&self.interrupts)
+            {
                 claim.remove(counter, ours.get());
             }
         }
@@ -181,7 +186,9 @@ impl Bank {
         // SAFETY: the monitor is ours, and the caller vouches for the mode.
         unsafe {
             claim.freeze_in_supervisor_mode(Freeze::ALWAYS);
-            for ((item, counter), carried) in self.set.get().assignments().zip(&self.carried) {
+            for (Assignment { item, counter }, carried) in
+                self.set.get().assignments().zip(&self.carried)
+            {
                 let value = claim.read(counter);
                 if value >= OVERFLOW {
                     carried.set(carried.get() + u64::from(value));

@@ -25,27 +25,38 @@ pub enum AddError {
     NoRoom,
 }
 
+/// An event, and the counter that counts it.
+#[derive(Clone, Copy, Default)]
+pub struct Assignment {
+    /// The event's `PMCI_` number.
+    pub item: u32,
+    /// Counters are numbered from 1.
+    pub counter: u32,
+}
+
 /// Events that this machine can count at once. Zeroed memory is the empty set.
 #[derive(Clone, Copy, Default)]
 pub struct EventSet {
-    /// Each event's `PMCI_` item and its counter. The unused entries come last, and have counter 0.
-    assignments: [(u8, u8); MOST_EVENTS],
+    /// The unused entries come last, and have counter 0.
+    assignments: [Assignment; MOST_EVENTS],
 }
 
 impl EventSet {
-    /// Each event's `PMCI_` item and counter, in the order in which they were added.
-    pub fn assignments(&self) -> impl Iterator<Item = (u32, u32)> {
-        let used = self.assignments.iter().take_while(|entry| entry.1 != 0);
-        used.map(|&(item, counter)| (item.into(), counter.into()))
+    /// The events and their counters, in the order in which they were added.
+    pub fn assignments(&self) -> impl Iterator<Item = Assignment> {
+        self.assignments
+            .iter()
+            .copied()
+            .take_while(|it| it.counter != 0)
     }
 
     pub fn events(&self) -> impl Iterator<Item = &'static HardwareEvent> {
         self.assignments()
-            .filter_map(|(item, _)| HardwareEvent::of(item))
+            .filter_map(|it| HardwareEvent::of(it.item))
     }
 
     pub fn position(&self, item: u32) -> Option<usize> {
-        self.assignments().position(|entry| entry.0 == item)
+        self.assignments().position(|it| it.item == item)
     }
 
     /// Adds a `PMCI_` item, moving the others to other counters if that makes room.
@@ -54,7 +65,7 @@ impl EventSet {
             return Err(AddError::Unsupported);
         }
         let (mut assignments, last) = (self.assignments, self.assignments().count());
-        assignments.get_mut(last).ok_or(AddError::NoRoom)?.0 = item as u8;
+        assignments.get_mut(last).ok_or(AddError::NoRoom)?.item = item;
         let all = (1 << monitor.counters().min(MOST_EVENTS as u32)) - 1;
         let wanted = assignments.get_mut(..=last).unwrap_or_default();
         if !assign(monitor, wanted, all) {
@@ -66,13 +77,13 @@ impl EventSet {
 }
 
 /// Gives each event one of the `free` counters, by trying every way.
-fn assign(monitor: Resource, assignments: &mut [(u8, u8)], free: u32) -> bool {
+fn assign(monitor: Resource, assignments: &mut [Assignment], free: u32) -> bool {
     let Some((first, rest)) = assignments.split_first_mut() else {
         return true;
     };
-    let able = monitor.counters_for(first.0.into()) & free;
-    (0..MOST_EVENTS as u8).any(|bit| {
-        first.1 = bit + 1;
+    let able = monitor.counters_for(first.item) & free;
+    (0..MOST_EVENTS as u32).any(|bit| {
+        first.counter = bit + 1;
         able & 1 << bit != 0 && assign(monitor, rest, free & !(1 << bit))
     })
 }

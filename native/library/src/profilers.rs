@@ -122,8 +122,8 @@ fn report(
     let mut counts = zone.counts.get();
     if program.counting.has_counted(table) {
         let events = program.counting.events();
-        for (to, (item, _)) in report.items.iter_mut().zip(events.assignments()) {
-            *to = item as u8;
+        for (to, assignment) in report.items.iter_mut().zip(events.assignments()) {
+            *to = assignment.item as u8;
         }
         if is_open {
             let open = program.counting.since_entry(table, zone);

@@ -6,6 +6,21 @@ use alloc::vec::Vec;
 use crate::sample::{Micros, StackId};
 use crate::task::TaskId;
 
+/// Numbers the functions that a run has patched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CountedId(pub u32);
+
+/// Numbers the files that a run has seen used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(pub u32);
+
+impl FileId {
+    /// Stands for all files that were open before counting began. It needs no name.
+    pub const EARLIER: Self = Self(0);
+    /// Stands for all files beyond the [limit](crate::limits::FILES). It needs no name.
+    pub const OTHERS: Self = Self(1);
+}
+
 /// What the user asked to have counted. It comes once, before any [`Calls`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Counting {
@@ -46,7 +61,7 @@ impl Calls {
 /// One slot of a library's interface.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PublicFunction {
-    pub id: u32,
+    pub id: CountedId,
     pub library: String,
     /// Such as `Read`, or `slot 12`.
     pub name: String,
@@ -55,21 +70,14 @@ pub struct PublicFunction {
 /// A file, by the name that a program gave to DOS.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileName {
-    pub id: u32,
+    pub id: FileId,
     pub name: String,
-}
-
-impl FileName {
-    /// Stands for all files that were open before counting began. It needs no event.
-    pub const EARLIER: u32 = 0;
-    /// Stands for all files beyond the [limit](crate::limits::FILES). It needs no event.
-    pub const OTHERS: u32 = 1;
 }
 
 /// The calls of one function from one instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CallCount {
-    pub function: u32,
+    pub function: CountedId,
     pub task: TaskId,
     /// Its innermost frame is the function's entry, and the next is the call.
     pub stack: StackId,
@@ -91,7 +99,7 @@ pub enum FileOperation {
 /// Calls that differ only in time, and in size by less than a factor of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileCalls {
-    pub file: u32,
+    pub file: FileId,
     pub task: TaskId,
     /// As in [`CallCount`], with up to ten callers.
     pub stack: StackId,
@@ -105,7 +113,7 @@ pub struct FileCalls {
 /// What calls on files must have in common to be summed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileCallsKey {
-    pub file: u32,
+    pub file: FileId,
     pub operation: FileOperation,
     /// How many bits the size of one call has, from 0 to 64.
     pub size_bits: u8,
@@ -137,7 +145,7 @@ impl FileCalls {
 pub struct CountedFrames {
     pub task: TaskId,
     /// The function whose calls end them; `None` if the program marks them itself.
-    pub ended_by: Option<u32>,
+    pub ended_by: Option<CountedId>,
     pub frames: u64,
     pub calls: Vec<FrameCalls>,
 }
@@ -153,7 +161,7 @@ pub struct StraddlingFrames {
 /// The calls of one function in some game frames.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameCalls {
-    pub function: u32,
+    pub function: CountedId,
     pub calls: u64,
     /// The most in any one of them.
     pub most: u64,

@@ -7,8 +7,8 @@ use alloc::vec::Vec;
 
 use crate::callers::{Choice, Choices, Holders, Settled};
 use crate::calls::{
-    CallCount, Calls, CountedFrames, Counting, FileCalls, FileName, FileOperation, FrameCalls,
-    PublicFunction, StraddlingFrames,
+    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FileName,
+    FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
 };
 use crate::event::{Count, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
@@ -193,4 +193,6 @@ ids! {
     ModuleId < limits::MODULES;
     StackId < limits::STACKS;
     ZoneId < limits::ZONES;
+    CountedId < limits::COUNTED_FUNCTIONS;
+    FileId < limits::FILES;
 }

@@ -35,8 +35,8 @@ mod zones;
 pub use address::{LinkAddress, ReturnAddress, RuntimeAddress};
 pub use callers::{Choice, Choices, Holders, Settled};
 pub use calls::{
-    CallCount, Calls, CountedFrames, Counting, FileCalls, FileCallsKey, FileName, FileOperation,
-    FrameCalls, PublicFunction, StraddlingFrames,
+    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileCallsKey, FileId,
+    FileName, FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
 };
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};

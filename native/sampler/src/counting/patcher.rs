@@ -11,6 +11,7 @@ use amiga::system::{Forbid, disabled, system};
 use amiga_sys::ExecIFace;
 use hashbrown::HashMap;
 use hieronymus_capture::{PatchedFunction, Word, Wrapper};
+use hieronymus_recording::CountedId;
 use rustc_hash::FxBuildHasher;
 
 use super::block::{Block, Route, Routine, STUBS};
@@ -36,8 +37,8 @@ pub struct Patcher {
     _claim: Held,
     signal: Signal,
     pub block: &'static Block,
-    /// By route: the index of its patch, if it is in use.
-    patches: Vec<Option<u16>>,
+    /// By route: the function that it leads to, if it is in use.
+    patches: Vec<Option<CountedId>>,
     slots: Vec<PatchedSlot>,
     /// How many slots could not be patched.
     failures: u32,
@@ -88,7 +89,7 @@ impl Patcher {
         };
         let mut routes: HashMap<_, _, FxBuildHasher> = used.iter().map(key).zip(0_u32..).collect();
         let mut reusable = 0..used.len();
-        for (id, patch) in (0..).zip(patches) {
+        for (id, patch) in (0..).map(CountedId).zip(patches) {
             let old = patch.interface.read(patch.position).unwrap_or(0);
             // A stub of an earlier run is used as it is, because a clone may have it too.
             let target = block.target_of(old).unwrap_or(old);
@@ -163,11 +164,11 @@ impl Patcher {
         });
     }
 
-    /// The index of the patch that the route at `address` serves, and that route's target.
-    pub fn patch_of(&self, address: u32) -> Option<(usize, u32)> {
+    /// The function that the route at `address` leads to, and where its code begins.
+    pub fn patch_of(&self, address: u32) -> Option<(CountedId, u32)> {
         let index = self.block.route_index(address);
         let patch = (*self.patches.get(index)?)?;
-        Some((patch.into(), self.block.routes[index].target.get()))
+        Some((patch, self.block.routes[index].target.get()))
     }
 
     /// How many slots, of clones too, do not hold their stub.

@@ -5,8 +5,8 @@ use core::mem;
 
 use hashbrown::HashMap;
 use hieronymus_recording::{
-    CallCount, Calls, FileCalls, FileCallsKey, MarkKind, Micros, PublicFunction, RuntimeAddress,
-    StackId, TaskId,
+    CallCount, Calls, CountedId, FileCalls, FileCallsKey, MarkKind, Micros, PublicFunction,
+    RuntimeAddress, StackId, TaskId,
 };
 use rustc_hash::FxBuildHasher;
 
@@ -50,7 +50,7 @@ struct Site {
 /// What the calls of one [`CallCount`] have in common.
 #[derive(PartialEq, Eq, Hash)]
 struct CountKey {
-    function: u32,
+    function: CountedId,
     task: TaskId,
     stack: StackId,
 }
@@ -208,17 +208,18 @@ impl CallCounter {
         is_counted.then_some(task)
     }
 
-    /// Gives a function's id, and its name to the recording the first time.
-    fn name(&mut self, function: usize) -> u32 {
-        if !mem::replace(&mut self.is_named[function], true) {
-            let PatchedFunction { library, name, .. } = &self.functions[function];
+    /// Passes a function's id on, and gives its name to the recording the first time.
+    fn name(&mut self, function: CountedId) -> CountedId {
+        let index = function.0 as usize;
+        if !mem::replace(&mut self.is_named[index], true) {
+            let PatchedFunction { library, name, .. } = &self.functions[index];
             self.calls.functions.push(PublicFunction {
-                id: function as u32,
+                id: function,
                 library: library.clone(),
                 name: name.clone(),
             });
         }
-        function as u32
+        function
     }
 
     /// Ends a game frame at a call; `None` if the call does not count.
@@ -231,7 +232,7 @@ impl CallCounter {
     ) -> Option<()> {
         let (time, rank) = (
             intake.time_of(ticks)?,
-            self.functions[call.function].frame_rank?,
+            self.functions[call.function.0 as usize].frame_rank?,
         );
         let task = self.counted_task(call, stubs, intake)?;
         let function = self.name(call.function);
@@ -256,7 +257,7 @@ impl CallCounter {
         }
         let (start, end) = (intake.time_of(start).unwrap_or(0), intake.time_of(end)?);
         let task = self.counted_task(call, stubs, intake)?;
-        let wrapper = self.functions[call.function].wrapper?;
+        let wrapper = self.functions[call.function.0 as usize].wrapper?;
         // Even in a pause, since a file may be opened there and read afterwards.
         let done = self.files.follow(wrapper, arguments, start..end)?;
         if self.is_paused {

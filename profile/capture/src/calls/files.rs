@@ -5,7 +5,7 @@ use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 
 use hashbrown::HashMap;
-use hieronymus_recording::{FileName, FileOperation, Micros, limits};
+use hieronymus_recording::{FileId, FileName, FileOperation, Micros, limits};
 use rustc_hash::FxBuildHasher;
 
 use super::stubs::{FileArguments, Wrapper};
@@ -14,21 +14,21 @@ use crate::word::Word;
 
 /// What one call has done.
 pub struct FileCall {
-    pub file: u32,
+    pub file: FileId,
     pub operation: FileOperation,
     pub bytes: u64,
 }
 
 #[derive(Clone, Copy)]
 struct OpenFile {
-    file: u32,
+    file: FileId,
     since: Micros,
 }
 
 #[derive(Default)]
 pub struct Files {
     /// The files' ids, by their names in small letters.
-    ids: HashMap<Vec<u8>, u32, FxBuildHasher>,
+    ids: HashMap<Vec<u8>, FileId, FxBuildHasher>,
     /// The files that are open, by their handles.
     open: HashMap<u32, OpenFile, FxBuildHasher>,
     /// The files that the recording has not been told of.
@@ -63,7 +63,7 @@ impl Files {
             // While a `Close` returns, another task may be given the same handle.
             _ => match self.open.get(&handle) {
                 Some(open) if open.since <= time.start => open.file,
-                _ => FileName::EARLIER,
+                _ => FileId::EARLIER,
             },
         };
         if operation == FileOperation::Open && self.open.len() < limits::FILES as usize {
@@ -74,7 +74,7 @@ impl Files {
                     since: time.end,
                 },
             );
-        } else if operation == FileOperation::Close && file != FileName::EARLIER {
+        } else if operation == FileOperation::Close && file != FileId::EARLIER {
             self.open.remove(&handle);
         }
         Some(FileCall {
@@ -84,17 +84,17 @@ impl Files {
         })
     }
 
-    fn id(&mut self, name: &[AtomicU32]) -> u32 {
+    fn id(&mut self, name: &[AtomicU32]) -> FileId {
         let bytes = name.iter().flat_map(|word| word.get().to_be_bytes());
         let name: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
         let (key, id) = (
             name.to_ascii_lowercase(),
-            self.ids.len() as u32 + FileName::OTHERS + 1,
+            FileId(FileId::OTHERS.0 + 1 + self.ids.len() as u32),
         );
         if let Some(&known) = self.ids.get(&key) {
             return known;
-        } else if id == limits::FILES {
-            return FileName::OTHERS;
+        } else if id.0 == limits::FILES {
+            return FileId::OTHERS;
         }
         self.ids.insert(key, id);
         let name = decode(&name);

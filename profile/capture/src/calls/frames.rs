@@ -3,7 +3,9 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use hieronymus_recording::{CountedFrames, FrameCalls, Micros, StraddlingFrames, TaskId};
+use hieronymus_recording::{
+    CountedFrames, CountedId, FrameCalls, Micros, StraddlingFrames, TaskId,
+};
 
 /// Tasks beyond this number have their frames marked, but their calls are not summed by frame.
 const MOST_TASKS: usize = 8;
@@ -15,12 +17,12 @@ pub enum FrameEnd {
     Mark,
     Call {
         rank: u8,
-        function: u32,
+        function: CountedId,
     },
 }
 
 impl FrameEnd {
-    fn function(self) -> Option<u32> {
+    fn function(self) -> Option<CountedId> {
         match self {
             Self::Mark => None,
             Self::Call { function, .. } => Some(function),
@@ -41,7 +43,7 @@ struct Frames {
     last_end: Micros,
     /// By function: the calls in the frame under way, and the functions for which that is not 0.
     under_way: Vec<u32>,
-    called: Vec<u32>,
+    called: Vec<CountedId>,
     /// The frames that lie wholly in the interval so far, and by function their calls.
     frames: u64,
     sums: Vec<FrameCalls>,
@@ -55,7 +57,7 @@ impl Frames {
         let is_whole = mem::replace(&mut self.is_whole, !is_paused) && !is_paused;
         let began = mem::replace(&mut self.began, self.last_end);
         let calls = self.called.drain(..).map(|function| {
-            let calls = u64::from(mem::take(&mut self.under_way[function as usize]));
+            let calls = u64::from(mem::take(&mut self.under_way[function.0 as usize]));
             // Where several have ended before the counts could be read, only their mean is known.
             let most = calls.div_ceil(ended);
             FrameCalls {
@@ -76,7 +78,7 @@ impl Frames {
             self.straddling = Some(StraddlingFrames { began, frames });
         } else {
             self.frames += ended;
-            calls.for_each(|calls| self.sums[calls.function as usize].add(&calls));
+            calls.for_each(|calls| self.sums[calls.function.0 as usize].add(&calls));
         }
     }
 }
@@ -97,9 +99,9 @@ impl FrameCounts {
 
     /// Counts calls in the frame under way, if the task has frames.
     #[inline]
-    pub fn add(&mut self, task: TaskId, function: u32, calls: u32) {
+    pub fn add(&mut self, task: TaskId, function: CountedId, calls: u32) {
         if let Some(frames) = self.tasks.iter_mut().find(|frames| frames.task == task) {
-            let sum = &mut frames.under_way[function as usize];
+            let sum = &mut frames.under_way[function.0 as usize];
             if mem::replace(sum, sum.saturating_add(calls)) == 0 {
                 frames.called.push(function);
             }

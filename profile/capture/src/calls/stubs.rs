@@ -3,7 +3,7 @@
 use alloc::string::String;
 use core::sync::atomic::AtomicU32;
 
-use hieronymus_recording::RuntimeAddress;
+use hieronymus_recording::{CountedId, RuntimeAddress};
 
 use crate::machine::TaskAddress;
 
@@ -26,7 +26,7 @@ pub trait Stubs {
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     /// The index of the [`PatchedFunction`].
-    pub function: usize,
+    pub function: CountedId,
     /// Where that function's code begins.
     pub entry: RuntimeAddress,
     pub task: TaskAddress,

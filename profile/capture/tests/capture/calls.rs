@@ -7,7 +7,9 @@ use hieronymus_capture::{
     Call, CallCounter, FileArguments, Instant, Intervals, Notice, PatchedFunction, Reading, Stubs,
     TaskAddress, Wrapper,
 };
-use hieronymus_recording::{Calls, Event, FileName, FileOperation, MarkKind, RuntimeAddress};
+use hieronymus_recording::{
+    Calls, CountedId, Event, FileId, FileName, FileOperation, MarkKind, RuntimeAddress,
+};
 
 use crate::world::{GAME, OTHER, World, command};
 
@@ -49,7 +51,7 @@ impl Made {
 
     fn call(&self) -> Call<'_> {
         Call {
-            function: self.function,
+            function: CountedId(self.function as u32),
             entry: RuntimeAddress(OTHER + 64 * self.function as u32),
             task: TaskAddress(self.task),
             returns: &self.returns,
@@ -312,7 +314,10 @@ fn the_function_of_the_lowest_rank_ends_frames_in_place_of_the_programs_marks() 
         bench.notice(function, 0, [0; 4], 0);
         bench.end_frame();
     }
-    assert_eq!(bench.intervals()[0].frames[0].ended_by, Some(SWAP as u32));
+    assert_eq!(
+        bench.intervals()[0].frames[0].ended_by,
+        Some(CountedId(SWAP as u32))
+    );
     assert_eq!(bench.marks(|kind| matches!(kind, MarkKind::FrameEnd(_))), 3);
 }
 
@@ -340,7 +345,7 @@ fn a_handle_leads_to_its_file_from_open_to_close() {
         (*map, FileOperation::Read, 2, 11),
         (*map, FileOperation::Read, 1, 0),
         (*map, FileOperation::Close, 1, 0),
-        (FileName::EARLIER, FileOperation::Read, 1, 1),
+        (FileId::EARLIER, FileOperation::Read, 1, 1),
         (*map, FileOperation::FailedOpen, 1, 0),
     ];
     assert_eq!(Vec::from_iter(rows), expected);

@@ -5,7 +5,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::iter;
 
-use hieronymus_recording::{CallCount, Frame, NoModule, StackId, TaskId};
+use hieronymus_recording::{CallCount, CountedId, Frame, NoModule, StackId, TaskId};
 
 use super::table::Key;
 use super::tables::counts::edge_key;
@@ -17,7 +17,7 @@ use crate::model::tally::Tally;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CountedFunction {
     /// For [`Counts::function`](crate::Counts::function).
-    pub id: u32,
+    pub id: CountedId,
     /// The function that its slot points at.
     pub target: FunctionId,
     pub calls: u64,
@@ -37,7 +37,7 @@ pub struct CountedCaller {
 /// A counted function, and a function that calls it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
-    pub function: u32,
+    pub function: CountedId,
     pub caller: FunctionId,
 }
 
@@ -45,14 +45,14 @@ pub struct Edge {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Site {
     call: Frame,
-    function: u32,
+    function: CountedId,
     entry: Frame,
 }
 
 /// The weight below counted calls. Nested calls count once for a function, and once for an edge.
 #[derive(Default)]
 struct CallWeights {
-    functions: Tally<u32>,
+    functions: Tally<CountedId>,
     edges: Tally<Edge>,
 }
 
@@ -228,7 +228,7 @@ impl<'a> CallStacks<'a> {
 
     /// Which of the functions that one instruction has called a frame below it is in. A function may
     /// have left its frame to unnamed code of its library, by a tail call.
-    fn called(&self, sites: &[Site], callee: Frame) -> Option<u32> {
+    fn called(&self, sites: &[Site], callee: Frame) -> Option<CountedId> {
         let (functions, first) = (&self.resolved.functions, sites.first()?);
         let callee = functions.of(callee);
         let exact = sites.iter().find(|it| functions.of(it.entry) == callee);

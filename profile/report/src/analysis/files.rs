@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{FileCalls, FileOperation, Micros, StackId};
+use hieronymus_recording::{FileCalls, FileId, FileOperation, Micros, StackId};
 
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
@@ -65,7 +65,7 @@ impl FileSums {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileUse {
     /// For [`Counts::file`](crate::Counts::file).
-    pub id: u32,
+    pub id: FileId,
     pub sums: FileSums,
     /// There is at least one.
     pub users: Vec<(FunctionId, FileSums)>,

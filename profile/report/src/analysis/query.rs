@@ -8,7 +8,7 @@ use core::fmt::Display;
 use core::ops::Range;
 
 use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::{FileName, Micros};
+use hieronymus_recording::{FileId, Micros};
 
 use super::calls::Call;
 use super::column::{Column, Unit};
@@ -272,10 +272,10 @@ impl<'a> Query<'a> {
     }
 
     /// A file's name, or the words for the files that have none.
-    pub(crate) fn file(&self, id: u32) -> String {
+    pub(crate) fn file(&self, id: FileId) -> String {
         match id {
-            FileName::EARLIER => self.text(Msg::RowEarlierFiles, &[]),
-            FileName::OTHERS => self.text(Msg::RowOtherFiles, &[]),
+            FileId::EARLIER => self.text(Msg::RowEarlierFiles, &[]),
+            FileId::OTHERS => self.text(Msg::RowOtherFiles, &[]),
             _ => match self.resolved.profile.counts().file(id) {
                 "" => "\"\"".into(),
                 name => name.into(),

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Micros, ModuleId, TaskId};
+use hieronymus_recording::{FileId, Micros, ModuleId, TaskId};
 
 use super::column::Column;
 use super::namer::Namer;
@@ -26,7 +26,7 @@ pub enum Name {
     /// Functions, the innermost first.
     Chain(Vec<FunctionId>),
     /// An id for [`Counts::file`](crate::Counts::file).
-    File(u32),
+    File(FileId),
     Text(String),
     /// Nested zones, the outermost first.
     Path(Vec<String>),

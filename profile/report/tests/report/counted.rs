@@ -19,7 +19,7 @@ pub fn counting() -> Script {
 /// An interval up to now, with so many calls of `Walk` on each stack.
 pub fn walks(script: &mut Script, task: TaskId, from: Micros, counts: &[(&str, u64)]) {
     let count = |&(caller, calls): &(&str, u64)| CallCount {
-        function: 0,
+        function: CountedId(0),
         task,
         stack: script.stack(&format!("{caller} > tree.library`Walk"), 0),
         calls,
@@ -29,7 +29,7 @@ pub fn walks(script: &mut Script, task: TaskId, from: Micros, counts: &[(&str, u
         from,
         until: script.now,
         functions: vec![PublicFunction {
-            id: 0,
+            id: CountedId(0),
             library: "tree.library".into(),
             name: "Walk".into(),
         }],
@@ -42,7 +42,7 @@ pub fn walks(script: &mut Script, task: TaskId, from: Micros, counts: &[(&str, u
 pub fn file_calls(script: &mut Script, task: TaskId, calls: &[(FileOperation, u64, u64, Micros)]) {
     let stack = script.stack("main > load > dos.library`Read", 0);
     let sum = |&(operation, calls, bytes, micros): &(_, _, _, _)| FileCalls {
-        file: 2,
+        file: FileId(2),
         task,
         stack,
         operation,
@@ -53,7 +53,7 @@ pub fn file_calls(script: &mut Script, task: TaskId, calls: &[(FileOperation, u6
     script.events.push(Event::Calls(Box::new(Calls {
         until: script.now,
         files: vec![FileName {
-            id: 2,
+            id: FileId(2),
             name: "level.dat".into(),
         }],
         file_calls: calls.iter().map(sum).collect(),

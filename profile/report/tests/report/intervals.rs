@@ -30,7 +30,7 @@ fn intervals(lengths: &[u64]) -> Recording {
             from,
             until,
             counts: vec![CallCount {
-                function: 0,
+                function: CountedId(0),
                 task,
                 stack,
                 calls: length,

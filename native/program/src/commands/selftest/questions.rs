@@ -106,9 +106,16 @@ fn own_code(out: &mut Transcript, elf: Elf) -> fmt::Result {
 fn system_code(out: &mut Transcript, elf: Elf) -> fmt::Result {
     let shell = out.shell;
     out.step(&text!(shell, SelftestSystemCode))?;
-    out.found(&match probes::tracked_segments() {
-        [0, ..] => text!(shell, SelftestNoList),
-        [all, kickstart, shared] => text!(shell, SelftestSegments, all, kickstart, shared),
+    let it = probes::tracked_segments();
+    out.found(&match it.all {
+        0 => text!(shell, SelftestNoList),
+        all => text!(
+            shell,
+            SelftestSegments,
+            all,
+            it.of_kickstart,
+            it.of_shared_objects
+        ),
     })?;
     let directory = interfaces::Directory::read();
     for library in ["exec.library", "dos.library"] {

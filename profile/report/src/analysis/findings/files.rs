@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{FileName, Micros};
+use hieronymus_recording::{FileId, Micros};
 
 use super::{Cell, Finding, reaches};
 use crate::analysis::query::Query;
@@ -39,7 +39,7 @@ impl File<'_> {
 pub fn find(query: &Query) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(table) = query.table("files").pop() {
-        let is_one_file = |name: &Name| matches!(name, Name::File(id) if *id > FileName::OTHERS);
+        let is_one_file = |name: &Name| matches!(name, Name::File(id) if *id > FileId::OTHERS);
         let slow = Vec::from_iter(files(&table).filter(|it| {
             is_one_file(it.micros.row.key.part(0)) && is_long(query, it.micros.number())
         }));

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{CallCount, CountedFrames};
+use hieronymus_recording::{CallCount, CountedFrames, CountedId};
 
 use super::{Definition, View};
 use crate::analysis::column::{Column, Form, Unit};
@@ -40,7 +40,7 @@ pub(crate) fn edge_key(resolved: &Resolved, edge: Edge) -> Key {
     function_key(resolved, edge.function).and(Name::Chain([edge.caller].into()))
 }
 
-fn function_key(resolved: &Resolved, function: u32) -> Key {
+fn function_key(resolved: &Resolved, function: CountedId) -> Key {
     let (library, name) = resolved.profile.counts().function(function);
     [Name::Text(library.into()), Name::Text(name.into())].into()
 }
@@ -161,12 +161,12 @@ impl<'a> Figures<'a> {
     }
 
     /// Calls by game frame are known for a `function`, and not for each of its callers.
-    fn values(&self, function: Option<u32>, calls: u64, weight: Option<u64>) -> Vec<Value> {
+    fn values(&self, function: Option<CountedId>, calls: u64, weight: Option<u64>) -> Vec<Value> {
         let (resolved, profile) = (self.query.resolved, self.query.resolved.profile);
         let mut values = Vec::from([Value::Exact(calls)]);
         match (self.frames, function) {
             (Some(frames), Some(function)) => {
-                let in_frames = frames.calls.get(function as usize).copied();
+                let in_frames = frames.calls.get(function.0 as usize).copied();
                 let in_frames = in_frames.unwrap_or_default();
                 values.extend([in_frames.calls, in_frames.most].map(Value::Exact));
             }

@@ -7,7 +7,8 @@ use core::mem;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    CallCount, Calls, CountedFrames, Counting, FileCalls, Micros, PublicFunction, TaskId, limits,
+    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, Micros,
+    PublicFunction, TaskId, limits,
 };
 
 use super::clock::Clock;
@@ -43,13 +44,13 @@ impl Counts {
     /// `None` if an id is beyond its limit. There are so many `stacks`.
     pub(super) fn add(&mut self, mut calls: Calls, clock: &Clock, stacks: u32) -> Option<()> {
         for function in calls.functions.drain(..) {
-            let id = Some(function.id).filter(|&id| id < limits::COUNTED_FUNCTIONS)?;
+            let id = Some(function.id.0).filter(|&id| id < limits::COUNTED_FUNCTIONS)?;
             *slot(&mut self.functions, id) = function;
         }
         for file in calls.files.drain(..) {
             *slot(
                 &mut self.files,
-                Some(file.id).filter(|&id| id < limits::FILES)?,
+                Some(file.id.0).filter(|&id| id < limits::FILES)?,
             ) = file.name;
         }
         self.displaced = self.displaced.max(calls.displaced);
@@ -106,23 +107,23 @@ impl Counts {
         (sum.task, sum.ended_by) = (new.task, new.ended_by);
         sum.frames = sum.frames.saturating_add(new.frames);
         for calls in new.calls {
-            (calls.function < limits::COUNTED_FUNCTIONS).then_some(())?;
-            slot(&mut sum.calls, calls.function).add(&calls);
+            (calls.function.0 < limits::COUNTED_FUNCTIONS).then_some(())?;
+            slot(&mut sum.calls, calls.function.0).add(&calls);
         }
         Some(())
     }
 
     /// A function's library and name; `?` for what was in a damaged part of the file.
-    pub fn function(&self, id: u32) -> (&str, &str) {
-        match self.functions.get(id as usize) {
+    pub fn function(&self, id: CountedId) -> (&str, &str) {
+        match self.functions.get(id.0 as usize) {
             Some(function) if !function.name.is_empty() => (&function.library, &function.name),
             _ => ("?", "?"),
         }
     }
 
     /// A file's name, as the program gave it.
-    pub fn file(&self, id: u32) -> &str {
-        self.files.get(id as usize).map_or("?", String::as_str)
+    pub fn file(&self, id: FileId) -> &str {
+        self.files.get(id.0 as usize).map_or("?", String::as_str)
     }
 
     /// A task's frames. Their `calls` are by function.
