@@ -4,6 +4,9 @@
  *   phases late                     a heavy second, and then light frames for ever
  *   phases reset                    sets its zones to zero in every frame
  *   phases many                     3,000 zones on each side of a mark
+ *   phases flood                    above the collector's priority, more marks than its ring holds
+ *   phases events                   counts the instructions of a zone on each side of a mark
+ *   phases watched                  starts a second profiler, and then goes through the phases
  */
 #include "probe.h"
 #include "hieronymus.h"
@@ -62,7 +65,28 @@ int main(int count, char **arguments) {
         many_zones(1);
         HieroSetMark("one");
         many_zones(2);
+    } else if (IS(how, "flood")) {
+        IExec->SetTaskPri(IExec->FindTask(NULL), 127);
+        for (int index = 0; index < 2000; index++) {
+            frame(1000), call_next(probe, 3);
+            HieroSetMark(index == 99 ? "early" : index == 1799 ? "late" : "x");
+        }
+        IExec->SetTaskPri(IExec->FindTask(NULL), 0);
+    } else if (IS(how, "events")) {
+        CHECK(HieroOpenCounters("instructions", HIERO_COUNT_USER) == HIERO_OK);
+        HieroStartCounters();
+        HIERO_BEGIN("step");
+        burn(7000000);
+        HieroSetMark("one");
+        burn(2000000);
+        HIERO_END();
     } else {
+        if (IS(how, "watched")) {
+            BPTR input = IDOS->Open("NIL:", MODE_OLDFILE), output = IDOS->Open("NIL:", MODE_NEWFILE);
+            IDOS->SystemTagList("hieronymus profile *>NIL: duration=2 samples=100 source=timer to=b.rec",
+                                TAGS(SYS_Asynch, TRUE, SYS_Input, input, SYS_Output, output));
+            IDOS->Delay(45);
+        }
         if (IS(how, "forbid"))
             IExec->Forbid();
         else
@@ -79,6 +103,8 @@ int main(int count, char **arguments) {
             IExec->Permit();
         else
             IDOS->Close(file);
+        if (IS(how, "watched"))
+            IDOS->Delay(150);
     }
     HieroClose(IExec);
     return 0;

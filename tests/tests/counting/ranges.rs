@@ -1,6 +1,6 @@
 //! Counts, files and zones follow `FROM` and `UNTIL`.
 
-use hieronymus_tests::{Guest, Run, Sim, with_library_header};
+use hieronymus_tests::{Guest, Run, Sim, guest_file, with_library_header};
 
 use crate::guests::{calls, library, machine, rows};
 
@@ -148,6 +148,49 @@ fn more_zones_than_the_ring_holds_are_still_divided_at_a_mark() {
         let exact = rows.filter(|row| row.split_whitespace().next() == Some(calls));
         assert_eq!(exact.count(), 3000, "{range}");
     }
+}
+
+#[test]
+fn marks_that_find_the_ring_full_divide_nothing_and_lose_no_call() {
+    let sim = with_phases().args("profile count=probe.library samples=200 to=a.rec");
+    let run = sim.arg("run=phases flood").run().success();
+    let figures = |range| {
+        let part = report(&run, range);
+        (calls(&part, "`slot 4").0, zone(&part, "step").0)
+    };
+    assert_eq!(figures(""), (6000, 2000));
+    assert_eq!(figures("--until early"), (300, 100));
+    // The last interval holds this mark, and counts whole for one side of it.
+    let (before, after) = (figures("--until late"), figures("--from late"));
+    assert_eq!((before.0 + after.0, before.1 + after.1), (6000, 2000));
+    assert!((1000..1800).contains(&before.1), "{before:?}");
+}
+
+#[test]
+fn a_zones_events_are_divided_at_a_mark_within_one_call() {
+    let sim = with_phases().args("profile source=timer samples=100 to=a.rec");
+    let run = sim.arg("run=phases events").run().success();
+    for (range, millions) in [("--until one", 7.0), ("--from one", 2.0), ("", 9.0)] {
+        let part = report(&run, range);
+        let row = part
+            .stdout
+            .lines()
+            .find(|it| it.ends_with("(instructions)"));
+        let count = row.unwrap().trim_start().split('M').next().unwrap();
+        assert!(is_about(count.parse().ok(), millions), "{part}");
+    }
+}
+
+#[test]
+fn two_profilers_both_get_every_zone() {
+    let profiler = std::fs::read(guest_file("hieronymus")).unwrap();
+    let sim = with_phases().file("hieronymus", profiler);
+    let sim = sim.args("profile samples=100 to=a.rec");
+    let run = sim.arg("run=phases watched").run().success();
+    let second = run.drawer.host(["report", "b.rec"]).success();
+    let (calls, times) = zone(&report(&run, ""), "step");
+    assert_eq!((calls, times), zone(&second, "step"), "{second}");
+    assert!(calls == 30 && is_about(times[2], 1.0), "{run}");
 }
 
 #[test]
