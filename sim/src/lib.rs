@@ -15,6 +15,7 @@ pub mod memory;
 mod options;
 pub mod os;
 mod quirk;
+mod report_file;
 pub mod rule;
 mod truth;
 
@@ -25,7 +26,6 @@ pub use options::{Options, Start};
 pub use quirk::Quirk;
 pub use rule::{Fault, Result, Rule};
 
-use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -85,7 +85,7 @@ pub fn run(options: Options, console: Console) -> std::result::Result<Outcome, S
         if let Some(path) = path {
             files.push((
                 path,
-                File::create(path).map_err(|error| cannot_write(path, error))?,
+                report_file::create(path).map_err(|error| cannot_write(path, error))?,
                 report,
             ));
         }

@@ -24,6 +24,22 @@ fn mistakes_in_the_options_give_status_64_and_say_what_is_wrong() {
 }
 
 #[test]
+fn the_truth_and_the_figures_replace_only_their_own_files() {
+    let drawer = hieronymus_tests::Drawer::new();
+    drawer.write("game.c", "int main(void);\n");
+    for option in ["--truth", "--truth-states", "--stats"] {
+        let run = |file: &str| {
+            let sim = drawer.sim().option(option, drawer.path(file).display());
+            sim.args("profile duration=0.05").run()
+        };
+        run("game.c").returns(64).notes("left as it is");
+        run("out").success();
+        run("out").success();
+    }
+    assert_eq!(drawer.read("game.c"), b"int main(void);\n");
+}
+
+#[test]
 fn a_break_comes_at_its_second_and_text_leaves_as_utf_8() {
     let run = quiet("await_break")
         .break_at(2.5)
