@@ -12,6 +12,7 @@ use hieronymus_recording::{Frame, FunctionKind, Inlined, ModuleId, NameSource, N
 
 use super::function::{Apart, FunctionId, FunctionInfo, Kind, tell_apart};
 use super::runtime::{self, Origin};
+use super::start_index::StartIndex;
 use crate::cancel::Cancel;
 use crate::model::paged::slot;
 use crate::model::profile::modules::Modules;
@@ -33,6 +34,8 @@ pub struct Functions<'a> {
     entries: Vec<FunctionInfo<'a>>,
     /// By module id.
     blocks: Vec<Block<'a>>,
+    /// By module id.
+    starts: Vec<StartIndex>,
     /// The first frame and the size of the function that was last found. The next is often in it.
     last: Cell<(Frame, u32, FunctionId)>,
 }
@@ -51,6 +54,7 @@ impl<'a> Functions<'a> {
             modules,
             entries: Vec::new(),
             blocks: Vec::new(),
+            starts: Vec::new(),
             last: Cell::new((NoModule::Lost.frame(), 0, FunctionId(0))),
         };
         for reason in NoModule::ALL {
@@ -69,6 +73,8 @@ impl<'a> Functions<'a> {
                     first,
                     is_program,
                 };
+                let functions = names.map_or(&[][..], |names| &names.functions);
+                *slot(&mut table.starts, info.module.id.0) = StartIndex::new(functions);
                 table.push(first, Kind::Unknown, "?", 0, None);
                 names
                     .into_iter()
@@ -273,7 +279,7 @@ impl<'a> Functions<'a> {
             return Self::no_module(frame.no_module().unwrap_or(NoModule::Lost));
         }
         let functions = block.names.map_or(&[][..], |names| &names.functions);
-        let after = functions.partition_point(|function| function.start <= frame.offset);
+        let after = self.starts[frame.module.0 as usize].count_until(functions, frame.offset);
         let found = functions[..after].last();
         let Some(found) = found.filter(|found| frame.offset.wrapping_sub(found.start) < found.size)
         else {

@@ -8,6 +8,7 @@ pub mod lookup;
 pub mod paths;
 pub mod runtime;
 pub mod selection;
+mod start_index;
 
 use alloc::format;
 use alloc::string::String;
