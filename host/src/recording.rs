@@ -1,12 +1,13 @@
 //! Reads a recording into a profile, and names it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::io::{ErrorKind, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use hieronymus_catalogs::English;
-use hieronymus_recording::{Decoder, Event, Warning};
+use hieronymus_recording::{Decoder, Event, Micros, Warning};
 use hieronymus_report::text::safe;
 use hieronymus_report::{
     Options, Profile, RangeFinder, Resolved, caveats, check, decode_error_text, warning_text,
@@ -28,6 +29,7 @@ pub struct Recording {
     pub places: Places,
     /// It was cut off or damaged.
     pub incomplete: bool,
+    input: RefCell<Input>,
 }
 
 impl Recording {
@@ -42,7 +44,8 @@ impl Recording {
         mut timeline: Option<&mut TimelineBuilder>,
     ) -> Result<Self> {
         let mut places = Places::new(selection, path)?;
-        let input = &mut Input::open(path)?;
+        let mut source = Input::open(path)?;
+        let input = &mut source;
         let mut range = RangeFinder::new(selection.from.clone(), selection.until.clone());
         if range.needs_marks() {
             input.make_repeatable().with_context(|| unreadable(path))?;
@@ -79,7 +82,31 @@ impl Recording {
             options,
             places,
             incomplete: warnings.into_iter().any(loses),
+            input: source.into(),
         })
+    }
+
+    /// The profile of another range, with the same names, and its options. The recording must have
+    /// been opened with a timeline, since only then can a pipe be read again.
+    pub fn within(&self, range: Range<Micros>) -> Result<(Profile, Options)> {
+        let options = Options {
+            from: Some(range.start),
+            until: Some(range.end),
+            ..self.options.clone()
+        };
+        let mut profile = Profile::new(&options);
+        decode(
+            self.name.as_ref(),
+            &mut self.input.borrow_mut(),
+            &mut |event| {
+                profile.add(event);
+                Ok(())
+            },
+        )?;
+        for names in self.profile.modules().filter_map(|it| it.names.as_deref()) {
+            profile.add(Event::Names(names.clone().into()));
+        }
+        Ok((profile, options))
     }
 
     /// Takes the PC's directories out of its name and its notes. `other` is the recording that it is

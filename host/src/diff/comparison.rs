@@ -12,7 +12,7 @@ use super::names::Key;
 use super::side::Side;
 use super::stacks::{Basis, Run};
 use super::table::Table;
-use super::{comparable, counts, functions, marks, waits};
+use super::{comparable, frames, functions, join};
 
 pub struct Comparison<'a> {
     pub header: String,
@@ -55,7 +55,7 @@ impl<'a> Comparison<'a> {
         };
         let basis = Basis::new(sides, inlining, wide);
         let (states, judge) = (sides[0].resolved.counted(), Judge::new(threshold));
-        let (runs, unit) = (basis.runs(states), basis.unit(states));
+        let (runs, scale) = (basis.runs(states), basis.scale(states));
         let own = functions::own(&runs, &basis.matched, judge);
         let verdicts = (own
             .iter()
@@ -63,32 +63,28 @@ impl<'a> Comparison<'a> {
         .collect();
 
         let frames = sides[0].frames().zip(sides[1].frames()).map(<[_; 2]>::from);
-        let mut tables = Vec::from_iter(frames.map(|frames| marks::frame_times(frames, judge)));
+        let mut tables = Vec::from_iter(frames.map(|it| frames::compare(&basis, it, judge)));
         let counted = match states {
             States::Only(State::Running) => "Running",
             States::Only(State::Waiting) => "Waiting",
             States::Only(State::Ready) => "Ready",
             States::All => "Elapsed",
         };
-        let all = vec![functions::all(&runs, judge)];
         let totals = functions::totals(&runs, &basis.matched, judge);
+        let table = |id, title, rows| Table::new(id, title, scale.clone(), rows).ranked();
         tables.extend([
-            Table::new(format!("{counted}, in {unit}"), all),
-            Table::ranked(format!("Function's self, in {unit}"), own.into_values()),
-            Table::ranked(format!("Function's total, in {unit}"), totals),
+            table("all_functions", counted, vec![functions::all(&runs, judge)]),
+            table("functions", "Function's self", own.into_values().collect()),
+            table("functions", "Function's total", totals),
         ]);
-        let has_waits = |side: &Side| side.resolved.profile.has_waits();
-        if sides.iter().all(has_waits) && sides[0].recording.options.state.is_none() {
-            tables.extend(waits::compare(&basis, judge));
-        }
-        tables.push(marks::zones(sides, judge));
-        tables.extend(counts::compare(&basis, judge));
+        let mut warnings = comparable::warnings(sides, frames.is_some());
+        tables.extend(join::compare(&basis, judge, &mut warnings)?);
 
         Ok(Self {
             header: header(sides),
             tables,
-            warnings: comparable::warnings(sides, frames.is_some()),
-            unit,
+            warnings,
+            unit: scale.to_string(),
             basis,
             runs,
             verdicts,

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use inferno::flamegraph::Options;
 
 use super::names::Key;
+use super::side::task_name;
 use super::{Comparison, Verdict};
 use crate::flame_graph::{self, FlameBox, fit_for_xml};
 use crate::privacy::brief;
@@ -35,17 +36,11 @@ enum Label<'a> {
 impl Comparison<'_> {
     /// Both runs' stacks as one tree, whose roots are the tasks.
     pub fn boxes(&self) -> Vec<Node<ComparedBox<'_>>> {
-        // A program's task has its name, which may have changed with it.
-        let sides = self.basis.sides;
-        let programs = (sides.each_ref()).map(|it| it.program.map(|info| info.module.name()));
         let mut merged = IndexMap::<_, [f64; 2], RandomState>::default();
         for (side, run) in self.runs.iter().enumerate() {
             let mut copies = Copies::new();
             for &(task, call, amount) in &run.by_task {
-                let name = sides[side].resolved.profile.task_name(task);
-                let name = programs[1]
-                    .filter(|_| programs[0] == Some(name))
-                    .unwrap_or(name);
+                let name = task_name(self.basis.sides, side, task);
                 let mut index = |key| {
                     let entry = merged.entry(key);
                     (entry.index() as u32, entry.or_default()).0

@@ -1,6 +1,11 @@
 //! Compares the self and total amounts of the functions.
+//!
+//! They come from the stacks and not from a table: a function's copies count once in its total, and
+//! only the calls tell which time has moved.
 
 use std::collections::BTreeMap;
+
+use hieronymus_report::text::json::{Json, Members};
 
 use super::estimate::{Judge, Verdict};
 use super::moves::Moves;
@@ -14,7 +19,16 @@ pub fn all(runs: &[Run; 2], judge: Judge) -> Row {
     let amounts = runs
         .each_ref()
         .map(|run| run.own.iter().fold(0.0, |sum, it| sum + it));
-    Row::judged("all functions", estimates(runs, amounts), judge)
+    Row::judged("all functions", estimates(runs, amounts), judge).of(Members::new(), "self")
+}
+
+fn json_key(matched: &Matched, key: Key) -> Members {
+    let (module, function) = matched.name(key);
+    [
+        ("module".into(), module.into()),
+        ("function".into(), Json::Text(function)),
+    ]
+    .into()
 }
 
 /// A row for each function's self. A change is `Moved` unless it is real beyond all that may have
@@ -32,7 +46,8 @@ pub fn own(runs: &[Run; 2], matched: &Matched, judge: Judge) -> BTreeMap<Key, Ro
     let inflows = [0, 1].map(|to| moves.inflows(to));
     let row = |(key, amounts): (Key, [f64; 2])| {
         let mut estimates = estimates(runs, amounts);
-        let mut row = Row::judged(matched.label(key), estimates, judge);
+        let mut row =
+            Row::judged(matched.label(key), estimates, judge).of(json_key(matched, key), "self");
         let (larger, direction) = match row.verdict {
             Some(Verdict::Slower) => (1, "from"),
             Some(Verdict::Faster) => (0, "to"),
@@ -74,6 +89,9 @@ pub fn totals(runs: &[Run; 2], matched: &Matched, judge: Judge) -> Vec<Row> {
     }
     let amounts = Vec::from_iter(totals.into_iter().enumerate().filter(|it| calls[it.0]));
     let judge = judge.among(amounts.len());
-    let row = |(key, amounts)| Row::informing(matched.label(key), estimates(runs, amounts), judge);
+    let row = |(key, amounts)| {
+        Row::informing(matched.label(key), estimates(runs, amounts), judge)
+            .of(json_key(matched, key), "total")
+    };
     amounts.into_iter().map(row).collect()
 }

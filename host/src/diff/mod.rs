@@ -5,23 +5,24 @@
 mod calls;
 mod comparable;
 mod comparison;
-mod counts;
 mod estimate;
+mod figure;
 mod flamegraph;
+mod frames;
 mod functions;
-mod marks;
+mod join;
+mod json;
 mod moves;
 mod names;
 mod side;
 mod stacks;
 mod table;
-mod waits;
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use crate::arguments::Selection;
 use crate::naming::Detail;
@@ -35,6 +36,8 @@ pub use side::Side;
 
 /// A change of less than this part is noise, unless the user says otherwise.
 pub const THRESHOLD: f64 = 0.02;
+/// So many rows of noise stand in a table of text, unless the user says otherwise.
+const TOP: usize = 10;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -42,12 +45,15 @@ pub struct Arguments {
     before: PathBuf,
     /// The recording from after it
     after: PathBuf,
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: Format,
     /// A change of less than this many percent is noise, however sure it is [default: 2]
     #[arg(long, value_name = "PERCENT", value_parser = threshold)]
     threshold: Option<f64>,
     /// The most rows in a table; 0 for all. What is slower, faster or moved is always shown
-    #[arg(long, value_name = "ROWS", default_value_t = 10)]
-    top: usize,
+    /// [default: 10, and for JSON all]
+    #[arg(long, value_name = "ROWS")]
+    top: Option<usize>,
     /// Print whole names, however long the lines get
     #[arg(long)]
     wide: bool,
@@ -59,6 +65,13 @@ pub struct Arguments {
     flamegraph: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    /// One object, with the verdict and every row
+    Json,
 }
 
 fn threshold(text: &str) -> Result<f64, String> {
@@ -79,32 +92,46 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         Side::new(&before.0, before.1)?,
         Side::new(&after.0, after.1)?,
     ];
-    let comparison = Comparison::new(
-        sides,
-        arguments.inlined,
-        arguments.wide,
-        arguments.threshold.unwrap_or(THRESHOLD),
-    )?;
+    let threshold = arguments.threshold.unwrap_or(THRESHOLD);
+    let comparison = Comparison::new(sides, arguments.inlined, arguments.wide, threshold);
+    if let (Err(error), Format::Json) = (&comparison, arguments.format) {
+        print(|out| json::write_invalid(&format!("{error:#}"), out))?;
+    }
+    let comparison = &comparison?;
     if let Some(svg) = &svg {
-        svg.write_with(|out| flamegraph::draw(&comparison, out))?;
+        svg.write_with(|out| flamegraph::draw(comparison, out))?;
     }
-    let mut text = comparison.header.clone();
-    for table in &comparison.tables {
-        table.print(&mut text, arguments.top, arguments.wide)?;
-    }
-    text += &format!("\n{}\n", comparison.summary());
     for warning in &comparison.warnings {
         output::note(format!("Warning: {warning}"));
     }
-    if svg.is_some_and(|svg| svg.name == *"-") {
-        output::notes(&text);
-    } else if let Err(error) = output::print(text)
-        // A script that reads only the first lines still wants the verdict.
-        && error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe)
-    {
-        return Err(error);
+    let write = |out: &mut dyn Write| match arguments.format {
+        Format::Text => Ok(out.write_all(text(comparison, arguments)?.as_bytes())?),
+        Format::Json => json::write(comparison, arguments.top.unwrap_or(0), out),
+    };
+    match svg.is_some_and(|svg| svg.name == *"-") {
+        // A failure of the error stream cannot be reported.
+        true => drop(write(&mut io::stderr())),
+        false => print(write)?,
     }
     Ok(comparison.count(Verdict::Slower) != 0)
+}
+
+fn text(comparison: &Comparison, arguments: &Arguments) -> Result<String> {
+    let mut text = comparison.header.clone();
+    for table in &comparison.tables {
+        table.print(&mut text, arguments.top.unwrap_or(TOP), arguments.wide)?;
+    }
+    Ok(text + &format!("\n{}\n", comparison.summary()))
+}
+
+/// A closed pipe is no error: a script that reads only the first lines still wants the return code.
+fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    match OutputFile::standard().write_with(write) {
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
+            Ok(())
+        }
+        result => result,
+    }
 }
 
 fn open(path: &Path, arguments: &Arguments) -> Result<(Recording, TimelineBuilder)> {

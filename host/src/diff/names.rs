@@ -42,6 +42,8 @@ pub struct Matched {
     /// For each run, by function id.
     ids: [Vec<Option<(Key, Option<Symbol>)>>; 2],
     /// By key.
+    names: Vec<Name>,
+    /// By key.
     labels: Vec<String>,
 }
 
@@ -87,7 +89,7 @@ impl Matched {
             false => short.clone(),
         };
         let labels = names.iter().zip(&short).map(choose).collect();
-        Self { ids, labels }
+        Self { ids, names, labels }
     }
 
     pub fn count(&self) -> usize {
@@ -96,7 +98,13 @@ impl Matched {
 
     /// A function's key, and its symbol unless it is inlined. `None` if it is only in idle time.
     pub fn key(&self, side: usize, id: FunctionId) -> Option<(Key, Option<Symbol>)> {
-        self.ids[side][id.0 as usize]
+        *self.ids[side].get(id.0 as usize)?
+    }
+
+    /// The module, and the function's whole name.
+    pub fn name(&self, key: Key) -> (&str, String) {
+        let name = &self.names[key];
+        (&name.module, name.function.clone() + &name.remark)
     }
 
     /// Such as ``game`draw``. It is not yet safe for a terminal.

@@ -65,3 +65,10 @@ pub fn renamed_program<'a>(sides: &[Side<'a>; 2]) -> Option<[&'a str; 2]> {
     };
     (!has(&sides[1], names[0]) && !has(&sides[0], names[1])).then_some(names)
 }
+
+/// A task's name in both runs. A program's task has its name, which may have changed with it.
+pub fn task_name<'a>(sides: &[Side<'a>; 2], side: usize, task: TaskId) -> &'a str {
+    let name = sides[side].resolved.profile.task_name(task);
+    let programs = (sides.each_ref()).map(|it| it.program.map(|info| info.module.name()));
+    (programs[1].filter(|_| programs[0] == Some(name))).unwrap_or(name)
+}

@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 use super::estimate::Estimate;
 use super::names::{Key, Matched, Symbol};
 use super::side::Side;
+use super::table::Scale;
 use crate::measure::Measure;
 use crate::stack_tree::{self, Node, StackTree, Step};
 
@@ -48,10 +49,10 @@ impl Run {
 pub struct Basis<'a> {
     pub sides: &'a [Side<'a>; 2],
     pub matched: Matched,
-    pub inlining: Inlining,
+    inlining: Inlining,
     /// Runs with different numbers of game frames did different amounts of work. They are compared
     /// per frame, over their frames alone.
-    frames: Option<[&'a [Range<Micros>]; 2]>,
+    pub frames: Option<[&'a [Range<Micros>]; 2]>,
 }
 
 impl<'a> Basis<'a> {
@@ -65,10 +66,6 @@ impl<'a> Basis<'a> {
         }
     }
 
-    pub fn is_per_frame(&self) -> bool {
-        self.frames.is_some()
-    }
-
     fn measure(&self, index: usize, states: States) -> Measure {
         let state = match states {
             States::Only(state) => state,
@@ -77,14 +74,14 @@ impl<'a> Basis<'a> {
         Measure::new(self.sides[index].resolved.profile, state)
     }
 
-    /// What the amounts of these states count, such as `ms per frame`.
-    pub fn unit(&self, states: States) -> String {
-        match (self.measure(0, states).event, self.frames) {
-            (None, None) => "seconds".into(),
-            (None, Some(_)) => "ms per frame".into(),
-            (Some(event), None) => event,
-            (Some(event), Some(_)) => format!("{event} per frame"),
-        }
+    /// What the amounts of these states count.
+    pub fn scale(&self, states: States) -> Scale {
+        let scale = match (self.measure(0, states).event, self.frames) {
+            (None, None) => Scale::of("seconds"),
+            (None, Some(_)) => Scale::MILLIS,
+            (Some(event), _) => Scale::of(event),
+        };
+        scale.per_frame_if(self.frames.is_some())
     }
 
     /// The samples of these states, without idle time.
@@ -93,7 +90,7 @@ impl<'a> Basis<'a> {
     }
 
     /// The amount of each task and stack, and what one sample stands for.
-    pub fn amounts(&self, index: usize, states: States) -> (HashMap<(TaskId, StackId), f64>, f64) {
+    fn amounts(&self, index: usize, states: States) -> (HashMap<(TaskId, StackId), f64>, f64) {
         let (side, frames) = (&self.sides[index], self.frames.map(|both| both[index]));
         let in_a_frame = |time| {
             frames.is_none_or(|frames| {
@@ -118,7 +115,7 @@ impl<'a> Basis<'a> {
                 squares += if is_ticks { weight } else { weight * weight };
             }
         }
-        let per_frame = frames.map(|frames| if is_time { 1e3 } else { 1.0 } / frames.len() as f64);
+        let per_frame = frames.map(|frames| self.scale(states).factor / frames.len() as f64);
         let worth = measure.amount(1) * per_frame.unwrap_or(1.0);
         weights.values_mut().for_each(|weight| *weight *= worth);
         (

@@ -1,9 +1,11 @@
 //! The tables of a comparison.
 
-use std::fmt::{self, Write};
+use std::borrow::Cow;
+use std::fmt::{self, Display, Write};
 
 use hieronymus_report::number::compact;
 use hieronymus_report::text::grid::{Align, Grid, SCREEN, UNLIMITED};
+use hieronymus_report::text::json::Members;
 
 use super::estimate::{Estimate, Judge, Verdict};
 
@@ -16,10 +18,58 @@ const COLUMNS: [Align; 6] = [
     Align::Rest,
 ];
 
+/// The unit of a table's amounts.
+#[derive(Clone)]
+pub struct Scale {
+    /// Empty for plain counts.
+    unit: Cow<'static, str>,
+    /// The amount that stands for one of JSON's unit, in which times are seconds.
+    pub factor: f64,
+    pub is_per_frame: bool,
+}
+
+impl Scale {
+    pub const MILLIS: Self = Self {
+        unit: Cow::Borrowed("ms"),
+        factor: 1e3,
+        is_per_frame: false,
+    };
+
+    pub fn of(unit: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            unit: unit.into(),
+            factor: 1.0,
+            is_per_frame: false,
+        }
+    }
+
+    pub fn per_frame_if(self, is_per_frame: bool) -> Self {
+        Self {
+            is_per_frame,
+            ..self
+        }
+    }
+}
+
+impl Display for Scale {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            out,
+            "{}{}",
+            self.unit,
+            if self.is_per_frame { " per frame" } else { "" }
+        )
+    }
+}
+
+/// One figure in both runs.
 pub struct Row {
     name: String,
+    /// Its row and its column in a report's JSON.
+    pub key: Members,
+    pub column: &'static str,
     /// Before and after; not a number where a run has none.
-    values: [f64; 2],
+    pub values: [f64; 2],
     pub verdict: Option<Verdict>,
     /// The largest change that would have been noise.
     pub noise: Option<f64>,
@@ -32,6 +82,8 @@ impl Row {
     pub fn plain(name: &str, values: [f64; 2]) -> Self {
         Self {
             name: name.into(),
+            key: Members::new(),
+            column: "",
             values,
             verdict: None,
             noise: None,
@@ -57,7 +109,27 @@ impl Row {
         row
     }
 
-    /// Under [`Table::titles`].
+    pub fn of(self, key: Members, column: &'static str) -> Self {
+        Self {
+            key,
+            column,
+            ..self
+        }
+    }
+
+    /// The verdict as a word.
+    pub fn word(&self) -> Option<&'static str> {
+        Some(match self.verdict? {
+            Verdict::Slower => "slower",
+            Verdict::Faster => "faster",
+            Verdict::Moved => "moved",
+            Verdict::Changed if self.values[1] > self.values[0] => "more",
+            Verdict::Changed => "less",
+            Verdict::Noise => "noise",
+        })
+    }
+
+    /// Its text under [`Table::titles`].
     pub fn cells(&self) -> [String; 6] {
         let [before, after] = self.values;
         let change = match after / before {
@@ -70,12 +142,7 @@ impl Row {
         };
         let verdict = match self.verdict {
             Some(Verdict::Slower) => "SLOWER",
-            Some(Verdict::Faster) => "faster",
-            Some(Verdict::Moved) => "moved",
-            Some(Verdict::Changed) if after > before => "more",
-            Some(Verdict::Changed) => "less",
-            Some(Verdict::Noise) => "noise",
-            None => "",
+            _ => self.word().unwrap_or_default(),
         };
         let noise = self.noise.map(number).unwrap_or_default();
         let [before, after] = self.values.map(number);
@@ -98,24 +165,53 @@ impl Row {
 }
 
 pub struct Table {
-    title: String,
+    /// That of a report's table. Self and total are two tables here, with one id.
+    pub id: &'static str,
+    /// With the unit.
+    pub title: String,
+    pub scale: Scale,
     pub rows: Vec<Row>,
 }
 
 impl Table {
-    pub fn new(title: String, rows: Vec<Row>) -> Self {
-        Self { title, rows }
+    pub fn new(id: &'static str, title: &str, scale: Scale, rows: Vec<Row>) -> Self {
+        let title = match scale.unit.is_empty() {
+            true => format!("{title}{scale}"),
+            false => format!("{title}, in {scale}"),
+        };
+        Self {
+            id,
+            title,
+            scale,
+            rows,
+        }
     }
 
-    /// By verdict, and then the greatest change first, or for noise the greatest amount.
-    pub fn ranked(title: String, rows: impl IntoIterator<Item = Row>) -> Self {
+    /// Sorts by verdict, and then the greatest change first, or for noise the greatest amount.
+    pub fn ranked(mut self) -> Self {
         let size = |row: &Row| match (row.verdict, row.values) {
-            (Some(Verdict::Noise), [before, after]) => before.max(after),
+            (None | Some(Verdict::Noise), [before, after]) => before.max(after),
             (_, [before, after]) => (after - before).abs(),
         };
-        let mut rows = Vec::from_iter(rows);
-        rows.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(size(b).total_cmp(&size(a))));
-        Self { title, rows }
+        (self.rows).sort_by(|a, b| a.verdict.cmp(&b.verdict).then(size(b).total_cmp(&size(a))));
+        self
+    }
+
+    /// The rows that are shown, and those that are left out. Of the rows that are noise or fail no
+    /// build, only the first `top` are shown, or all for 0.
+    pub fn shown(&self, top: usize) -> (&[Row], &[Row]) {
+        let is_major = |row: &Row| row.verdict < Some(Verdict::Changed);
+        let major = self
+            .rows
+            .iter()
+            .rposition(is_major)
+            .map_or(0, |last| last + 1);
+        let count = if top == 0 {
+            usize::MAX
+        } else {
+            major.saturating_add(top)
+        };
+        self.rows.split_at(count.min(self.rows.len()))
     }
 
     pub fn titles(&self) -> [&str; 6] {
@@ -127,8 +223,7 @@ impl Table {
         rows.filter(|row| row.verdict == Some(verdict)).count()
     }
 
-    /// Of the rows that are noise or fail no build, only the first `top` are printed. An empty
-    /// table is left out.
+    /// An empty table is left out.
     pub fn print(&self, out: &mut String, top: usize, wide: bool) -> fmt::Result {
         if self.rows.is_empty() {
             return Ok(());
@@ -136,17 +231,12 @@ impl Table {
         let mut table = Grid::new(&COLUMNS, if wide { UNLIMITED } else { SCREEN });
         writeln!(out)?;
         table.titles(out, &self.titles())?;
-        let (mut minor, mut lines, mut left_out) = (0, Vec::new(), Vec::new());
-        for row in &self.rows {
-            let is_minor = row.verdict >= Some(Verdict::Changed);
-            minor += usize::from(is_minor);
-            match !is_minor || top == 0 || minor <= top {
-                true => lines.extend(row.lines()),
-                false => left_out.push(row.verdict),
-            }
-        }
-        table.rows(out, &lines)?;
-        let (count, has_changes) = (left_out.len(), left_out.contains(&Some(Verdict::Changed)));
+        let (shown, left_out) = self.shown(top);
+        table.rows(out, &Vec::from_iter(shown.iter().flat_map(Row::lines)))?;
+        let count = left_out.len();
+        let has_changes = left_out
+            .iter()
+            .any(|it| it.verdict == Some(Verdict::Changed));
         match count {
             0 => Ok(()),
             _ if has_changes => writeln!(out, "({count} more; --top 0 shows all)"),

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use hieronymus_recording::{Event, MarkKind, SampleFlags, Zone};
 use hieronymus_tests::{Drawer, Run};
+use serde_json::{Value, json};
 
-use crate::script::{BUILD, GAME, Script, build};
+use crate::script::{BUILD, GAME, OTHER, Script, build};
 use crate::{host, row};
 
 fn diff(before: &Script, after: &Script, arguments: &str) -> Run {
@@ -165,7 +166,10 @@ fn runs_that_are_not_comparable_are_told() {
         .success()
         .prints("self, in cycles");
     let run = diff(&Script::with_waits(), &Script::with_waits(), "").success();
-    assert_eq!(row(&run.stdout, "waiting")[..2], ["3.000", "3.000"]);
+    assert_eq!(
+        row(&run.stdout, "waiting")[..3],
+        ["noise", "3.000", "3.000"]
+    );
 }
 
 #[test]
@@ -341,10 +345,10 @@ fn waiting(load: u32) -> Script {
 #[test]
 fn waits_are_compared_by_function_and_fail_a_build_only_if_they_are_counted() {
     let run = diff(&waiting(100), &waiting(400), "").success();
-    let (_, waits) = run.stdout.split_once("Waiting, in seconds").unwrap();
+    let (_, waits) = run.stdout.split_once("Waits: waiting, in seconds").unwrap();
     assert_eq!(row(waits, "game`load")[..3], ["more", "1.000", "4.000"]);
     assert_eq!(row(waits, "game`frame")[..3], ["noise", "1.000", "1.000"]);
-    run.prints("fread < game`load");
+    run.prints("Delay < fread < game`load");
 }
 
 #[test]
@@ -396,4 +400,163 @@ fn the_flame_graph_colours_only_real_changes() {
     let run = diff(&hostile, &hostile, "--flamegraph -").success();
     assert!(run.stdout.starts_with("<?xml") && !run.stdout.contains("<img"));
     assert!(!run.notes("Nothing changed").stderr.contains('\x1b'));
+}
+
+#[track_caller]
+fn as_json(before: &Script, after: &Script, arguments: &str, code: i32) -> Value {
+    let run = diff(before, after, &format!("--format json {arguments}")).returns(code);
+    serde_json::from_str(&run.stdout).unwrap()
+}
+
+#[track_caller]
+fn record<'a>(json: &'a Value, table: &str, key: &str, name: Value) -> &'a Value {
+    let mut rows = json["tables"][table].as_array().unwrap().iter();
+    rows.find(|row| row[key] == name)
+        .unwrap_or_else(|| panic!("no {name} in {json:#}"))
+}
+
+#[test]
+fn json_has_the_verdict_and_each_runs_figures_as_its_report_has_them() {
+    let (fast, slow) = (
+        job(Script::new(), 4000, 2000),
+        job(Script::new(), 8000, 2000),
+    );
+    let json = as_json(&fast, &slow, "", 1);
+    assert_eq!(json["verdict"], "slower");
+    assert_eq!(json["run"]["before"]["file"], "run.rec");
+    let mut findings = json["findings"].as_array().unwrap().iter();
+    let finding = findings.find(|it| it["table"] == "functions").unwrap();
+    assert_eq!(
+        finding["row"],
+        json!({"module": "game", "function": "draw"})
+    );
+    assert_eq!(
+        record(&json, "functions", "function", json!("draw"))["self_verdict"],
+        "slower"
+    );
+    for (script, ending) in [(&fast, "_before"), (&slow, "")] {
+        let report = host(&script.drawer(), "report run.rec --format json").success();
+        let report: Value = serde_json::from_str(&report.stdout).unwrap();
+        for (name, column) in [("draw", "self"), ("Delay", "self"), ("main", "total")] {
+            let [ours, theirs] =
+                [&json, &report].map(|it| record(it, "functions", "function", json!(name)));
+            assert_eq!(
+                ours[format!("{column}{ending}")].as_f64(),
+                theirs[column].as_f64()
+            );
+        }
+    }
+    assert_eq!(as_json(&slow, &fast, "", 0)["verdict"], "faster");
+    assert_eq!(as_json(&slow, &slow, "", 0)["verdict"], "same");
+    let invalid = as_json(&slow, &Script::of_cycles(), "", 10);
+    assert_eq!(invalid["verdict"], "invalid");
+    assert!(
+        invalid["notes"][0]["text"]
+            .as_str()
+            .unwrap()
+            .contains("same EVENT")
+    );
+    let hostile = Script::hostile();
+    record(
+        &as_json(&hostile, &hostile, "", 0),
+        "functions",
+        "function",
+        json!(crate::script::HOSTILE),
+    );
+}
+
+#[test]
+fn json_has_every_row_unless_top_is_given_and_times_in_seconds() {
+    let mut many = Script::new();
+    (0..30).for_each(|index| _ = many.spend(&format!("f{index}"), 10));
+    let count = |options| {
+        as_json(&many, &many, options, 0)["tables"]["functions"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert_eq!([count(""), count("--top 3")], [30, 3]);
+
+    let json = as_json(&game(10), &game(30), "", 1);
+    assert_eq!(
+        json["run"]["per_frame"],
+        json!(["all_functions", "functions"])
+    );
+    let zone = record(&json, "zones", "zone", json!(["frame", "walls"]));
+    assert_eq!([&zone["mean_before"], &zone["mean"]], [0.01, 0.03]);
+    assert_eq!(record(&json, "frames", "task", json!("game"))["mean"], 0.04);
+    assert_eq!(
+        record(&json, "functions", "function", json!("draw"))["self"],
+        0.03
+    );
+}
+
+#[test]
+fn zones_are_kept_under_a_library_and_added_up_over_tasks() {
+    let with_zones = |millis: [u64; 2]| {
+        let mut script = job(Script::new(), 100, 100);
+        script.sample(OTHER, "main;Delay", 1, SampleFlags::empty());
+        for (task, millis) in [GAME, OTHER].into_iter().zip(millis) {
+            let nanos = millis * 1_000_000;
+            script.add(Event::Zone(Box::new(Zone {
+                task,
+                path: vec!["walls".into()],
+                calls: 100,
+                total_nanos: 100 * nanos,
+                min_nanos: nanos,
+                max_nanos: nanos,
+                ..Zone::default()
+            })));
+        }
+        script
+    };
+    for options in ["", "--binary dos.library"] {
+        let run = diff(&with_zones([1, 3]), &with_zones([5, 3]), options).returns(1);
+        assert_eq!(row(&run.stdout, "walls")[..3], ["SLOWER", "2.000", "4.000"]);
+        diff(&with_zones([1, 3]), &with_zones([3, 1]), options).success();
+    }
+}
+
+#[test]
+fn waits_per_frame_are_those_within_the_frames() {
+    let run_with = |frames: u32, wait: u32| {
+        let mut script = run_of("load 100");
+        script.run.waits = true;
+        (script.idle(3000)).sample(GAME, "main;frame;Delay", 3000, SampleFlags::WAITING);
+        for _ in 0..frames {
+            script
+                .mark(MarkKind::FrameEnd(GAME))
+                .spend("main;draw", 5)
+                .idle(wait);
+            script.sample(GAME, "main;frame;Delay", wait, SampleFlags::WAITING);
+        }
+        script.mark(MarkKind::FrameEnd(GAME));
+        script
+    };
+    let run = diff(&run_with(100, 20), &run_with(200, 10), "").success();
+    let (_, waits) = run
+        .stdout
+        .split_once("Waits: waiting, in ms per frame")
+        .unwrap();
+    assert_eq!(row(waits, "game`frame")[..3], ["less", "20.000", "10.000"]);
+}
+
+#[test]
+fn a_function_and_its_inside_are_two_rows_and_one_name() {
+    // `Delay+512` is unnamed code of its library.
+    let before = run_of("draw 1000, Delay 2000");
+    let after = run_of("draw 1000, Delay 500, Delay;Delay+512 1500");
+    let json = as_json(&before, &after, "", 0);
+    for (name, seconds) in [("Delay", 0.5), ("Delay (inside)", 1.5)] {
+        let row = record(&json, "functions", "function", json!(name));
+        assert_eq!(
+            (&row["self"], &row["self_verdict"]),
+            (&json!(seconds), &json!("moved"))
+        );
+    }
+    let drawer = before.drawer();
+    drawer.write("new.rec", after.bytes());
+    let mut focused = crate::command("diff new.rec new.rec --focus");
+    let run = drawer.run(focused.arg("Delay (inside)")).success();
+    assert_eq!(row(&run.stdout, "functions")[1..3], ["2.000", "2.000"]);
 }

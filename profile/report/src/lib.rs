@@ -25,7 +25,7 @@ mod options;
 pub mod pattern;
 pub mod text;
 
-pub use analysis::column::{Cells, Column, Form, Style, Unit};
+pub use analysis::column::{Cells, Column, Compared, Form, Style, Unit};
 pub use analysis::counts::{CallStacks, CountedCaller, CountedFunction};
 pub use analysis::culprits::Culprit;
 pub use analysis::files::{FileSums, FileUse};

@@ -98,10 +98,17 @@ fn diff_compares_runs_by_frame_without_a_rebuild() {
     }
     let diff = drawer
         .host(["diff", "a.rec", "b.rec"])
-        .prints("Calls per frame");
+        .prints("Counted functions: calls per frame");
     let row = diff.stdout.lines().find(|line| line.ends_with("`slot 4"));
     assert_eq!(
         Vec::from_iter(row.unwrap().split_whitespace())[..3],
         ["less", "500", "125"]
     );
+
+    // Calls that only one run has counted are neither new nor gone.
+    let sim = drawer.sim().start("caller play probe.library 125");
+    let other = "profile binary=caller count=dos.library duration=0.2 to=c.rec";
+    sim.args(other).run().success();
+    let diff = drawer.host(["diff", "a.rec", "c.rec"]);
+    assert!(!diff.prints("all functions").stdout.contains("Counted"));
 }

@@ -62,6 +62,23 @@ pub struct Style {
     pub unknown: &'static str,
 }
 
+/// How `diff` compares a column, in a table that has the view `Diff`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compared {
+    Not,
+    /// Rows of one name add up. A change is told from noise, and fails no build.
+    Sum,
+    /// The same. Where runs are compared per frame, the column of this id is taken instead.
+    SumOrPerFrame(&'static str),
+    /// A mean time, whose rise fails a build. These columns say of how many times it is, and between
+    /// which extremes they lie.
+    Mean {
+        count: &'static str,
+        least: &'static str,
+        most: &'static str,
+    },
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Column {
     pub id: &'static str,
@@ -72,6 +89,7 @@ pub struct Column {
     /// A value divided by this is its share; 0 if the column has no shares.
     pub whole: u64,
     pub style: Style,
+    pub compared: Compared,
 }
 
 impl Column {
@@ -82,6 +100,7 @@ impl Column {
             unit,
             per,
             whole: 0,
+            compared: Compared::Not,
             style: Style {
                 cells: Cells::Amount,
                 form: Form::Plain,
@@ -110,6 +129,11 @@ impl Column {
 
     pub fn cells(mut self, cells: Cells) -> Self {
         self.style.cells = cells;
+        self
+    }
+
+    pub fn compared(mut self, compared: Compared) -> Self {
+        self.compared = compared;
         self
     }
 

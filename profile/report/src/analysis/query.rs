@@ -19,7 +19,7 @@ use super::no_match;
 use super::precision::Precision;
 use super::shares::Shares;
 use super::table::{LeftOut, Name, Note, Table, Value};
-use super::tables::{self, DEFINITIONS};
+use super::tables::{self, DEFINITIONS, View};
 use crate::error::RenderError;
 use crate::model::resolved::Resolved;
 use crate::model::resolved::paths::Inlining;
@@ -98,6 +98,19 @@ impl<'a> Query<'a> {
         wanted.map(|definition| (definition.build)(self))
     }
 
+    /// The tables that `diff` compares.
+    pub fn compared_tables(&self) -> impl Iterator<Item = Table> {
+        let compared = DEFINITIONS
+            .iter()
+            .filter(|it| it.views.contains(&View::Diff));
+        compared.flat_map(|definition| (definition.build)(self))
+    }
+
+    /// Whether only a part of the run was asked for.
+    pub fn is_ranged(&self) -> bool {
+        self.resolved.profile.clock.is_ranged
+    }
+
     /// The tables that have this id, or whose details have it, whether or not the options ask for them.
     pub fn table(&self, id: &str) -> Vec<Table> {
         let definition = DEFINITIONS.iter().find(|it| it.ids.contains(&id));
@@ -150,6 +163,7 @@ impl<'a> Query<'a> {
         Table {
             id,
             span: self.span(),
+            scope: String::new(),
             heading: Vec::new(),
             keys,
             columns: columns.into(),

@@ -215,6 +215,8 @@ pub struct Table {
     pub id: &'static str,
     /// The time that the figures cover. It may differ from the range that was asked for.
     pub span: Range<Micros>,
+    /// What the run was asked to measure for it. `diff` compares only tables of one scope.
+    pub scope: String,
     /// Sentences to show above it. Those of a table with a span of its own state that span.
     pub heading: Vec<String>,
     /// The id of each part of a [`Key`].

@@ -8,7 +8,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::{CallCount, CountedFrames, CountedId};
 
 use super::{Definition, View};
-use crate::analysis::column::{Column, Form, Unit};
+use crate::analysis::column::{Column, Compared, Form, Unit};
 use crate::analysis::counts::{CountedFunction, Edge};
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
@@ -22,7 +22,7 @@ use crate::text::number::{scale, seconds};
 
 pub const CALLS: Definition = Definition {
     ids: &["counted_functions", "calls"],
-    views: &[View::Overview, View::Callers],
+    views: &[View::Overview, View::Callers, View::Diff],
     build: calls,
 };
 
@@ -87,6 +87,7 @@ fn calls(query: &Query) -> Vec<Table> {
     let mut table = (query.new_table("counted_functions", keys, figures.columns()))
         .with_details("calls", DetailsInText::AtMost(most_callers))
         .with_label(Msg::ColumnCounted, label);
+    table.scope = (counts.asked.as_ref()).map_or(String::new(), |it| it.count.to_ascii_lowercase());
     table.span = counts.span();
     let message = match () {
         _ if resolved.profile.event().is_some() => Msg::CallsAreWithoutTime,
@@ -142,7 +143,8 @@ impl<'a> Figures<'a> {
 
     fn columns(&self) -> Vec<Column> {
         let a_second = Column::new("calls_per_second", Msg::ColumnASecond, Unit::Count, 1000);
-        let mut columns = Vec::from([Column::count("calls", Msg::ColumnZoneCalls).width(8)]);
+        let calls = Column::count("calls", Msg::ColumnZoneCalls).width(8);
+        let mut columns = Vec::from([calls.compared(Compared::SumOrPerFrame("calls_per_frame"))]);
         match self.frames {
             Some(&CountedFrames { frames, .. }) => columns.extend([
                 Column::new("calls_per_frame", Msg::ColumnAFrame, Unit::Count, frames)

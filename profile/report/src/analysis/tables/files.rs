@@ -7,7 +7,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::FileCalls;
 
 use super::{Definition, View};
-use crate::analysis::column::{Column, Form, Unit};
+use crate::analysis::column::{Column, Compared, Form, Unit};
 use crate::analysis::files::FileSums;
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
@@ -21,7 +21,7 @@ pub const FILES: Definition = Definition {
         "failed_opens",
         "failed_open_callers",
     ],
-    views: &[View::Overview],
+    views: &[View::Overview, View::Diff],
     build: files,
 };
 
@@ -41,7 +41,7 @@ fn files(query: &Query) -> Vec<Table> {
         return Vec::new();
     }
     let seconds = Column::micros("seconds", Msg::ColumnSeconds);
-    let count = |id, title| Column::count(id, title).width(5);
+    let count = |id, title| Column::count(id, title).width(5).compared(Compared::Sum);
     let bytes = |id, title| Column::new(id, title, Unit::Bytes, 1);
     let mut used = table(
         query,

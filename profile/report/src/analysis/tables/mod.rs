@@ -71,6 +71,8 @@ pub enum View {
     Callers,
     Lines,
     Spikes,
+    /// No report has it. `diff` compares the columns that say how.
+    Diff,
 }
 
 impl Definition {
@@ -85,6 +87,7 @@ impl Definition {
             View::Callers => has_callers,
             View::Lines => options.lines,
             View::Spikes => options.spikes,
+            View::Diff => false,
         })
     }
 }

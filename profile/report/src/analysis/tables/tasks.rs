@@ -8,7 +8,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::TaskId;
 
 use super::{Definition, View};
-use crate::analysis::column::{Cells, Column};
+use crate::analysis::column::{Cells, Column, Compared};
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table, Value};
@@ -23,7 +23,7 @@ pub const TASKS: Definition = Definition {
 
 pub const STATES: Definition = Definition {
     ids: &["states"],
-    views: &[View::Overview],
+    views: &[View::Overview, View::Diff],
     build: states,
 };
 
@@ -134,7 +134,9 @@ fn states(query: &Query) -> Vec<Table> {
     if !has_off_cpu_tables(query) || entries.is_empty() && !resolved.profile.has_waits() {
         return Vec::new();
     }
-    let mut table = (query.new_table("states", &["task"], query.state_columns()))
+    let [running, ready, waiting] = query.state_columns();
+    let [ready, waiting] = [ready, waiting].map(|it| it.compared(Compared::Sum));
+    let mut table = (query.new_table("states", &["task"], [running, ready, waiting]))
         .with_label(Msg::ColumnTask, label);
     match entries.is_empty() {
         true => table.notes.push(query.note(Msg::NoWaits, &[])),

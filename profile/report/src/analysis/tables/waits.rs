@@ -9,7 +9,7 @@ use hieronymus_recording::TaskId;
 use super::tasks::has_off_cpu_tables;
 use super::{Definition, View};
 use crate::analysis::calls::{Call, CallKey};
-use crate::analysis::column::Column;
+use crate::analysis::column::{Column, Compared};
 use crate::analysis::namer::Namer;
 use crate::analysis::notes::disturbance;
 use crate::analysis::query::Query;
@@ -21,7 +21,7 @@ use crate::model::tally::Tally;
 
 pub const WAITS: Definition = Definition {
     ids: &["waits", "task_waits"],
-    views: &[View::Overview],
+    views: &[View::Overview, View::Diff],
     build: waits,
 };
 
@@ -67,6 +67,7 @@ fn waits(query: &Query) -> Vec<Table> {
         return Vec::new();
     }
     let [_, _, column] = query.state_columns();
+    let column = column.compared(Compared::Sum);
     let table = call_table(query, WAITS.ids, column, State::Waiting, query.waits());
     Vec::from([table])
 }

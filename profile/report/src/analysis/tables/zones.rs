@@ -8,7 +8,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::TaskId;
 
 use super::{Definition, View};
-use crate::analysis::column::{Cells, Column, Form, Unit};
+use crate::analysis::column::{Cells, Column, Compared, Form, Unit};
 use crate::analysis::namer::Namer;
 use crate::analysis::notes::disturbance;
 use crate::analysis::query::Query;
@@ -18,7 +18,7 @@ use crate::text::number::seconds;
 
 pub const ZONES: Definition = Definition {
     ids: &["zones", "zone_events"],
-    views: &[View::Overview],
+    views: &[View::Overview, View::Diff],
     build: zones,
 };
 
@@ -43,7 +43,11 @@ fn table(query: &Query, zones: &[ZoneSum]) -> Table {
         Column::nanos("total", Msg::ColumnTotal),
         Column::new("events", Msg::ColumnEvents, Unit::Events, 1).cells(Cells::AmountInPrevious),
         Column::nanos("min", Msg::ColumnMin),
-        Column::nanos("mean", Msg::ColumnMean),
+        Column::nanos("mean", Msg::ColumnMean).compared(Compared::Mean {
+            count: "whole_calls",
+            least: "min",
+            most: "max",
+        }),
         Column::nanos("max", Msg::ColumnMax),
         Column::count("whole_calls", Msg::ColumnWholeCalls).hidden(),
     ];
