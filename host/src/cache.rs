@@ -209,7 +209,10 @@ impl Cache {
         };
         let mut any_is_new = false;
         // Backwards, so that the file that was preferred is the most recently used.
-        let result = files.iter().rev().try_for_each(|file| {
+        let builds = files
+            .iter()
+            .filter(|file| file.role != FileRole::Description);
+        let result = builds.rev().try_for_each(|file| {
             any_is_new |= self.store(&code, run, &cached_name(&info.module, file), &file.path)?;
             Ok(())
         });
@@ -292,6 +295,6 @@ fn cached_name(module: &Module, file: &UsedFile) -> String {
         FileRole::Program => file_name(&module.path).into(),
         FileRole::Debug => format!("{}.debug", module.name()),
         FileRole::Map => format!("{}.map", module.name()),
-        FileRole::Supplement => file_name(&file.path).into(),
+        FileRole::Supplement | FileRole::Description => file_name(&file.path).into(),
     }
 }

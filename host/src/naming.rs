@@ -3,15 +3,18 @@
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Result, bail};
+use hieronymus_catalogs::{Catalog, English};
 use hieronymus_recording::{Event, NameProblem, NameSource, Names};
-use hieronymus_report::text::file_name;
+use hieronymus_report::text::safe;
 use hieronymus_report::{ModuleInfo, Profile};
-use hieronymus_symbols::{Disk, File, Request, System, UsedFile, is_elf, name_and_list_files};
+use hieronymus_symbols::{
+    Disk, File, Named, Request, System, UsedFile, is_elf, name_and_list_files, review,
+};
 
 use crate::arguments::Selection;
 use crate::cache::{Cache, RunKey};
 use crate::file_index::FileIndex;
-use crate::output::shown;
+use crate::output::{self, shown};
 
 /// Searched beside the recording, so that it can lie in a copy of an Amiga's drawer.
 const DRAWERS: [&str; 6] = [
@@ -40,7 +43,7 @@ impl Detail {
 /// The files and directories that may hold names.
 pub struct Places {
     paths: Vec<String>,
-    /// The user gave them. Otherwise they are the recording's directory and the current one.
+    /// Whether the user gave `paths`. Otherwise they are the recording's directory and the current one.
     given: bool,
     /// What lies below the directories that the user gave.
     below: FileIndex,
@@ -121,7 +124,7 @@ impl Places {
     pub fn name(&mut self, profile: &mut Profile, detail: Detail) {
         self.run.date = profile.run().map(|run| run.date);
         let wants_more = self.given || detail != Detail::default();
-        let (mut found, mut used) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
         for (id, offsets) in profile.sampled_offsets() {
             let Some(info) = profile.module(id) else {
                 continue;
@@ -142,17 +145,18 @@ impl Places {
                     names.problems.retain(|it| !(has_all && is_solved(it)));
                 }
             }
-            found.extend(is_wanted.then(|| (names, info.module.name().to_owned())));
-            used.extend(files.into_iter().map(|file| file.path));
+            all.extend(is_wanted.then_some(Named {
+                module: &info.module,
+                slots: &info.slots,
+                names,
+                used: files,
+            }));
         }
-        for (mut names, module) in found {
-            // A file is tried on every program. If it fits one, the others need not complain.
-            names.problems.retain(|problem| match problem {
-                NameProblem::OtherBuild(file) => {
-                    !used.contains(file) || is_named_after(file, &module)
-                }
-                _ => true,
-            });
+        for file in review(&Disk, &self.paths, &mut all) {
+            let (path, subject) = (safe(&file.path), safe(&file.subject));
+            output::note(English.format(file.reason, &[&path, &subject]));
+        }
+        for names in Vec::from_iter(all.into_iter().map(|named| named.names)) {
             profile.add(Event::Names(Box::new(names)));
         }
     }
@@ -200,10 +204,4 @@ fn with_slashes(path: &Path) -> String {
 
 pub fn has_symbols(names: &Names) -> bool {
     names.source >= NameSource::LinkerMap
-}
-
-/// Whether a file has a module's name, but for its endings.
-fn is_named_after(file: &str, module: &str) -> bool {
-    let stem = |name: &str| name.split('.').next().map(str::to_ascii_lowercase);
-    stem(file_name(file)) == stem(module)
 }

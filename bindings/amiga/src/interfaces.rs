@@ -14,8 +14,10 @@ use crate::system::{Forbid, exec, system};
 use crate::task::nodes;
 use crate::text;
 
-/// The most slots that are read of one module's interfaces. No known module has more.
-const MOST_SLOTS: usize = 4096;
+/// An interface's slots beyond this many bytes are left out. AmiSSL's, the largest known, end at 22 KB.
+const LARGEST_INTERFACE: u32 = 1 << 16;
+/// Room for the slots of a library at the first try.
+const USUAL_SLOTS: usize = 1024;
 const MOST_TABLES: usize = 16;
 const LONGEST_NAME: usize = 64;
 const MOST_LIBRARIES: usize = 1024;
@@ -82,7 +84,7 @@ pub unsafe fn replace_everywhere(replacement: &dyn Fn(u32) -> Option<u32>) {
     // SAFETY: passed on to the caller.
     unsafe {
         for data in bases(&alone).flat_map(|base| interfaces_of(base)) {
-            for position in slot_bytes(data).step_by(4).take(MOST_SLOTS) {
+            for position in slot_bytes(data).step_by(4) {
                 if let Some(new) = replacement(slot(data, position)) {
                     set_slot(data, position, new);
                 }
@@ -102,7 +104,7 @@ pub fn is_native(address: u32) -> bool {
 unsafe fn slot_bytes(data: *const InterfaceData) -> Range<u32> {
     // SAFETY: passed on to the caller.
     let size = unsafe { (*data).PositiveSize };
-    size_of::<InterfaceData>() as u32..size & !3
+    size_of::<InterfaceData>() as u32..size.min(LARGEST_INTERFACE) & !3
 }
 
 unsafe fn slot(data: *const InterfaceData, position: u32) -> u32 {
@@ -214,11 +216,22 @@ fn key(name: &[u8]) -> u32 {
 }
 
 fn tables(address: u32, name: &[u8]) -> Vec<Table> {
+    let mut room = USUAL_SLOTS;
+    loop {
+        match read_tables(address, name, room) {
+            Ok(tables) => return tables,
+            Err(needed) => room = needed,
+        }
+    }
+}
+
+/// Nothing may be allocated under `Forbid()`. If the slots need more `room`, the error says how much.
+fn read_tables(address: u32, name: &[u8], room: usize) -> Result<Vec<Table>, usize> {
     let is_wanted = |full: &[u8]| {
         let (drawer, file) = full.split_at(full.len().saturating_sub(name.len()));
         matches!(drawer.last(), None | Some(b'/' | b':')) && file.eq_ignore_ascii_case(name)
     };
-    let mut slots = Vec::with_capacity(MOST_SLOTS);
+    let mut slots = Vec::with_capacity(room);
     let mut found = heapless::Vec::<_, MOST_TABLES>::new();
     let alone = Forbid::new();
     // SAFETY: an interface is as large as it says. Nothing is allocated, because the capacity is
@@ -228,28 +241,30 @@ fn tables(address: u32, name: &[u8]) -> Vec<Table> {
         if let Some(base) = base.filter(|&base| is_wanted(name_of(base))) {
             for data in interfaces_of(base) {
                 let name = text::c_bytes((*data).Link.ln_Name, LONGEST_NAME);
-                if name.starts_with(b"__") || (*data).Flags & IFLF_CLONED != 0 {
+                let is_listed = !name.starts_with(b"__") && (*data).Flags & IFLF_CLONED == 0;
+                if !is_listed || (*data).Version != 1 || found.is_full() {
                     continue;
                 }
-                let first = slots.len();
-                for position in slot_bytes(data).step_by(4).take(MOST_SLOTS - first) {
+                let (first, positions) = (slots.len(), slot_bytes(data).step_by(4));
+                if first + positions.len() > room {
+                    return Err(2 * (first + positions.len()));
+                }
+                for position in positions {
                     let address = slot(data, position);
                     slots.extend((address != 0).then_some((position, address)));
                 }
-                if (*data).Version == 1 {
-                    let table = Table {
-                        library: String::new(),
-                        name: String::new(),
-                        interface: Listed {
-                            base: base as u32,
-                            data: data as u32,
-                        },
-                        flags: (*data).Flags,
-                        openers: (*base).lib_OpenCnt,
-                        slots: Vec::new(),
-                    };
-                    _ = found.push((table, copy(name_of(base)), copy(name), first..slots.len()));
-                }
+                let table = Table {
+                    library: String::new(),
+                    name: String::new(),
+                    interface: Listed {
+                        base: base as u32,
+                        data: data as u32,
+                    },
+                    flags: (*data).Flags,
+                    openers: (*base).lib_OpenCnt,
+                    slots: Vec::new(),
+                };
+                _ = found.push((table, copy(name_of(base)), copy(name), first..slots.len()));
             }
         }
     }
@@ -260,7 +275,7 @@ fn tables(address: u32, name: &[u8]) -> Vec<Table> {
         slots: slots[range.clone()].into(),
         ..*table
     };
-    found.iter().map(table).collect()
+    Ok(found.iter().map(table).collect())
 }
 
 /// # Safety

@@ -304,7 +304,7 @@ impl Planner<'_> {
             interface: table.name.clone(),
             slots: table.slots.iter().map(slot).collect(),
         };
-        let names = slot_names(&self.namer, self.places, &slots, &mut Vec::new());
+        let names = slot_names(&self.namer, self.places, &slots);
         let public = slots.slots.iter().zip(names).filter(|it| !it.1.is_private);
         let functions = public.map(|(slot, name)| {
             let patch = Patch {

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
 use amiga::debug::Debugger;
@@ -17,7 +18,7 @@ use hieronymus_recording::{
 };
 use hieronymus_report::text::safe;
 use hieronymus_report::{ModuleInfo, Options, Profile};
-use hieronymus_symbols::{Request, Symbol, System};
+use hieronymus_symbols::{Named, Request, Symbol, System, UsedFile, name_and_list_files, review};
 
 use crate::shell::Shell;
 
@@ -32,7 +33,7 @@ pub fn name_modules(
     options: &Options,
     announce: &mut dyn FnMut(&Event),
 ) {
-    let namer = Namer::new(shell);
+    let (namer, mut all) = (Namer::new(shell), Vec::new());
     for (id, offsets) in profile.sampled_offsets_unless(&|| shell.is_abandoned()) {
         let Some(info) = profile.module(id) else {
             continue;
@@ -44,7 +45,7 @@ pub fn name_modules(
             continue;
         }
         shell.progress(|| text!(shell, Naming, safe(info.module.name())));
-        let names = namer.name(info, &offsets, options);
+        let (names, used) = namer.name(info, &offsets, options);
         verbose!(
             shell,
             Named,
@@ -52,11 +53,27 @@ pub fn name_modules(
             names.functions.len(),
             offsets.len()
         );
+        let (module, slots) = (&info.module, &info.slots);
+        all.push(Named {
+            module,
+            slots,
+            names,
+            used,
+        });
+    }
+    shell.end_progress();
+    if !shell.is_abandoned() {
+        for file in review(&namer, options.symbols.as_slice(), &mut all) {
+            shell.note(
+                &(shell.catalog()).format(file.reason, &[&safe(&file.path), &safe(&file.subject)]),
+            );
+        }
+    }
+    for names in Vec::from_iter(all.into_iter().map(|named| named.names)) {
         let event = Event::Names(Box::new(names));
         announce(&event);
         profile.add(event);
     }
-    shell.end_progress();
 }
 
 fn has_tried_lines(names: &Names) -> bool {
@@ -87,8 +104,14 @@ impl<'a> Namer<'a> {
         }
     }
 
-    /// Improves on the names that the module has, if any. `offsets` are sorted and distinct.
-    pub fn name(&self, info: &ModuleInfo, offsets: &[u32], options: &Options) -> Names {
+    /// Improves on the names that the module has, if any, and gives the files that were used.
+    /// `offsets` are sorted and distinct.
+    pub fn name(
+        &self,
+        info: &ModuleInfo,
+        offsets: &[u32],
+        options: &Options,
+    ) -> (Names, Vec<UsedFile>) {
         let known = info.names.as_deref();
         let module = &Module {
             path: locate(&info.module),
@@ -107,18 +130,18 @@ impl<'a> Namer<'a> {
         };
         // SAFETY: naming keeps nothing on the heap but its result, and neither does this `System`.
         #[allow(unsafe_code)]
-        let named =
-            unsafe { heap::within(MOST_BYTES, || hieronymus_symbols::name(self, &request)) };
+        let named = unsafe { heap::within(MOST_BYTES, || name_and_list_files(self, &request)) };
         named.unwrap_or_else(|fault| {
             let problem = match fault {
                 Fault::OutOfMemory => NameProblem::OutOfMemory(module.path.clone()),
                 Fault::Bug(place) => NameProblem::Bug(format!("{place} ({})", module.name())),
             };
-            Names {
+            let names = Names {
                 module: module.id,
                 problems: [problem].into(),
                 ..known.cloned().unwrap_or_default()
-            }
+            };
+            (names, Vec::new())
         })
     }
 }

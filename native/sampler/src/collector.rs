@@ -11,7 +11,6 @@ use amiga::census::Census;
 use amiga::clock::Clock;
 use amiga::debug::Debugger;
 use amiga::dos::tracking::ProcessNews;
-use amiga::interfaces;
 use amiga::signal::Signals;
 use amiga::system::system;
 use amiga::timer::Timer;
@@ -68,9 +67,6 @@ struct Collector<'a> {
     started: Micros,
     /// When the rings were last looked at. Reading new code can make that long ago.
     drained: Micros,
-    /// When a program last started or ended.
-    last_news: Micros,
-    libraries: u32,
 }
 
 /// The collector's whole life.
@@ -111,7 +107,7 @@ impl<'a> Collector<'a> {
         };
         let tasks = Tasks::new(ExecTasks(Census::default()), own, follows_chosen);
         let inspector = Inspector::new(&debugger, settings.depth);
-        let resolver = loaded_code::resolver(debugger, settings.depth);
+        let resolver = loaded_code::resolver(debugger, settings.depth, Some(clock));
         let wanted = IntakeSettings {
             end: settings.duration.unwrap_or(Micros::MAX),
             chooser: settings.chooser,
@@ -152,8 +148,6 @@ impl<'a> Collector<'a> {
             accounts: Accounts::default(),
             started: 0,
             drained: 0,
-            last_news: 0,
-            libraries: interfaces::checksum(),
         };
         Ok((collector, attempts))
     }
@@ -168,6 +162,8 @@ impl<'a> Collector<'a> {
         }
         self.run.date = self.timer.date();
         self.announce();
+        self.intake.resolver.map.begin_batch();
+        self.intake.resolver.map.check_programs();
         self.refresh_tasks();
         self.sampler.forget_tasks();
         (self.listener).start(self.link.listens(), &mut self.intake);
@@ -177,6 +173,7 @@ impl<'a> Collector<'a> {
         let signals = self.timer.signals()
             | self.listener.signals()
             | self.news.signals()
+            | self.intake.resolver.map.system.signals()
             | self.sampler.signals()
             | COMMAND
             | Signals::CTRL_C;
@@ -241,6 +238,7 @@ impl<'a> Collector<'a> {
         if is_news {
             self.intake.resolver.map.expect_new_programs();
         }
+        self.intake.resolver.map.begin_batch();
         // With `WAITS` most wakes are for a snapshot, and the counts can wait.
         if self.intake.time_left() == 0 {
             self.listener.finish(&mut self.intake);
@@ -268,7 +266,6 @@ impl<'a> Collector<'a> {
             self.intake.resolver.map.check_programs();
             self.refresh_tasks();
             self.sampler.forget_tasks();
-            self.last_news = self.intake.now();
         }
         let ticks = until_snapshot.into_iter().chain(self.ticks_while_young());
         self.sampler.wake_after(ticks.min());
@@ -283,10 +280,10 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// A program that has just started may soon be gone, and its code with it. So no sample waits
-    /// to be resolved for longer than a quarter of the time since the last start.
+    /// How many samples may wait to be resolved, while some loaded code is so new that it may soon
+    /// be gone.
     fn ticks_while_young(&self) -> Option<u32> {
-        let delay = (self.intake.now() - self.last_news) / 4;
+        let delay = self.intake.resolver.map.longest_delay();
         (delay < ROUND / 2).then(|| delay as u32 * self.budget.rate() / 1_000_000)
     }
 
@@ -301,11 +298,11 @@ impl<'a> Collector<'a> {
         }
         self.listener.drain(intake);
         self.sampler.drain(|record| intake.add(record));
+        intake.resolver.map.end_batch(&mut intake.stream.out);
         // No stretch of waiting goes on across a pause.
         if let (false, Some(waits)) = (intake.stream.advance(self.drained), &mut self.waits) {
             waits.flush(intake);
         }
-        (intake.resolver.map).describe_libraries(&mut intake.stream.out);
     }
 
     fn refresh_tasks(&mut self) {
@@ -368,13 +365,8 @@ impl<'a> Collector<'a> {
 
     fn check_modules(&mut self) {
         let (map, clock) = (&mut self.intake.resolver.map, self.sampler.clock());
-        let libraries = interfaces::checksum();
-        if core::mem::replace(&mut self.libraries, libraries) != libraries {
-            map.check_libraries();
-        } else {
-            let deadline = clock.now() + clock.ticks(CHECKING_MICROS);
-            map.check_some(|| clock.now() < deadline);
-        }
+        let deadline = clock.now() + clock.ticks(CHECKING_MICROS);
+        map.check_some(|| clock.now() < deadline);
     }
 
     fn update_status(&mut self) -> Counts {
@@ -399,6 +391,7 @@ impl<'a> Collector<'a> {
     fn finish(mut self) -> Batch {
         self.sampler.stop();
         let time = self.intake.now();
+        self.intake.resolver.map.begin_batch();
         self.listener.finish(&mut self.intake);
         self.drain();
         // An interval may end a microsecond after the present.

@@ -4,14 +4,17 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use amiga::clock::Clock;
 use amiga::debug::Debugger;
+use amiga::dos::loads::LoadNews;
 use amiga::dos::tracking::{self, Tracked};
 use amiga::elf::ElfLibrary;
-use amiga::interfaces::{Directory, Table};
+use amiga::interfaces::{self, Directory, Table};
 use amiga::kickstart::{self, Kickstart, KickstartModule};
+use amiga::signal::Signals;
 use amiga::text;
-use hieronymus_capture::{Interface, LoadedCode, Resolver, System};
-use hieronymus_recording::{Module, ModuleKind, NoModule, RuntimeAddress};
+use hieronymus_capture::{Interface, Load, LoadDate, LoadedCode, Resolver, Seglist, System};
+use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
 
 use crate::counting::block::Block;
 use crate::counting::patcher::unpatched_tables;
@@ -22,7 +25,7 @@ const MOST_STACKS: u32 = 300_000;
 const KERNEL_ALIGNMENT: u32 = 8 << 20;
 /// So much of the kernel is enough to find the place in its file.
 const KERNEL_FINGERPRINT_BYTES: u32 = 512;
-/// What the file `kernel` holds.
+/// The libraries and devices that live in the file `kernel`.
 const IN_KERNEL: [&[u8]; 4] = [
     b"exec.library",
     b"utility.library",
@@ -34,20 +37,31 @@ pub struct Amiga {
     debugger: Debugger,
     elf: Option<ElfLibrary>,
     stubs: Option<&'static Block>,
+    clock: Option<Clock>,
+    loads: Option<LoadNews>,
 }
 
-/// A resolver for this machine's code.
-pub fn resolver(debugger: Debugger, depth: u32) -> Resolver<Amiga> {
-    let (elf, stubs) = (ElfLibrary::open().ok(), Block::find());
-    Resolver::new(
-        Amiga {
-            debugger,
-            elf,
-            stubs,
-        },
-        depth,
-        MOST_STACKS,
-    )
+/// A resolver for this machine's code. Without a clock, it is for the stacks of one moment.
+pub fn resolver(debugger: Debugger, depth: u32, clock: Option<Clock>) -> Resolver<Amiga> {
+    let amiga = Amiga {
+        debugger,
+        elf: ElfLibrary::open().ok(),
+        stubs: Block::find(),
+        clock,
+        // Without the hook, the map checks its segments more often.
+        loads: clock.and_then(|clock| LoadNews::new(clock).ok()?),
+    };
+    Resolver::new(amiga, depth, MOST_STACKS)
+}
+
+impl Amiga {
+    /// Comes when a file has been loaded, and the samples from before that should be resolved.
+    pub fn signals(&self) -> Signals {
+        self.loads
+            .as_ref()
+            .map(LoadNews::signals)
+            .unwrap_or_default()
+    }
 }
 
 impl System for Amiga {
@@ -101,6 +115,30 @@ impl System for Amiga {
         };
         modules.iter().map(of_module).collect()
     }
+
+    fn library_list(&mut self) -> u32 {
+        interfaces::checksum()
+    }
+
+    fn now(&mut self) -> Micros {
+        self.clock.map_or(0, |clock| clock.micros(clock.now()))
+    }
+
+    fn time_of(&mut self, date: LoadDate) -> Range<Micros> {
+        date.times(LoadDate(tracking::today()), self.now())
+    }
+
+    fn announces_loads(&self) -> bool {
+        self.loads.is_some()
+    }
+
+    fn next_load(&mut self) -> Option<Load> {
+        let (time_base, seglist) = self.loads.as_ref()?.take()?;
+        Some(Load {
+            time: self.clock?.micros(time_base),
+            seglist: Seglist(seglist),
+        })
+    }
 }
 
 fn runtime(range: &Range<u32>) -> Range<RuntimeAddress> {
@@ -117,7 +155,8 @@ fn of_tracked<'a>(code: &'a Tracked) -> LoadedCode<'a> {
             false => ModuleKind::File,
         },
         is_stubs: false,
-        loading: [code.seglist, code.stamp],
+        seglist: Seglist(code.seglist),
+        date: LoadDate(code.date),
         start: RuntimeAddress(code.start),
         size: code.size,
         known: runtime(&code.known),
@@ -138,7 +177,8 @@ fn of_kickstart(module: &KickstartModule, address: u32) -> LoadedCode<'_> {
         name: &module.name,
         kind: ModuleKind::Kickstart,
         is_stubs: false,
-        loading: [0; 2],
+        seglist: Seglist::default(),
+        date: LoadDate::default(),
         start: RuntimeAddress(module.start.unwrap_or(address & !(KERNEL_ALIGNMENT - 1))),
         size: None,
         in_section: known.clone(),
@@ -148,7 +188,7 @@ fn of_kickstart(module: &KickstartModule, address: u32) -> LoadedCode<'_> {
     }
 }
 
-/// Like Kickstart, they are never unloaded.
+/// The stubs that count calls pass for Kickstart, since they too are never unloaded.
 fn of_stubs(words: &[u32]) -> LoadedCode<'_> {
     let Range { start, end } = words.as_ptr_range();
     let known = runtime(&(start as u32..end as u32));
@@ -156,7 +196,8 @@ fn of_stubs(words: &[u32]) -> LoadedCode<'_> {
         name: &[],
         kind: ModuleKind::Kickstart,
         is_stubs: true,
-        loading: [0; 2],
+        seglist: Seglist::default(),
+        date: LoadDate::default(),
         start: known.start,
         size: Some(size_of_val(words) as u32),
         in_section: known.start..known.start,

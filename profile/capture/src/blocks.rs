@@ -1,14 +1,16 @@
 //! Chooses the sampled code that goes into the recording, where it shows which build ran.
 
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
-use hieronymus_recording::{CodeBlock, Encoder, Event, Frame};
+use hieronymus_recording::{CodeBlock, Encoder};
 
 /// A module's first blocks are all recorded. After these, each new one waits for as many samples as
 /// there are blocks, so that start-up code leaves room for the code that the time goes to.
 const PROMPT_BLOCKS: usize = 64;
+/// Once all modules together have so many blocks, every new one waits.
+const PROMPT_BLOCKS_OF_RUN: usize = 512;
+/// The most that one module gets.
 const MAX_BLOCKS: usize = 512;
 
 /// Tells quickly whether a sample in one loaded segment has a block to record.
@@ -34,15 +36,16 @@ impl BlockFilter {
         }
     }
 
-    /// Notes that the block at `distance` has been offered to `recorded`.
-    pub fn mark(&mut self, distance: u32, recorded: &RecordedBlocks) {
+    /// Notes that the block at `distance` has been offered. The recording has so many blocks of
+    /// this module now, and so many in all.
+    pub fn mark(&mut self, distance: u32, of_module: usize, of_run: usize) {
         let (index, bit) = bit_of(distance);
         self.offered.resize(self.offered.len().max(index + 1), 0);
         self.offered[index] |= bit;
-        self.delay.set(match recorded.0.len() {
-            ..PROMPT_BLOCKS => 0,
+        self.delay.set(match of_module {
+            ..PROMPT_BLOCKS if of_run < PROMPT_BLOCKS_OF_RUN => 0,
             MAX_BLOCKS.. => u32::MAX,
-            count => count as u32,
+            count => count.max(PROMPT_BLOCKS) as u32,
         });
     }
 }
@@ -58,32 +61,20 @@ fn bit_of(distance: u32) -> (usize, u32) {
 pub struct RecordedBlocks(Vec<CodeBlock>);
 
 impl RecordedBlocks {
-    /// Records the block around `frame`, unless there is one already. `word` reads a frame offset.
-    pub fn add(
-        &mut self,
-        frame: Frame,
-        word: &mut dyn FnMut(u32) -> Option<u32>,
-        out: &mut Encoder,
-    ) {
-        let number = frame.offset / CodeBlock::BYTES;
-        let found = (self.0).binary_search_by_key(&number, |it| it.offset / CodeBlock::BYTES);
-        let Some(index) = found.err() else { return };
-        let start = number * CodeBlock::BYTES;
-        let mut block = CodeBlock {
-            module: frame.module,
-            offset: start,
-            words: Vec::with_capacity(CodeBlock::BYTES as usize / 4),
-        };
-        for offset in (start..=start + (CodeBlock::BYTES - 4)).step_by(4) {
-            match word(offset) {
-                Some(word) => block.words.push(word),
-                None if block.words.is_empty() => block.offset = offset.wrapping_add(4),
-                None => break,
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Records a block, and returns `true`, unless it is empty or there is one in its place.
+    pub fn add(&mut self, block: CodeBlock, out: &mut Encoder) -> bool {
+        let number = |block: &CodeBlock| block.offset / CodeBlock::BYTES;
+        match self.0.binary_search_by_key(&number(&block), number) {
+            Err(index) if !block.words.is_empty() => {
+                out.add_code(&block);
+                self.0.insert(index, block);
+                true
             }
-        }
-        if !block.words.is_empty() {
-            out.add(&Event::Code(Box::new(block.clone())));
-            self.0.insert(index, block);
+            _ => false,
         }
     }
 

@@ -88,6 +88,22 @@ impl Pages {
         self.get(address, fetch)?.word(address)
     }
 
+    /// Shows `visit` the words of `addresses` that can be read, with their addresses.
+    pub fn read(&mut self, addresses: Range<u32>, fetch: Fetch, visit: &mut dyn FnMut(u32, u32)) {
+        let mut page: Option<Rc<Page>> = None;
+        for address in addresses.step_by(4) {
+            if page
+                .as_ref()
+                .is_none_or(|page| page.number != address / PAGE_BYTES)
+            {
+                page = self.get(address, fetch);
+            }
+            if let Some(word) = page.as_ref().and_then(|page| page.word(address)) {
+                visit(address, word);
+            }
+        }
+    }
+
     #[inline(never)]
     fn get(&mut self, address: u32, fetch: Fetch) -> Option<Rc<Page>> {
         let known = self.position(address / PAGE_BYTES).ok();

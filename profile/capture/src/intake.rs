@@ -102,7 +102,9 @@ impl<M: Machine> Intake<M> {
     #[inline]
     pub fn add(&mut self, record: Record) {
         let tick = record.tick();
-        let time = self.clock.micros(tick.time).wrapping_sub(self.origin);
+        let micros = self.clock.micros(tick.time);
+        self.resolver.map.advance(micros);
+        let time = micros.wrapping_sub(self.origin);
         self.last_time = time;
         if !self.stream.advance(time) {
             return;

@@ -1,27 +1,29 @@
-//! From a runtime address to a module and an offset, while that module is loaded.
+//! From a runtime address to the module and offset that it stood for when a sample was taken.
 //!
-//! The OS is asked about an address only if it is in no known region. A region holds, whether it is
-//! a segment or a gap between segments, until a check finds that it has changed.
+//! The OS is asked about an address if it is in no known region, and about a segment when that is
+//! first used by a new batch of samples. [`crate::lifetime`] says which samples a segment gets.
 
 use alloc::boxed::Box;
-use alloc::vec::Vec;
 use core::mem;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    Encoder, Event, Fingerprint, Frame, Module, ModuleId, ModuleKind, NoModule, RuntimeAddress,
-    Segment, Slot, Slots,
+    CodeBlock, Encoder, Fingerprint, Frame, Micros, Module, ModuleId, ModuleKind, NoModule,
+    RuntimeAddress, Segment,
 };
 use hieronymus_unwind::TopFrame;
 
 use crate::blocks::{BlockFilter, RecordedBlocks};
-use crate::code::{Fetch, KnownCode, Page, page_of};
+use crate::code::{Fetch, KnownCode, Page};
+use crate::lifetime::{Changes, Departure, Lifetime};
 use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
-use crate::system::{Interface, System};
+use crate::regions::Regions;
+use crate::system::System;
 
-/// Broken stacks point anywhere. Beyond so many regions, the gaps are forgotten.
-const MOST_REGIONS: usize = 4096;
+/// With `WAITS` there is a batch every millisecond, and checking each would double the cost. So a
+/// check holds for this long, or for a 64th of the time since the last change if that is less.
+const LONGEST_GRACE: Micros = 20_000;
 
 /// What was copied of a segment while the OS showed it.
 struct Sighting {
@@ -36,34 +38,50 @@ struct Sighting {
 /// Which module is at which address. It tells the recording of each module that it meets.
 pub struct ModuleMap<S> {
     pub system: S,
-    modules: Modules,
-    /// In order of address. None overlaps another, and none is empty.
-    regions: Vec<Region>,
-    /// The region of the last PC, and a copy without code of that of the last other address.
-    last_used: usize,
-    last_resolved: Region,
-    last_checked: usize,
-    recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
-    /// Modules that may have interfaces which have not been looked for.
-    undescribed: Vec<ModuleId>,
-    keeps_known_code: bool,
+    pub(crate) modules: Modules,
+    regions: Regions,
+    changes: Changes,
+    /// A copy, without its code, of the region that the last address was in.
+    current: Region,
+    /// That region's index, or one beyond all regions if the address had no module at `time`.
+    current_index: usize,
+    /// When the addresses that are being resolved were sampled.
+    time: Micros,
+    /// From this time on, an address that has been resolved may have another meaning.
+    next_expiry: Micros,
+    /// A segment that was last seen before this time is checked before it is used.
+    checks_due: Micros,
+    /// The checksum of the OS's list of libraries, and when it was last found to have changed.
+    library_list: u32,
+    libraries_changed: Micros,
+    /// How many blocks of code the recording has.
+    block_count: usize,
+    /// The index of the region that [`check_some`](Self::check_some) has come to.
+    next_in_turn: usize,
     /// Changes whenever an address may have got another meaning.
     pub(crate) version: u32,
 }
 
 impl<S: System> ModuleMap<S> {
-    pub fn new(system: S) -> Self {
+    pub fn new(mut system: S) -> Self {
+        let mut changes = Changes::default();
+        (changes.now, changes.announces_loads) = (system.now(), system.announces_loads());
+        changes.finish_program_change();
         Self {
-            system,
             modules: Modules::default(),
-            regions: Vec::new(),
-            last_used: 0,
-            last_resolved: Region::uniform(0..0, NoModule::Untracked.frame()),
-            last_checked: 0,
-            recently_unloaded: heapless::HistoryBuf::new(),
-            undescribed: Vec::new(),
-            keeps_known_code: false,
+            regions: Regions::default(),
+            current: Region::uniform(0..0, NoModule::Untracked.frame()),
+            current_index: usize::MAX,
+            time: changes.now,
+            next_expiry: Micros::MAX,
+            checks_due: 0,
+            library_list: system.library_list(),
+            libraries_changed: 0,
+            block_count: 0,
+            next_in_turn: 0,
             version: 0,
+            changes,
+            system,
         }
     }
 
@@ -71,92 +89,125 @@ impl<S: System> ModuleMap<S> {
         self.modules.get(id)
     }
 
+    /// A program has started or ended. Until [`check_programs`](Self::check_programs), samples are
+    /// from before that.
+    pub fn expect_new_programs(&mut self) {
+        self.changes.programs_have_changed = true;
+    }
+
+    /// Comes whenever other tasks may have run, before any address is resolved.
+    pub fn begin_batch(&mut self) {
+        self.changes.now = self.system.now();
+        let mut has_loaded = false;
+        while let Some(load) = self.system.next_load() {
+            has_loaded = true;
+            self.changes.add_load(load);
+            for index in 0..self.regions.list.len() {
+                let Some(loaded) = self.regions.list[index].unloadable() else {
+                    continue;
+                };
+                loaded.lifetime.note_load(load.time);
+                // The same file, loaded again within a fiftieth of a second, would look unchanged.
+                if loaded.identity.loading.seglist == load.seglist {
+                    let successor = self.changes.arrive(load.seglist, load.time..load.time);
+                    self.end_lifetime(index, Some(successor));
+                }
+            }
+        }
+        let grace = LONGEST_GRACE.min(self.changes.time_since_last() / 64);
+        if self.changes.now < self.checks_due + grace && !self.changes.programs_have_changed {
+            return;
+        }
+        self.checks_due = self.changes.now;
+        let list = self.system.library_list();
+        if mem::replace(&mut self.library_list, list) != list {
+            (has_loaded, self.libraries_changed) = (true, self.changes.now);
+            for region in self.regions.list.iter().filter(|it| it.loaded.is_some()) {
+                self.modules.describe_again(region.frame.module);
+            }
+        }
+        let lasting = [NoModule::Untracked.frame(), NoModule::M68k.frame()];
+        (self.regions).forget_gaps(|gap| has_loaded || !lasting.contains(&gap.frame));
+        self.forget_answers();
+    }
+
+    /// Says when the next addresses were sampled. The times must rise.
+    #[inline(always)]
+    pub fn advance(&mut self, time: Micros) {
+        self.time = time;
+        if time >= self.next_expiry {
+            self.forget_answers();
+        }
+    }
+
+    /// Comes after a batch's samples. Addresses then stand for the code that is there now.
+    pub fn end_batch(&mut self, out: &mut Encoder) {
+        self.advance(self.time.max(self.changes.now));
+        self.describe_libraries(out);
+    }
+
+    /// How long the next sample may wait for its batch, from the beginning of the last one.
+    pub fn longest_delay(&self) -> Micros {
+        self.changes.longest_delay()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn forget_answers(&mut self) {
+        (self.current.addresses, self.next_expiry) = (0..0, Micros::MAX);
+        self.version = self.version.wrapping_add(1);
+    }
+
     #[inline(always)]
     pub fn resolve(&mut self, address: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
-        if !self.last_resolved.addresses.contains(&address.0) {
-            self.turn_to(address.0, out);
-        }
-        self.last_resolved.resolve(address.0)
+        self.turn_to(address.0, out);
+        self.current.resolve(address.0)
     }
 
-    #[cold]
-    #[inline(never)]
-    fn turn_to(&mut self, address: u32, out: &mut Encoder) {
-        let index = self.find(address, out);
-        let region = &self.regions[index];
-        self.last_resolved = Region {
-            addresses: region.addresses.clone(),
-            loaded: None,
-            ..*region
-        };
-    }
-
-    /// For the PC of a sample that has no callers.
-    #[inline]
-    pub fn resolve_pc_alone(&mut self, pc: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
-        self.sampled_region(pc.0, out).resolve(pc.0)
-    }
-
-    /// The region of a sampled PC, whose code the recording may still want.
+    /// Resolves the PC of a sample without callers. The recording may still want its code.
     #[inline(always)]
-    fn sampled_region(&mut self, pc: u32, out: &mut Encoder) -> &Region {
-        let loaded = self.region(pc, out).loaded.as_ref();
-        if loaded.is_some_and(|it| it.blocks.wants(pc - it.identity.start)) {
-            self.record_block(self.last_used, pc, out);
+    pub fn resolve_pc_alone(&mut self, pc: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
+        let place = self.resolve(pc, out);
+        if (self.current_code()).is_some_and(|it| it.blocks.wants(pc.0 - it.identity.start)) {
+            self.record_block(self.current_index, pc.0, out);
         }
-        &self.regions[self.last_used]
-    }
-
-    /// Offers the recording the code around `address`, which is in the region at `index`.
-    #[cold]
-    #[inline(never)]
-    fn record_block(&mut self, index: usize, address: u32, out: &mut Encoder) {
-        let region = &mut self.regions[index];
-        let frame = region.resolve(address).frame;
-        let Some(loaded) = (region.loaded.as_mut()).filter(|_| frame.module != ModuleId::NONE)
-        else {
-            return;
-        };
-        let (identity, known) = (loaded.identity, &region.addresses);
-        let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
-        let mut word = |offset: u32| {
-            let address = identity.start.wrapping_add(offset - region.frame.offset);
-            loaded.code.pages.word(address, &mut fetch)
-        };
-        let recorded = self.modules.blocks(frame.module);
-        recorded.add(frame, &mut word, out);
-        loaded.blocks.mark(address - identity.start, recorded);
+        place
     }
 
     /// Also tells where the callers of `pc` are, unless its code cannot be read.
     #[inline(always)]
     pub fn resolve_pc(
         &mut self,
-        RuntimeAddress(pc): RuntimeAddress,
+        pc: RuntimeAddress,
         out: &mut Encoder,
     ) -> (ResolvedAddress, Option<TopFrame>) {
-        let mut region = self.sampled_region(pc, out);
-        let mut top = None;
-        if let Some(loaded) = &region.loaded {
-            top = loaded.code.top_frame(pc);
-            if top.is_none() {
-                (region, top) = self.analyse(pc, out);
-            }
+        let place = self.resolve(pc, out);
+        let Some(loaded) = self.current_code() else {
+            return (place, None);
+        };
+        let top = loaded.code.top_frame(pc.0);
+        if loaded.blocks.wants(pc.0 - loaded.identity.start) {
+            self.record_block(self.current_index, pc.0, out);
         }
-        (region.resolve(pc), top)
+        match top {
+            Some(_) => (place, top),
+            None => self.analyse(pc, out),
+        }
     }
 
     #[cold]
     #[inline(never)]
-    fn analyse(&mut self, pc: u32, out: &mut Encoder) -> (&Region, Option<TopFrame>) {
-        if (self.region(pc, out).loaded.as_ref()).is_some_and(|at| !at.code.pages.has(pc)) {
-            self.ask(pc, out);
-            self.region(pc, out);
+    fn analyse(
+        &mut self,
+        pc: RuntimeAddress,
+        out: &mut Encoder,
+    ) -> (ResolvedAddress, Option<TopFrame>) {
+        // For a segment of unknown size, the question also extends the fingerprint.
+        if (self.current_code()).is_some_and(|loaded| !loaded.code.pages.has(pc.0)) {
+            self.ask(pc.0, out);
         }
-        let top = self.with_code(RuntimeAddress(pc), out, |code, fetch| {
-            code.analyse(pc, fetch)
-        });
-        (&self.regions[self.last_used], top)
+        let top = self.with_code(pc, out, |code, fetch| code.analyse(pc.0, fetch));
+        (self.current.resolve(pc.0), top)
     }
 
     /// Lets `read` at the code of the segment that holds `address`, if there is one.
@@ -166,8 +217,8 @@ impl<S: System> ModuleMap<S> {
         out: &mut Encoder,
         read: impl FnOnce(&mut KnownCode, Fetch) -> Option<R>,
     ) -> Option<R> {
-        self.region(address.0, out);
-        let region = &mut self.regions[self.last_used];
+        self.turn_to(address.0, out);
+        let region = self.regions.list.get_mut(self.current_index)?;
         let loaded = region.loaded.as_mut()?;
         let (identity, known) = (loaded.identity, &region.addresses);
         let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
@@ -175,62 +226,246 @@ impl<S: System> ModuleMap<S> {
     }
 
     #[inline(always)]
-    fn region(&mut self, address: u32, out: &mut Encoder) -> &Region {
-        let last = self.regions.get(self.last_used);
-        match last.is_some_and(|region| region.addresses.contains(&address)) {
-            true => &self.regions[self.last_used],
-            false => {
-                self.last_used = self.find(address, out);
-                &self.regions[self.last_used]
-            }
+    fn current_code(&self) -> Option<&Loaded> {
+        self.regions.list.get(self.current_index)?.loaded.as_deref()
+    }
+
+    /// Offers the recording the code around `address`, which is in the region at `index`.
+    #[cold]
+    #[inline(never)]
+    fn record_block(&mut self, index: usize, address: u32, out: &mut Encoder) {
+        let region = &mut self.regions.list[index];
+        let frame = region.resolve(address).frame;
+        let Some(loaded) = (region.loaded.as_mut()).filter(|_| frame.module != ModuleId::NONE)
+        else {
+            return;
+        };
+        let (identity, known) = (loaded.identity, &region.addresses);
+        let mut fetch = |address| fetch_page(&mut self.system, identity, known, address);
+        let mut block = CodeBlock {
+            module: frame.module,
+            offset: frame.offset,
+            words: heapless::Vec::new(),
+        };
+        let start = address - frame.offset % CodeBlock::BYTES;
+        let addresses = start..start.saturating_add(CodeBlock::BYTES);
+        loaded
+            .code
+            .pages
+            .read(addresses, &mut fetch, &mut |at, word| {
+                if block.words.is_empty() {
+                    block.offset = region.frame.offset + (at - identity.start);
+                }
+                _ = block.words.push(word);
+            });
+        let recorded = self.modules.blocks(frame.module);
+        self.block_count += usize::from(recorded.add(block, out));
+        (loaded.blocks).mark(address - identity.start, recorded.count(), self.block_count);
+    }
+
+    /// Makes `current` the region of `address`.
+    #[inline(always)]
+    fn turn_to(&mut self, address: u32, out: &mut Encoder) {
+        if !self.current.addresses.contains(&address) {
+            self.search(address, out);
         }
     }
 
     #[inline(never)]
-    fn find(&mut self, address: u32, out: &mut Encoder) -> usize {
+    fn search(&mut self, address: u32, out: &mut Encoder) {
         // No range can hold the last address.
         let address = address.min(u32::MAX - 8);
+        let index = match self.regions.find(address) {
+            Some(index) if self.regions.list[index].settled_in == Some(self.version) => index,
+            _ => match self.settle(address, out) {
+                Some(index) => index,
+                None => return,
+            },
+        };
+        let region = &self.regions.list[index];
+        self.current_index = index;
+        self.current.copy_from(region);
+    }
+
+    /// The index of the region that held `address` at `time`. If that is unknown, `current` says so.
+    #[cold]
+    #[inline(never)]
+    fn settle(&mut self, address: u32, out: &mut Encoder) -> Option<usize> {
         loop {
-            let index = self.first_ending_after(address);
-            match self.regions.get(index) {
-                Some(region) if region.addresses.start <= address => return index,
-                _ => self.ask(address, out),
+            let Some(index) = self.regions.find(address) else {
+                self.ask(address, out);
+                continue;
+            };
+            if self.is_check_due(index) {
+                self.check(index);
+            }
+            let region = &mut self.regions.list[index];
+            if let Some(Loaded { lifetime, .. }) = region.loaded.as_deref() {
+                if lifetime.until.is_some_and(|until| self.time > until) {
+                    self.forget(index);
+                    continue;
+                } else if !self.changes.admit(lifetime, self.time) {
+                    self.next_expiry = self.next_expiry.min(lifetime.since);
+                    let addresses = region.addresses.clone();
+                    self.current = Region::uniform(addresses, NoModule::Unloaded.frame());
+                    self.current_index = usize::MAX;
+                    return None;
+                } else if let Some(until) = lifetime.until {
+                    self.next_expiry = self.next_expiry.min(until + 1);
+                }
+            }
+            region.settled_in = Some(self.version);
+            return Some(index);
+        }
+    }
+
+    /// A library cannot go without leaving the OS's list, or come back without a `LoadSeg`. That
+    /// saves the many checks that a program with many libraries would need.
+    fn is_check_due(&mut self, index: usize) -> bool {
+        let region = &mut self.regions.list[index];
+        let is_watched =
+            self.changes.announces_loads && self.modules.is_library(region.frame.module);
+        let due = if is_watched {
+            self.libraries_changed
+        } else {
+            self.checks_due
+        };
+        (region.unloadable())
+            .is_some_and(|it| it.lifetime.checked < due || it.lifetime.may_be_replaced())
+    }
+
+    /// Asks the OS whether a segment is still there, and returns whether it is.
+    fn check(&mut self, index: usize) -> bool {
+        match self.confirm(index) {
+            Ok(()) => true,
+            Err(successor) => {
+                let successor = successor.map(|identity| self.new_lifetime(identity));
+                self.end_lifetime(index, successor);
+                false
             }
         }
     }
 
-    #[inline(always)]
-    fn first_ending_after(&self, address: u32) -> usize {
-        (self.regions).partition_point(|region| region.addresses.end <= address)
+    /// Asks the OS whether a region still holds. If not, the error is the segment in its place.
+    fn confirm(&mut self, index: usize) -> Result<(), Option<Identity>> {
+        let region = &mut self.regions.list[index];
+        let found = Identity::at(&mut self.system, region.middle()).ok();
+        if found != region.identity() {
+            return Err(found);
+        } else if let Some(loaded) = region.unloadable() {
+            self.changes.confirm(&mut loaded.lifetime);
+        }
+        Ok(())
+    }
+
+    fn new_lifetime(&mut self, identity: Identity) -> Lifetime {
+        let loaded = match identity.kind {
+            ModuleKind::File => self.system.time_of(identity.loading.date),
+            ModuleKind::Kickstart => 0..0,
+        };
+        self.changes.arrive(identity.loading.seglist, loaded)
+    }
+
+    /// The segment at `index` has gone.
+    fn end_lifetime(&mut self, index: usize, successor: Option<Lifetime>) {
+        let is_library = self
+            .modules
+            .is_library(self.regions.list[index].frame.module);
+        let departure = Departure {
+            is_library,
+            left_with_its_program: !is_library && self.has_left_with_its_program(index),
+            successor,
+        };
+        if let Some(loaded) = self.regions.list[index].unloadable() {
+            self.changes.depart(&mut loaded.lifetime, departure);
+        }
+        self.forget_answers();
+    }
+
+    /// A plug-in may go at any time. A program's own files are loaded together, and go together.
+    fn has_left_with_its_program(&mut self, index: usize) -> bool {
+        let Some(gone) = &self.regions.list[index].loaded else {
+            return false;
+        };
+        let is_left_behind = |region: &Region| {
+            region.identity().is_some_and(|other| {
+                other.kind == ModuleKind::File
+                    && other.loading.date.is_near(gone.identity.loading.date)
+                    && !self.modules.is_library(region.frame.module)
+                    && Identity::at(&mut self.system, region.middle()) == Ok(other)
+            })
+        };
+        self.changes.programs_have_changed
+            && gone.lifetime.came_with_program
+            && !self.regions.list.iter().any(is_left_behind)
+    }
+
+    fn forget(&mut self, index: usize) {
+        self.regions.remove(index..index + 1);
+        self.forget_answers();
+    }
+
+    /// After a batch: forgets the region at `index` unless it still holds, and returns whether it does.
+    fn keep_if_unchanged(&mut self, index: usize) -> bool {
+        let is_unchanged = match self.regions.list[index].loaded.as_deref() {
+            Some(loaded) if loaded.lifetime.until.is_some() => false,
+            Some(loaded) if loaded.identity.kind == ModuleKind::Kickstart => true,
+            Some(loaded) if loaded.lifetime.checked == self.changes.now => true,
+            _ => self.confirm(index).is_ok(),
+        };
+        if !is_unchanged {
+            self.forget(index);
+        }
+        is_unchanged
+    }
+
+    /// After a batch: forgets the programs and shared objects that have gone.
+    pub fn check_programs(&mut self) {
+        self.changes.finish_program_change();
+        self.regions.forget_gaps(|_| true);
+        for index in (0..self.regions.list.len()).rev() {
+            if !(self.modules).is_library(self.regions.list[index].frame.module) {
+                self.keep_if_unchanged(index);
+            }
+        }
+        self.forget_answers();
+    }
+
+    /// After a batch: checks the regions in turn, each at most once, for as long as `has_time` says.
+    /// This frees the segments that no sample has asked about, and finds new code in gaps.
+    pub fn check_some(&mut self, mut has_time: impl FnMut() -> bool) {
+        for _ in 0..self.regions.list.len() {
+            let index = self.next_in_turn % self.regions.list.len();
+            self.next_in_turn = index + usize::from(self.keep_if_unchanged(index));
+            if !has_time() {
+                break;
+            }
+        }
     }
 
     /// Asks the OS. Afterwards some region holds `address`: one that did before stays if its code
-    /// has gone, since the sample was taken before that.
+    /// has gone, since the sample may have been taken before that.
     #[cold]
     fn ask(&mut self, address: u32, out: &mut Encoder) {
         let mut page = Page::at(address);
         let found = self.look_at(address, &mut page);
         if let Err(why) = found.and_then(|found| self.learn(found, page, address, out)) {
             match self.skipped_start(address, out) {
-                Some(region) => self.insert(region),
-                None => self.add_gap(address, why),
+                Some(region) => _ = self.regions.insert(region),
+                None => self.regions.add_gap(&mut self.system, address, why),
             }
         }
+        // The regions have other indices now.
+        self.current.addresses = 0..0;
     }
 
     /// A tracked range may begin one instruction into its section. That one counts for the next.
     fn skipped_start(&mut self, address: u32, out: &mut Encoder) -> Option<Region> {
         let (addresses, next) = (address..address + 4, address + 4);
         let identity = Identity::at(&mut self.system, next).ok()?;
-        let is_known = self.regions.iter().any(|old| old.overlaps(&addresses));
+        let is_known = !self.regions.overlapping(&addresses).is_empty();
         (identity.start == next && identity.size.is_none() && !is_known)
             .then(|| Region::uniform(addresses, self.resolve(RuntimeAddress(next), out).frame))
-    }
-
-    /// It must overlap no other.
-    fn insert(&mut self, region: Region) {
-        let index = self.first_ending_after(region.addresses.start);
-        self.regions.insert(index, region);
     }
 
     fn look_at(&mut self, address: u32, page: &mut Page) -> Result<Sighting, NoModule> {
@@ -239,8 +474,8 @@ impl<S: System> ModuleMap<S> {
         self.system.visit(RuntimeAddress(address), &mut |code| {
             let identity = Identity::of(code);
             let section = code.in_section.start.0..code.in_section.end.0;
-            let is_covered = position(regions, identity).is_some_and(|index| {
-                let loaded = regions[index].loaded.as_ref();
+            let is_covered = regions.position(identity).is_some_and(|index| {
+                let loaded = regions.list[index].loaded.as_ref();
                 loaded.is_some_and(|loaded| section.len() as u32 / 2 <= loaded.fingerprinted)
             });
             let fingerprint = (!is_covered).then(|| {
@@ -274,39 +509,54 @@ impl<S: System> ModuleMap<S> {
         out: &mut Encoder,
     ) -> Result<(), NoModule> {
         let Range { start, end } = found.addresses;
-        let replaces_code = |old: &Region| old.loaded.is_some() && old.overlaps(&(start..end));
-        let known = position(&self.regions, found.identity);
+        let known = self.regions.position(found.identity);
         let mut region = match known {
             Some(index) => {
-                let mut region = self.regions.remove(index);
+                let mut region = self.regions.list.remove(index);
                 region.addresses = region.addresses.start.min(start)..region.addresses.end.max(end);
                 if let Some(new) = found.fingerprint {
                     self.modules.set_fingerprint(region.frame, new, out);
                 }
                 region
             }
-            None if self.keeps_known_code && self.regions.iter().any(replaces_code) => {
-                return Err(NoModule::Unloaded);
-            }
+            None if self.is_held_by_predecessor(&found) => return Err(NoModule::Unloaded),
             None => (self.new_region(&found, address, out)).ok_or(NoModule::Untracked)?,
         };
         if let Some(loaded) = &mut region.loaded {
             loaded.fingerprinted = (found.fingerprint).map_or(loaded.fingerprinted, |new| new.span);
             loaded.code.pages.add(page);
         }
-        self.forget(|old| old.overlaps(&region.addresses));
-        self.insert(region);
+        if !self.regions.overlapping(&region.addresses).is_empty() {
+            self.forget_answers();
+        }
+        let index = self.regions.insert(region);
         if known.is_none() {
             // A segment that only ever holds callers needs a block too.
-            self.record_block(self.first_ending_after(address), address, out);
+            self.record_block(index, address, out);
         }
         Ok(())
+    }
+
+    /// Ends the lifetimes of the segments that a new one overlaps. Returns whether one of them was
+    /// still there at `time`.
+    fn is_held_by_predecessor(&mut self, new: &Sighting) -> bool {
+        let mut is_held = false;
+        for index in self.regions.overlapping(&new.addresses) {
+            if self.regions.list[index].unloadable().is_some() {
+                let successor = self.new_lifetime(new.identity);
+                self.end_lifetime(index, Some(successor));
+            }
+            let until = (self.regions.list[index].loaded.as_ref()).and_then(|it| it.lifetime.until);
+            is_held |= until.is_some_and(|until| self.time <= until);
+        }
+        is_held
     }
 
     fn new_region(&mut self, found: &Sighting, address: u32, out: &mut Encoder) -> Option<Region> {
         let identity = found.identity;
         let loaded = Some(Box::new(Loaded {
             identity,
+            lifetime: self.new_lifetime(identity),
             fingerprinted: 0,
             code: KnownCode::new(identity.start),
             blocks: BlockFilter::default(),
@@ -315,8 +565,11 @@ impl<S: System> ModuleMap<S> {
             let region = Region::uniform(found.addresses.clone(), NoModule::Counting.frame());
             return Some(Region { loaded, ..region });
         }
-        let is_sibling = |old: &&Region| old.identity().is_some_and(|it| it.file == identity.file);
-        let sibling = (self.regions.iter().find(is_sibling)).map(|old| old.frame.module);
+        let is_sibling = |old: &&Region| {
+            old.identity()
+                .is_some_and(|it| it.loading == identity.loading)
+        };
+        let sibling = (self.regions.list.iter().find(is_sibling)).map(|old| old.frame.module);
         let path = self.system.path(RuntimeAddress(address), &found.name);
         let segment = Segment {
             offset: 0,
@@ -335,155 +588,16 @@ impl<S: System> ModuleMap<S> {
         };
         let kind = identity.kind;
         let frame = (self.modules).add(sibling, path, kind, segment, &mut is_rebuilt, out)?;
+        self.modules.describe_again(frame.module);
         let module = self.modules.get(frame.module)?;
-        self.undescribed.push(frame.module);
         Some(Region {
             addresses: found.addresses.clone(),
             frame,
             is_launcher: module.is_kernel() || module.name() == "dos.library",
             origin: identity.start,
             offset_mask: !0,
+            settled_in: None,
             loaded,
         })
     }
-
-    /// Generated code has many PCs and no module. So a gap reaches to each end of its page at which
-    /// the OS knows of no module either, or to the nearest region.
-    fn add_gap(&mut self, address: u32, why: NoModule) {
-        if self.regions.len() >= MOST_REGIONS {
-            self.forget(|region| region.loaded.is_none());
-        }
-        let index = self.first_ending_after(address);
-        let above = (self.regions.get(index)).map_or(u32::MAX, |next| next.addresses.start);
-        if above <= address {
-            return;
-        }
-        let below = (self.regions[..index].last()).map_or(0, |last| last.addresses.end);
-        let page = page_of(address);
-        let (start, end) = (page.start.max(below), page.end.min(above));
-        let mut is_alike = |at| Identity::at(&mut self.system, at) == Err(why);
-        let start = if is_alike(start) { start } else { address };
-        let end = if is_alike(end - 1) { end } else { address + 1 };
-        let was_code = (self.recently_unloaded.iter()).any(|gone| gone.contains(&address));
-        let why = if was_code { NoModule::Unloaded } else { why };
-        self.insert(Region::uniform(start..end, why.frame()));
-    }
-
-    fn forget(&mut self, mut is_stale: impl FnMut(&Region) -> bool) {
-        for region in self.regions.extract_if(.., |region| is_stale(region)) {
-            if region.loaded.is_some() {
-                self.recently_unloaded.write(region.addresses);
-            }
-            self.version = self.version.wrapping_add(1);
-            self.last_resolved.addresses = 0..0;
-        }
-    }
-
-    /// A program has started or ended. Until [`check_programs`](Self::check_programs), samples are
-    /// from before that, so an address belongs to the module that was last known there.
-    pub fn expect_new_programs(&mut self) {
-        self.keeps_known_code = true;
-    }
-
-    /// Forgets the programs and shared objects that have gone. Libraries go at other times.
-    pub fn check_programs(&mut self) {
-        self.keeps_known_code = false;
-        self.check_all(false);
-    }
-
-    /// For when a library or device has come or gone.
-    pub fn check_libraries(&mut self) {
-        self.check_all(true);
-        let loaded = self.regions.iter().filter(|region| region.loaded.is_some());
-        (self.undescribed).extend(loaded.map(|region| region.frame.module));
-    }
-
-    fn check_all(&mut self, libraries_too: bool) {
-        let mut gone = Vec::new();
-        for region in &self.regions {
-            let is_stale = region.loaded.is_none()
-                || ((libraries_too || !self.modules.is_library(region.frame.module))
-                    && has_changed(&mut self.system, region));
-            gone.push(is_stale);
-        }
-        let mut gone = gone.into_iter();
-        self.forget(|_| gone.next() == Some(true));
-    }
-
-    /// Checks the regions in turn, each at most once, for as long as `has_time` says. This finds
-    /// what no news tells of, such as a plug-in that takes another's place.
-    pub fn check_some(&mut self, mut has_time: impl FnMut() -> bool) {
-        for _ in 0..self.regions.len() {
-            self.last_checked = (self.last_checked + 1) % self.regions.len();
-            let region = &self.regions[self.last_checked];
-            if has_changed(&mut self.system, region) {
-                let start = region.addresses.start;
-                self.forget(|region| region.addresses.start == start);
-                self.last_checked = self.last_checked.saturating_sub(1);
-            }
-            if !has_time() {
-                break;
-            }
-        }
-    }
-
-    /// Tells the recording where the public functions of the new modules are. They are all that
-    /// names a stripped library, and it may be gone when sampling stops.
-    pub fn describe_libraries(&mut self, out: &mut Encoder) {
-        let mut ids = mem::take(&mut self.undescribed);
-        ids.retain(|&id| id != ModuleId::NONE && !self.modules.is_library(id));
-        if ids.is_empty() {
-            return;
-        }
-        let modules = Vec::from_iter(ids.iter().filter_map(|&id| self.modules.get(id)));
-        for (id, interfaces) in ids.into_iter().zip(self.system.interfaces(&modules)) {
-            // A module is listed once for each of its segments.
-            let is_described = self.modules.is_library(id);
-            for interface in interfaces.into_iter().filter(|_| !is_described) {
-                let slots = self.slots_in(id, &interface, out);
-                if !slots.is_empty() {
-                    self.modules.set_library(id);
-                    out.add(&Event::Slots(Box::new(Slots {
-                        module: id,
-                        library: interface.library,
-                        interface: interface.name,
-                        slots,
-                    })));
-                }
-            }
-        }
-    }
-
-    /// Leaves out the slots that are patched to point into another module.
-    fn slots_in(
-        &mut self,
-        module: ModuleId,
-        interface: &Interface,
-        out: &mut Encoder,
-    ) -> Vec<Slot> {
-        // With its two ends known, a segment of unknown size needs no further question.
-        let addresses = || interface.slots.iter().map(|&(_, address)| address);
-        for end in addresses().min().into_iter().chain(addresses().max()) {
-            self.resolve(end, out);
-        }
-        let slot = |&(position, address)| {
-            let Frame { module: of, offset } = self.resolve(address, out).frame;
-            (of == module).then_some(Slot { position, offset })
-        };
-        interface.slots.iter().filter_map(slot).collect()
-    }
-}
-
-fn position(regions: &[Region], identity: Identity) -> Option<usize> {
-    let after_start = regions.partition_point(|region| region.addresses.end <= identity.start);
-    let end = (identity.start).saturating_add(identity.size.unwrap_or(1 << SEGMENT_BITS));
-    let mut within = (regions[after_start..].iter()).take_while(|it| it.addresses.start < end);
-    Some(after_start + within.position(|region| region.identity() == Some(identity))?)
-}
-
-fn has_changed(system: &mut impl System, region: &Region) -> bool {
-    let identity = region.identity();
-    let is_permanent = identity.is_some_and(|it| it.kind == ModuleKind::Kickstart);
-    let middle = region.addresses.start.midpoint(region.addresses.end - 1);
-    !is_permanent && Identity::at(system, middle).ok() != identity
 }

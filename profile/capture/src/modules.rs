@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
 
 use hieronymus_recording::{
     Encoder, Event, Fingerprint, Frame, Module, ModuleId, ModuleKind, Segment, limits,
@@ -13,11 +14,13 @@ use crate::blocks::RecordedBlocks;
 /// Each segment of a module has this many bits of frame offsets.
 pub const SEGMENT_BITS: u32 = 27;
 
-/// A segment is named by the frame of its first byte.
+/// Here a segment is identified by the frame of its first byte.
 #[derive(Default)]
 pub struct Modules {
     /// In order of id.
     all: Vec<Entry>,
+    /// The modules whose interfaces are still to be looked for, each once.
+    undescribed: Vec<ModuleId>,
 }
 
 struct Entry {
@@ -25,6 +28,7 @@ struct Entry {
     path_hash: u32,
     /// Whether interfaces have been found in it.
     is_library: bool,
+    is_undescribed: bool,
     blocks: RecordedBlocks,
 }
 
@@ -43,6 +47,22 @@ impl Modules {
 
     pub fn set_library(&mut self, id: ModuleId) {
         self.entry(id).is_library = true;
+    }
+
+    /// Has the module's interfaces looked for, unless some have been found already.
+    pub fn describe_again(&mut self, id: ModuleId) {
+        if id != ModuleId::NONE
+            && !self.is_library(id)
+            && !mem::replace(&mut self.entry(id).is_undescribed, true)
+        {
+            self.undescribed.push(id);
+        }
+    }
+
+    pub fn take_undescribed(&mut self) -> Vec<&Module> {
+        let ids = mem::take(&mut self.undescribed);
+        (ids.iter()).for_each(|&id| self.entry(id).is_undescribed = false);
+        ids.into_iter().filter_map(|id| self.get(id)).collect()
     }
 
     pub fn blocks(&mut self, id: ModuleId) -> &mut RecordedBlocks {
@@ -94,6 +114,7 @@ impl Modules {
                     module,
                     path_hash,
                     is_library: false,
+                    is_undescribed: false,
                     blocks: RecordedBlocks::default(),
                 });
                 ModuleId(id)
@@ -118,7 +139,7 @@ fn same_code(module: &Module, new: &Segment) -> Option<Frame> {
     })
 }
 
-/// Of a file's name or path.
+/// A hash of a file's name or path.
 pub fn hash(name: &[u8]) -> u32 {
     (name.iter()).fold(0, |hash, &byte| {
         hash.wrapping_mul(31).wrapping_add(byte.into())

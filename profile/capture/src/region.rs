@@ -7,14 +7,22 @@ use hieronymus_recording::{Frame, ModuleKind, NoModule, RuntimeAddress};
 
 use crate::blocks::BlockFilter;
 use crate::code::{KnownCode, Page, page_of};
+use crate::lifetime::Lifetime;
 use crate::modules::hash;
-use crate::system::{LoadedCode, System};
+use crate::system::{LoadDate, LoadedCode, Seglist, System};
+
+/// One loading of a file, which all its segments share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Loading {
+    pub seglist: Seglist,
+    pub date: LoadDate,
+    name_hash: u32,
+}
 
 /// Tells a loaded segment from a later one at the same address.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Identity {
-    /// The same for all segments of one loading.
-    pub file: [u32; 3],
+    pub loading: Loading,
     pub start: u32,
     pub size: Option<u32>,
     pub kind: ModuleKind,
@@ -23,7 +31,11 @@ pub struct Identity {
 impl Identity {
     pub fn of(code: &LoadedCode) -> Self {
         Self {
-            file: [code.loading[0], code.loading[1], hash(code.name)],
+            loading: Loading {
+                seglist: code.seglist,
+                date: code.date,
+                name_hash: hash(code.name),
+            },
             start: code.start.0,
             size: code.size,
             kind: code.kind,
@@ -43,6 +55,7 @@ impl Identity {
 /// A segment that is, or lately was, in memory.
 pub struct Loaded {
     pub identity: Identity,
+    pub lifetime: Lifetime,
     /// How many bytes its fingerprint covers.
     pub fingerprinted: u32,
     pub code: KnownCode,
@@ -59,12 +72,15 @@ pub struct ResolvedAddress {
 
 pub struct Region {
     pub addresses: Range<u32>,
-    /// That of the segment's start, or the reason why there is no module.
+    /// The frame of the segment's start, or the reason why there is no module.
     pub frame: Frame,
     pub is_launcher: bool,
-    /// The address that `frame` stands for, and all ones if each address has a frame of its own.
+    /// The address that `frame` stands for.
     pub origin: u32,
+    /// All ones if each address has a frame of its own, and 0 if all have `frame`.
     pub offset_mask: u32,
+    /// The version of the map in which it was last found to hold.
+    pub settled_in: Option<u32>,
     pub loaded: Option<Box<Loaded>>,
 }
 
@@ -77,6 +93,7 @@ impl Region {
             is_launcher: false,
             origin: 0,
             offset_mask: 0,
+            settled_in: None,
             loaded: None,
         }
     }
@@ -85,13 +102,29 @@ impl Region {
         self.loaded.as_ref().map(|loaded| loaded.identity)
     }
 
-    pub fn overlaps(&self, other: &Range<u32>) -> bool {
-        self.addresses.start < other.end && other.start < self.addresses.end
+    /// Its segment, if that can be unloaded and is not known to have been.
+    pub fn unloadable(&mut self) -> Option<&mut Loaded> {
+        let is_there = |it: &&mut Loaded| it.lifetime.until.is_none();
+        (self.loaded.as_deref_mut().filter(is_there))
+            .filter(|it| it.identity.kind == ModuleKind::File)
+    }
+
+    /// The address to ask the OS about, since it may count a segment's ends a few bytes off.
+    pub fn middle(&self) -> u32 {
+        self.addresses.start.midpoint(self.addresses.end - 1)
+    }
+
+    /// Takes over what [`resolve`](Self::resolve) needs.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) {
+        (self.addresses, self.frame) = (other.addresses.clone(), other.frame);
+        (self.origin, self.offset_mask) = (other.origin, other.offset_mask);
+        self.is_launcher = other.is_launcher;
     }
 
     #[inline(always)]
     pub fn resolve(&self, address: u32) -> ResolvedAddress {
-        let offset = self.frame.offset + ((address - self.origin) & self.offset_mask);
+        let offset = self.frame.offset + (address.wrapping_sub(self.origin) & self.offset_mask);
         ResolvedAddress {
             frame: Frame {
                 offset,

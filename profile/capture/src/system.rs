@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use hieronymus_recording::{Module, ModuleKind, NoModule, RuntimeAddress};
+use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
 
 /// The OS's knowledge of loaded code. Every call is slow.
 pub trait System {
@@ -21,19 +21,68 @@ pub trait System {
 
     /// The interfaces of the libraries and devices that live in each of these modules.
     fn interfaces(&mut self, modules: &[&Module]) -> Vec<Vec<Interface>>;
+
+    /// A checksum that changes when a library or device comes or goes.
+    fn library_list(&mut self) -> u32;
+
+    /// The present time, on the clock that samples are timed by.
+    fn now(&mut self) -> Micros;
+
+    /// The times that a date may stand for.
+    fn time_of(&mut self, date: LoadDate) -> Range<Micros>;
+
+    /// Whether [`next_load`](Self::next_load) tells of every `LoadSeg`.
+    fn announces_loads(&self) -> bool;
+
+    /// Takes the oldest announcement.
+    fn next_load(&mut self) -> Option<Load>;
+}
+
+/// DOS's handle of a loaded file. A later loading often gets the same one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Seglist(pub u32);
+
+/// When a file was loaded, in DOS's ticks of a fiftieth of a second. It wraps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LoadDate(pub u32);
+
+impl LoadDate {
+    const TICK: Micros = 20_000;
+
+    /// The times that it may stand for, if `today` is the date at the time `now`. A date that lies
+    /// ahead is from before the clock was set back, and is taken to be long ago.
+    pub fn times(self, today: Self, now: Micros) -> Range<Micros> {
+        let Ok(ticks) = Micros::try_from(today.0.wrapping_sub(self.0).cast_signed()) else {
+            return 0..0;
+        };
+        let age = ticks * Self::TICK;
+        now.saturating_sub(age + Self::TICK)..(now + Self::TICK).saturating_sub(age)
+    }
+
+    /// Whether the two files may have been loaded together.
+    pub(crate) fn is_near(self, other: Self) -> bool {
+        self.0.wrapping_sub(other.0).cast_signed().unsigned_abs() <= 2
+    }
+}
+
+/// `LoadSeg` has loaded a file, none of whose code has run yet.
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub time: Micros,
+    pub seglist: Seglist,
 }
 
 /// A segment of a module, as the OS knows it now. All ranges hold the address that was asked for.
 pub struct LoadedCode<'a> {
     pub name: &'a [u8],
     pub kind: ModuleKind,
-    /// It is no module, but the stubs that count calls.
+    /// The code is not a module's, but our stubs that count calls.
     pub is_stubs: bool,
-    /// The same for all segments of one loading of a file, and different for a later loading.
-    pub loading: [u32; 2],
+    pub seglist: Seglist,
+    pub date: LoadDate,
     /// Frame offsets count from here.
     pub start: RuntimeAddress,
-    /// Only if it is exactly that of the file's section.
+    /// The size of the file's section, if the OS tells it exactly.
     pub size: Option<u32>,
     /// Addresses that are in this segment. It may go on beyond them.
     pub known: Range<RuntimeAddress>,

@@ -6,7 +6,8 @@ use core::mem;
 use crate::chunk::{self, HEAD, Head};
 use crate::event::Event;
 use crate::limits;
-use crate::record::Context;
+use crate::module::CodeBlock;
+use crate::record::{self, Context};
 use crate::sample::{Sample, Stack};
 
 /// A chunk ends once it is this long, so that damage to one costs little.
@@ -91,6 +92,12 @@ impl Encoder {
     #[inline]
     pub fn add_stack(&mut self, stack: Stack) {
         self.context.put_stack(&stack, &mut self.bytes);
+        self.seal_if_full();
+    }
+
+    /// Adds a block of code without the allocation that its [`Event`] would need.
+    pub fn add_code(&mut self, block: &CodeBlock) {
+        record::put_code(block, &mut self.bytes);
         self.seal_if_full();
     }
 

@@ -140,16 +140,17 @@ impl Wire for CodeBlock {
         self.module.put(out);
         self.offset.put(out);
         (size_of_val(&self.words[..]) as u32).put(out);
-        out.extend(self.words.iter().flat_map(|word| word.to_be_bytes()));
+        (self.words.iter()).for_each(|word| out.extend_from_slice(&word.to_be_bytes()));
     }
 
     fn get(input: &mut &[u8]) -> Option<Self> {
         let (module, offset) = (Wire::get(input)?, Wire::get(input)?);
         let (words, _) = wire::bytes(input)?.as_chunks();
+        let words = words.iter().take(Self::BYTES as usize / 4);
         Some(Self {
             module,
             offset,
-            words: words.iter().copied().map(u32::from_be_bytes).collect(),
+            words: words.copied().map(u32::from_be_bytes).collect(),
         })
     }
 }

@@ -162,7 +162,7 @@ pub struct CodeBlock {
     pub module: ModuleId,
     /// The frame offset of the first word.
     pub offset: u32,
-    pub words: Vec<u32>,
+    pub words: heapless::Vec<u32, { CodeBlock::BYTES as usize / 4 }>,
 }
 
 impl CodeBlock {

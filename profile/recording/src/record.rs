@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use crate::event::{Event, Mark, MarkKind};
 use crate::limits;
-use crate::module::{Frame, ModuleId};
+use crate::module::{CodeBlock, Frame, ModuleId};
 use crate::sample::{Micros, Sample, SampleFlags, Stack, StackId};
 use crate::task::TaskId;
 use crate::wire::{self, Wire};
@@ -81,7 +81,7 @@ impl Context {
             Event::Run(run) => sized(RUN, out, &|out| run.put(out)),
             Event::Module(module) => sized(MODULE, out, &|out| module.put(out)),
             Event::Slots(slots) => sized(SLOTS, out, &|out| slots.put(out)),
-            Event::Code(block) => sized(CODE, out, &|out| block.put(out)),
+            Event::Code(block) => put_code(block, out),
             Event::Task(task) => sized(TASK, out, &|out| task.put(out)),
             Event::Names(names) => sized(NAMES, out, &|out| names.put(out)),
             Event::Choices(choices) => sized(CHOICES, out, &|out| choices.put(out)),
@@ -249,6 +249,10 @@ impl Context {
         };
         Some(Mark { time, kind })
     }
+}
+
+pub fn put_code(block: &CodeBlock, out: &mut Vec<u8>) {
+    sized(CODE, out, &|out| block.put(out));
 }
 
 /// A field that is there only if its bit of the tag is set.

@@ -25,8 +25,10 @@ pub fn order(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<u32>
 
 /// A stable sort.
 pub fn by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
-    let from = order(items.len(), &|a, b| compare(&items[a], &items[b]));
-    arrange(from, &mut |a, b| items.swap(a, b));
+    if items.len() > 1 {
+        let from = order(items.len(), &|a, b| compare(&items[a], &items[b]));
+        arrange(from, &mut |a, b| items.swap(a, b));
+    }
 }
 
 /// Brings the item at `from[n]` to `n`, for each n.

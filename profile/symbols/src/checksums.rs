@@ -65,7 +65,7 @@ fn add_place(hash: &mut XxHash32, section: &Section) {
     );
 }
 
-fn layout(elf: &Elf) -> u32 {
+pub fn layout(elf: &Elf) -> u32 {
     let mut hash = XxHash32::with_seed(0);
     loaded(elf).for_each(|section| add_place(&mut hash, section));
     hash.finish_32()

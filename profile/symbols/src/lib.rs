@@ -21,6 +21,7 @@ mod elf;
 mod fault;
 mod fingerprint;
 mod functions;
+mod given;
 #[cfg(feature = "inlined")]
 mod inlined;
 mod labels;
@@ -50,6 +51,7 @@ mod xml;
 #[cfg(feature = "disk")]
 pub use disk::Disk;
 pub use elf::is_elf;
+pub use given::{Named, UnusedFile, review};
 pub use naming::{name, name_and_list_files};
 pub use request::{FileRole, Request, UsedFile};
 pub use slot_tables::interfaces;

@@ -161,9 +161,6 @@ impl<'a> Naming<'a> {
         while let Some(mut candidate) = candidates.get(tried) {
             tried += 1;
             let Some(file) = system.open(&candidate.path) else {
-                if candidate.expected && request.places.contains(&candidate.path) {
-                    self.problems.add(NameProblem::NotFound(candidate.path));
-                }
                 continue;
             };
             opened.push(file_name(&candidate.path).to_ascii_lowercase());
@@ -394,7 +391,11 @@ impl<'a> Naming<'a> {
             return;
         }
         let mut labels = Labels::new(&unnamed);
-        for problem in slots::scan(self.system, self.request, &mut labels) {
+        let descriptions = slots::scan(self.system, self.request, &mut labels);
+        for path in descriptions.used {
+            self.accept(&path, FileRole::Description);
+        }
+        for problem in descriptions.problems {
             self.problems.add(problem);
         }
         if let Err(fault) = self.take(labels, &[], NameSource::Interfaces, Extent::EndOfCode, code)

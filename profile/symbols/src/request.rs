@@ -41,4 +41,6 @@ pub enum FileRole {
     Map,
     /// Debug data that another file refers to by name, such as a `.dwo` file.
     Supplement,
+    /// The XML description of an interface.
+    Description,
 }

@@ -9,7 +9,7 @@ use hieronymus_recording::{Module, ModuleKind};
 use crate::elf::Elf;
 use crate::request::Request;
 use crate::system::System;
-use crate::text::{drawer, file_name, join, stem};
+use crate::text::{are_namesakes, drawer, file_name, join, stem};
 
 const KICKSTART: &str = "SYS:Kickstart";
 
@@ -76,9 +76,8 @@ impl Candidates {
                 search(place, &files, true);
             } else {
                 // A file of another name is meant for a program sooner than for a library.
-                let first_part = |file: &str| file.split('.').next().map(str::to_ascii_lowercase);
                 let is_library = request.slots.iter().any(|slots| slots.module == module.id);
-                let alike = first_part(file_name(place)) == first_part(file);
+                let alike = are_namesakes(place, file);
                 search(
                     "",
                     core::slice::from_ref(place),

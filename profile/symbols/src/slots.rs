@@ -7,7 +7,6 @@ use alloc::vec::Vec;
 use hieronymus_recording::{NameProblem, Slots};
 
 use crate::labels::{LabelRef, Labels, Rank};
-use crate::reader::load;
 use crate::request::Request;
 use crate::slot_tables::{self, index};
 use crate::system::System;
@@ -15,7 +14,6 @@ use crate::text::{file_name, join, stem};
 use crate::xml;
 
 const SDK_INTERFACES: &str = "SDK:Include/interfaces";
-const LARGEST_DESCRIPTION: u32 = 2 << 20;
 /// `Obtain`, `Release`, `Expunge` and `Clone`.
 const COMMON_SLOTS: usize = 4;
 
@@ -39,12 +37,20 @@ pub struct SlotName {
     pub is_private: bool,
 }
 
+/// What the search for descriptions of interfaces has come to.
+#[derive(Default)]
+pub struct Descriptions {
+    /// The paths of those that gave names.
+    pub used: Vec<String>,
+    pub problems: Vec<NameProblem>,
+}
+
 /// Offers `labels` a name for each slot that points into the module.
-pub fn scan(system: &dyn System, request: &Request, labels: &mut Labels) -> Vec<NameProblem> {
-    let mut problems = Vec::new();
+pub fn scan(system: &dyn System, request: &Request, labels: &mut Labels) -> Descriptions {
+    let mut descriptions = Descriptions::default();
     let ours = |slots: &&Slots| slots.module == request.module.id;
     for slots in request.slots.iter().filter(ours) {
-        let names = slot_names(system, request.places, slots, &mut problems);
+        let names = name_slots(system, request.places, slots, &mut descriptions);
         for (slot, name) in slots.slots.iter().zip(names) {
             // Of several slots for one function, the first that has a name is used.
             let earliness = u16::MAX - u16::try_from(index(slot)).unwrap_or(u16::MAX);
@@ -56,25 +62,32 @@ pub fn scan(system: &dyn System, request: &Request, labels: &mut Labels) -> Vec<
             });
         }
     }
-    problems
+    descriptions
 }
 
 /// A name for each of `slots`, from the built-in tables or a description in `places` or the SDK.
-pub fn slot_names(
+pub fn slot_names(system: &dyn System, places: &[String], slots: &Slots) -> Vec<SlotName> {
+    name_slots(system, places, slots, &mut Descriptions::default())
+}
+
+fn name_slots(
     system: &dyn System,
     places: &[String],
     slots: &Slots,
-    problems: &mut Vec<NameProblem>,
+    descriptions: &mut Descriptions,
 ) -> Vec<SlotName> {
     let library = file_name(&slots.library);
     let built_in = slot_tables::names(slots);
     let known = built_in.as_deref().unwrap_or_default();
     // A library may be newer than the table.
     let is_newer = slots.slots.iter().any(|slot| index(slot) >= known.len());
-    let described = is_newer.then(|| describe(system, places, library, &slots.interface, problems));
+    let described =
+        is_newer.then(|| describe(system, places, library, &slots.interface, descriptions));
     let described = described.flatten();
     if built_in.is_none() && described.is_none() {
-        problems.push(NameProblem::NoInterface(library.into()));
+        descriptions
+            .problems
+            .push(NameProblem::NoInterface(library.into()));
     }
     let described = described.unwrap_or_default();
     let name = |index: usize| {
@@ -109,27 +122,36 @@ fn describe(
     places: &[String],
     library: &str,
     interface: &str,
-    problems: &mut Vec<NameProblem>,
+    descriptions: &mut Descriptions,
 ) -> Option<Vec<String>> {
-    let file = [stem(library), ".xml"].concat();
     let mut paths = Vec::new();
-    for place in places {
-        if system.is_drawer(place) {
-            let drawers = ["", "interfaces", "Include/interfaces"];
-            paths.extend(drawers.map(|drawer| join(place, &join(drawer, &file))));
-        } else if is_description(place) {
-            paths.push(place.clone());
+    let unversioned = xml::without_version(library);
+    let names = [Some(library), unversioned.as_deref()]
+        .into_iter()
+        .flatten();
+    let files = Vec::from_iter(names.map(|name| [stem(name), ".xml"].concat()));
+    for file in &files {
+        for place in places {
+            if system.is_drawer(place) {
+                let drawers = ["", "interfaces", "Include/interfaces"];
+                paths.extend(drawers.map(|drawer| join(place, &join(drawer, file))));
+            } else if is_description(place) && !paths.contains(place) {
+                paths.push(place.clone());
+            }
         }
+        paths.extend(system.find(file));
     }
-    paths.extend(system.find(&file));
-    paths.push(join(SDK_INTERFACES, &file));
+    paths.extend(files.iter().map(|file| join(SDK_INTERFACES, file)));
     paths.into_iter().find_map(|path| {
-        let opened = system.open(&path)?;
-        let text = load(&*opened, 0..opened.size().min(LARGEST_DESCRIPTION));
-        let found = xml::methods(&text.unwrap_or_default(), library, interface);
+        let found = xml::methods(&xml::read(&*system.open(&path)?), library, interface);
         if found.is_damaged {
-            problems.push(NameProblem::Damaged(path));
+            descriptions
+                .problems
+                .push(NameProblem::Damaged(path.clone()));
         }
+        descriptions
+            .used
+            .extend(found.methods.is_some().then_some(path));
         found.methods
     })
 }

@@ -58,6 +58,13 @@ pub fn stem(file: &str) -> &str {
     file.rsplit_once('.').map_or(file, |(stem, _)| stem)
 }
 
+/// Whether two paths have the same file name up to its first dot, as `game` and `x/Game.debug` do.
+pub fn are_namesakes(one: &str, other: &str) -> bool {
+    let [one, other] =
+        [one, other].map(|path| file_name(path).split('.').next().unwrap_or_default());
+    one.eq_ignore_ascii_case(other)
+}
+
 /// Numbers source files in the order in which they are first named.
 #[derive(Default)]
 pub struct SourceFiles(BTreeMap<String, u32>);

@@ -6,8 +6,11 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use crate::reader::load;
+use crate::system::File;
 use crate::text::{decode, file_name, stem};
 
+const LARGEST_DESCRIPTION: u32 = 6 << 20;
 const MOST_METHODS: usize = 16_384;
 
 #[derive(Default)]
@@ -55,31 +58,61 @@ fn attribute<'a>(tag: &'a str, wanted: &str) -> Option<&'a str> {
     }
 }
 
-/// The methods of `library`'s `interface`, as far as they can be counted.
-pub fn methods(bytes: &[u8], library: &str, interface: &str) -> Description {
+/// The text of a description, or of its first megabytes.
+pub fn read(file: &dyn File) -> String {
+    let mut bytes = load(file, 0..file.size().min(LARGEST_DESCRIPTION)).unwrap_or_default();
     // Without its zeros, UTF-16 of plain letters is ASCII.
-    let text = decode(
-        &bytes
-            .iter()
-            .copied()
-            .filter(|&b| b != 0)
-            .collect::<Vec<_>>(),
-    );
-    let mut text = text.as_str();
+    bytes.retain(|&byte| byte != 0);
+    decode(&bytes)
+}
+
+/// The library that a description is of.
+pub fn library(mut text: &str) -> Option<&str> {
+    let mut tags = core::iter::from_fn(|| next_tag(&mut text));
+    let tag = tags.find(|tag| is_element(tag, "library"))?;
+    attribute(tag, "openname").or(attribute(tag, "name"))
+}
+
+/// Whether a name in a description means `library`, the name of a file.
+pub fn means(name: &str, library: &str) -> bool {
+    let name = file_name(name);
+    let is_it = |it: &str| name.eq_ignore_ascii_case(it) || name.eq_ignore_ascii_case(stem(it));
+    is_it(library) || without_version(library).is_some_and(|it| is_it(&it))
+}
+
+/// `amissl.library` for `amissl_v362.library`: each version has its file, and all one description.
+pub fn without_version(library: &str) -> Option<String> {
+    let (name, ending) = library.split_at(stem(library).len());
+    let is_version = |&(at, _): &(usize, &str)| {
+        let version = name[at + 1..].trim_start_matches(['v', 'V']);
+        version.starts_with(|first: char| first.is_ascii_digit())
+    };
+    let (end, _) = name.match_indices(['_', '-']).find(is_version)?;
+    Some([&name[..end], ending].concat())
+}
+
+fn is_element(tag: &str, name: &str) -> bool {
+    (tag.split_ascii_whitespace().next()).is_some_and(|first| first.eq_ignore_ascii_case(name))
+}
+
+/// The methods of `library`'s `interface`, as far as they can be counted.
+pub fn methods(mut text: &str, library: &str, interface: &str) -> Description {
     let mut found = Description {
         methods: None,
         is_damaged: true,
     };
     let mut is_ours = false;
     while let Some(tag) = next_tag(&mut text) {
-        let kind = tag.split_ascii_whitespace().next().unwrap_or_default();
-        let is = |wanted: &str| kind.eq_ignore_ascii_case(wanted);
+        let is = |name: &str| is_element(tag, name);
         let has = |name, value: &str| {
             attribute(tag, name).is_some_and(|v| file_name(v).eq_ignore_ascii_case(value))
         };
         match &mut found.methods {
             None if is("library") => {
-                is_ours = has("openname", library) || has("name", stem(library));
+                let mut names = ["openname", "name"]
+                    .into_iter()
+                    .filter_map(|it| attribute(tag, it));
+                is_ours = names.any(|name| means(name, library));
             }
             None if is("interface") && is_ours && has("name", interface) => {
                 found.methods = Some(Vec::new());

@@ -5,6 +5,7 @@ pub mod child;
 pub mod command;
 pub mod console;
 pub mod file;
+pub mod loads;
 pub mod swap;
 pub mod tracking;
 

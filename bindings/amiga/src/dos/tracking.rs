@@ -6,8 +6,8 @@ use core::ops::Range;
 use core::{ptr, slice};
 
 use amiga_sys::{
-    AddressAndSize, BPTR, END, FALSE, FindTrackedAddressMsg, GSLI_SectionData, GSLI_SectionSize,
-    NPLC_END, PSJUMP_MAGIC, PseudoSegList, baddr, tag_pointer,
+    AddressAndSize, BPTR, DateStamp, END, FALSE, FindTrackedAddressMsg, GSLI_SectionData,
+    GSLI_SectionSize, NPLC_END, PSJUMP_MAGIC, PseudoSegList, TICKS_PER_SECOND, baddr, tag_pointer,
 };
 
 use super::{dos, last_error};
@@ -29,8 +29,8 @@ const MOST_SEGMENTS: usize = 32;
 pub struct Tracked<'a> {
     name: *const u8,
     pub seglist: BPTR,
-    /// Changes with the time at which it was loaded.
-    pub stamp: u32,
+    /// When it was loaded, as [`today`] counts.
+    pub date: u32,
     /// The address of the file's section, after any header of DOS's. Without a `size` it may be a
     /// few bytes off.
     pub start: u32,
@@ -89,11 +89,10 @@ impl Tracked<'_> {
             let last = end.map_or(address, |end| end.saturating_sub(MOST_SKEW));
             let first_page = start.saturating_add(MOST_SKEW).min(last) & !(PAGE_BYTES - 1);
             let page_end = (last | (PAGE_BYTES - 1)).saturating_add(1);
-            let date = (*message).ftam_Date;
             Self {
                 name: (*message).ftam_Name,
                 seglist: (*message).ftam_SegList,
-                stamp: ((date.ds_Days << 23) ^ (date.ds_Minute << 12) ^ date.ds_Tick) as u32,
+                date: ticks((*message).ftam_Date),
                 start,
                 size: None,
                 known: start..end.unwrap_or(address.saturating_add(4)),
@@ -153,6 +152,21 @@ impl Tracked<'_> {
             .find(|&at| self.word(at) == Some(PSJUMP_MAGIC))?
             .checked_add(distance as u32)
     }
+}
+
+/// The date and time in fiftieths of a second. The count wraps.
+pub fn today() -> u32 {
+    // SAFETY: a date is only numbers, which the call fills in.
+    unsafe {
+        let mut date: DateStamp = core::mem::zeroed();
+        dos().DateStamp(&raw mut date);
+        ticks(date)
+    }
+}
+
+fn ticks(date: DateStamp) -> u32 {
+    let minutes = (date.ds_Days.wrapping_mul(24 * 60)).wrapping_add(date.ds_Minute) as u32;
+    (minutes.wrapping_mul(60 * TICKS_PER_SECOND)).wrapping_add(date.ds_Tick as u32)
 }
 
 /// Shows the segment at `address` to `visit`, which must not wait or allocate. Tasks may call this.

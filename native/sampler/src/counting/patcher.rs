@@ -180,7 +180,7 @@ impl Patcher {
 }
 
 fn loading(address: u32) -> u32 {
-    tracking::find(address, |code| (code.seglist ^ code.stamp) | 1).unwrap_or(0)
+    tracking::find(address, |code| (code.seglist ^ code.date) | 1).unwrap_or(0)
 }
 
 /// Lets every stub pass its calls on, and restores each listed slot that still holds one.

@@ -1,12 +1,13 @@
 //! Loaded code as the OS would tell of it, and the recording as a reader would see it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::rc::Rc;
 
-use hieronymus_capture::{Interface, LoadedCode, System};
+use hieronymus_capture::{Interface, Load, LoadDate, LoadedCode, Seglist, System};
 use hieronymus_recording::{
-    CodeBlock, Decoder, Encoder, Event, Frame, Module, ModuleId, ModuleKind, NoModule,
+    CodeBlock, Decoder, Encoder, Event, Frame, Micros, Module, ModuleId, ModuleKind, NoModule,
     RuntimeAddress, Slots, Stack, StackId,
 };
 
@@ -23,7 +24,7 @@ pub struct File {
     /// Whether the OS tells its size.
     pub is_sized: bool,
     pub slots: Vec<u32>,
-    loading: u32,
+    date: LoadDate,
 }
 
 impl File {
@@ -37,21 +38,38 @@ pub struct Machine {
     pub files: Rc<RefCell<Vec<File>>>,
     /// How often the OS has been asked about an address.
     pub questions: Rc<Cell<u32>>,
-    loadings: Rc<Cell<u32>>,
+    pub time: Rc<Cell<Micros>>,
+    pub has_load_hook: bool,
+    loads: Rc<RefCell<VecDeque<Load>>>,
 }
 
 impl Machine {
     pub fn load(&self, name: &str, start: u32, words: Vec<u32>) -> std::cell::RefMut<'_, File> {
-        self.loadings.update(|count| count + 1);
+        if self.has_load_hook && !name.ends_with(".so") {
+            let (time, seglist) = (self.time.get(), Seglist(start));
+            self.loads.borrow_mut().push_back(Load { time, seglist });
+        }
         let file = File {
             name: name.into(),
             start,
             words,
             is_sized: true,
             slots: Vec::new(),
-            loading: self.loadings.get(),
+            date: self.today(),
         };
         std::cell::RefMut::map(self.files.borrow_mut(), |files| files.push_mut(file))
+    }
+
+    pub fn wait(&self, micros: Micros) {
+        self.time.update(|time| time + micros);
+    }
+
+    pub fn has_news(&self) -> bool {
+        !self.loads.borrow().is_empty()
+    }
+
+    fn today(&self) -> LoadDate {
+        LoadDate((self.time.get() / 20_000) as u32)
     }
 
     pub fn unload(&self, name: &str) {
@@ -82,7 +100,13 @@ impl System for Machine {
             name: file.name.as_bytes(),
             kind: ModuleKind::File,
             is_stubs: false,
-            loading: [file.loading, 0],
+            // A later file at the same address has the same one, as it often does on the Amiga.
+            seglist: Seglist(if file.name.ends_with(".so") {
+                0
+            } else {
+                file.start
+            }),
+            date: file.date,
             start: known.start,
             size: file.is_sized.then(|| end - file.start),
             in_section: known.clone(),
@@ -112,6 +136,28 @@ impl System for Machine {
             its.map(interface).collect()
         };
         modules.iter().map(of_module).collect()
+    }
+
+    fn library_list(&mut self) -> u32 {
+        let files = self.files.borrow();
+        let libraries = files.iter().filter(|file| !file.slots.is_empty());
+        libraries.map(|file| file.start).sum()
+    }
+
+    fn now(&mut self) -> Micros {
+        self.time.get()
+    }
+
+    fn time_of(&mut self, date: LoadDate) -> Range<Micros> {
+        date.times(self.today(), self.time.get())
+    }
+
+    fn announces_loads(&self) -> bool {
+        self.has_load_hook
+    }
+
+    fn next_load(&mut self) -> Option<Load> {
+        self.loads.borrow_mut().pop_front()
     }
 }
 

@@ -3,6 +3,7 @@
 mod budget;
 mod calls;
 mod interleaving;
+mod lifetimes;
 mod machine;
 mod map;
 mod resolver;

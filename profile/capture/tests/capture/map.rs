@@ -27,6 +27,21 @@ impl Bench {
         self.reader.frame(place.frame)
     }
 
+    /// Lets time pass, and then does what the collector does when a program has started or ended.
+    fn change_programs(&mut self) {
+        self.machine.wait(100_000);
+        self.map.expect_new_programs();
+        self.empty_batch();
+        self.map.check_programs();
+        self.machine.wait(1);
+        self.map.advance(self.machine.time.get());
+    }
+
+    fn empty_batch(&mut self) {
+        self.map.begin_batch();
+        self.map.end_batch(&mut self.reader.out);
+    }
+
     fn top(&mut self, address: u32) -> Option<TopFrame> {
         (self
             .map
@@ -51,7 +66,7 @@ fn after_any_loading_and_unloading_an_address_has_the_module_that_is_there() {
                 .machine
                 .load(&format!("file{step}"), start, code)
                 .is_sized = random.bool();
-            bench.map.check_programs();
+            bench.change_programs();
             for _ in 0..50 {
                 let address = 0x10_0000 + 4 * random.u32(..20_000);
                 let name = bench.name(address);
@@ -84,10 +99,13 @@ fn a_sample_from_before_the_news_belongs_to_the_program_that_has_gone() {
     let mut bench = Bench::new();
     bench.machine.load("first", 0x1000, vec![BLR; 3000]);
     assert_eq!(bench.name(0x1004), "first+0x4");
+    bench.machine.wait(100_000);
     bench.machine.unload("first");
     bench.machine.load("second", 0x1000, vec![BLR; 5000]);
 
     bench.map.expect_new_programs();
+    bench.map.begin_batch();
+    bench.map.advance(50_000);
     assert_eq!(bench.name(0x3000), "first+0x2000");
     assert_eq!(bench.top(0x3000), None);
     assert_eq!(
@@ -96,7 +114,7 @@ fn a_sample_from_before_the_news_belongs_to_the_program_that_has_gone() {
         "its first page was copied"
     );
     assert_eq!(bench.name(0x5000), "?unloaded");
-    bench.map.check_programs();
+    bench.change_programs();
     assert_eq!(bench.name(0x3000), "second+0x2000");
 }
 
@@ -111,6 +129,8 @@ fn a_plug_in_that_takes_anothers_place_is_found_by_the_checks_in_turn() {
     }
     bench.machine.unload("old3");
     bench.machine.load("new", 3 << 16, vec![BLR; 8]);
+    bench.machine.wait(100_000);
+    bench.empty_batch();
     let before = bench.machine.questions.get();
     (0..5).for_each(|_| bench.map.check_some(|| false));
     assert_eq!(bench.machine.questions.get() - before, 5);
@@ -123,7 +143,7 @@ fn the_same_program_is_one_module_however_often_it_is_loaded_and_a_new_build_ano
     for (start, first_word) in [(0x1000, NOP), (0x9000, NOP), (0x1000, CALL)] {
         bench.machine.unload("tool");
         bench.machine.load("tool", start, vec![first_word, BLR]);
-        bench.map.check_programs();
+        bench.change_programs();
         assert_eq!(bench.name(start + 4), "tool+0x4");
     }
     assert_eq!(bench.reader.modules.len(), 2);
@@ -138,7 +158,7 @@ fn a_restart_at_another_address_is_the_same_module_and_one_with_another_constant
         bench.machine.unload("tool");
         let code = vec![LIS_R9 | start >> 16, LI_R3 | constant, BLR];
         bench.machine.load("tool", start, code);
-        bench.map.check_programs();
+        bench.change_programs();
         bench.name(start + 4);
         assert_eq!(bench.reader.modules.len(), modules);
         assert_eq!(bench.reader.code.len(), modules);
@@ -165,7 +185,7 @@ fn sampled_code_is_recorded_once_and_start_up_leaves_room_for_the_hot_loop() {
         std::collections::BTreeSet::from_iter(bench.reader.code.iter().map(|it| it.offset));
     assert_eq!((offsets.len(), bench.reader.code.len()), (512, 512));
     for block in &bench.reader.code {
-        assert_eq!(block.words, code[block.offset as usize / 4..][..8]);
+        assert_eq!(block.words[..], code[block.offset as usize / 4..][..8]);
     }
 }
 
@@ -219,8 +239,8 @@ fn a_library_is_described_once_without_its_patched_slots_and_outlives_programs()
     // It was still starting, and has now entered the OS's list.
     bench.machine.files.borrow_mut()[1].slots = vec![0x1004, 0x9000, 0x1010];
     for _ in 0..2 {
-        bench.map.check_libraries();
-        bench.map.describe_libraries(&mut bench.reader.out);
+        bench.machine.wait(100_000);
+        bench.empty_batch();
     }
     bench.reader.catch_up();
     let [slots] = &bench.reader.slots[..] else {
@@ -230,7 +250,7 @@ fn a_library_is_described_once_without_its_patched_slots_and_outlives_programs()
     assert_eq!(slots, [(60, 4), (68, 0x10)]);
 
     let before = bench.machine.questions.get();
-    bench.map.check_programs();
+    bench.change_programs();
     assert_eq!(
         bench.machine.questions.get() - before,
         1,

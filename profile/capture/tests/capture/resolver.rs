@@ -97,7 +97,10 @@ fn the_same_return_addresses_in_a_later_program_are_another_stack() {
     );
     bench.machine.unload("game");
     bench.machine.load("tool", GAME, vec![CALL; 16]);
+    bench.machine.wait(1000);
+    bench.resolver.map.begin_batch();
     bench.resolver.map.check_programs();
+    bench.resolver.map.advance(1000);
     assert_eq!(
         bench.folded(&addresses, Ending::Whole),
         "tool+0x0;tool+0x8;leaf+0x0"

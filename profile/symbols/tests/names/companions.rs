@@ -1,6 +1,8 @@
 //! Debug files and linker maps.
 
+use hieronymus_catalogs::Msg;
 use hieronymus_recording::{NameProblem, NameSource};
+use hieronymus_symbols::review;
 
 use crate::workshop::*;
 
@@ -161,12 +163,10 @@ fn a_file_that_is_no_map_is_said_to_be_damaged() {
 }
 
 #[test]
-fn a_file_that_the_user_names_and_that_is_missing_is_reported() {
-    let shop = Workshop::with_game("");
-    let files = [("Work:game", &split(&shop, "")[0][..])];
-    let names = name_from(&files, &shop.module("game"), &["T:gaem.map"]);
+fn a_file_that_the_user_names_and_that_cannot_be_opened_is_reported() {
+    let unused = review(&&[][..], &["T:gaem.map".into()], &mut []);
     assert_eq!(
-        names.problems[0],
-        NameProblem::NotFound("T:gaem.map".into())
+        (&*unused[0].path, unused[0].reason),
+        ("T:gaem.map", Msg::UnusedMissing)
     );
 }

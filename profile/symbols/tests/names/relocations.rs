@@ -64,7 +64,7 @@ fn exactly_the_relocated_bits_are_left_out_with_or_without_the_sections_size() {
                 let mut block = CodeBlock {
                     module: module.id,
                     offset: hot,
-                    words: words.clone(),
+                    words: words.iter().copied().collect(),
                 };
                 block.words[index] ^= bit;
                 let offsets = [hot + 24];

@@ -134,7 +134,7 @@ impl<'a> Feed<'a> {
         let mut namer = None;
         let interval = self.live.end_interval(&mut |info, offsets| {
             let namer = namer.get_or_insert_with(|| Namer::new(self.shell));
-            namer.name(info, offsets, &Options::default())
+            namer.name(info, offsets, &Options::default()).0
         });
         screen.update(&self.live);
         if self.plan.has_window {

@@ -1,0 +1,185 @@
+//! The time for which a segment is known to have been at its addresses.
+//!
+//! A sample is resolved up to a quarter of a second after it was taken, and DOS never announces an
+//! unloading. So a sample belongs to a segment only if it falls within the segment's [`Lifetime`],
+//! which follows from three kinds of evidence:
+//!
+//! - The same loading is still there afterwards.
+//! - DOS gives the time of a loading, in fiftieths of a second.
+//! - DOS announces when a program starts or ends, and from version 54.50 each `LoadSeg`. It does not
+//!   announce a shared object.
+//!
+//! All times are those of [`System::now`](crate::System::now).
+
+use core::ops::Range;
+
+use hieronymus_recording::Micros;
+
+use crate::system::{Load, Seglist};
+
+/// No file can be unloaded, and another loaded in its place, in less than this.
+const FASTEST_SWAP: Micros = 250;
+/// After code has come or gone unannounced, only the first two kinds of evidence count for so long.
+const DISTRUST: Micros = 1_000_000;
+/// Meanwhile each further change costs the samples of about one batch, so batches are this short.
+const LONGEST_WARY_DELAY: Micros = 4000;
+
+pub struct Lifetime {
+    pub since: Micros,
+    /// `None` until it is found to have gone.
+    pub until: Option<Micros>,
+    /// When it was last seen in memory.
+    pub checked: Micros,
+    /// The first `LoadSeg` after that, which may have taken its place.
+    next_load: Option<Micros>,
+    /// When it was loaded, by its date. Any loading after that has another date.
+    loaded: Range<Micros>,
+    is_announced: bool,
+    /// It was there when a program started, and so may be part of that program.
+    pub came_with_program: bool,
+}
+
+impl Lifetime {
+    pub fn note_load(&mut self, time: Micros) {
+        self.next_load.get_or_insert(time);
+    }
+
+    /// Whether a file has been loaded since it was last seen.
+    pub fn may_be_replaced(&self) -> bool {
+        self.next_load.is_some()
+    }
+}
+
+/// What is known of a segment that has gone.
+pub struct Departure {
+    pub is_library: bool,
+    /// All the files that were loaded with it have gone too.
+    pub left_with_its_program: bool,
+    /// The segment that is in its place now.
+    pub successor: Option<Lifetime>,
+}
+
+/// The recent changes among the loaded files, from which lifetimes follow.
+#[derive(Default)]
+pub struct Changes {
+    /// When the samples that are being resolved were collected.
+    pub now: Micros,
+    pub announces_loads: bool,
+    /// A program has started or ended after those samples were taken.
+    pub programs_have_changed: bool,
+    loads: heapless::HistoryBuf<Load, 32>,
+    last_program_change: Micros,
+    /// When a segment was last found to have gone.
+    last_departure: Micros,
+    /// When code was last found to have come or gone unannounced.
+    last_surprise: Option<Micros>,
+    /// The last of a load, a program change and a surprise.
+    last_change: Micros,
+    /// Until then, a segment may be loaded again with the date that it has now.
+    ambiguous_until: Micros,
+}
+
+impl Changes {
+    pub fn add_load(&mut self, load: Load) {
+        self.loads.write(load);
+        self.last_change = self.now;
+    }
+
+    /// All samples from before a program's start or end have been resolved.
+    pub fn finish_program_change(&mut self) {
+        self.programs_have_changed = false;
+        (self.last_program_change, self.last_change) = (self.now, self.now);
+    }
+
+    pub fn time_since_last(&self) -> Micros {
+        self.now.saturating_sub(self.last_change)
+    }
+
+    /// How long the next sample may wait to be resolved. Code that has just come may soon be gone,
+    /// and the samples since it was last seen may then belong to no module.
+    pub fn longest_delay(&self) -> Micros {
+        match self.is_distrustful() {
+            true if self.now < self.ambiguous_until => 0,
+            true => LONGEST_WARY_DELAY.min(self.time_since_last() / 16),
+            false => self.time_since_last() / 4,
+        }
+    }
+
+    fn is_distrustful(&self) -> bool {
+        (self.last_surprise).is_some_and(|time| self.now < time + DISTRUST)
+    }
+
+    fn surprise(&mut self) {
+        (self.last_surprise, self.last_change) = (Some(self.now), self.now);
+    }
+
+    /// The lifetime of a segment that is seen for the first time. By its date it was `loaded` then.
+    pub fn arrive(&self, seglist: Seglist, loaded: Range<Micros>) -> Lifetime {
+        let is_its = |load: &&Load| load.seglist == seglist && load.time >= loaded.start;
+        let announced = self.loads.oldest_ordered().filter(is_its).last();
+        let came_with_program = loaded.start <= self.last_program_change;
+        let is_undisputed =
+            self.last_departure <= self.last_program_change && !self.is_distrustful();
+        let since = match announced {
+            Some(load) => load.time,
+            None if came_with_program && is_undisputed => self.last_program_change,
+            None => self.now.saturating_sub(FASTEST_SWAP),
+        };
+        Lifetime {
+            since: since.min(loaded.end),
+            until: None,
+            checked: self.now,
+            next_load: None,
+            loaded,
+            is_announced: announced.is_some(),
+            came_with_program,
+        }
+    }
+
+    /// Whether a sample at `time` may be the segment's. One from before its lifetime shows that
+    /// something else ran there, or that it has come unannounced.
+    pub fn admit(&mut self, lifetime: &Lifetime, time: Micros) -> bool {
+        if !lifetime.is_announced {
+            if time < lifetime.since {
+                self.surprise();
+            }
+            self.ambiguous_until = self.ambiguous_until.max(lifetime.loaded.end);
+        }
+        time >= lifetime.since
+    }
+
+    /// A segment with the same date, name and place is there now.
+    pub fn confirm(&self, lifetime: &mut Lifetime) {
+        let may_be_reloaded = lifetime.checked < lifetime.loaded.end && !lifetime.is_announced;
+        if may_be_reloaded && self.is_distrustful() {
+            let certain = lifetime
+                .loaded
+                .end
+                .min(self.now.saturating_sub(FASTEST_SWAP));
+            lifetime.since = lifetime.since.max(certain);
+        }
+        (lifetime.checked, lifetime.next_load) = (self.now, None);
+    }
+
+    /// Ends the lifetime of a segment that has gone. If nothing else can have been in its place,
+    /// it keeps the samples since it was last seen.
+    pub fn depart(&mut self, lifetime: &mut Lifetime, departure: Departure) {
+        let is_successor_announced = departure.successor.as_ref().map(|it| it.is_announced);
+        let is_announced = is_successor_announced
+            .unwrap_or(lifetime.is_announced || departure.is_library && self.announces_loads);
+        let has_ended = self.programs_have_changed && departure.left_with_its_program;
+        let until = match departure.successor {
+            _ if self.is_distrustful() => None,
+            _ if is_announced => Some(self.now),
+            // A successor that has only just been loaded has not started, or DOS would have told.
+            Some(next) if has_ended && next.loaded.end < self.now => Some(next.loaded.start),
+            _ => has_ended.then_some(self.now),
+        };
+        self.last_departure = self.now;
+        if !is_announced && !has_ended {
+            self.surprise();
+        }
+        let until = until.map(|until| until.min(lifetime.next_load.unwrap_or(until)));
+        lifetime.until = Some(until.unwrap_or(0).max(lifetime.checked));
+    }
+}

@@ -1,0 +1,94 @@
+//! The regions that are known, in order of address.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use hieronymus_recording::NoModule;
+
+use crate::code::page_of;
+use crate::modules::SEGMENT_BITS;
+use crate::region::{Identity, Region};
+use crate::system::System;
+
+/// Broken stacks point anywhere. Beyond so many regions, the gaps are forgotten.
+const MAX_REGIONS: usize = 4096;
+
+#[derive(Default)]
+pub struct Regions {
+    /// None overlaps another, and none is empty.
+    pub list: Vec<Region>,
+    recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
+}
+
+impl Regions {
+    #[inline]
+    pub fn first_ending_after(&self, address: u32) -> usize {
+        (self.list).partition_point(|region| region.addresses.end <= address)
+    }
+
+    /// The index of the region that holds `address`.
+    #[inline]
+    pub fn find(&self, address: u32) -> Option<usize> {
+        let index = self.first_ending_after(address);
+        (self.list.get(index)?.addresses.start <= address).then_some(index)
+    }
+
+    /// The indices of the regions that have some of `addresses`.
+    pub fn overlapping(&self, addresses: &Range<u32>) -> Range<usize> {
+        let end = (self.list).partition_point(|region| region.addresses.start < addresses.end);
+        self.first_ending_after(addresses.start)..end
+    }
+
+    /// The index of a segment's region, unless that segment is known to have gone.
+    pub fn position(&self, identity: Identity) -> Option<usize> {
+        let end = (identity.start).saturating_add(identity.size.unwrap_or(1 << SEGMENT_BITS));
+        self.overlapping(&(identity.start..end)).find(|&index| {
+            let loaded = self.list[index].loaded.as_ref();
+            loaded.is_some_and(|it| it.identity == identity && it.lifetime.until.is_none())
+        })
+    }
+
+    /// Replaces the regions that it overlaps, and returns its index.
+    pub fn insert(&mut self, region: Region) -> usize {
+        let replaced = self.overlapping(&region.addresses);
+        let index = replaced.start;
+        self.remove(replaced);
+        self.list.insert(index, region);
+        index
+    }
+
+    pub fn remove(&mut self, indices: Range<usize>) {
+        for region in self.list.drain(indices).filter(|it| it.loaded.is_some()) {
+            self.recently_unloaded.write(region.addresses);
+        }
+    }
+
+    /// Forgets the regions that are no segments, and of which `is_stale` says so.
+    pub fn forget_gaps(&mut self, is_stale: impl Fn(&Region) -> bool) {
+        (self.list).retain(|region| region.loaded.is_some() || !is_stale(region));
+    }
+
+    /// Adds a gap around `address`, unless a region holds that.
+    ///
+    /// Generated code has many PCs and no module. So a gap reaches to each end of its page at which
+    /// the OS knows of no module either, or to the nearest region.
+    pub fn add_gap(&mut self, system: &mut impl System, address: u32, why: NoModule) {
+        if self.list.len() >= MAX_REGIONS {
+            self.forget_gaps(|_| true);
+        }
+        let index = self.first_ending_after(address);
+        let above = (self.list.get(index)).map_or(u32::MAX, |next| next.addresses.start);
+        if above <= address {
+            return;
+        }
+        let below = (self.list[..index].last()).map_or(0, |last| last.addresses.end);
+        let page = page_of(address);
+        let (start, end) = (page.start.max(below), page.end.min(above));
+        let mut is_alike = |at| Identity::at(system, at) == Err(why);
+        let start = if is_alike(start) { start } else { address };
+        let end = if is_alike(end - 1) { end } else { address + 1 };
+        let was_code = (self.recently_unloaded.iter()).any(|gone| gone.contains(&address));
+        let why = if was_code { NoModule::Unloaded } else { why };
+        (self.list).insert(index, Region::uniform(start..end, why.frame()));
+    }
+}
