@@ -87,7 +87,7 @@ impl RunKey {
 
 pub struct Cache {
     directory: PathBuf,
-    /// In bytes.
+    /// The most bytes that all entries together may take.
     limit: u64,
     /// A write has failed, and the user has been told.
     is_read_only: Cell<bool>,

@@ -23,7 +23,7 @@ use crate::counting::patcher::unpatched_tables;
 const MOST_STACKS: u32 = 300_000;
 /// The kernel tells no offsets for itself, so its code is taken to start at a multiple of this.
 const KERNEL_ALIGNMENT: u32 = 8 << 20;
-/// So much of the kernel is enough to find the place in its file.
+/// The bytes of the kernel's code that are enough to find their place in its file.
 const KERNEL_FINGERPRINT_BYTES: u32 = 512;
 /// The libraries and devices that live in the file `kernel`.
 const IN_KERNEL: [&[u8]; 4] = [

@@ -5,7 +5,7 @@ use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::ops::{Range, RangeInclusive};
 
-use hieronymus_unwind::{Code, TopFrame, analyse_range, callee, visit_stub};
+use hieronymus_unwind::{Code, TopFrame, analyse_range, callee, visit_stub, word_at};
 
 use crate::system::LoadedCode;
 
@@ -31,7 +31,7 @@ pub struct Page {
 }
 
 impl Page {
-    /// An empty one, with room to [`fill`](Self::fill).
+    /// An empty page, with room to [`fill`](Self::fill).
     pub fn at(address: u32) -> Self {
         Self {
             number: address / PAGE_BYTES,
@@ -40,7 +40,7 @@ impl Page {
         }
     }
 
-    /// Allocates nothing.
+    /// Copies the words. This allocates nothing, since DOS holds its tracking lock.
     pub fn fill(&mut self, code: &LoadedCode) {
         let (first_word, words) = code.words_in(page_of(self.number * PAGE_BYTES));
         self.first_word = first_word;
@@ -49,15 +49,14 @@ impl Page {
     }
 
     fn word(&self, address: u32) -> Option<u32> {
-        let index = address.wrapping_sub(self.first_word).rotate_right(2);
-        self.words.get(index as usize).copied()
+        word_at(address, self.first_word, &self.words)
     }
 }
 
 /// Gives the page of an address that has not been copied yet.
 pub type Fetch<'a> = &'a mut dyn FnMut(u32) -> Option<Page>;
 
-/// In order of address.
+/// The copies of one segment's pages, in order of address.
 #[derive(Default)]
 pub struct Pages(Vec<Rc<Page>>);
 
@@ -70,7 +69,7 @@ impl Pages {
         self.0.binary_search_by_key(&number, |page| page.number)
     }
 
-    /// Keeps the earlier copy if there is one. Returns the index.
+    /// Adds a page, unless there is a copy of it already, and returns its index.
     pub fn add(&mut self, mut page: Page) -> usize {
         self.position(page.number).unwrap_or_else(|mut index| {
             if self.0.len() == MOST_PAGES {
@@ -112,62 +111,50 @@ impl Pages {
     }
 }
 
-/// Where the callers are, for each instruction from `start` on.
-struct Answers {
-    start: u32,
-    blocks: Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>,
-}
-
-impl Answers {
-    #[inline(always)]
-    fn get(&self, pc: u32) -> Option<TopFrame> {
-        let index = pc.wrapping_sub(self.start) as usize / 4;
-        self.blocks.get(index / BLOCK_WORDS)?.as_ref()?[index % BLOCK_WORDS]
-    }
-
-    fn set(&mut self, range: RangeInclusive<u32>, top: TopFrame) {
-        let index = |address: u32| address.saturating_sub(self.start) as usize / 4;
-        let (mut first, end) = (index(*range.start()), index(*range.end()) + 1);
-        let blocks = end.div_ceil(BLOCK_WORDS).max(self.blocks.len());
-        self.blocks.resize(blocks, None);
-        while first < end {
-            let block = &mut self.blocks[first / BLOCK_WORDS];
-            let block = block.get_or_insert_with(|| Box::new([None; BLOCK_WORDS]));
-            let count = (end - first).min(BLOCK_WORDS - first % BLOCK_WORDS);
-            block[first % BLOCK_WORDS..][..count].fill(Some(top));
-            first += count;
-        }
-    }
-}
-
 /// One segment's code, as far as it has been read.
 pub struct KnownCode {
     pub pages: Pages,
-    answers: Answers,
+    /// The segment's first address.
+    start: u32,
+    /// Where the callers are, for each instruction from `start` on that has been analysed.
+    answers: Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>,
 }
 
 impl KnownCode {
     pub fn new(start: u32) -> Self {
         Self {
             pages: Pages::default(),
-            answers: Answers {
-                start,
-                blocks: Vec::new(),
-            },
+            start,
+            answers: Vec::new(),
         }
     }
 
     /// Where the callers of `pc` are, if its stretch of code has been analysed.
     #[inline(always)]
     pub fn top_frame(&self, pc: u32) -> Option<TopFrame> {
-        self.answers.get(pc)
+        let index = pc.wrapping_sub(self.start) as usize / 4;
+        self.answers.get(index / BLOCK_WORDS)?.as_ref()?[index % BLOCK_WORDS]
+    }
+
+    fn remember(&mut self, range: RangeInclusive<u32>, top: TopFrame) {
+        let index = |address: u32| address.saturating_sub(self.start) as usize / 4;
+        let (mut first, end) = (index(*range.start()), index(*range.end()) + 1);
+        let blocks = end.div_ceil(BLOCK_WORDS).max(self.answers.len());
+        self.answers.resize(blocks, None);
+        while first < end {
+            let block = &mut self.answers[first / BLOCK_WORDS];
+            let block = block.get_or_insert_with(|| Box::new([None; BLOCK_WORDS]));
+            let count = (end - first).min(BLOCK_WORDS - first % BLOCK_WORDS);
+            block[first % BLOCK_WORDS..][..count].fill(Some(top));
+            first += count;
+        }
     }
 
     /// Reads the stretch of code around `pc`, and remembers the answer for all of it. `None` if the
     /// code has gone.
     pub fn analyse(&mut self, pc: u32, fetch: Fetch) -> Option<TopFrame> {
         let (top, range) = self.read(pc, fetch, &mut |code| analyse_range(pc, code))?;
-        self.answers.set(range, top);
+        self.remember(range, top);
         Some(top)
     }
 
@@ -182,7 +169,7 @@ impl KnownCode {
         self.read(entry, fetch, &mut |code| {
             visit_stub(entry, code, |at| stub.push(at))
         })?;
-        (stub.into_iter()).for_each(|at| self.answers.set(at..=at, TopFrame::ENTRY));
+        (stub.into_iter()).for_each(|at| self.remember(at..=at, TopFrame::ENTRY));
         Some(())
     }
 

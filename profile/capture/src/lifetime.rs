@@ -15,7 +15,7 @@ use core::ops::Range;
 
 use hieronymus_recording::Micros;
 
-use crate::system::{Load, Seglist};
+use crate::system::{Load, Loading};
 
 /// No file can be unloaded, and another loaded in its place, in less than this.
 const FASTEST_SWAP: Micros = 250;
@@ -23,6 +23,9 @@ const FASTEST_SWAP: Micros = 250;
 const DISTRUST: Micros = 1_000_000;
 /// Meanwhile each further change costs the samples of about one batch, so batches are this short.
 const LONGEST_WARY_DELAY: Micros = 4000;
+/// With `WAITS` there is a batch every millisecond, and checking each would double the cost. So
+/// while nothing changes, a check holds for up to this long.
+const LONGEST_GRACE: Micros = 20_000;
 
 pub struct Lifetime {
     pub since: Micros,
@@ -40,6 +43,13 @@ pub struct Lifetime {
 }
 
 impl Lifetime {
+    pub fn into_successor(self) -> Successor {
+        match self.is_announced {
+            true => Successor::Announced,
+            false => Successor::Unannounced(self.loaded),
+        }
+    }
+
     pub fn note_load(&mut self, time: Micros) {
         self.next_load.get_or_insert(time);
     }
@@ -55,8 +65,15 @@ pub struct Departure {
     pub is_library: bool,
     /// All the files that were loaded with it have gone too.
     pub left_with_its_program: bool,
-    /// The segment that is in its place now.
-    pub successor: Option<Lifetime>,
+    pub successor: Successor,
+}
+
+/// What is in the place of a segment that has gone.
+pub enum Successor {
+    Nothing,
+    Announced,
+    /// A file that was loaded within these times.
+    Unannounced(Range<Micros>),
 }
 
 /// The recent changes among the loaded files, from which lifetimes follow.
@@ -67,7 +84,8 @@ pub struct Changes {
     pub announces_loads: bool,
     /// A program has started or ended after those samples were taken.
     pub programs_have_changed: bool,
-    loads: heapless::HistoryBuf<Load, 32>,
+    /// The latest announcements, oldest first, each with the loading that it was found to be of.
+    loads: heapless::Deque<(Load, Option<Loading>), 32>,
     last_program_change: Micros,
     /// When a segment was last found to have gone.
     last_departure: Micros,
@@ -81,7 +99,10 @@ pub struct Changes {
 
 impl Changes {
     pub fn add_load(&mut self, load: Load) {
-        self.loads.write(load);
+        if self.loads.is_full() {
+            self.loads.pop_front();
+        }
+        _ = self.loads.push_back((load, None));
         self.last_change = self.now;
     }
 
@@ -91,7 +112,15 @@ impl Changes {
         (self.last_program_change, self.last_change) = (self.now, self.now);
     }
 
-    pub fn time_since_last(&self) -> Micros {
+    /// For how long a check of a segment holds.
+    pub fn grace(&self) -> Micros {
+        match self.programs_have_changed || self.is_distrustful() {
+            true => 0,
+            false => LONGEST_GRACE.min(self.time_since_last() / 64),
+        }
+    }
+
+    fn time_since_last(&self) -> Micros {
         self.now.saturating_sub(self.last_change)
     }
 
@@ -114,9 +143,13 @@ impl Changes {
     }
 
     /// The lifetime of a segment that is seen for the first time. By its date it was `loaded` then.
-    pub fn arrive(&self, seglist: Seglist, loaded: Range<Micros>) -> Lifetime {
-        let is_its = |load: &&Load| load.seglist == seglist && load.time >= loaded.start;
-        let announced = self.loads.oldest_ordered().filter(is_its).last();
+    pub fn arrive(&mut self, loading: Loading, loaded: Range<Micros>) -> Lifetime {
+        // DOS tracks a file before it announces it, and until then the last announcement with its
+        // seglist may be its predecessor's.
+        let mut loads = self.loads.iter_mut().rev();
+        let announced = (loads.find(|(load, _)| load.seglist == loading.seglist))
+            .filter(|(load, _)| load.time >= loaded.start)
+            .and_then(|(load, owner)| (*owner.get_or_insert(loading) == loading).then_some(*load));
         let came_with_program = loaded.start <= self.last_program_change;
         let is_undisputed =
             self.last_departure <= self.last_program_change && !self.is_distrustful();
@@ -140,7 +173,7 @@ impl Changes {
     /// something else ran there, or that it has come unannounced.
     pub fn admit(&mut self, lifetime: &Lifetime, time: Micros) -> bool {
         if !lifetime.is_announced {
-            if time < lifetime.since {
+            if time < lifetime.since && !self.programs_have_changed {
                 self.surprise();
             }
             self.ambiguous_until = self.ambiguous_until.max(lifetime.loaded.end);
@@ -164,15 +197,22 @@ impl Changes {
     /// Ends the lifetime of a segment that has gone. If nothing else can have been in its place,
     /// it keeps the samples since it was last seen.
     pub fn depart(&mut self, lifetime: &mut Lifetime, departure: Departure) {
-        let is_successor_announced = departure.successor.as_ref().map(|it| it.is_announced);
-        let is_announced = is_successor_announced
-            .unwrap_or(lifetime.is_announced || departure.is_library && self.announces_loads);
-        let has_ended = self.programs_have_changed && departure.left_with_its_program;
+        let is_announced = match departure.successor {
+            Successor::Nothing => {
+                lifetime.is_announced || departure.is_library && self.announces_loads
+            }
+            Successor::Announced => true,
+            Successor::Unannounced(_) => false,
+        };
+        let has_ended = self.programs_have_changed
+            && (departure.left_with_its_program || lifetime.is_announced);
         let until = match departure.successor {
             _ if self.is_distrustful() => None,
             _ if is_announced => Some(self.now),
             // A successor that has only just been loaded has not started, or DOS would have told.
-            Some(next) if has_ended && next.loaded.end < self.now => Some(next.loaded.start),
+            Successor::Unannounced(loaded) if has_ended && loaded.end < self.now => {
+                Some(loaded.start)
+            }
             _ => has_ended.then_some(self.now),
         };
         self.last_departure = self.now;

@@ -11,19 +11,15 @@ use hieronymus_recording::{
     CodeBlock, Encoder, Fingerprint, Frame, Micros, Module, ModuleId, ModuleKind, NoModule,
     RuntimeAddress, Segment,
 };
-use hieronymus_unwind::TopFrame;
+use hieronymus_unwind::{TopFrame, word_at};
 
 use crate::blocks::{BlockFilter, RecordedBlocks};
 use crate::code::{Fetch, KnownCode, Page};
-use crate::lifetime::{Changes, Departure, Lifetime};
+use crate::lifetime::{Changes, Departure, Lifetime, Successor};
 use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
 use crate::regions::Regions;
 use crate::system::System;
-
-/// With `WAITS` there is a batch every millisecond, and checking each would double the cost. So a
-/// check holds for this long, or for a 64th of the time since the last change if that is less.
-const LONGEST_GRACE: Micros = 20_000;
 
 /// What was copied of a segment while the OS showed it.
 struct Sighting {
@@ -31,7 +27,7 @@ struct Sighting {
     name: heapless::Vec<u8, 255>,
     addresses: Range<u32>,
     is_stubs: bool,
-    /// Only for a new segment, or if it covers twice as much as the last.
+    /// Taken only of a new segment, or if it would cover twice as much as the last one.
     fingerprint: Option<Fingerprint>,
 }
 
@@ -109,13 +105,11 @@ impl<S: System> ModuleMap<S> {
                 loaded.lifetime.note_load(load.time);
                 // The same file, loaded again within a fiftieth of a second, would look unchanged.
                 if loaded.identity.loading.seglist == load.seglist {
-                    let successor = self.changes.arrive(load.seglist, load.time..load.time);
-                    self.end_lifetime(index, Some(successor));
+                    self.end_lifetime(index, Successor::Announced);
                 }
             }
         }
-        let grace = LONGEST_GRACE.min(self.changes.time_since_last() / 64);
-        if self.changes.now < self.checks_due + grace && !self.changes.programs_have_changed {
+        if self.changes.now < self.checks_due + self.changes.grace() {
             return;
         }
         self.checks_due = self.changes.now;
@@ -185,14 +179,13 @@ impl<S: System> ModuleMap<S> {
         let Some(loaded) = self.current_code() else {
             return (place, None);
         };
-        let top = loaded.code.top_frame(pc.0);
+        let Some(top) = loaded.code.top_frame(pc.0) else {
+            return self.analyse(pc, out);
+        };
         if loaded.blocks.wants(pc.0 - loaded.identity.start) {
             self.record_block(self.current_index, pc.0, out);
         }
-        match top {
-            Some(_) => (place, top),
-            None => self.analyse(pc, out),
-        }
+        (place, Some(top))
     }
 
     #[cold]
@@ -207,7 +200,7 @@ impl<S: System> ModuleMap<S> {
             self.ask(pc.0, out);
         }
         let top = self.with_code(pc, out, |code, fetch| code.analyse(pc.0, fetch));
-        (self.current.resolve(pc.0), top)
+        (self.resolve_pc_alone(pc, out), top)
     }
 
     /// Lets `read` at the code of the segment that holds `address`, if there is one.
@@ -334,16 +327,14 @@ impl<S: System> ModuleMap<S> {
             .is_some_and(|it| it.lifetime.checked < due || it.lifetime.may_be_replaced())
     }
 
-    /// Asks the OS whether a segment is still there, and returns whether it is.
-    fn check(&mut self, index: usize) -> bool {
-        match self.confirm(index) {
-            Ok(()) => true,
-            Err(successor) => {
-                let successor = successor.map(|identity| self.new_lifetime(identity));
-                self.end_lifetime(index, successor);
-                false
-            }
-        }
+    /// Asks the OS whether a segment is still there, and ends its lifetime if it is not.
+    fn check(&mut self, index: usize) {
+        let successor = match self.confirm(index) {
+            Ok(()) => return,
+            Err(Some(identity)) => self.new_lifetime(identity).into_successor(),
+            Err(None) => Successor::Nothing,
+        };
+        self.end_lifetime(index, successor);
     }
 
     /// Asks the OS whether a region still holds. If not, the error is the segment in its place.
@@ -363,11 +354,11 @@ impl<S: System> ModuleMap<S> {
             ModuleKind::File => self.system.time_of(identity.loading.date),
             ModuleKind::Kickstart => 0..0,
         };
-        self.changes.arrive(identity.loading.seglist, loaded)
+        self.changes.arrive(identity.loading, loaded)
     }
 
     /// The segment at `index` has gone.
-    fn end_lifetime(&mut self, index: usize, successor: Option<Lifetime>) {
+    fn end_lifetime(&mut self, index: usize, successor: Successor) {
         let is_library = self
             .modules
             .is_library(self.regions.list[index].frame.module);
@@ -481,7 +472,7 @@ impl<S: System> ModuleMap<S> {
             let fingerprint = (!is_covered).then(|| {
                 let (first, words) = code.words_in(section);
                 let start = first - identity.start;
-                let word = |at: u32| words.get((at - start) as usize / 4).copied();
+                let word = |at| word_at(at, start, words);
                 Fingerprint::of(start, size_of_val(words) as u32, word).unwrap_or_default()
             });
             page.fill(code);
@@ -544,7 +535,7 @@ impl<S: System> ModuleMap<S> {
         for index in self.regions.overlapping(&new.addresses) {
             if self.regions.list[index].unloadable().is_some() {
                 let successor = self.new_lifetime(new.identity);
-                self.end_lifetime(index, Some(successor));
+                self.end_lifetime(index, successor.into_successor());
             }
             let until = (self.regions.list[index].loaded.as_ref()).and_then(|it| it.lifetime.until);
             is_held |= until.is_some_and(|until| self.time <= until);

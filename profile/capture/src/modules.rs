@@ -17,7 +17,7 @@ pub const SEGMENT_BITS: u32 = 27;
 /// Here a segment is identified by the frame of its first byte.
 #[derive(Default)]
 pub struct Modules {
-    /// In order of id.
+    /// The modules, in order of their ids.
     all: Vec<Entry>,
     /// The modules whose interfaces are still to be looked for, each once.
     undescribed: Vec<ModuleId>,

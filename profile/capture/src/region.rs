@@ -9,15 +9,7 @@ use crate::blocks::BlockFilter;
 use crate::code::{KnownCode, Page, page_of};
 use crate::lifetime::Lifetime;
 use crate::modules::hash;
-use crate::system::{LoadDate, LoadedCode, Seglist, System};
-
-/// One loading of a file, which all its segments share.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Loading {
-    pub seglist: Seglist,
-    pub date: LoadDate,
-    name_hash: u32,
-}
+use crate::system::{LoadedCode, Loading, System};
 
 /// Tells a loaded segment from a later one at the same address.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +77,7 @@ pub struct Region {
 }
 
 impl Region {
-    /// All its addresses have the same frame, as in a gap between modules.
+    /// A region whose addresses all have the same frame, as in a gap between modules.
     pub fn uniform(addresses: Range<u32>, frame: Frame) -> Self {
         Self {
             addresses,

@@ -15,7 +15,7 @@ const MAX_REGIONS: usize = 4096;
 
 #[derive(Default)]
 pub struct Regions {
-    /// None overlaps another, and none is empty.
+    /// No region overlaps another, and none is empty.
     pub list: Vec<Region>,
     recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
 }

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
+use hieronymus_unwind::word_at;
 
 /// The OS's knowledge of loaded code. Every call is slow.
 pub trait System {
@@ -65,6 +66,14 @@ impl LoadDate {
     }
 }
 
+/// One loading of a file, which all its segments share.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Loading {
+    pub seglist: Seglist,
+    pub date: LoadDate,
+    pub name_hash: u32,
+}
+
 /// `LoadSeg` has loaded a file, none of whose code has run yet.
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -96,9 +105,11 @@ pub struct LoadedCode<'a> {
 impl LoadedCode<'_> {
     /// The word at a distance from `start`, if it may be read.
     pub(crate) fn word(&self, distance: u32) -> Option<u32> {
-        let address = self.start.0.checked_add(distance)?;
-        let index = address.checked_sub(self.first_word.0)? / 4;
-        self.words.get(index as usize).copied()
+        word_at(
+            self.start.0.checked_add(distance)?,
+            self.first_word.0,
+            self.words,
+        )
     }
 
     /// The words of a range, as far as they may be read, and the address of the first.

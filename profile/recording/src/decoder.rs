@@ -9,6 +9,7 @@ use crate::event::{Event, Sink};
 use crate::file_kind::FileKind;
 use crate::record::{Context, Unread};
 use crate::renumber::Renumbering;
+use crate::sample::StackId;
 
 /// Further damage is added to the last warning, so that warnings take bounded memory.
 const MOST_WARNINGS: usize = 8;
@@ -21,9 +22,9 @@ const MAX_LEAD: u64 = 1024 * 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DecodeError {
     Empty,
-    /// They are some other type of file.
+    /// The bytes are some other type of file.
     NotARecording,
-    /// They are a recording of this version, which is above [`VERSION`].
+    /// The recording has this version, which is above [`VERSION`].
     Newer(u16),
 }
 
@@ -32,9 +33,9 @@ pub enum DecodeError {
 pub enum Warning {
     /// So many bytes were passed over, the first of them at this position.
     Damaged { at: u64, bytes: u64 },
-    /// It ends inside a chunk, or before sampling had ended; the whole chunks end here.
+    /// The recording ends inside a chunk, or before sampling had ended; the whole chunks end here.
     CutOff { at: u64 },
-    /// It has chunks or events that a later version added.
+    /// The recording has chunks or events that a later version added.
     Unknown,
     /// Another recording begins here, and was not read.
     Another { at: u64 },
@@ -218,30 +219,42 @@ impl Decoder {
                 return self.damage(before);
             }
             match context.get(&mut payload) {
-                Ok(Event::Stack(stack)) => self.stacks.define(stack, sink),
-                Ok(mut event) => {
-                    match &mut event {
-                        Event::Calls(calls) => {
-                            for stack in calls.stacks_mut() {
-                                *stack = self.stacks.translate(*stack, sink);
-                            }
-                        }
-                        Event::Choices(event) => {
-                            let choices = event.choices.iter_mut().map(|it| &mut it.callers);
-                            for stack in choices.chain([&mut event.stack]) {
-                                *stack = self.stacks.translate(*stack, sink);
-                            }
-                        }
-                        Event::Status(status) => self.finished |= status.finished,
-                        _ => {}
-                    }
-                    sink.add(event);
-                }
+                Ok(event) => self.pass_on(event, sink),
                 Err(Unread::Unknown) => self.warn(Warning::Unknown),
                 Err(Unread::Malformed) => self.damage(before - payload.len()),
                 Err(Unread::Stuck) => return self.damage(before),
             }
         }
+    }
+
+    /// Gives `sink` an event, with the new ids of the stacks that it refers to.
+    #[inline]
+    fn pass_on(&mut self, mut event: Event, sink: &mut dyn Sink) {
+        let mut translate = |stack: &mut StackId| *stack = self.stacks.translate(*stack, sink);
+        match &mut event {
+            Event::Sample(sample) => {
+                translate(&mut sample.stack);
+                return sink.add_sample(sample);
+            }
+            Event::Stack(stack) => return self.stacks.define(*stack, sink),
+            Event::Calls(calls) => calls.stacks_mut().for_each(translate),
+            Event::Choices(event) => {
+                let choices = event.choices.iter_mut().map(|it| &mut it.callers);
+                choices.chain([&mut event.stack]).for_each(translate);
+            }
+            Event::Status(status) => self.finished |= status.finished,
+            Event::Run(_)
+            | Event::Module(_)
+            | Event::Slots(_)
+            | Event::Code(_)
+            | Event::Task(_)
+            | Event::Names(_)
+            | Event::Mark(_)
+            | Event::Zone(_)
+            | Event::Zones(_)
+            | Event::Counting(_) => {}
+        }
+        sink.add(event);
     }
 
     fn damage(&mut self, length: usize) {

@@ -76,19 +76,29 @@ impl Encoder {
                     .append(&mut self.recap.take().unwrap_or_default());
                 self.seal(chunk::RECAP);
             }
-            _ => {}
+            Event::Slots(_)
+            | Event::Code(_)
+            | Event::Stack(_)
+            | Event::Choices(_)
+            | Event::Sample(_)
+            | Event::Names(_)
+            | Event::Mark(_)
+            | Event::Zone(_)
+            | Event::Zones(_)
+            | Event::Status(_)
+            | Event::Calls(_) => {}
         }
         self.seal_if_full();
     }
 
-    /// For a sample that is in no [`Event`].
+    /// Adds a sample without wrapping it in an [`Event`].
     #[inline(always)]
     pub fn add_sample(&mut self, sample: &Sample) {
         self.context.put_sample(sample, &mut self.bytes);
         self.seal_if_full();
     }
 
-    /// For a stack that is in no [`Event`].
+    /// Adds a stack without wrapping it in an [`Event`].
     #[inline]
     pub fn add_stack(&mut self, stack: Stack) {
         self.context.put_stack(&stack, &mut self.bytes);

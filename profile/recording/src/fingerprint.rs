@@ -11,9 +11,9 @@ const BASIS: u32 = 0x811c_9dc5;
 /// which file ran only for a segment that has no [`CodeBlock`](crate::CodeBlock).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint {
-    /// In bytes from the segment's first.
+    /// Where the checksum begins, in bytes from the segment's start.
     pub start: u32,
-    /// In bytes; 0 if nothing could be read.
+    /// How many bytes it covers; 0 if nothing could be read.
     pub span: u32,
     pub hash: u32,
 }

@@ -16,13 +16,14 @@ pub struct Names {
     /// Why better names or lines are missing.
     pub problems: Vec<NameProblem>,
     pub sections: Vec<Section>,
-    /// In order of `start`, not overlapping.
+    /// The sampled functions, in order of `start`. They do not overlap.
     pub functions: Vec<Function>,
     /// The source files that `Function`, `Line` and `Inlined` refer to by index.
     pub files: Vec<String>,
-    /// In order of `offset`.
+    /// The source line of each sampled offset that has one, in order of `offset`.
     pub lines: Vec<Line>,
-    /// In order of `offset`, and for one offset from the outermost call inwards. Found on the PC.
+    /// The inlined calls, which only the PC finds: in order of `offset`, and for one offset from
+    /// the outermost call inwards.
     pub inlined: Vec<Inlined>,
     pub traits: CodeTraits,
     /// `None` if no file with the module's code has been read.
@@ -35,13 +36,13 @@ pub struct Names {
 /// Stripping the file changes neither `code` nor `layout`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Build {
-    /// Of the address, size and every byte of each code section.
+    /// The checksum of the address, size and every byte of each code section.
     pub code: u32,
-    /// Of the address and size of each loaded section.
+    /// The checksum of the address and size of each loaded section.
     pub layout: u32,
-    /// Of its GNU build id.
+    /// The checksum of its GNU build id.
     pub build_id: Option<u32>,
-    /// Of the whole debug file, as its `.gnu_debuglink` section states it.
+    /// The checksum of the whole debug file, as its `.gnu_debuglink` section states it.
     pub debug_file: Option<u32>,
 }
 
@@ -186,7 +187,7 @@ pub enum FunctionKind {
     Symbol,
     /// From the interface slot that points at it.
     Public,
-    /// It has none: only its start is known.
+    /// The function has no name: only its start is known.
     Unnamed,
     /// From the last slot or symbol before it, in code that could not be read. That function may
     /// end earlier.

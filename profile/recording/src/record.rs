@@ -43,7 +43,7 @@ const SAMPLE: u8 = 0x80;
 const HAS_STACK: u8 = 0x40;
 const HAS_TASK: u8 = 0x20;
 const HAS_WEIGHT: u8 = 0x10;
-/// In a sample's twelve bits of time: the step follows as a number of its own.
+/// This value in a sample's twelve bits of time says that the step follows as a number.
 const LONG_STEP: u32 = 0xfff;
 
 /// What the records so far have said. Every chunk starts afresh, so that it can be read alone.
@@ -302,7 +302,16 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         Event::Zones(zones) => zones.from <= zones.until && zones.until < limits::TIME,
         Event::Mark(mark) => mark.time < limits::TIME,
         Event::Names(names) => names.functions.is_sorted_by_key(|function| function.start),
-        _ => true,
+        Event::Run(_)
+        | Event::Module(_)
+        | Event::Slots(_)
+        | Event::Code(_)
+        | Event::Task(_)
+        | Event::Stack(_)
+        | Event::Choices(_)
+        | Event::Sample(_)
+        | Event::Zone(_)
+        | Event::Counting(_) => true,
     };
     event.filter(sound).ok_or(Unread::Malformed)
 }

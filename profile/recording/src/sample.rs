@@ -32,7 +32,7 @@ pub struct Sample {
     pub time: Micros,
     pub task: TaskId,
     pub stack: StackId,
-    /// In the run's [`Unit`](crate::Unit). It covers the time that ends at `time`.
+    /// What the sample stands for, in the run's [`Unit`](crate::Unit), up to `time`.
     pub weight: u32,
     pub flags: SampleFlags,
 }

@@ -47,7 +47,18 @@ impl Thinner {
                     status.lost += self.left_out;
                     false
                 }
-                _ => false,
+                Event::Run(_)
+                | Event::Module(_)
+                | Event::Slots(_)
+                | Event::Code(_)
+                | Event::Task(_)
+                | Event::Stack(_)
+                | Event::Choices(_)
+                | Event::Names(_)
+                | Event::Zone(_)
+                | Event::Zones(_)
+                | Event::Counting(_)
+                | Event::Calls(_) => false,
             };
             if !(is_frequent && is_behind) {
                 writing.put(&event, &mut out);

@@ -53,7 +53,7 @@ fn status(time: Micros, finished: bool) -> Event {
     }))
 }
 
-/// Every kind of event, in three chunks.
+/// The events of `version-1.hier`, in three chunks.
 fn every_event() -> [Vec<Event>; 3] {
     let (module, task) = (ModuleId(1), TaskId(1));
     let run = Run {
@@ -190,6 +190,135 @@ fn every_event() -> [Vec<Event>; 3] {
     ]
 }
 
+/// The kinds of event and the fields that were added to version 1 later. No field has its default.
+fn later_events() -> Vec<Event> {
+    let (module, task, zone) = (ModuleId(1), TaskId(1), ZoneId(2));
+    let frames = CountedFrames {
+        task,
+        ended_by: Some(3),
+        frames: 60,
+        calls: vec![FrameCalls {
+            function: 3,
+            calls: 120,
+            most: 4,
+        }],
+    };
+    let calls = Calls {
+        from: 1,
+        until: 250_000,
+        functions: vec![PublicFunction {
+            id: 3,
+            library: "dos.library".into(),
+            name: "Read".into(),
+        }],
+        files: vec![FileName {
+            id: 5,
+            name: "Work:level".into(),
+        }],
+        counts: vec![CallCount {
+            function: 3,
+            task,
+            stack: StackId(2),
+            calls: 6,
+        }],
+        file_calls: vec![FileCalls {
+            file: 5,
+            task,
+            stack: StackId(3),
+            operation: FileOperation::Seek,
+            calls: 7,
+            bytes: 1 << 40,
+            micros: 8,
+        }],
+        frames: vec![frames.clone()],
+        lost: 9,
+        displaced: 10,
+        straddling: vec![StraddlingFrames { began: 11, frames }],
+    };
+    let zones = Zones {
+        from: 1,
+        until: 2,
+        names: vec![ZoneName {
+            id: zone,
+            task,
+            parent: Some(ZoneId(1)),
+            name: "draw".into(),
+        }],
+        times: vec![ZoneTimes {
+            zone,
+            calls: 3,
+            self_nanos: 4,
+            total_nanos: 5,
+            whole: CallTimes {
+                calls: 6,
+                nanos: 7,
+                min_nanos: 8,
+                max_nanos: 9,
+            },
+            straddling: Some(StraddlingCall {
+                began: 10,
+                nanos: 11,
+            }),
+            counts: vec![Count {
+                event: "l1".into(),
+                count: 12,
+            }],
+        }],
+        lost: 13,
+        other_library: Some("1.0".into()),
+    };
+    let holders = Holders(5);
+    let names = Names {
+        module,
+        traits: CodeTraits {
+            unoptimised: vec![0x40],
+            classic_float: vec![0x44],
+        },
+        build: Some(Build {
+            code: u32::MAX,
+            layout: 1,
+            build_id: Some(2),
+            debug_file: Some(3),
+        }),
+        callers: vec![Settled {
+            offset: 0x44,
+            holders,
+        }],
+        ..Names::default()
+    };
+    // A later field after one that has its default.
+    let without_traits = Names {
+        traits: CodeTraits::default(),
+        ..names.clone()
+    };
+    let choices = vec![Choice {
+        holders,
+        callers: StackId(1),
+    }];
+    let words = [0x9421_fff0, 0, u32::MAX].into_iter().collect();
+    let (count, frame) = ("dos.library".into(), "auto".into());
+    vec![
+        Event::Counting(Box::new(Counting {
+            count,
+            frame,
+            files: true,
+        })),
+        Event::Calls(Box::new(calls)),
+        Event::Zones(Box::new(zones)),
+        Event::Names(Box::new(names)),
+        Event::Names(Box::new(without_traits)),
+        Event::Choices(Box::new(Choices {
+            stack: StackId(4),
+            choices,
+        })),
+        Event::Code(Box::new(CodeBlock {
+            module,
+            offset: 0x40,
+            words,
+        })),
+    ]
+}
+
 /// The file, and where each group of events ends in it.
 fn encode(groups: &[Vec<Event>]) -> (Vec<u8>, Vec<usize>) {
     let (mut encoder, mut bytes, mut ends) = (Encoder::new(), Vec::new(), Vec::new());
@@ -247,6 +376,35 @@ fn sample_times(events: &[Event]) -> Vec<Micros> {
 fn version_1_is_read_and_still_written() {
     assert_eq!(decode(VERSION_1), Ok((every_event().concat(), vec![])));
     assert_eq!(encode(&every_event()).0, VERSION_1);
+}
+
+#[test]
+fn every_kind_of_event_is_read_as_it_was_written() {
+    let events = [every_event().concat(), later_events()].concat();
+    // A new kind does not compile until it has an arm here, and then needs an event above.
+    let mut is_there = [false; 15];
+    for event in &events {
+        is_there[match event {
+            Event::Run(_) => 0,
+            Event::Module(_) => 1,
+            Event::Slots(_) => 2,
+            Event::Code(_) => 3,
+            Event::Task(_) => 4,
+            Event::Stack(_) => 5,
+            Event::Choices(_) => 6,
+            Event::Sample(_) => 7,
+            Event::Names(_) => 8,
+            Event::Mark(_) => 9,
+            Event::Zone(_) => 10,
+            Event::Zones(_) => 11,
+            Event::Status(_) => 12,
+            Event::Counting(_) => 13,
+            Event::Calls(_) => 14,
+        }] = true;
+    }
+    assert!(!is_there.contains(&false), "{is_there:?}");
+    let bytes = encode(std::slice::from_ref(&events)).0;
+    assert_eq!(decode(&bytes), Ok((events, vec![])));
 }
 
 #[test]

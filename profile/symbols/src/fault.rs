@@ -5,11 +5,11 @@ pub enum Fault {
     Damaged,
     OtherBuild,
     OutOfMemory,
-    /// Its debug sections are compressed, and this build of the crate cannot expand them.
+    /// The file's debug sections are compressed, and this build of the crate cannot expand them.
     #[cfg(not(feature = "inlined"))]
     Compressed,
-    /// Several of its code sections fit what was seen of one segment.
+    /// Several of the file's code sections fit what was seen of one segment.
     Ambiguous,
-    /// It has no code, and nothing is known of the module that it could be checked against.
+    /// Nothing is known of the module that the file could be checked against.
     NothingToCompare,
 }

@@ -24,7 +24,7 @@ pub struct Named<'a> {
 #[derive(Debug, PartialEq, Eq)]
 pub struct UnusedFile {
     pub path: String,
-    /// Its arguments are the path and `subject`.
+    /// The message, whose arguments are `path` and `subject`.
     pub reason: Msg,
     /// The module or library that the reason speaks of, if any.
     pub subject: String,

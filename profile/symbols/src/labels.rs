@@ -28,7 +28,7 @@ pub fn rank(name: &[u8], is_function: bool, visibility: u8) -> Rank {
 #[derive(Clone, Copy, Default)]
 pub struct LabelRef<'a> {
     pub start: u32,
-    /// 0 if unknown.
+    /// The size in bytes; 0 if unknown.
     pub size: u32,
     pub rank: Rank,
     pub name: &'a [u8],

@@ -11,7 +11,7 @@ pub const MOST_SKEW: u32 = 32;
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub frames: Range<u32>,
-    /// That of `frames.start`.
+    /// The link address of `frames.start`.
     pub link: LinkAddress,
     /// The index of its section, in an ELF file.
     pub section: usize,

@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
         let mut bytes = [0; 4];
         match self.rest_of_block(at).first_chunk() {
             Some(&within) => bytes = within,
-            // It lies across two blocks, or cannot be read.
+            // The word lies across two blocks, or cannot be read.
             None => self.read_bytewise(at, &mut bytes)?,
         }
         Some(u32::from_be_bytes(bytes))

@@ -34,7 +34,7 @@ pub struct UsedFile {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileRole {
-    /// It has the code, stripped or not.
+    /// The file with the code, stripped or not.
     Program,
     /// Symbols and debug data without the code.
     Debug,

@@ -101,7 +101,7 @@ impl Candidates {
     pub fn add_linked(&mut self, system: &dyn System, request: &Request, program: &Elf) {
         let by_link = program.linked_file(".gnu_debuglink");
         let by_link = by_link.map(|link| linked(system, request, program, file_name(&link)));
-        // It is filed as `.build-id/ab/cdef….debug`.
+        // The debug file is kept as `.build-id/ab/cdef….debug`.
         let by_id = program.build_id().map(|id| {
             let digits = id.iter().skip(1).map(|byte| format!("{byte:02x}"));
             system.find(&(digits.collect::<String>() + ".debug"))

@@ -10,7 +10,7 @@ use crate::system::System;
 
 /// The module that the program at `path` would be if it were loaded, for tests and fuzzers.
 ///
-/// Its frame offsets are its link addresses.
+/// The module's frame offsets are its link addresses.
 pub fn as_loaded(system: &dyn System, path: &str) -> Option<Module> {
     let elf = Elf::read(path, system.open(path)?).ok()?;
     let mut reader = Reader::new(&*elf.file);

@@ -22,9 +22,9 @@ use crate::text::{LONGEST_NAME, before_zero};
 /// What a scan of the table showed, beside its labels.
 #[derive(Default)]
 pub struct Table {
-    /// It names more code than `_start`, which survives stripping.
+    /// The table names more code than `_start`, which survives stripping.
     pub has_names: bool,
-    /// It has local names, and so has not been thinned out.
+    /// The table has local names, and so has not been thinned out.
     has_locals: bool,
     pub fault: Option<Fault>,
 }

@@ -89,7 +89,7 @@ impl System for &[(&str, &[u8])] {
 /// An `Elf32_Sym`, as it stands in the file, with its name.
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol<'a> {
-    /// Without the closing zero.
+    /// The name, without its closing zero.
     pub name: &'a [u8],
     /// `st_value`
     pub value: LinkAddress,

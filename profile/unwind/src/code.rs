@@ -21,14 +21,20 @@ impl<'a> Code<'a> {
 
     #[inline(always)]
     pub(crate) fn word(&mut self, at: u32) -> Option<u32> {
-        // Rotating makes the index of a misaligned address huge.
-        let index = at.wrapping_sub(self.first).rotate_right(2);
-        match self.near.get(index as usize) {
-            Some(&word) => Some(word),
+        match word_at(at, self.first, self.near) {
+            Some(word) => Some(word),
             None => {
                 core::hint::cold_path();
                 (self.any)(at)
             }
         }
     }
+}
+
+/// The word at the address `at`, among `words` that begin at the address `first`.
+#[inline]
+pub fn word_at(at: u32, first: u32, words: &[u32]) -> Option<u32> {
+    // Rotating makes the index of a misaligned address huge.
+    let index = at.wrapping_sub(first).rotate_right(2);
+    words.get(index as usize).copied()
 }

@@ -161,3 +161,31 @@ fn a_programs_files_keep_their_last_samples_and_its_plug_ins_do_not() {
         assert_eq!(session.unnamed, if is_plug_in { 100 } else { 0 });
     }
 }
+
+#[test]
+fn the_commands_of_a_script_keep_their_samples_though_the_next_is_loaded_before_the_news() {
+    for has_load_hook in [true, false] {
+        let mut session = Session::new(has_load_hook);
+        // The test makes the announcements itself, some time after DOS has tracked the file.
+        session.machine.has_load_hook = false;
+        session.machine.load("script", 0x1000, vec![BLR; 8]);
+        session.change_programs();
+        (session.map).resolve(RuntimeAddress(0x1000), &mut session.reader.out);
+        for name in ["one", "two"].repeat(100) {
+            session.load(name);
+            session.change_programs();
+            if has_load_hook {
+                session.machine.announce(PLACE);
+                session.batch();
+            }
+            session.change_programs();
+            session.run(19);
+        }
+        let most = if has_load_hook {
+            0
+        } else {
+            session.named / 100
+        };
+        assert!(session.unnamed <= most, "{} unnamed", session.unnamed);
+    }
+}

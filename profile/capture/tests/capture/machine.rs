@@ -46,8 +46,7 @@ pub struct Machine {
 impl Machine {
     pub fn load(&self, name: &str, start: u32, words: Vec<u32>) -> std::cell::RefMut<'_, File> {
         if self.has_load_hook && !name.ends_with(".so") {
-            let (time, seglist) = (self.time.get(), Seglist(start));
-            self.loads.borrow_mut().push_back(Load { time, seglist });
+            self.announce(start);
         }
         let file = File {
             name: name.into(),
@@ -58,6 +57,12 @@ impl Machine {
             date: self.today(),
         };
         std::cell::RefMut::map(self.files.borrow_mut(), |files| files.push_mut(file))
+    }
+
+    /// Tells of the file at `start` as the `LoadSeg` hook does.
+    pub fn announce(&self, start: u32) {
+        let (time, seglist) = (self.time.get(), Seglist(start));
+        self.loads.borrow_mut().push_back(Load { time, seglist });
     }
 
     pub fn wait(&self, micros: Micros) {
