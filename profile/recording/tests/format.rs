@@ -195,10 +195,10 @@ fn later_events() -> Vec<Event> {
     let (module, task, zone) = (ModuleId(1), TaskId(1), ZoneId(2));
     let frames = CountedFrames {
         task,
-        ended_by: Some(3),
+        ended_by: Some(CountedId(3)),
         frames: 60,
         calls: vec![FrameCalls {
-            function: 3,
+            function: CountedId(3),
             calls: 120,
             most: 4,
         }],
@@ -207,22 +207,22 @@ fn later_events() -> Vec<Event> {
         from: 1,
         until: 250_000,
         functions: vec![PublicFunction {
-            id: 3,
+            id: CountedId(3),
             library: "dos.library".into(),
             name: "Read".into(),
         }],
         files: vec![FileName {
-            id: 5,
+            id: FileId(5),
             name: "Work:level".into(),
         }],
         counts: vec![CallCount {
-            function: 3,
+            function: CountedId(3),
             task,
             stack: StackId(2),
             calls: 6,
         }],
         file_calls: vec![FileCalls {
-            file: 5,
+            file: FileId(5),
             task,
             stack: StackId(3),
             operation: FileOperation::Seek,
@@ -298,6 +298,8 @@ fn later_events() -> Vec<Event> {
     let words = [0x9421_fff0, 0, u32::MAX].into_iter().collect();
     let (count, frame) = ("dos.library".into(), "auto".into());
     vec![
+        mark(5, MarkKind::TaskStart(task)),
+        mark(6, MarkKind::TaskEnd(task)),
         Event::Counting(Box::new(Counting {
             count,
             frame,
