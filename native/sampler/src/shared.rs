@@ -128,21 +128,25 @@ impl SharedState {
         let record = room.write(tick, registers, |chain| unsafe {
             walk(chain, registers.sp, stack_of(tick.task), |_| end)
         });
-        let is_partial = match record.ending() {
-            Ending::Whole => false,
-            Ending::Broken => record.chain.is_empty() && is_in_task(),
-            ending => ending == Ending::Cut,
-        };
-        if !is_partial || !self.leaves_to_sampler_task(system, record, room) {
+        if record.ending() == Ending::Whole
+            || !self.leaves_to_sampler_task(system, record, room, is_in_task)
+        {
             self.commit(system, &self.from_interrupts, record);
         }
     }
 
     #[cold]
     #[inline]
-    fn leaves_to_sampler_task(&self, system: System, record: Record, room: Record) -> bool {
+    fn leaves_to_sampler_task(
+        &self,
+        system: System,
+        record: Record,
+        room: Record,
+        is_in_task: impl Fn() -> bool,
+    ) -> bool {
         let cannot = SampleFlags::FORBID | SampleFlags::NO_PC;
-        record.words() < room.words()
+        (record.ending() == Ending::Cut || record.chain.is_empty() && is_in_task())
+            && record.words() < room.words()
             && !record.flags().intersects(cannot)
             && self.ask_sampler_task(system, record.tick())
     }

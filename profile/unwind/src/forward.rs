@@ -5,9 +5,12 @@
 //! how things stand at its start. No path is followed past a call, which may never return, and an
 //! indirect jump shows nothing: it may be a tail call, a `switch` or a computed `goto`.
 
+use core::mem;
+use core::ops::ControlFlow;
+
 use crate::code::Code;
 use crate::helpers::is_helper;
-use crate::instruction::{Effect, FIRST_SAVED_REGISTER, effect, effect_of};
+use crate::instruction::{Effect, effect, effect_of, is_link_copy, written};
 use crate::top_frame::{Holder, TopFrame};
 
 /// Instructions that one search may read.
@@ -31,6 +34,8 @@ struct Path {
     link: Option<Holder>,
     /// A register with a return address that is not saved yet, and where that was at the start.
     copy: Option<(u32, Holder)>,
+    /// r0 has been stored as a variable, so it holds no return address from before the start.
+    has_stored_r0: bool,
 }
 
 /// A search of the paths from an address. Each branch target is followed once, so loops end.
@@ -49,8 +54,9 @@ struct Search {
 /// The state at `start`. If every path from there loops, traps or jumps indirectly, it fails with
 /// the candidates that a sample must keep.
 pub fn search(start: u32, code: &mut Code) -> Result<State, TopFrame> {
-    let Some(first) = Path::starting_at(start, code) else {
-        return Ok((true, Holder::Stack));
+    let first = match Path::starting_at(start, code) {
+        ControlFlow::Continue(path) => path,
+        ControlFlow::Break(answer) => return answer,
     };
     let mut search = Search {
         budget: BUDGET,
@@ -91,63 +97,77 @@ impl Search {
             self.budget = self.budget.checked_sub(1)?;
             let at = path.at;
             path.at = at.wrapping_add(4);
-            match effect_of(at, code.word(at)?, code) {
-                Effect::Return | Effect::MaybeReturn => return Some(path.returned()),
+            let word = code.word(at)?;
+            match effect_of(at, word, code) {
+                Effect::Return | Effect::MaybeReturn => return path.returned(),
                 // Only a tail call leaves the section.
-                Effect::Jump(to) if code.word(to).is_none() => return Some(path.returned()),
-                Effect::Call(_) => {
-                    let holder = path.copy.map_or(Holder::Stack, |(_, holder)| holder);
+                Effect::Jump(to) if code.word(to).is_none() => return path.returned(),
+                Effect::Call(to) => {
+                    // Only a helper is called before the return address has been saved.
+                    let copy = path
+                        .copy
+                        .filter(|_| to.is_some_and(|to| is_helper(to, code)));
+                    let holder = copy.map_or(Holder::Stack, |(_, holder)| holder);
                     return Some((path.framed.unwrap_or(true), holder));
                 }
                 Effect::Store {
                     register,
                     at_entry_slot,
-                } => {
-                    if let Some((_, holder)) = path.copy.filter(|copy| copy.0 == register) {
+                } => match path.copy.filter(|copy| copy.0 == register) {
+                    Some((_, holder)) if register == 0 || at_entry_slot => {
                         return Some((path.framed.unwrap_or(!at_entry_slot), holder));
                     }
-                }
+                    // It may be a variable that was kept in LR.
+                    Some(_) => return None,
+                    None if register != 0 || mem::replace(&mut path.has_stored_r0, true) => {}
+                    // It may be the return address, from an `mflr` in another block.
+                    None if is_r0_from_elsewhere(at, code) => return None,
+                    None => {}
+                },
                 Effect::Jump(to) => {
                     self.add(Path { at: to, ..path });
                     return None;
                 }
                 Effect::Branch(to) => self.add(Path { at: to, ..path }),
                 Effect::Locate(to) => (path.at, path.link) = (to, None),
-                Effect::Push if path.popped => return Some(path.returned()),
+                Effect::Push if path.popped => return path.returned(),
                 Effect::Push if *path.framed.get_or_insert(false) => {}
                 Effect::Push => self.before_prologue = self.before_prologue.or(path.link),
                 Effect::Resize => path.framed = path.framed.or(Some(true)),
                 Effect::Pop if path.popped => return None,
                 Effect::Pop => (path.framed, path.popped) = (path.framed.or(Some(true)), true),
-                // It sets up a base register: a return address goes to a volatile one.
-                Effect::FromLink(FIRST_SAVED_REGISTER..) => {}
-                Effect::FromLink(register) => {
+                Effect::FromLink(register) if is_link_copy(register) => {
                     path.copy = path.link.map(|holder| (register, holder)).or(path.copy);
                 }
                 Effect::ToLink(register) => {
                     let copy = path.copy.take_if(|copy| copy.0 == register);
-                    path.link = Some(copy.map_or(Holder::Stack, |(_, holder)| holder));
+                    let holder = copy.map_or(Holder::Stack, |(_, holder)| holder);
+                    path.link = is_link_copy(register).then_some(holder);
                     self.saw_epilogue |= copy.is_none();
                 }
-                Effect::Indirect | Effect::Stop => return None,
-                Effect::Padding | Effect::Other => {}
+                Effect::Indirect | Effect::Stop | Effect::Switch => return None,
+                Effect::Other => _ = path.copy.take_if(|copy| written(word) == Some(copy.0)),
+                Effect::Padding | Effect::FromLink(_) => {}
             }
         }
     }
 }
 
 impl Path {
-    /// Looks back for an `mflr` whose value is still on its way to the stack. `None` if it finds a
-    /// whole prologue, after which there is nothing to search for.
-    fn starting_at(start: u32, code: &mut Code) -> Option<Self> {
+    /// Looks back for an `mflr` whose value is still on its way to the stack. What it finds may
+    /// settle the search at once, as a whole prologue does.
+    fn starting_at(start: u32, code: &mut Code) -> ControlFlow<Result<State, TopFrame>, Self> {
         let mut path = Self {
             at: start,
             framed: None,
             popped: false,
             link: Some(Holder::Lr),
             copy: None,
+            has_stored_r0: false,
         };
         let (mut stored, mut stored_at_entry, mut is_pushed) = (0_u32, 0_u32, false);
+        // A bit for each register that has been moved to LR.
+        let mut moved = 0_u32;
         for back in 1..=SAVE_DISTANCE {
             let at = start.wrapping_sub(4 * back);
             match code.word(at).map(|word| effect_of(at, word, code)) {
@@ -161,33 +181,57 @@ impl Path {
                 Some(Effect::Push) => is_pushed = true,
                 Some(Effect::Locate(_)) => path.link = None,
                 Some(Effect::Call(Some(to))) if is_helper(to, code) => path.link = None,
-                Some(Effect::FromLink(FIRST_SAVED_REGISTER..)) => {}
+                Some(Effect::FromLink(register)) if !is_link_copy(register) => {}
                 Some(Effect::FromLink(_)) if follows_locate(at, code) => {}
+                Some(Effect::ToLink(register)) => moved |= 1 << register,
+                Some(Effect::FromLink(register)) if moved & (1 << register) != 0 => {
+                    path.link = Some(Holder::Lr);
+                    break;
+                }
                 Some(Effect::FromLink(register)) => {
+                    path.link = path.link.filter(|_| moved == 0);
                     let copy = (register, path.link.unwrap_or(Holder::register(register)));
                     path.copy = (stored & (1 << register) == 0).then_some(copy);
                     // With `-pg`, the call of `_mcount` comes between this store and the push.
                     path.framed = (stored_at_entry & (1 << register) != 0).then_some(false);
                     if path.copy.is_none() && is_pushed {
-                        return None;
+                        return ControlFlow::Break(Ok((true, Holder::Stack)));
                     }
+                    let mut since = (1..back).map_while(|on| code.word(at.wrapping_add(4 * on)));
+                    path.copy
+                        .take_if(|_| since.any(|word| written(word) == Some(register)));
                     break;
                 }
-                None | Some(Effect::Call(_) | Effect::ToLink(_) | Effect::Pop) => break,
+                // The stack is another's now, and nothing on it is a caller of this code.
+                Some(Effect::Switch) => return ControlFlow::Break(Err(TopFrame::UNKNOWN)),
+                None | Some(Effect::Call(_) | Effect::Pop) => break,
                 // A word of data may lie between a locating call and its target.
                 Some(end) if end.ends_block() && !skipped_by_locate(at, code) => break,
                 Some(_) => {}
             }
         }
-        Some(path)
+        ControlFlow::Continue(path)
     }
 
-    fn returned(self) -> State {
-        (
-            self.framed.unwrap_or(false),
-            self.link.unwrap_or(Holder::Stack),
-        )
+    /// `None` if it goes elsewhere than to its caller.
+    fn returned(self) -> Option<State> {
+        Some((self.framed.unwrap_or(false), self.link?))
     }
+}
+
+/// Whether the straight code before `at` begins without having set r0.
+#[inline(never)]
+fn is_r0_from_elsewhere(at: u32, code: &mut Code) -> bool {
+    for before in (1..=SAVE_DISTANCE).map(|back| at.wrapping_sub(4 * back)) {
+        let Some(word) = code.word(before).filter(|&word| written(word) != Some(0)) else {
+            break;
+        };
+        let effect = effect_of(before, word, code);
+        if effect.ends_block() || matches!(effect, Effect::Call(_)) {
+            return true;
+        }
+    }
+    false
 }
 
 fn skipped_by_locate(at: u32, code: &mut Code) -> bool {

@@ -7,6 +7,7 @@ use crate::top_frame::{Holder, TopFrame};
 /// No helper has more instructions, and neither has `_mcount`.
 const LONGEST: u32 = 48;
 const BLRL: u32 = BLR | 1;
+const BCTR: u32 = 0x4e80_0420;
 
 /// Whether `at` is in code that may run before its caller has saved its own return address:
 /// `_savegpr_N` or one of its kin, or the `blrl` by which old position-independent code finds its
@@ -43,13 +44,16 @@ fn is_link_loaded(at: u32, code: &mut Code) -> bool {
 /// The answer for `pc`, if it is in `_mcount`. That is straight code which keeps its return address
 /// in its own frame, puts its caller's back in LR, and returns by `bctr`.
 pub fn in_mcount(pc: u32, code: &mut Code) -> Option<TopFrame> {
+    // Every search begins here, so this is no more than a look at each opcode.
+    let ends_straight_code = |word: u32| match word >> 26 {
+        18 => word & 1 == 0,
+        opcode => opcode == 16 || opcode == 19,
+    };
+    let mut onwards = (0..LONGEST).map_while(|on| pc.checked_add(4 * on));
+    let end = onwards.find(|&at| code.word(at).is_none_or(ends_straight_code))?;
+    code.word(end).filter(|&word| word == BCTR)?;
     let mut effect_at = |at: u32| code.word(at).map_or(Effect::Stop, |word| decode(at, word));
     let is_straight = |effect: Effect| !effect.ends_block() && !matches!(effect, Effect::Branch(_));
-    let mut onwards = (0..LONGEST).map_while(|on| pc.checked_add(4 * on));
-    let end = onwards.find(|&at| !is_straight(effect_at(at)))?;
-    if effect_at(end) != Effect::Indirect {
-        return None;
-    }
     let mut earlier = (1..=LONGEST).map_while(|back| end.checked_sub(4 * back));
     let push = earlier.find(|&at| effect_at(at) == Effect::Push || !is_straight(effect_at(at)))?;
     let is_call = |at| matches!(effect_at(at), Effect::Call(_));
@@ -61,8 +65,9 @@ pub fn in_mcount(pc: u32, code: &mut Code) -> Option<TopFrame> {
 
 /// Reads from the push of a frame to the `bctr` at `end`. `None` unless LR goes into that frame.
 fn read_mcount(push: u32, end: u32, pc: u32, code: &mut Code) -> Option<TopFrame> {
-    /// The upper half of `stwu r1,n(r1)`, and `mtctr r0`.
+    /// The upper half of `stwu r1,n(r1)`, the opcode of `stw`, and `mtctr r0`.
     const STWU_R1: u32 = 0x9421;
+    const STW: u32 = 36;
     const MTCTR: u32 = 0x7c09_03a6;
     let offset = |word: u32| i32::from(word as i16);
     let own_frame = 8..-offset(code.word(push).filter(|word| word >> 16 == STWU_R1)?);
@@ -71,10 +76,10 @@ fn read_mcount(push: u32, end: u32, pc: u32, code: &mut Code) -> Option<TopFrame
     for at in (push..end).step_by(4) {
         let word = code.word(at)?;
         let effect = decode(at, word);
-        match effect {
-            Effect::FromLink(register) => copy = Some(register),
-            Effect::Store { register, .. } if copy.take_if(|it| *it == register).is_some() => {
-                is_kept = fields(word).2 == 1 && own_frame.contains(&offset(word));
+        match (effect, fields(word)) {
+            (Effect::FromLink(register), _) => copy = Some(register),
+            (_, (STW, register, base)) if copy.take_if(|it| *it == register).is_some() => {
+                is_kept = base == 1 && own_frame.contains(&offset(word));
             }
             _ => {}
         }

@@ -32,11 +32,14 @@ pub enum Effect {
     Pop,
     /// `alloca` taking or giving back room, which leaves the chain as it is.
     Resize,
-    /// `mflr rN`
+    /// `lwz r1` from elsewhere than the back chain, as in `longjmp` or a switch of coroutines.
+    Switch,
+    /// `mflr rN`. Once LR has been saved, gcc may also keep a variable in it.
     FromLink(u32),
     /// `mtlr rN`
     ToLink(u32),
-    /// `stw`; `at_entry_slot` if to `4(r1)`, where a function without a frame saves LR.
+    /// `stw` to where a return address may be saved: 4 bytes into a frame, as counted from r1, the
+    /// frame pointer or a prologue's copy of r1. `at_entry_slot` if to `4(r1)`, as without a frame.
     Store {
         register: u32,
         at_entry_slot: bool,
@@ -56,6 +59,11 @@ impl Effect {
             Self::Jump(_) | Self::Return | Self::Indirect | Self::Stop
         )
     }
+}
+
+/// The registers through which compilers move a return address.
+pub fn is_link_copy(register: u32) -> bool {
+    matches!(register, 0 | 11 | 12)
 }
 
 /// The opcode, and the two register fields that follow it.
@@ -109,8 +117,9 @@ pub fn decode(at: u32, word: u32) -> Effect {
             4 if word == TRAP => Effect::Stop,
             _ => Effect::Other,
         },
-        32 if d == SP => Effect::Pop,
-        36 => Effect::Store {
+        32 if d == SP && a == SP => Effect::Pop,
+        32 if d == SP => Effect::Switch,
+        36 if word & 7 == 4 && matches!(a, SP | 11 | 12 | 31) => Effect::Store {
             register: d,
             at_entry_slot: a == SP && word as i16 == 4,
         },
@@ -194,17 +203,28 @@ fn keeps_frame(at: u32, source: u32, code: &mut Code) -> bool {
 
 /// Whether `word` changes a callee-saved register. A function saves those in a frame first.
 pub fn changes_saved_register(word: u32) -> bool {
-    written(word) >= Some(FIRST_SAVED_REGISTER)
+    decode(0, word) != Effect::Padding && written(word) >= Some(FIRST_SAVED_REGISTER)
 }
 
-/// The general register that `word` sets, if it is one of the commonest instructions.
-fn written(word: u32) -> Option<u32> {
+/// The general register in which `word` leaves its result, if it is integer arithmetic or a load.
+#[inline(never)]
+pub fn written(word: u32) -> Option<u32> {
     let (opcode, d, a) = fields(word);
     match (opcode, extended_opcode(word)) {
-        // Arithmetic with a constant, loads, `lwzx` and `add`.
-        (7 | 8 | 12..=15 | 32..=35 | 40..=43, _) | (31, 23 | 266) => Some(d),
-        // Rotations, logic with a constant, and `or`.
-        (20..=29, _) | (31, 444) => Some(a),
+        // Arithmetic and loads with a constant.
+        (7 | 8 | 12..=15 | 32..=35 | 40..=43, _) => Some(d),
+        // Rotations, and logic with a constant.
+        (20..=29, _) => Some(a),
+        // Arithmetic between registers, indexed loads, `mfcr` and `mfspr`.
+        (31, 8 | 10 | 11 | 40 | 75 | 104 | 136 | 138 | 200 | 202 | 232 | 234 | 235 | 266)
+        | (31, 459 | 491 | 23 | 55 | 87 | 119 | 279 | 311 | 343 | 375 | 534 | 790 | 19 | 339) => {
+            Some(d)
+        }
+        // Logic, shifts and sign extensions.
+        (
+            31,
+            24 | 26 | 28 | 60 | 124 | 284 | 316 | 412 | 444 | 476 | 536 | 792 | 824 | 922 | 954,
+        ) => Some(a),
         _ => None,
     }
 }

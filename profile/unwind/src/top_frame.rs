@@ -32,7 +32,7 @@ impl TopFrame {
 
     /// In code that a prologue calls before it may have saved its return address, such as
     /// `_savefpr`. LR leads to the caller, and the code there [tells the rest](Self::in_helper_of).
-    pub const HELPER: Self = Self::of(LR | SKIP);
+    pub const HELPER: Self = Self::of(CTR | LR | R0 | R12);
 
     /// The innermost callers are in no word that a sample holds. All from `w2` on are true.
     pub const UNKNOWN: Self = Self::of(UNSETTLED | 2);
@@ -78,7 +78,7 @@ impl TopFrame {
     /// Whether it is settled, no helper, and needs no register but LR. Nearly all are.
     #[inline(always)]
     pub fn is_usual(self) -> bool {
-        self.0.get() & (UNSETTLED | CTR | R0 | R12) == 0 && self != Self::HELPER
+        self.0.get() & (UNSETTLED | CTR | R0 | R12) == 0
     }
 
     pub fn is_unsettled(self) -> bool {
@@ -100,7 +100,7 @@ impl TopFrame {
         [CTR, LR, R0, R12].map(|bit| self.0.get() & bit != 0)
     }
 
-    /// At most 2, but in a [`HELPER`](Self::HELPER).
+    /// At most 2.
     #[inline(always)]
     pub fn skip(self) -> usize {
         (self.0.get() & SKIP).into()

@@ -12,15 +12,13 @@ use core::ops::Range;
 use crate::code::Code;
 use crate::forward;
 use crate::helpers::is_helper;
-use crate::instruction::{Effect, FIRST_SAVED_REGISTER, changes_saved_register, effect};
+use crate::instruction::{Effect, changes_saved_register, effect, is_link_copy};
 use crate::top_frame::{Holder, TopFrame};
 
 /// A longer function is traced only so far, which bounds time and memory.
 const MOST_INSTRUCTIONS: usize = 1 << 16;
 /// How often the blocks that are left are tried again, once others have been settled.
 const MOST_ROUNDS: usize = 8;
-/// How far from its `mtlr` a call through LR is looked for.
-const CALL_DISTANCE: u32 = 16;
 
 /// What is certain of the addresses that are given as a function's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +39,8 @@ struct State {
     copy: Option<u8>,
     /// An epilogue has given the frame up, so an indirect jump is a tail call.
     is_popped: bool,
+    /// LR has been loaded since the return address was saved: with that again, or with a variable.
+    is_reloaded: bool,
 }
 
 impl State {
@@ -54,11 +54,18 @@ impl State {
             holder,
             copy: None,
             is_popped: false,
+            is_reloaded: false,
         }
     }
 
     fn answer(self) -> TopFrame {
         TopFrame::new(self.is_framed, self.holder)
+    }
+
+    /// Whether it may join a path on which the return address was never saved, as a part of a
+    /// function does that saves and restores LR for itself.
+    fn may_join(self, unsaved: Self) -> bool {
+        self.is_reloaded && unsaved.holder == Holder::Lr && self.is_framed == unsaved.is_framed
     }
 
     /// LR has been given another address.
@@ -231,7 +238,7 @@ impl Tracer<'_, '_> {
     /// Whether the code from `start` keeps to the ABI if it begins in `state`.
     fn fits(&mut self, start: u32, state: State) -> bool {
         let dispatches = self.dispatches.len();
-        let fits = self.flood(start, state);
+        let fits = self.spread(start, state, true);
         self.dispatches.truncate(dispatches);
         for index in self.entered.drain(..) {
             self.trace.states[index] = None;
@@ -240,16 +247,24 @@ impl Tracer<'_, '_> {
     }
 
     /// Carries `state` from `start` along every direct branch, as far as code that has one already.
-    /// Returns whether all that it met agrees with it.
-    fn flood(&mut self, start: u32, state: State) -> bool {
+    fn flood(&mut self, start: u32, state: State) {
+        self.spread(start, state, false);
+    }
+
+    /// Returns whether all that it met agrees with `state`. A trial changes no known state.
+    fn spread(&mut self, start: u32, state: State, is_trial: bool) -> bool {
         self.entered.clear();
         let (mut arrivals, mut agrees) = (vec![(start, state)], true);
         while let Some((at, mut state)) = arrivals.pop() {
             let Some(index) = self.trace.index(at) else {
                 continue;
             };
-            if let Some(known) = self.trace.states[index] {
-                agrees &= known.answer() == state.answer();
+            // Where such paths join, only LR has the return address on both.
+            let is_kept = |known: &State| is_trial || !known.may_join(state);
+            if let Some(known) = self.trace.states[index].filter(is_kept) {
+                agrees &= known.answer() == state.answer()
+                    || known.may_join(state)
+                    || state.may_join(known);
                 continue;
             }
             self.trace.states[index] = Some(state);
@@ -297,24 +312,23 @@ impl Tracer<'_, '_> {
             }
             Effect::Push => (state.is_framed, state.is_popped) = (true, false),
             Effect::Pop => (state.is_framed, state.is_popped) = (false, true),
-            Effect::FromLink(register @ ..FIRST_SAVED_REGISTER) if state.holder == Holder::Lr => {
+            Effect::Switch => *state = State::new(false, Holder::Elsewhere),
+            Effect::FromLink(register) if state.holder == Holder::Lr && is_link_copy(register) => {
                 state.copy = Some(register as u8);
             }
             Effect::Store { register, .. } if state.copy == Some(register as u8) => {
                 (state.holder, state.copy) = (Holder::Stack, None);
             }
-            Effect::ToLink(_) if !self.is_before_call(at) => {
+            Effect::ToLink(register) if state.copy == Some(register as u8) => {
                 (state.holder, state.copy) = (Holder::Lr, None);
             }
+            Effect::ToLink(_) if state.holder == Holder::Stack => state.is_reloaded = true,
+            Effect::ToLink(_) => state.lose_link(),
             _ => {}
         }
+        if state.is_popped && state.is_reloaded {
+            (state.holder, state.is_reloaded) = (Holder::Lr, false);
+        }
         Some(at.wrapping_add(4))
-    }
-
-    /// Whether the `mtlr` at `at` loads the target of a `blrl`, as vbcc's code does.
-    fn is_before_call(&mut self, at: u32) -> bool {
-        const BLRL: u32 = crate::instruction::BLR | 1;
-        let mut after = (1..=CALL_DISTANCE).map_while(|on| self.code.word(at.wrapping_add(4 * on)));
-        after.find(|word| matches!(word >> 26, 16 | 18 | 19)) == Some(BLRL)
     }
 }

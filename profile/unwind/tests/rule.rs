@@ -131,7 +131,7 @@ fn any_code_at_any_address_takes_a_bounded_number_of_reads() {
             Some(kinds[(at.wrapping_mul(0x9e37_79b9) >> 20) as usize % count])
         };
         let top = analyse(pc, &mut Code::new(&mut any));
-        assert!(top.skip() <= 2 || top == TopFrame::HELPER);
+        assert!(top.skip() <= 2);
         assert!(reads <= 16_384, "{reads} reads of {kinds:x?}");
     }
 }

@@ -152,6 +152,49 @@ switch:
     b 1b                # lr 1? / 1
 2:  bl never_returns    # 1
 
+keeps_a_variable_in_lr:
+    stwu 1,-32(1)       # lr 1
+    mflr 0              # lr 2
+    stw 0,36(1)         # lr 2
+    bl leaf             # 1
+    mtlr 3              # 1
+    mflr 6              # 1
+    stw 6,12(1)         # 1
+    mflr 0              # 1
+    addi 0,3,1          # 1
+    stw 0,20(1)         # 1
+    mflr 0              # 1
+    bl leaf             # 1
+    mtlr 3              # lr 0? / 1
+1:  b 1b                # lr 1? / 1
+
+fills_lr_before_it_saves:
+    stwu 1,-32(1)       # lr 1
+    mflr 0              # lr 2
+    mtlr 10             # lr 2
+    stw 0,36(1)         # r0 2
+    bl never_returns    # 1
+
+saves_in_each_branch:
+    stwu 1,-16(1)       # lr 1
+    mflr 0              # lr 2
+    beq 1f              # lr 2
+    stw 0,20(1)         # lr 2
+    bl never_returns    # 1
+1:  stw 0,20(1)         # lr 1? / lr 2
+    bl never_returns    # 1
+
+setjmp:
+    mflr 0              # lr 1
+    stw 0,4(3)          # lr 1
+    blr                 # lr 1
+
+longjmp:
+    lwz 5,4(3)          # lr 1? / lr 1
+    lwz 1,0(3)          # lr 1? / lr 1
+    mtlr 5              # 2?
+    blr                 # 2?
+
 tail_call_through_pointer:
     stwu 1,-16(1)       # lr 1
     mflr 0              # lr 2

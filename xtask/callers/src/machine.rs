@@ -47,14 +47,20 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// For code that no traced branch reaches: an entry, a case of a switch or a landing pad.
-    pub fn from_table(row: &Row) -> Self {
-        let mut machine = Self {
-            gpr: [Value::Unknown; 32],
+    pub fn at_entry() -> Self {
+        let mut gpr = [Value::Unknown; 32];
+        gpr[1] = Value::Stack(0);
+        Self {
+            gpr,
             lr: Value::Return,
             ctr: Value::Unknown,
             stack: BTreeMap::new(),
-        };
+        }
+    }
+
+    /// For code that no traced branch reaches: an entry, a case of a switch or a landing pad.
+    pub fn from_table(row: &Row) -> Self {
+        let mut machine = Self::at_entry();
         machine.gpr[1] = Value::OwnFrame;
         if let Some((register, distance)) = row.caller_frame {
             machine.set(register % 32, Value::Stack(-distance));

@@ -1,7 +1,7 @@
 //! `cargo xtask callers [--misses] [--only=TEXT] [--seed=N] [FILE]…`
 //!
 //! Without files it generates C. Files ending in `.c` are one program, which is compiled in every
-//! way, or in those whose description holds `TEXT`. Any other is an ELF file with unwind tables. It
+//! way, or in those whose description holds `TEXT`. Any other is an ELF file with unwind tables or symbols. It
 //! fails if the unwinder invents a caller or leaves one out anywhere, or if a thousandth of all
 //! instructions get `?caller` while their return address still exists.
 

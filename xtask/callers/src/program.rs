@@ -1,10 +1,10 @@
 //! An ELF file's code, symbols and unwind tables.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use gimli::{BaseAddresses, BigEndian, CfaRule, CieOrFde, EhFrame, RegisterRule};
 use gimli::{UnwindContext, UnwindSection};
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
-use std::collections::BTreeMap;
+use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// What the unwind table says of some instructions.
@@ -19,12 +19,13 @@ pub struct Row {
 /// A function, or the cold part of one.
 pub struct Function {
     pub addresses: Range<u32>,
+    /// Empty if only a symbol tells of it.
     rows: Vec<Row>,
 }
 
 impl Function {
-    pub fn row(&self, at: u32) -> &Row {
-        &self.rows[self.rows.partition_point(|row| row.addresses.end <= at)]
+    pub fn row(&self, at: u32) -> Option<&Row> {
+        (self.rows).get(self.rows.partition_point(|row| row.addresses.end <= at))
     }
 }
 
@@ -53,13 +54,29 @@ impl Program {
                 let name = symbol.name().ok()?.into();
                 Some((symbol.address() as u32, (name, symbol.size() as u32)))
             });
-        let tables = file.section_by_name(".eh_frame");
-        let tables = tables.context("the file has no unwind tables")?;
+        let mut functions = match file.section_by_name(".eh_frame") {
+            Some(tables) => functions(tables.data()?, tables.address())
+                .map_err(|error| anyhow!("its unwind tables are damaged: {error}"))?,
+            None => Vec::new(),
+        };
+        // The Amiga's gcc writes no tables for C.
+        let mut starts = BTreeSet::from_iter(functions.iter().map(|it| it.addresses.start));
+        for symbol in file.symbols().filter(|it| it.kind() == SymbolKind::Text) {
+            let (start, size) = (symbol.address() as u32, symbol.size() as u32);
+            let is_entry = |name: &str| !name.starts_with("_rest");
+            if size != 0 && symbol.name().is_ok_and(is_entry) && starts.insert(start) {
+                let (addresses, rows) = (start..start + size, Vec::new());
+                functions.push(Function { addresses, rows });
+            }
+        }
+        ensure!(
+            !functions.is_empty(),
+            "it has neither unwind tables nor symbols"
+        );
         Ok(Self {
             code,
             symbols: symbols.collect(),
-            functions: functions(tables.data()?, tables.address())
-                .map_err(|error| anyhow!("its unwind tables are damaged: {error}"))?,
+            functions,
         })
     }
 

@@ -30,11 +30,11 @@ impl Score {
     /// instruction is judged by the worst answer of any range that holds it.
     pub fn of(program: &Program, step: usize) -> Self {
         let (mut score, mut truths) = (Self::default(), BTreeMap::<u32, BTreeSet<Truth>>::new());
-        // A helper that saves registers is traced from each function that calls it.
+        // `_mcount`, or a helper that saves registers, is traced from each function that calls it.
         let is_helper = |start| {
             program
                 .name_at(start)
-                .is_some_and(|name| name.starts_with("_save"))
+                .is_some_and(|name| name.starts_with("_save") || name == "_mcount")
         };
         let functions = program
             .functions

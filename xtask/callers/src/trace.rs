@@ -61,7 +61,7 @@ pub fn trace(program: &Program, function: &Function) -> Option<BTreeSet<Truth>> 
     };
     tracer.truths.clear();
     for (&at, machine) in &machines {
-        if tracer.is_plain_call(at) && !machine.agrees_with(function.row(at)) {
+        if tracer.is_plain_call(at) && !tracer.table_agrees(at, machine) {
             return None;
         }
         tracer.truths.insert(Truth::new(at, machine, None));
@@ -87,7 +87,11 @@ impl Tracer<'_> {
             if machines.contains_key(&start) || self.is_never_run(start) {
                 continue;
             }
-            let mut machine = Machine::from_table(self.function.row(start));
+            let mut machine = match self.function.row(start) {
+                Some(row) => Machine::from_table(row),
+                None if start == self.function.addresses.start => Machine::at_entry(),
+                None => continue,
+            };
             // The table does not say so when a function that never returns overwrites LR unsaved.
             if machine.is_framed() && machines.values().any(|it| !it.has_return_address()) {
                 machine.lr = Value::Unknown;
@@ -100,10 +104,13 @@ impl Tracer<'_> {
             let mut arrivals = vec![(start, machine)];
             while let Some((at, mut machine)) = arrivals.pop() {
                 if let Some(known) = machines.get(&at) {
-                    if known.is_framed() != machine.is_framed() {
+                    let joined = known.join(&machine);
+                    let is_lost = known.has_return_address() && !joined.has_return_address();
+                    if known.is_framed() != machine.is_framed() || is_lost && self.follows_call(at)
+                    {
                         return Err(at);
                     }
-                    machine = known.join(&machine);
+                    machine = joined;
                 }
                 if machines.insert(at, machine.clone()).as_ref() != Some(&machine) {
                     arrivals.extend(self.successors(at, machine));
@@ -115,9 +122,19 @@ impl Tracer<'_> {
 
     /// For a word that no traced path reaches: whether it is padding, or data after a `bl`.
     fn is_never_run(&self, at: u32) -> bool {
-        let before = self.branch_at(at - 4);
+        let before = self.branch_at(at.wrapping_sub(4));
         self.is_padding(at)
             || before.is_some_and(|before| before.links && before.target == Some(at + 4))
+    }
+
+    /// Without a table, it does.
+    fn table_agrees(&self, at: u32, machine: &Machine) -> bool {
+        (self.function.row(at)).is_none_or(|row| machine.agrees_with(row))
+    }
+
+    fn follows_call(&self, at: u32) -> bool {
+        let mut before = (self.function.addresses.start..at).step_by(4).rev();
+        (before.find(|&at| !self.is_padding(at))).is_some_and(|at| self.is_plain_call(at))
     }
 
     fn is_padding(&self, at: u32) -> bool {
@@ -162,9 +179,9 @@ impl Tracer<'_> {
                 // The table describes padding as it does the call, whatever follows.
                 let returns = |&next: &u32| {
                     let mut rest = (next..self.function.addresses.end).step_by(4);
-                    !self.dead_ends.contains(&next)
-                        && (rest.find(|&at| !self.is_padding(at)))
-                            .is_some_and(|at| machine.agrees_with(self.function.row(at)))
+                    rest.find(|&at| !self.is_padding(at)).is_some_and(|at| {
+                        !self.dead_ends.contains(&at) && self.table_agrees(at, &machine)
+                    })
                 };
                 targets.extend(Some(at + 4).filter(returns));
             }
