@@ -2,7 +2,7 @@
 //! lines and instructions after the next rebuild.
 //!
 //! An entry is a directory `CODE-CONTENT` with one file. `CODE` is a checksum of the code that ran,
-//! and `CONTENT` one of the file. An empty file `.run-DATE` beside it stands for each run that it has
+//! and `CONTENT` one of the file. A small file `.run-…` beside it stands for each run that it has
 //! named. A cached file is checked like any other before it is used.
 
 use std::cell::Cell;
@@ -15,8 +15,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use hieronymus_recording::{Module, file_name};
-use hieronymus_report::ModuleInfo;
+use hieronymus_recording::{Module, Status, file_name};
+use hieronymus_report::{ModuleInfo, Profile};
 use hieronymus_symbols::{Disk, FileRole, UsedFile};
 use tempfile::NamedTempFile;
 
@@ -25,6 +25,8 @@ use crate::output::{self, shown};
 const DIRECTORY_VARIABLE: &str = "HIERONYMUS_CACHE";
 const LIMIT_VARIABLE: &str = "HIERONYMUS_CACHE_MB";
 const DEFAULT_MEGABYTES: f64 = 1000.0;
+/// How the name of a run's marker begins.
+const MARKER: &str = ".run-";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -59,29 +61,51 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// Tells the runs of builds with the same code apart.
-#[derive(Clone, Copy)]
 pub struct RunKey {
-    /// When it began, by the Amiga's clock.
-    pub date: Option<u64>,
-    /// When its recording was written, by the PC's clock.
+    /// The name of the run's marker, which a copy of its recording shares. A stream has none.
+    marker: Option<String>,
+    /// A checksum of the recording's path.
+    path: String,
+    /// When the recording was written, by the PC's clock.
     written: SystemTime,
 }
 
 impl RunKey {
-    /// Without a date. A stream, which has no file yet, is being written now.
+    /// A stream, which has no file yet, is being written now.
     pub fn of_file(recording: &Path) -> Self {
+        let path = fs::canonicalize(recording).unwrap_or_default();
         Self {
-            date: None,
+            marker: None,
+            path: checksum(path.as_os_str().as_encoded_bytes()),
             written: modified(recording).unwrap_or_else(SystemTime::now),
         }
     }
 
-    fn marker(self, entry: &Path) -> Option<PathBuf> {
-        Some(entry.join(format!(".run-{}", self.date?)))
+    /// The date alone would not do: it repeats on an Amiga that has no clock.
+    pub fn identify(&mut self, profile: &Profile) {
+        let Status { time, own_cost, .. } = profile.status();
+        self.marker = (profile.run()).map(|run| format!("{MARKER}{}-{time}-{own_cost}", run.date));
     }
 
-    fn was_named_by(self, entry: &Path) -> bool {
-        self.marker(entry).is_some_and(|marker| marker.exists())
+    /// What a marker says of the recording that it was made for.
+    fn origin(&self) -> String {
+        let written = self.written.duration_since(SystemTime::UNIX_EPOCH);
+        format!("{} {}", self.path, written.unwrap_or_default().as_nanos())
+    }
+
+    /// A recording that has been written again since it was marked is another run's, however alike.
+    fn was_named_by(&self, entry: &Path) -> bool {
+        let origin = (self.marker.as_ref()).and_then(|it| fs::read_to_string(entry.join(it)).ok());
+        origin.is_some_and(|origin| origin == self.origin() || !origin.starts_with(&self.path))
+    }
+
+    fn mark(&self, entry: &Path) -> io::Result<()> {
+        match &self.marker {
+            Some(marker) if !self.was_named_by(entry) => {
+                fs::write(entry.join(marker), self.origin())
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -102,6 +126,11 @@ struct Entry {
 impl Entry {
     fn read(directory: PathBuf) -> Self {
         let files = fs::read_dir(&directory).into_iter().flatten().flatten();
+        let files = files.filter(|it| {
+            !it.file_name()
+                .as_encoded_bytes()
+                .starts_with(MARKER.as_bytes())
+        });
         let (mut bytes, mut last_used) = (0, SystemTime::UNIX_EPOCH);
         for metadata in files.filter_map(|file| file.metadata().ok()) {
             bytes += metadata.len();
@@ -162,7 +191,7 @@ impl Cache {
 
     /// The files that have been kept for a module's code: those that have named this run, and then
     /// the others, each with the most recently used first.
-    pub fn files_of(&self, info: &ModuleInfo, run: RunKey) -> Vec<PathBuf> {
+    pub fn files_of(&self, info: &ModuleInfo, run: &RunKey) -> Vec<PathBuf> {
         let mut entries = Vec::from_iter(code_keys(info).flat_map(|code| self.entries(&code)));
         entries.sort_by_key(|entry| !run.was_named_by(&entry.directory));
         let files = entries
@@ -176,7 +205,7 @@ impl Cache {
     pub fn earlier_builds(
         &self,
         info: &ModuleInfo,
-        run: RunKey,
+        run: &RunKey,
         used: &[UsedFile],
     ) -> Vec<PathBuf> {
         let goes_before = |copy: &Path, file: &UsedFile| {
@@ -203,7 +232,7 @@ impl Cache {
 
     /// Keeps the files that have named a module, and tells whether any was new. A failure costs the
     /// command only a note.
-    pub fn keep(&self, info: &ModuleInfo, run: RunKey, files: &[UsedFile]) -> bool {
+    pub fn keep(&self, info: &ModuleInfo, run: &RunKey, files: &[UsedFile]) -> bool {
         let Some(code) = code_keys(info).next().filter(|_| !self.is_read_only.get()) else {
             return false;
         };
@@ -228,7 +257,7 @@ impl Cache {
     }
 
     /// Copies a file unless it is there already, and tells whether it did.
-    fn store(&self, code: &str, run: RunKey, name: &str, path: &str) -> io::Result<bool> {
+    fn store(&self, code: &str, run: &RunKey, name: &str, path: &str) -> io::Result<bool> {
         let source = Disk::resolve(path).ok_or(io::ErrorKind::NotFound)?;
         let metadata = fs::metadata(&source)?;
         if metadata.len() > self.limit {
@@ -244,9 +273,7 @@ impl Cache {
             file.write_all(&bytes)?;
             file.persist(&copy)?;
         }
-        if let Some(marker) = run.marker(&entry) {
-            File::create(marker)?;
-        }
+        run.mark(&entry)?;
         // The time of the build tells `annotate` which sources have changed since.
         let times = FileTimes::new()
             .set_modified(metadata.modified()?)

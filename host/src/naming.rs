@@ -91,7 +91,10 @@ impl Places {
         offsets: &[u32],
         detail: Detail,
     ) -> (Names, Vec<UsedFile>) {
-        let cached = self.cache.iter().flat_map(|it| it.files_of(info, self.run));
+        let cached = self
+            .cache
+            .iter()
+            .flat_map(|it| it.files_of(info, &self.run));
         let mut files = Files {
             below: &self.below,
             cached: cached.collect(),
@@ -111,7 +114,7 @@ impl Places {
         let (names, used) = name_and_list_files(&files, &request);
         // A rebuild with the same code may have other lines.
         files.first = (self.cache.as_ref())
-            .map_or_else(Vec::new, |it| it.earlier_builds(info, self.run, &used));
+            .map_or_else(Vec::new, |it| it.earlier_builds(info, &self.run, &used));
         match files.first.is_empty() {
             true => (names, used),
             false => name_and_list_files(&files, &request),
@@ -122,7 +125,7 @@ impl Places {
     /// more, the names that it has are left alone, so that a report is the Amiga's whatever files
     /// lie around.
     pub fn name(&mut self, profile: &mut Profile, detail: Detail) {
-        self.run.date = profile.run().map(|run| run.date);
+        self.run.identify(profile);
         let wants_more = self.given || detail != Detail::default();
         let mut all = Vec::new();
         for (id, offsets) in profile.sampled_offsets() {
@@ -136,8 +139,12 @@ impl Places {
             let (mut names, files) = self.look_up(info, &offsets, detail);
             if let Some(cache) = &self.cache {
                 // The debug data of a new build may lie in further files.
-                if cache.keep(info, self.run, &files) && detail != Detail::ALL {
-                    cache.keep(info, self.run, &self.look_up(info, &offsets, Detail::ALL).1);
+                if cache.keep(info, &self.run, &files) && detail != Detail::ALL {
+                    cache.keep(
+                        info,
+                        &self.run,
+                        &self.look_up(info, &offsets, Detail::ALL).1,
+                    );
                 }
                 if has_symbols(&names) && files.iter().any(|file| cache.holds(&file.path)) {
                     let is_solved = |it: &_| matches!(it, NameProblem::OtherBuild(_));

@@ -207,3 +207,14 @@ fn of_two_files_with_the_same_code_each_run_gets_its_own() {
     lines("later.rec").prints("tune.c:20");
     lines("tune.rec").prints("tune.c:10");
 }
+
+#[test]
+fn a_recording_that_is_made_again_after_a_rebuild_gets_the_new_lines() {
+    let drawer = Drawer::new();
+    for line in [10, 20] {
+        let sim = drawer.install(&with_loop_on(line).build()).sim();
+        (sim.args("profile run=tune duration=0.1 to=tune.rec").run()).success();
+        let run = drawer.host(["report", "tune.rec", "--lines"]);
+        run.success().prints(&format!("tune.c:{line}"));
+    }
+}

@@ -47,6 +47,31 @@ const USE_PLUG_IN: &str = r#"
     }
     #define FILE(codec) codec ".plugin""#;
 
+fn shared_object(codec: &str) -> Built {
+    let source = format!(
+        "NOINLINE void {codec}_work(int32 count) {{ burn(count); }}
+        int run(int32 count) {{ {codec}_work(count); return 0; }}"
+    );
+    c(&format!("{codec}.so"), &source).shared_object().build()
+}
+
+/// Opens a shared object, calls it and closes it. No version of DOS announces that.
+const USE_SHARED_OBJECT: &str = r#"
+    static void use(const char *name, int32 count) {
+        static APTR root;
+        if (!root) {
+            IElf = open_interface("elf.library", 52);
+            IDOS->GetSegListInfo(IDOS->GetProcSegList(NULL, GPSLF_RUN), TAGS(GSLI_ElfHandle, (uint32)&root));
+            IElf->OpenElf(TAGS(OET_ElfHandle, (uint32)root));
+        }
+        int (*run)(int32);
+        APTR object = IElf->DLOpen(root, name, 0);
+        IElf->DLSym(root, object, "run", &run);
+        run(count);
+        IElf->DLClose(root, object);
+    }
+    #define FILE(codec) "Work:" codec ".so""#;
+
 /// `png` works three times as long as `jpg`, which takes `count` instructions. Asserts that neither
 /// has more than its true samples, and that each has at least the share `least` of them.
 fn assert_own_samples(files: &[Built], usage: &str, count: u32, quirks: &[&str], least: f64) {
@@ -56,7 +81,12 @@ fn assert_own_samples(files: &[Built], usage: &str, count: u32, quirks: &[&str],
     );
     let sim = files.iter().fold(Sim::new(), Sim::install);
     let sim = quirks.iter().fold(sim, |sim, quirk| sim.quirk(quirk));
-    let sim = sim.install(&c("viewer", &source).build()).truth_samples();
+    // A shared object takes the runtime from a dynamically linked program.
+    let base = c("base.so", "int base;").shared_object().build();
+    let viewer = c("viewer", &source)
+        .link(&base)
+        .flags("-rdynamic -Wl,--no-as-needed");
+    let sim = sim.install(&viewer.build()).truth_samples();
     let run = sim
         .args("profile run=viewer duration=0.6 format=folded")
         .run()
@@ -96,5 +126,18 @@ fn without_the_load_hook_they_keep_most_and_get_none_of_each_others() {
         for count in [100_000, 3_000_000] {
             assert_own_samples(&files, usage, count, &["old-kernel"], 0.75);
         }
+    }
+}
+
+#[test]
+fn shared_objects_that_a_program_opens_keep_most_and_get_none_of_each_others() {
+    for count in [100_000, 3_000_000] {
+        assert_own_samples(
+            &CODECS.map(shared_object),
+            USE_SHARED_OBJECT,
+            count,
+            &[],
+            0.75,
+        );
     }
 }
