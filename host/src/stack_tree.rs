@@ -32,7 +32,7 @@ impl StackTree<Frame> {
         let mut tree = Self::default();
         // By stack id.
         let (mut known, mut new) = (Vec::<Option<u32>>::new(), Vec::new());
-        resolved.rows(&mut |weight| {
+        resolved.visit(&mut |weight| {
             known.resize(known.len().max(weight.stack.0 as usize + 1), None);
             let mut node = None;
             for stack in resolved.stack_frames(weight.stack) {

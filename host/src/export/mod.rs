@@ -128,7 +128,7 @@ fn folded(recording: &Recording, out: &mut dyn Write) -> Result<()> {
 /// of.
 fn check_counted(resolved: &Resolved, notes: &mut String) -> Result<()> {
     let (mut has_counted, mut has_others) = (false, false);
-    resolved.rows(&mut |row| match resolved.counted().contains(row.state) {
+    resolved.visit(&mut |row| match resolved.counted().contains(row.state) {
         true => has_counted = true,
         false => has_others = true,
     });

@@ -2,10 +2,10 @@
 
 use core::cell::Cell;
 
-/// Asking costs a call of the OS, so light steps ask only once in this many.
+/// Asking about Ctrl-C costs a call of the OS, so light steps ask only once in this many.
 const STEPS_PER_POLL: u32 = 64;
 
-/// Every loop over all stacks or functions asks this, and ends early once it has happened. What
+/// Every loop over all stacks or functions asks this, and ends early once the user has cancelled. What
 /// such a loop has computed is then incomplete, and must not be shown.
 pub struct Cancel<'a> {
     poll: &'a dyn Fn() -> bool,
@@ -32,7 +32,6 @@ impl<'a> Cancel<'a> {
     }
 
     /// Whether to go on, before a step that may take long.
-    #[inline(never)]
     pub fn allows_long_step(&self) -> bool {
         self.happened.set(self.happened() || (self.poll)());
         self.steps

@@ -11,6 +11,9 @@
 //! same.
 //!
 //! There is no floating point, and no recursion without a small bound.
+//!
+//! The Amiga builds this crate for size. The few functions with `inline(always)` run for every sample or
+//! stack, and without it a report takes a seventh longer.
 
 #![no_std]
 

@@ -28,8 +28,10 @@ use crate::text::number::scale;
 use names::LiveNames;
 pub use names::Namer;
 
-/// In place of an index or a function's id.
+/// Ends a list of indices.
 const NONE: u32 = u32::MAX;
+/// Stands for a stack's innermost function until it has been looked up.
+const UNSEEN: FunctionId = FunctionId(u32::MAX);
 
 /// The samples between two updates.
 #[derive(Default)]
@@ -70,9 +72,9 @@ pub struct Totals {
 /// What a [`Live`] does beyond finding each task's hottest function.
 #[derive(Clone, Copy, Default)]
 pub struct Extras {
-    /// Its profile sums all samples, for a report at the end.
+    /// Whether the profile sums all samples, for a report at the end.
     pub sums: bool,
-    /// It names all functions that have samples, for [`Live::functions`].
+    /// Whether all functions that have samples are named, for [`Live::functions`].
     pub lists_functions: bool,
 }
 
@@ -84,7 +86,7 @@ pub struct Live {
     status: Status,
     interval: Interval,
     /// By stack id: the innermost function, once it has been looked up.
-    innermost: Vec<u32>,
+    innermost: Vec<FunctionId>,
     /// By function id: the index of its first entry in `functions`, while they are being summed.
     first_entries: Vec<u32>,
     functions: Vec<FunctionWeight>,
@@ -133,7 +135,6 @@ impl Live {
         self.profile.add(event);
     }
 
-    #[inline(always)]
     pub fn add_sample(&mut self, sample: &Sample) {
         if self.profile.is_sound(sample) && State::of(sample.flags) == State::Running {
             self.interval.samples.push(*sample);
@@ -191,7 +192,7 @@ impl Live {
         let selection = is_filtered(&self.options)
             .then(|| Selection::new(profile, functions, &self.options, &never));
         let paths = Paths::new(profile, functions, self.options.hide.as_deref(), &never);
-        self.innermost.resize(profile.stacks.len() as usize, NONE);
+        self.innermost.resize(profile.stacks.len() as usize, UNSEEN);
         self.first_entries.resize(functions.count(), NONE);
         self.functions.clear();
         let mut forbid = 0;
@@ -200,11 +201,11 @@ impl Live {
                 continue;
             }
             let function = &mut self.innermost[sample.stack.0 as usize];
-            if *function == NONE {
-                *function = paths.innermost(profile, functions, sample.stack).0;
+            if *function == UNSEEN {
+                *function = paths.innermost(profile, functions, sample.stack);
             }
-            let first = &mut self.first_entries[*function as usize];
-            add_sample(&mut self.functions, first, FunctionId(*function), sample);
+            let first = &mut self.first_entries[function.0 as usize];
+            add_sample(&mut self.functions, first, *function, sample);
             if sample.flags.contains(SampleFlags::FORBID) {
                 forbid += u64::from(sample.weight);
             }
@@ -327,7 +328,6 @@ fn is_filtered(options: &Options) -> bool {
 }
 
 /// Adds a sample to its task's entry in the list of one function, which begins at `first`.
-#[inline(always)]
 fn add_sample(
     entries: &mut Vec<FunctionWeight>,
     first: &mut u32,

@@ -45,6 +45,14 @@ fn arrange(mut from: Vec<u32>, swap: &mut dyn FnMut(usize, usize)) {
     }
 }
 
+/// Each item once, in order. Collecting a `BTreeSet` would compile another sort for its type.
+pub fn unique<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items = Vec::from_iter(items);
+    by(&mut items, T::cmp);
+    items.dedup();
+    items
+}
+
 /// A stable sort, least first.
 pub fn ascending<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
     by(items, |a, b| key(a).cmp(&key(b)));

@@ -55,7 +55,7 @@ impl Resolved<'_> {
     /// The waits, longest first. Those of tasks that never ran come last: such a task is rarely
     /// what the user waits for.
     pub(crate) fn waits(&self) -> Vec<Call> {
-        let mut waits = self.calls(&|row| row.state == State::Waiting);
+        let mut waits = self.calls(&|samples| samples.state == State::Waiting);
         let ran = |(task, _)| self.weights(task).running != 0;
         sort::descending(&mut waits, |wait| (wait.tasks.iter().any(ran), wait.weight));
         waits
@@ -63,7 +63,8 @@ impl Resolved<'_> {
 
     /// The running time in programs' calls of the runtime and the system, the most first.
     pub(crate) fn running_calls(&self) -> Vec<Call> {
-        let mut calls = self.calls(&|row| row.state == State::Running && !self.is_idle(row.task));
+        let mut calls =
+            self.calls(&|samples| samples.state == State::Running && !self.is_idle(samples.task));
         calls.retain(|call| call.key.owner.is_none() && call.key.end.len() > 1);
         sort::descending(&mut calls, |call| call.weight);
         calls
@@ -73,11 +74,11 @@ impl Resolved<'_> {
     fn calls(&self, wanted: &dyn Fn(&StackWeight) -> bool) -> Vec<Call> {
         // The key is used again for each stack, since most have one that is known already.
         let (mut calls, mut key) = (BTreeMap::<CallKey, Call>::new(), CallKey::default());
-        self.walk(Inlining::Shown, &mut |row, path, _| {
-            if !wanted(&row) {
+        self.walk(Inlining::Shown, &mut |samples, path, _| {
+            if !wanted(&samples) {
                 return;
             }
-            let outer = self.split_call(row.task, path, &mut key);
+            let outer = self.split_call(samples.task, path, &mut key);
             let call = match calls.get_mut(&key) {
                 Some(call) => call,
                 None => calls.entry(key.clone()).or_insert(Call {
@@ -89,8 +90,8 @@ impl Resolved<'_> {
                 }),
             };
             call.merge(outer);
-            call.weight += row.weight;
-            call.tasks.add(row.task, row.weight);
+            call.weight += samples.weight;
+            call.tasks.add(samples.task, samples.weight);
         });
         calls.into_values().collect()
     }

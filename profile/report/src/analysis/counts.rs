@@ -1,6 +1,6 @@
 //! Counted calls by function and by caller, each beside the time that was sampled in them.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::iter;
@@ -127,11 +127,13 @@ impl Resolved<'_> {
         if self.profile.event().is_some() {
             return None;
         }
-        let tasks = BTreeSet::from_iter(self.kept_calls().map(|count| count.task));
+        let tasks = sort::unique(self.kept_calls().map(|count| count.task));
         let stacks = CallStacks::new(self);
         let mut by_nest = vec![0; stacks.nests.len()];
-        let by_stack = self.weights_in_span(&|row| match stacks.innermost(row.stack) {
-            Some(_) if tasks.contains(&row.task) => self.weight_in(self.shown_states(), row),
+        let by_stack = self.weights_in_span(&|samples| match stacks.innermost(samples.stack) {
+            Some(_) if tasks.binary_search(&samples.task).is_ok() => {
+                self.weight_in(self.shown_states(), samples)
+            }
             _ => 0,
         });
         for (stack, weight) in (0..).map(StackId).zip(by_stack) {
@@ -180,18 +182,18 @@ impl<'a> CallStacks<'a> {
                 entry,
             }
         };
-        let sites = Vec::from_iter(BTreeSet::from_iter(resolved.kept_calls().map(site)));
+        let sites = sort::unique(resolved.kept_calls().map(site));
         let (stacks, mut numbers) = (&resolved.profile.stacks, BTreeMap::new());
         let mut found = Self {
             resolved,
             nests: Vec::new(),
             by_stack: vec![0; stacks.len() as usize],
         };
-        for id in resolved.cancel.steps(1..stacks.len()) {
-            let stack = stacks.get(id);
+        for stack in resolved.cancel.steps(stacks.iter()) {
+            let id = stack.id.0;
             found.by_stack[id as usize] = found.by_stack[stack.callers.0 as usize];
             let (call, outer) = (
-                stacks.get(stack.callers.0).frame,
+                stacks.get(stack.callers).frame,
                 found.innermost(stack.callers),
             );
             let from_here = &sites[sites.partition_point(|site| site.call < call)..];

@@ -14,10 +14,10 @@ use crate::model::state::{State, TaskState};
 use crate::model::tally::Tally;
 use crate::text::number::scale;
 
-/// The parts that a comparison is based on, on either side.
+/// How many parts a comparison is based on, on either side.
 const PARTS: usize = 512;
 const MOST_CULPRITS: usize = 6;
-/// A function that explains this nearly as much as the best is preferred if it lies deeper, in percent.
+/// A deeper function is preferred if it explains at least this percentage of what the best one does.
 const NEARLY: u64 = 85;
 
 /// Stacks that took more of an odd stretch than they usually do. No two culprits overlap.

@@ -20,7 +20,7 @@ pub struct FileSums {
     pub bytes: u64,
     /// The median size of a read. Among sizes within a factor of two it is their mean.
     pub usual_read: Option<u64>,
-    /// In all calls but the failed opens.
+    /// The time in all calls but the failed opens.
     pub micros: Micros,
     pub failed_micros: Micros,
 }
@@ -67,7 +67,7 @@ pub struct FileUse {
     /// For [`Counts::file`](crate::Counts::file).
     pub id: FileId,
     pub sums: FileSums,
-    /// There is at least one.
+    /// The functions that made the calls. There is at least one.
     pub users: Vec<(FunctionId, FileSums)>,
 }
 

@@ -21,7 +21,7 @@ const BUSIEST: usize = 5;
 
 #[derive(Clone)]
 pub enum Target {
-    /// One function, with its "inside" and inlined twins.
+    /// One function, with its inside and its inlined copies.
     Function(Vec<FunctionId>),
     Module(ModuleId),
 }
@@ -92,7 +92,7 @@ pub fn find_function(
         Some(_) => {
             let mut text = catalog.format(Msg::FunctionAmbiguous, &[&safe(name), &found.len()]);
             for function in found.iter().take(LISTED).map(|&id| &functions[id]) {
-                // With a slash, since a backtick would run a command in either shell.
+                // The list has slashes, since a backtick would run a command in either shell.
                 let module = functions.module_name(function.module);
                 text += &format!("\n  {}/{}", safe(module), safe(&function.wide_name()));
             }

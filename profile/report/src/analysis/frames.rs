@@ -20,7 +20,7 @@ pub struct FrameReport {
     pub slowest: Vec<Range<Micros>>,
     /// How many of the other frames they are compared with.
     pub usual_frames: u64,
-    /// With their amounts in one frame.
+    /// What made those slow, with the amounts of one frame.
     pub culprits: Vec<Culprit>,
 }
 

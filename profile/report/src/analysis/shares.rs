@@ -14,9 +14,9 @@ use crate::model::state::States;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Share<Id> {
     pub id: Id,
-    /// Self: it was the innermost.
+    /// Self: the weight of the samples in which it was the innermost.
     pub own: u64,
-    /// It was anywhere on the stack. Recursion counts once.
+    /// The weight of the samples that have it anywhere on the stack. Recursion counts once.
     pub total: u64,
 }
 
@@ -36,14 +36,14 @@ impl Resolved<'_> {
     pub fn shares_of(&self, states: States, inlining: Inlining) -> Shares {
         let mut functions = Sums::new(self.functions.count());
         let mut modules = Sums::new(self.functions.module_count());
-        self.walk(inlining, &mut |row, path, unchanged| {
+        self.walk(inlining, &mut |samples, path, unchanged| {
             functions.leave(unchanged);
             modules.leave(unchanged);
             for &id in &path[unchanged..] {
                 functions.enter(id.0);
                 modules.enter(self.functions[id].module.0);
             }
-            let weight = self.weight_in(states, &row);
+            let weight = self.weight_in(states, &samples);
             functions.add(weight);
             modules.add(weight);
         });
@@ -58,7 +58,7 @@ impl Resolved<'_> {
 struct Sum {
     own: u64,
     total: u64,
-    /// How often it is on the path.
+    /// How often the function or module is on the path.
     open: u32,
 }
 
@@ -101,7 +101,6 @@ impl Sums {
         }
     }
 
-    #[inline(always)]
     fn add(&mut self, weight: u64) {
         if let Some(&key) = self.path.last() {
             self.sums[key as usize].own += weight;

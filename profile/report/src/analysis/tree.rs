@@ -55,7 +55,7 @@ pub struct CallTree {
 impl CallTree {
     pub const ROOT: NodeId = 0;
 
-    /// The tree of the kept rows. `task_of` gives the task that a row goes under, or leaves it out.
+    /// The tree of the kept samples. `task_of` gives the task that they go under, or leaves them out.
     pub fn new(
         resolved: &Resolved,
         inlining: Inlining,
@@ -64,32 +64,34 @@ impl CallTree {
         let mut tree = Self {
             nodes: Paged::new(Node::default()),
         };
-        // Rows of different tasks come mixed. So each task keeps the number of its last row and the
-        // nodes of that, and each function on the path has the number of the row that brought it.
+        // The walk mixes the tasks. So its steps are numbered: each task keeps the number and the nodes
+        // of its last step, and each function on the path has the number of the step that brought it.
         let mut open: Vec<(u32, Vec<NodeId>)> = Vec::new();
         let (mut number, mut since) = (0, Vec::new());
-        resolved.walk(inlining, &mut |row, path, unchanged| {
+        resolved.walk(inlining, &mut |samples, path, unchanged| {
             number += 1;
             since.truncate(unchanged);
             since.resize(path.len(), number);
-            let Some(task) = task_of(&row) else { return };
-            let (last_row, nodes) = slot(&mut open, task.0);
+            let Some(task) = task_of(&samples) else {
+                return;
+            };
+            let (last_step, nodes) = slot(&mut open, task.0);
             if nodes.is_empty() {
                 nodes.push(tree.child(Self::ROOT, TreeLabel::Task(task)));
             }
-            let shared = since.iter().rposition(|since| since <= last_row);
+            let shared = since.iter().rposition(|since| since <= last_step);
             let shared = shared.map_or(0, |at| at + 1);
-            *last_row = number;
+            *last_step = number;
             nodes.truncate(1 + shared);
             let mut node = nodes[shared];
             for &function in &path[shared..] {
                 node = tree.child(node, TreeLabel::Function(function));
                 nodes.push(node);
             }
-            if row.state != State::Running {
-                node = tree.child(node, TreeLabel::State(row.state));
+            if samples.state != State::Running {
+                node = tree.child(node, TreeLabel::State(samples.state));
             }
-            tree.nodes[node].total += row.weight;
+            tree.nodes[node].total += samples.weight;
         });
         for id in resolved.cancel.steps((1..tree.nodes.len()).rev()) {
             let Node { parent, total, .. } = tree.nodes[id];
@@ -170,7 +172,7 @@ impl CallTree {
         }
     }
 
-    /// In no order.
+    /// A node's children, in no order.
     pub fn children(&self, node: NodeId) -> Vec<NodeId> {
         let link = |at: NodeId| (at != 0).then_some(at);
         let mut children = Vec::from_iter(link(self.nodes[node].child));

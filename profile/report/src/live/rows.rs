@@ -82,7 +82,7 @@ impl TaskRow {
         }
     }
 
-    /// They are safe for a terminal.
+    /// The cells are safe for a terminal.
     pub fn cells(&self) -> &[String; TITLES.len()] {
         &self.cells
     }

@@ -1,4 +1,4 @@
-//! Tables that are indexed by id.
+//! Lists that are indexed by id.
 
 use alloc::boxed::Box;
 use alloc::vec;
@@ -31,7 +31,7 @@ impl<T: Copy> Paged<T> {
     pub fn push(&mut self, item: T) {
         let at = self.len;
         if at as usize == self.pages.len() * PAGE {
-            // By way of a vector, since an array would be built on the small stack.
+            // The page is made as a vector, since an array would be built on the Amiga's small stack.
             self.pages.extend(vec![item; PAGE].try_into());
         }
         self[at] = item;
@@ -42,23 +42,21 @@ impl<T: Copy> Paged<T> {
 impl<T> Index<u32> for Paged<T> {
     type Output = T;
 
-    #[inline(always)]
     fn index(&self, index: u32) -> &T {
         &self.pages[index as usize / PAGE][index as usize % PAGE]
     }
 }
 
 impl<T> IndexMut<u32> for Paged<T> {
-    #[inline(always)]
     fn index_mut(&mut self, index: u32) -> &mut T {
         &mut self.pages[index as usize / PAGE][index as usize % PAGE]
     }
 }
 
-/// The entry of a table that is indexed by id, which grows to have it.
-pub fn slot<T: Default>(table: &mut Vec<T>, id: u32) -> &mut T {
-    if table.len() <= id as usize {
-        table.resize_with(id as usize + 1, T::default);
+/// The entry of a list that is indexed by id, which grows to have it.
+pub fn slot<T: Default>(list: &mut Vec<T>, id: u32) -> &mut T {
+    if list.len() <= id as usize {
+        list.resize_with(id as usize + 1, T::default);
     }
-    &mut table[id as usize]
+    &mut list[id as usize]
 }

@@ -13,7 +13,7 @@ use crate::model::tally::Tally;
 
 /// The most ids that a new stack may skip. Each costs memory.
 const LONGEST_GAP: u32 = 1024;
-/// In `Node::callers`, above any id: the stack has entries in `Stacks::others`.
+/// A bit of `Node::callers`, above any id. It says that the stack has entries in `Stacks::others`.
 const HAS_OTHERS: u32 = 1 << 31;
 
 /// Sixteen bytes. Most stacks are only ever seen in one task and state, whose weight is kept here.
@@ -61,6 +61,16 @@ impl Stacks {
         self.nodes.len()
     }
 
+    /// Every id in rising order, which begins with the empty stack's.
+    pub fn ids(&self) -> impl Iterator<Item = StackId> + use<> {
+        (0..self.len()).map(StackId)
+    }
+
+    /// Every stack but the empty one. Each comes after its callers.
+    pub fn iter(&self) -> impl Iterator<Item = Stack> {
+        (1..self.len()).map(|id| self.get(StackId(id)))
+    }
+
     /// Adds a stack, unless it breaks the rules or limits.
     pub fn add(&mut self, Stack { id, callers, frame }: Stack) -> Option<()> {
         let module = u16::try_from(frame.module.0).ok()?;
@@ -88,7 +98,6 @@ impl Stacks {
     }
 
     /// Counts a sample whose ids are within their limits.
-    #[inline(always)]
     pub fn count(&mut self, sample: &Sample) {
         self.task_count = self.task_count.max(sample.task.0 + 1);
         let owner = TaskState::new(sample.task, sample.flags);
@@ -111,10 +120,10 @@ impl Stacks {
     }
 
     #[inline(always)]
-    pub fn get(&self, id: u32) -> Stack {
-        let node = &self.nodes[id];
+    pub fn get(&self, id: StackId) -> Stack {
+        let node = &self.nodes[id.0];
         Stack {
-            id: StackId(id),
+            id,
             callers: StackId(node.callers & !HAS_OTHERS),
             frame: Frame {
                 module: ModuleId(node.module.into()),
@@ -123,11 +132,11 @@ impl Stacks {
         }
     }
 
-    /// Gives the rows of one stack.
+    /// Gives a stack's weight for each task and state.
     #[inline(always)]
-    pub fn rows(&self, id: u32, mut visit: impl FnMut(StackWeight)) {
-        let node = &self.nodes[id];
-        let (stack, owner) = (StackId(id), TaskState(node.owner.into()));
+    pub fn weights(&self, stack: StackId, mut visit: impl FnMut(StackWeight)) {
+        let node = &self.nodes[stack.0];
+        let owner = TaskState(node.owner.into());
         let mut own = u64::from(node.weight);
         if node.callers & HAS_OTHERS != 0 {
             let others = (self.others).range((stack, TaskState(0))..=(stack, TaskState(u32::MAX)));
@@ -138,20 +147,20 @@ impl Stacks {
                 } else {
                     0
                 };
-                visit(other.row(stack, weight + more));
+                visit(other.weighing(stack, weight + more));
             }
         }
         if own != 0 {
-            visit(owner.row(stack, own));
+            visit(owner.weighing(stack, own));
         }
     }
 
     /// The stacks that `test` holds for. It is also given the set so far, which has their callers.
     pub fn select(&self, cancel: &Cancel, test: &dyn Fn(Stack, &StackSet) -> bool) -> StackSet {
         let mut set = StackSet(vec![0; self.len().div_ceil(32) as usize]);
-        for id in cancel.steps(1..self.len()) {
-            if test(self.get(id), &set) {
-                set.0[id as usize / 32] |= 1 << (id % 32);
+        for stack in cancel.steps(self.iter()) {
+            if test(stack, &set) {
+                set.0[stack.id.0 as usize / 32] |= 1 << (stack.id.0 % 32);
             }
         }
         set
@@ -164,22 +173,21 @@ impl Stacks {
         })
     }
 
-    /// For each stack the next in a depth-first order, which begins and ends with the empty one.
-    pub fn depth_first(&self, cancel: &Cancel) -> Vec<u32> {
-        let mut next = vec![0; self.len() as usize];
-        for id in cancel.steps(1..self.len()) {
-            next[id as usize] = mem::replace(&mut next[self.get(id).callers.0 as usize], id);
+    /// By stack id: the next stack in a depth-first order, which begins and ends with the empty one.
+    pub fn depth_first(&self, cancel: &Cancel) -> Vec<StackId> {
+        let mut next = vec![StackId::EMPTY; self.len() as usize];
+        for Stack { id, callers, .. } in cancel.steps(self.iter()) {
+            next[id.0 as usize] = mem::replace(&mut next[callers.0 as usize], id);
         }
         next
     }
 }
 
-/// One bit for each stack.
+/// A set of stacks, with one bit for each.
 #[derive(Default)]
 pub struct StackSet(Vec<u32>);
 
 impl StackSet {
-    #[inline(always)]
     pub fn contains(&self, StackId(id): StackId) -> bool {
         self.0
             .get(id as usize / 32)

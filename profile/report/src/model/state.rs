@@ -10,12 +10,11 @@ use hieronymus_recording::{SampleFlags, StackId, TaskId};
 pub enum State {
     Running,
     Waiting,
-    /// It could have run, but another task had the CPU.
+    /// The task could have run, but another task had the CPU.
     Ready,
 }
 
 impl State {
-    #[inline(always)]
     pub fn of(flags: SampleFlags) -> Self {
         match flags {
             _ if flags.contains(SampleFlags::WAITING) => Self::Waiting,
@@ -42,7 +41,7 @@ pub enum States {
 }
 
 impl States {
-    /// Each value, as it is typed.
+    /// Each value of `STATE`, as it is typed.
     pub const KEYWORDS: [(&str, Self); 4] = [
         ("running", Self::Only(State::Running)),
         ("waiting", Self::Only(State::Waiting)),
@@ -55,7 +54,6 @@ impl States {
         found.map_or("", |entry| entry.0)
     }
 
-    #[inline(always)]
     pub fn contains(self, state: State) -> bool {
         self == Self::All || self == Self::Only(state)
     }
@@ -119,7 +117,7 @@ pub struct StackWeight {
     pub task: TaskId,
     pub stack: StackId,
     pub state: State,
-    /// It ran under `Forbid()`.
+    /// The task ran under `Forbid()`.
     pub forbid: bool,
     pub weight: u64,
 }
@@ -129,7 +127,6 @@ pub struct StackWeight {
 pub struct TaskState(pub u32);
 
 impl TaskState {
-    #[inline(always)]
     pub fn new(task: TaskId, flags: SampleFlags) -> Self {
         let code = match State::of(flags) {
             State::Running => u32::from(flags.contains(SampleFlags::FORBID)),
@@ -147,7 +144,7 @@ impl TaskState {
         [State::Running, State::Running, State::Waiting, State::Ready][self.0 as usize & 3]
     }
 
-    pub fn row(self, stack: StackId, weight: u64) -> StackWeight {
+    pub fn weighing(self, stack: StackId, weight: u64) -> StackWeight {
         StackWeight {
             task: self.task(),
             stack,

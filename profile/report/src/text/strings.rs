@@ -1,6 +1,6 @@
 //! Users' text, made fit for a terminal, a column or a folded stack.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -84,7 +84,7 @@ pub fn fit_apart(
     let mut recut = BTreeMap::new();
     for alike in alike(&shown) {
         let texts = Vec::from_iter(alike.iter().map(|&index| whole(index)));
-        let distinct = Vec::from_iter(BTreeSet::from_iter(&texts));
+        let distinct = sort::unique(&texts);
         for (&index, text) in alike.iter().zip(&texts).filter(|_| distinct.len() > 1) {
             // The text that shares the longest beginning with this one is beside it in order.
             let at = distinct.partition_point(|other| *other < text);

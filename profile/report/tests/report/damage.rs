@@ -180,7 +180,7 @@ proptest! {
         let profile = recording.profile(&Options::default());
         let resolved = Resolved::new(&profile, &Options::default());
         let (mut shares, mut lines) = (BTreeMap::<_, (u64, u64)>::new(), BTreeMap::<_, u64>::new());
-        resolved.rows(&mut |row| {
+        resolved.visit(&mut |row| {
             let path = resolved.path(row.stack, Inlining::Hidden);
             shares.entry(path[path.len() - 1]).or_default().0 += row.weight;
             BTreeSet::from_iter(&path).into_iter().for_each(|&id| shares.entry(id).or_default().1 += row.weight);

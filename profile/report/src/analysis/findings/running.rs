@@ -36,7 +36,7 @@ pub fn find(query: &Query) -> Vec<Finding> {
     let messages = [Msg::FindingUnoptimised, Msg::AdviceUnoptimised];
     findings.extend(hot_code(query, "unoptimised", UNOPTIMISED, messages));
     let run = query.resolved.profile.run();
-    if run.is_some_and(|run| run.machine.contains("A1222") || run.cpu.contains("e500v2")) {
+    if run.is_some_and(|run| run.has_spe()) {
         let messages = [Msg::FindingClassicFloat, Msg::AdviceClassicFloat];
         findings.extend(hot_code(query, "classic_float", CLASSIC_FLOAT, messages));
     }

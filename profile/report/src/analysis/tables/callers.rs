@@ -59,13 +59,13 @@ fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
     let (mut callers, mut callees) = (Neighbours::default(), Neighbours::default());
     // Where the function stands in the path.
     let mut depths: Vec<usize> = Vec::new();
-    resolved.walk(Inlining::Shown, &mut |row, path, unchanged| {
+    resolved.walk(Inlining::Shown, &mut |samples, path, unchanged| {
         depths.truncate(depths.partition_point(|&at| at < unchanged));
         depths.extend((unchanged..path.len()).filter(|&at| ids.contains(&path[at])));
-        let weight = resolved.weight_in(states, &row);
+        let weight = resolved.weight_in(states, &samples);
         if let (Some(&outer), Some(&inner), 1..) = (depths.first(), depths.last(), weight) {
-            (callers.of(path[..outer].last().copied())).add(row.state, weight);
-            (callees.of(path.get(inner + 1).copied())).add(row.state, weight);
+            (callers.of(path[..outer].last().copied())).add(samples.state, weight);
+            (callees.of(path.get(inner + 1).copied())).add(samples.state, weight);
         }
     });
 
@@ -172,7 +172,7 @@ fn entries(query: &Query, module: ModuleId) -> Vec<(FunctionId, Neighbours)> {
     // Where the path enters the module, and the function that it comes from.
     let mut entry: Option<(usize, Option<FunctionId>)> = None;
     let states = resolved.shown_states();
-    resolved.walk(Inlining::Shown, &mut |row, path, unchanged| {
+    resolved.walk(Inlining::Shown, &mut |samples, path, unchanged| {
         if entry.is_none_or(|(at, _)| at >= unchanged) {
             let at = (unchanged..path.len()).find(|&at| functions[path[at]].module == module);
             entry = at.map(|at| {
@@ -180,9 +180,9 @@ fn entries(query: &Query, module: ModuleId) -> Vec<(FunctionId, Neighbours)> {
                 (at, caller.map(|caller| path[caller]))
             });
         }
-        if let (Some((at, caller)), weight @ 1..) = (entry, resolved.weight_in(states, &row)) {
+        if let (Some((at, caller)), weight @ 1..) = (entry, resolved.weight_in(states, &samples)) {
             let callers = entries.entry(functions.outside(path[at])).or_default();
-            callers.of(caller).add(row.state, weight);
+            callers.of(caller).add(samples.state, weight);
         }
     });
     let mut entries = Vec::from_iter(entries);

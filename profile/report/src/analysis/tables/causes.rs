@@ -104,12 +104,12 @@ fn hot_code(
     let mut sums = Sums::new();
     if (profile.modules()).any(|info| names_of(info.module.id).is_some()) {
         let mut by_function = vec![0; resolved.functions.count()];
-        resolved.rows(&mut |row| {
-            let frame = profile.stacks.get(row.stack.0).frame;
+        resolved.visit(&mut |samples| {
+            let frame = profile.stacks.get(samples.stack).frame;
             if let Some(names) = names_of(frame.module)
                 && key(names, frame.offset).is_some_and(|it| list(names).binary_search(&it).is_ok())
             {
-                by_function[resolved.functions.of(frame).0 as usize] += resolved.weight(&row);
+                by_function[resolved.functions.of(frame).0 as usize] += resolved.weight(&samples);
             }
         });
         let weights = (0..).map(FunctionId).zip(by_function);
@@ -144,10 +144,13 @@ fn c_library(query: &Query) -> Vec<Table> {
 
 fn forbid(query: &Query) -> Vec<Table> {
     let (resolved, mut by_function) = (query.resolved, Tally::default());
-    resolved.walk(Inlining::Shown, &mut |row, path, _| {
-        if row.forbid && resolved.weight(&row) != 0 {
+    resolved.walk(Inlining::Shown, &mut |samples, path, _| {
+        if samples.forbid && resolved.weight(&samples) != 0 {
             let own = resolved.functions.own_position(path);
-            by_function.add((row.task, path[own.unwrap_or(path.len() - 1)]), row.weight);
+            by_function.add(
+                (samples.task, path[own.unwrap_or(path.len() - 1)]),
+                samples.weight,
+            );
         }
     });
     let mut sums = Sums::new();

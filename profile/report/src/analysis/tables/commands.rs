@@ -1,6 +1,6 @@
 //! The processes summed by the command that they ran: where the time of a script goes.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
@@ -36,12 +36,12 @@ struct Command<'a> {
 fn commands(query: &Query) -> Vec<Table> {
     let (resolved, profile) = (query.resolved, query.resolved.profile);
     let is_command = |task: &&Task| task.role == TaskRole::Ordinary && !task.program.is_empty();
-    let shells = BTreeSet::from_iter(profile.tasks().filter(is_command).map(|it| it.process_id));
+    let shells = sort::unique(profile.tasks().filter(is_command).map(|it| it.process_id));
     // A thread counts for the command that started it. A shell between two commands is no thread.
     let mut threads = BTreeMap::<_, u64>::new();
     for task in profile
         .tasks()
-        .filter(|it| !shells.contains(&it.process_id))
+        .filter(|it| shells.binary_search(&it.process_id).is_err())
     {
         let mut ancestors = profile.ancestry(task.id).map(|id| profile.task(id));
         if let Some(command) = ancestors.find(is_command) {

@@ -41,10 +41,10 @@ struct Place<'a> {
 fn lines(query: &Query) -> Vec<Table> {
     let (resolved, states) = (query.resolved, query.resolved.shown_states());
     let mut sums = BTreeMap::<Place, Weights>::new();
-    resolved.walk(Inlining::Shown, &mut |row, path, _| {
-        if let weight @ 1.. = resolved.weight_in(states, &row) {
-            let sum = sums.entry(place_of(resolved, &row, path)).or_default();
-            sum.add(row.state, weight);
+    resolved.walk(Inlining::Shown, &mut |samples, path, _| {
+        if let weight @ 1.. = resolved.weight_in(states, &samples) {
+            let sum = sums.entry(place_of(resolved, &samples, path)).or_default();
+            sum.add(samples.state, weight);
         }
     });
 
@@ -95,10 +95,12 @@ fn line_label(namer: &Namer, _: &Table, row: &Row) -> String {
 
 /// Running time counts for the line that ran. Every wait would be in the same line of the kernel,
 /// so the other states count for the line of the program's own function that made the call.
-fn place_of<'a>(resolved: &Resolved<'a>, row: &StackWeight, path: &[FunctionId]) -> Place<'a> {
+fn place_of<'a>(resolved: &Resolved<'a>, samples: &StackWeight, path: &[FunctionId]) -> Place<'a> {
     let functions = &resolved.functions;
-    let mut frames = resolved.stack_frames(row.stack).map(|stack| stack.frame);
-    let own = (row.state != State::Running).then(|| functions.own_position(path));
+    let mut frames = resolved
+        .stack_frames(samples.stack)
+        .map(|stack| stack.frame);
+    let own = (samples.state != State::Running).then(|| functions.own_position(path));
     let (function, frame) = match own.flatten() {
         Some(own) => {
             let id = path[own];

@@ -1,6 +1,6 @@
 //! Self and total, by module and by function.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
@@ -10,6 +10,7 @@ use crate::analysis::column::{Cells, Column};
 use crate::analysis::query::Query;
 use crate::analysis::shares::Share;
 use crate::analysis::table::{Name, Row, Table, Value};
+use crate::model::paged::slot;
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
 use crate::model::state::{State, States};
@@ -63,7 +64,7 @@ fn functions(query: &Query) -> Vec<Table> {
         });
     let (sampled, extras) = (&query.shares().functions, extra_columns(query));
     table.columns.extend(extras.iter().map(|it| it.column));
-    let unsampled = unsampled(sampled, &extras);
+    let unsampled = unsampled(query, &extras);
     let shown = query.top_visible(sampled, |share| share.own);
     let shown_unsampled = if query.top == 0 { &unsampled[..] } else { &[] };
     for share in (query.resolved.cancel).steps(shown.iter().chain(shown_unsampled)) {
@@ -84,6 +85,22 @@ struct Extra {
     otherwise: Value,
 }
 
+impl Extra {
+    fn new(
+        column: Column,
+        given: &mut dyn Iterator<Item = (FunctionId, Value)>,
+        otherwise: Value,
+    ) -> Self {
+        let mut values = BTreeMap::new();
+        values.extend(given);
+        Self {
+            column: column.hidden(),
+            values,
+            otherwise,
+        }
+    }
+}
+
 /// The waiting and ready time under each function, its counted calls, and its source file.
 fn extra_columns(query: &Query) -> Vec<Extra> {
     let (resolved, mut extras) = (query.resolved, Vec::new());
@@ -95,26 +112,18 @@ fn extra_columns(query: &Query) -> Vec<Extra> {
         if resolved.profile.has_waits() && resolved.keeps_state(state) {
             let state = States::Only(state);
             let shares = resolved.shares_of(state, Inlining::Shown).functions;
-            extras.push(Extra {
-                column: column.hidden(),
-                values: (shares.iter().map(|it| (it.id, query.time(state, it.total)))).collect(),
-                otherwise: query.time(state, 0),
-            });
+            let mut totals = shares.iter().map(|it| (it.id, query.time(state, it.total)));
+            extras.push(Extra::new(column, &mut totals, query.time(state, 0)));
         }
     }
     if resolved.counts_calls() {
-        let mut calls = Tally::default();
+        let mut sums = Tally::default();
         for function in query.counted_functions() {
-            calls.add(function.target, function.calls);
+            sums.add(function.target, function.calls);
         }
-        extras.push(Extra {
-            column: Column::count("calls", Msg::ColumnZoneCalls).hidden(),
-            values: calls
-                .iter()
-                .map(|(id, it)| (id, Value::Exact(it)))
-                .collect(),
-            otherwise: Value::Unknown,
-        });
+        let column = Column::count("calls", Msg::ColumnZoneCalls);
+        let mut calls = sums.iter().map(|(id, calls)| (id, Value::Exact(calls)));
+        extras.push(Extra::new(column, &mut calls, Value::Unknown));
     }
     let ids = extras.iter().flat_map(|extra| extra.values.keys().copied());
     let ids = ids.chain(query.shares().functions.iter().map(|share| share.id));
@@ -124,21 +133,25 @@ fn extra_columns(query: &Query) -> Vec<Extra> {
             Value::Name(Name::Text(resolved.functions[id].file?.into())),
         ))
     };
-    let values = ids.filter_map(file).collect();
-    extras.push(Extra {
-        column: Column::names("file", Msg::ColumnSourceFile),
-        values,
-        otherwise: Value::Unknown,
-    });
+    let column = Column::names("file", Msg::ColumnSourceFile);
+    let files = Extra::new(column, &mut ids.filter_map(file), Value::Unknown);
+    extras.push(files);
     extras
 }
 
 /// The functions that were only seen to wait, or to be called.
-fn unsampled(sampled: &[Share<FunctionId>], extras: &[Extra]) -> Vec<Share<FunctionId>> {
-    let mut ids = BTreeSet::from_iter(extras.iter().flat_map(|it| it.values.keys().copied()));
-    if !ids.is_empty() {
-        sampled.iter().for_each(|share| _ = ids.remove(&share.id));
+fn unsampled(query: &Query, extras: &[Extra]) -> Vec<Share<FunctionId>> {
+    let mut is_wanted = Vec::new();
+    for id in extras.iter().flat_map(|extra| extra.values.keys()) {
+        *slot(&mut is_wanted, id.0) = true;
     }
+    for share in &query.shares().functions {
+        if let Some(is_wanted) = is_wanted.get_mut(share.id.0 as usize) {
+            *is_wanted = false;
+        }
+    }
+    let ids = (0..).map(FunctionId).zip(is_wanted);
     let (own, total) = (0, 0);
-    ids.into_iter().map(|id| Share { id, own, total }).collect()
+    ids.filter_map(|(id, is_wanted)| is_wanted.then_some(Share { id, own, total }))
+        .collect()
 }

@@ -27,9 +27,9 @@ const ROWS_PER_TOP: usize = 2;
 /// Each row comes before those that it calls, which are one level deeper. A task's row has no function.
 fn tree(query: &Query) -> Vec<Table> {
     let (resolved, states) = (query.resolved, query.resolved.shown_states());
-    let tree = CallTree::new(resolved, Inlining::Shown, &|row| {
-        let task = || resolved.group(row.task).unwrap_or(row.task);
-        (resolved.weight_in(states, row) != 0).then(task)
+    let tree = CallTree::new(resolved, Inlining::Shown, &|samples| {
+        let task = || resolved.group(samples.task).unwrap_or(samples.task);
+        (resolved.weight_in(states, samples) != 0).then(task)
     });
     let by_state = query.shows_states().then(|| tree.weights(&resolved.cancel));
     let whole = (by_state.as_ref()).map_or(resolved.total(), |_| tree.total(CallTree::ROOT));

@@ -37,8 +37,7 @@ impl Callers {
     /// For a stack that has just been added.
     #[inline]
     pub fn add_stack(&mut self, stack: Stack, stacks: &mut Stacks, modules: &mut Modules) {
-        if !self.markers.is_empty() && stacks.get(stack.callers.0).frame == NoModule::Caller.frame()
-        {
+        if !self.markers.is_empty() && stacks.get(stack.callers).frame == NoModule::Caller.frame() {
             self.add_unsettled(stack, stacks, modules);
         }
     }
@@ -69,7 +68,7 @@ impl Callers {
 
     fn settle_stack(&self, unsettled: Unsettled, info: &ModuleInfo, stacks: &mut Stacks) {
         let marker = &self.markers[unsettled.marker as usize];
-        let offset = stacks.get(unsettled.stack.0).frame.offset;
+        let offset = stacks.get(unsettled.stack).frame.offset;
         let holders = info.names.as_ref().and_then(|names| names.holders(offset));
         let choice = (marker.choices.iter()).find(|choice| Some(choice.holders) == holders);
         stacks.set_callers(

@@ -52,7 +52,6 @@ impl Clock {
         }
     }
 
-    #[inline(always)]
     pub fn saw(&mut self, time: Micros) {
         self.latest = self.latest.max(time);
     }
@@ -72,7 +71,6 @@ impl Clock {
     }
 
     /// Whether something that ended at `time` lies in the pause that is under way.
-    #[inline(always)]
     pub fn is_paused(&self, time: Micros) -> bool {
         self.paused_since.is_some_and(|since| time > since)
     }

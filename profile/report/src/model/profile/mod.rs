@@ -131,7 +131,7 @@ impl Profile {
 
     fn try_add(&mut self, event: Event) -> Option<()> {
         match event {
-            Event::Sample(sample) => self.count(&sample)?,
+            Event::Sample(sample) => self.add_sample(&sample),
             Event::Stack(stack) => self.add_stack(stack)?,
             Event::Mark(mark) if mark.time < limits::TIME => self.add_mark(mark)?,
             Event::Status(status) => self.clock.read(*status),
@@ -173,7 +173,6 @@ impl Profile {
     }
 
     /// Whether a sample's task, stack and time are within their limits.
-    #[inline(always)]
     pub(crate) fn is_sound(&self, sample: &Sample) -> bool {
         sample.task.0 < limits::TASKS
             && sample.stack.0 < self.stacks.len()
@@ -214,7 +213,6 @@ impl Profile {
         Some(())
     }
 
-    #[inline(never)]
     fn keep_if_near_an_edge(&mut self, sample: &Sample) {
         let rate = self.rate().into();
         let start = || (sample.time).saturating_sub(scale(sample.weight.into(), 1_000_000, rate));
@@ -245,7 +243,7 @@ impl Profile {
             for mut sample in edge.samples.iter().copied() {
                 if from != until && self.clip_to(&between, &mut sample) {
                     let of_task = TaskState::new(sample.task, sample.flags);
-                    weights.push(of_task.row(sample.stack, sample.weight.into()));
+                    weights.push(of_task.weighing(sample.stack, sample.weight.into()));
                 }
             }
         }
@@ -254,7 +252,6 @@ impl Profile {
 
     /// Whether a sample lies within the range. One that stands for a longer time is cut to the part
     /// that does.
-    #[inline(never)]
     pub fn clip(&self, sample: &mut Sample) -> bool {
         self.clip_to(&self.clock, sample)
     }
@@ -407,7 +404,7 @@ impl Profile {
 
     /// Every stack but the empty one, in order of their ids.
     pub fn stacks(&self) -> impl Iterator<Item = Stack> {
-        (1..self.stacks.len()).map(|id| self.stacks.get(id))
+        self.stacks.iter()
     }
 
     /// A stack and then those of its callers, so the innermost frame comes first.
@@ -415,7 +412,7 @@ impl Profile {
         let get = |id: StackId| {
             (1..self.stacks.len())
                 .contains(&id.0)
-                .then(|| self.stacks.get(id.0))
+                .then(|| self.stacks.get(id))
         };
         core::iter::successors(get(stack), move |stack| get(stack.callers))
     }

@@ -14,7 +14,7 @@ use crate::model::paged::slot;
 use crate::model::stacks::Stacks;
 use crate::pattern;
 
-/// No library has more; the limit keeps the search for an earlier one short.
+/// No library has more interfaces. The limit keeps the search for an earlier one short.
 const MOST_INTERFACES: usize = 256;
 const RECENT_FRAMES: usize = 1 << 16;
 const SCATTER: u32 = 0x9e37_79b1;
@@ -22,7 +22,7 @@ const SCATTER: u32 = 0x9e37_79b1;
 /// All that the events have said of one module.
 #[derive(Clone, Debug)]
 pub struct ModuleInfo {
-    /// Its path is `?` if its event was lost.
+    /// The path is `?` if the module's event was lost.
     pub module: Module,
     pub slots: Vec<Slots>,
     pub code: Vec<CodeBlock>,
@@ -101,7 +101,7 @@ impl Modules {
                 .next_power_of_two()
         ];
         let mask = recent.len() - 1;
-        for frame in (cancel.steps(1..stacks.len())).map(|id| stacks.get(id).frame) {
+        for frame in cancel.steps(stacks.iter()).map(|stack| stack.frame) {
             let entry = &mut recent[(frame.offset.wrapping_mul(SCATTER) >> 16) as usize & mask];
             if mem::replace(entry, frame) == frame {
                 continue;

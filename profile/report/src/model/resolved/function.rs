@@ -26,7 +26,7 @@ pub enum Kind {
     Inside,
     /// The copies of a function that the compiler put into its callers.
     Inlined,
-    /// Only its start is known.
+    /// A function of which only the start is known.
     Unnamed,
     /// All of a module's code that no name covers.
     Unknown,
@@ -51,7 +51,7 @@ pub struct FunctionInfo<'a> {
     /// Modules of one name count as one, and go by the first one's id.
     pub module: ModuleId,
     pub kind: Kind,
-    /// As the module's names have it; see [`wide_name`](Self::wide_name) for what to show.
+    /// The name as the module's names have it; see [`wide_name`](Self::wide_name) for what to show.
     pub symbol: &'a str,
     pub(super) demangled: OnceCell<Box<str>>,
     /// The samples may be in private code after the function of this name.

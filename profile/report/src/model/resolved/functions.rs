@@ -295,7 +295,6 @@ impl<'a> Functions<'a> {
     }
 
     /// The calls that were inlined at a frame, outermost first.
-    #[inline(always)]
     pub fn inlined_at(&self, frame: Frame) -> impl Iterator<Item = FunctionId> {
         self.inlined_calls(frame).map(|call| call.0)
     }
@@ -316,7 +315,6 @@ impl<'a> Functions<'a> {
     }
 
     /// Whether a function is unnamed code in the module of another.
-    #[inline(always)]
     pub(crate) fn is_private_to(&self, id: FunctionId, other: FunctionId) -> bool {
         matches!(self[id].kind, Kind::Unnamed | Kind::Unknown)
             && self[id].module == self[other].module

@@ -14,7 +14,7 @@ pub struct Group {
     pub size: usize,
 }
 
-/// By task id.
+/// The group of each task, by task id.
 pub fn find(resolved: &Resolved) -> Vec<Group> {
     let (profile, ids) = (resolved.profile, (0..resolved.task_count()).map(TaskId));
     let alone = |first| Group { first, size: 1 };
@@ -53,7 +53,7 @@ fn is_short_lived(resolved: &Resolved, task: TaskId) -> bool {
     let half = profile.clock.end() / 2;
     match profile.lifetime(task) {
         Some(life) => life.end - life.start < half,
-        // Without its end, all that is known is that it came late, and how much of it was sampled.
+        // An older recording tells only whether the task came late, and how much of it was sampled.
         None => {
             let sampled = profile.micros(resolved.unfiltered_weights(task).sum());
             profile.first_seen(task) != 0 && (profile.event().is_some() || sampled < half)

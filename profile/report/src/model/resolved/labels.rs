@@ -66,17 +66,18 @@ impl<'a> Labels<'a> {
         self.labels.get(at.ok()?)
     }
 
-    /// For a row that shows the module elsewhere. It is not yet safe for a terminal.
+    /// The bare name, for a row that shows the module elsewhere. It is not yet safe for a terminal.
     pub fn name(&self, id: FunctionId) -> &str {
         self.find(id).map_or("?", |label| &label.name)
     }
 
-    /// For a row that shows its task: the name, after its module unless that is a program.
+    /// The name for a row that shows its task. It has its module, unless that is a program.
     pub fn in_task(&self, id: FunctionId) -> String {
         self.qualified(id, !self.functions.is_in_program(id))
     }
 
-    /// For a row that shows neither: a program is named too if that tells two rows apart.
+    /// The name for a row that shows neither module nor task. It also has a program's module, if that
+    /// tells two rows apart.
     pub fn alone(&self, id: FunctionId) -> String {
         let is_shared = self.find(id).is_some_and(|label| label.is_shared);
         self.qualified(id, is_shared || !self.functions.is_in_program(id))
@@ -153,7 +154,7 @@ impl<'a> Labels<'a> {
 
 /// The greatest limit under which these lengths add up to `room` at most.
 fn fair_share(mut lengths: Vec<usize>, mut room: usize) -> usize {
-    lengths.sort_unstable();
+    sort::ascending(&mut lengths, |&length| length);
     for (index, &length) in lengths.iter().enumerate() {
         let share = room / (lengths.len() - index);
         if length > share {

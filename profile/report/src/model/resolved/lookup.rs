@@ -19,13 +19,13 @@ use crate::text::{Detail, short_name};
 /// How well a name fits a function, the best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Closeness {
-    /// It is the whole name, or the symbol.
+    /// The text is the function's whole name, or its symbol.
     Whole,
-    /// It lacks template or parameter lists.
+    /// The text lacks template or parameter lists.
     Short,
-    /// It also lacks namespaces.
+    /// The text also lacks namespaces.
     Unqualified,
-    /// It is a pattern, or differs in case.
+    /// The text is a pattern, or differs in case.
     Pattern,
 }
 
@@ -82,7 +82,7 @@ pub fn modules_named(functions: &Functions, name: &str) -> Vec<ModuleId> {
     found
 }
 
-/// Those of `candidates` that `text` fits at all. It may begin with a module and `/` or a backtick.
+/// Those of `candidates` that `text` fits at all. The text may begin with a module and `/` or a backtick.
 pub fn functions_named(
     functions: &Functions,
     candidates: &[FunctionId],

@@ -67,6 +67,13 @@ struct Namesake {
     is_shared: bool,
 }
 
+/// A frame that a walk has entered, with the path's length and last function before it.
+struct Entered {
+    stack: StackId,
+    length: usize,
+    last: Option<FunctionId>,
+}
+
 /// The samples that the options keep, by function. Make a new one when the profile changes.
 ///
 /// The profiler's own tasks are kept only if a filter names them.
@@ -105,13 +112,13 @@ impl<'a> Resolved<'a> {
         let selection = Selection::new(profile, &functions, options, &cancel);
         let mut times = vec![TaskWeights::default(); selection.task_count()];
         let mut forbid = 0;
-        for id in cancel.steps(0..profile.stacks.len()) {
-            profile.stacks.rows(id, |row| {
-                let TaskWeights { kept, all } = &mut times[row.task.0 as usize];
-                all.add(row.state, row.weight);
-                if selection.keeps(row.task, row.stack) {
-                    kept.add(row.state, row.weight);
-                    forbid += if row.forbid { row.weight } else { 0 };
+        for id in cancel.steps(profile.stacks.ids()) {
+            profile.stacks.weights(id, |samples| {
+                let TaskWeights { kept, all } = &mut times[samples.task.0 as usize];
+                all.add(samples.state, samples.weight);
+                if selection.keeps(samples.task, samples.stack) {
+                    kept.add(samples.state, samples.weight);
+                    forbid += if samples.forbid { samples.weight } else { 0 };
                 }
             });
         }
@@ -146,19 +153,17 @@ impl<'a> Resolved<'a> {
     }
 
     /// The states that shares are of: that of `STATE`, or else running.
-    #[inline(always)]
     pub fn counted(&self) -> States {
         self.options.state.unwrap_or(States::Only(State::Running))
     }
 
-    /// Whether `STATE` was given, so that all rows that are kept are also counted.
+    /// Whether `STATE` was given, so that all samples that are kept are also counted.
     pub fn has_state(&self) -> bool {
         self.options.state.is_some()
     }
 
-    /// Whether the rows of a state are kept. Without `STATE` all are, for the views and exports
+    /// Whether the samples of a state are kept. Without `STATE` all are, for the views and exports
     /// that show them apart.
-    #[inline(always)]
     pub fn keeps_state(&self, state: State) -> bool {
         self.options.state.is_none_or(|it| it.contains(state))
     }
@@ -258,7 +263,7 @@ impl<'a> Resolved<'a> {
         (self.times.get(task.0 as usize)).map_or_else(Weights::default, |times| times.kept)
     }
 
-    /// The tasks that have rows kept, the one with the most counted weight first.
+    /// The tasks that have samples kept, the one with the most counted weight first.
     pub fn tasks(&self) -> Vec<TaskTimes> {
         let kept = self.options.state.unwrap_or(States::All);
         let mut tasks = Vec::new();
@@ -323,35 +328,36 @@ impl<'a> Resolved<'a> {
         Labels::new(&self.functions, ids, self.options.wide, &self.cancel)
     }
 
-    /// Gives the rows that are kept, in order of their stacks.
-    pub fn rows(&self, visit: &mut dyn FnMut(StackWeight)) {
-        let ids = self.cancel.steps(0..self.profile.stacks.len());
-        ids.for_each(|id| self.rows_of(id, visit));
+    /// Gives the weights that are kept, in order of their stacks.
+    pub fn visit(&self, visit: &mut dyn FnMut(StackWeight)) {
+        let ids = self.cancel.steps(self.profile.stacks.ids());
+        ids.for_each(|id| self.visit_stack(id, visit));
     }
 
-    /// By stack: the sum of `weight` over the rows that are kept, in the counted calls' span rather
+    /// By stack: the sum of `weight` over the samples that are kept, in the counted calls' span rather
     /// than in the range.
     pub fn weights_in_span(&self, weight: &dyn Fn(&StackWeight) -> u64) -> Vec<u64> {
-        let mut sums = alloc::vec![0_u64; self.profile.stacks.len() as usize];
-        self.rows(&mut |row| sums[row.stack.0 as usize] += weight(&row));
+        let mut sums = vec![0_u64; self.profile.stacks.len() as usize];
+        self.visit(&mut |samples| sums[samples.stack.0 as usize] += weight(&samples));
         let [added, removed] = self.profile.span_edges();
-        let is_kept =
-            |row: &&StackWeight| self.keeps_state(row.state) && self.keeps(row.task, row.stack);
-        for row in added.iter().filter(is_kept) {
-            sums[row.stack.0 as usize] += weight(row);
+        let is_kept = |samples: &&StackWeight| {
+            self.keeps_state(samples.state) && self.keeps(samples.task, samples.stack)
+        };
+        for samples in added.iter().filter(is_kept) {
+            sums[samples.stack.0 as usize] += weight(samples);
         }
-        for row in removed.iter().filter(is_kept) {
-            let sum = &mut sums[row.stack.0 as usize];
-            *sum = sum.saturating_sub(weight(row));
+        for samples in removed.iter().filter(is_kept) {
+            let sum = &mut sums[samples.stack.0 as usize];
+            *sum = sum.saturating_sub(weight(samples));
         }
         sums
     }
 
     #[inline(always)]
-    fn rows_of(&self, stack: u32, visit: &mut dyn FnMut(StackWeight)) {
-        self.profile.stacks.rows(stack, |row| {
-            if self.keeps_state(row.state) && self.keeps(row.task, row.stack) {
-                visit(row);
+    fn visit_stack(&self, stack: StackId, visit: &mut dyn FnMut(StackWeight)) {
+        self.profile.stacks.weights(stack, |samples| {
+            if self.keeps_state(samples.state) && self.keeps(samples.task, samples.stack) {
+                visit(samples);
             }
         });
     }
@@ -382,8 +388,8 @@ impl<'a> Resolved<'a> {
         self.paths.innermost(self.profile, &self.functions, stack)
     }
 
-    /// Gives each row that is kept with its [`path`](Self::path), and with how many functions at
-    /// the start of that are unchanged since the row before.
+    /// Gives each weight that is kept with its [`path`](Self::path), and with how many functions at
+    /// the start of that are unchanged since the one before.
     ///
     /// Each frame is named once, so a visitor that looks only at what has changed takes time in
     /// proportion to the stacks, however deep they are.
@@ -393,19 +399,20 @@ impl<'a> Resolved<'a> {
         visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
     ) {
         let stacks = &self.profile.stacks;
-        self.rows_of(0, &mut |row| {
-            visit(row, &[Functions::no_module(NoModule::NoPc)], 0)
+        self.visit_stack(StackId::EMPTY, &mut |samples| {
+            visit(samples, &[Functions::no_module(NoModule::NoPc)], 0)
         });
 
         let next = stacks.depth_first(&self.cancel);
         let mut path = Vec::new();
-        // For each frame that is entered: its stack, and the path's length and end before it.
-        let mut entered: Vec<(StackId, usize, Option<FunctionId>)> = Vec::new();
+        let mut entered: Vec<Entered> = Vec::new();
         let mut unchanged = 0;
         let mut id = next[0];
-        while id != 0 && self.cancel.allows_step() {
+        while id != StackId::EMPTY && self.cancel.allows_step() {
             let stack = stacks.get(id);
-            while let Some((_, length, last)) = entered.pop_if(|step| step.0 != stack.callers) {
+            while let Some(Entered { length, last, .. }) =
+                entered.pop_if(|it| it.stack != stack.callers)
+            {
                 path.truncate(length);
                 unchanged = unchanged.min(length);
                 if let Some(last) = last.filter(|last| path[length - 1] != *last) {
@@ -414,32 +421,35 @@ impl<'a> Resolved<'a> {
                 }
             }
             let (length, last) = (path.len(), path.last().copied());
-            entered.push((stack.id, length, last));
+            entered.push(Entered {
+                stack: id,
+                length,
+                last,
+            });
             (self.paths).enter(&self.functions, &stack, inlining, &mut path);
             if last.is_some_and(|last| path[length - 1] != last) {
                 unchanged = unchanged.min(length - 1);
             }
-            self.rows_of(id, &mut |row| {
+            self.visit_stack(id, &mut |samples| {
                 match path.is_empty() {
-                    true => visit(row, &[self.functions.of(stack.frame)], 0),
-                    false => visit(row, &path, unchanged),
+                    true => visit(samples, &[self.functions.of(stack.frame)], 0),
+                    false => visit(samples, &path, unchanged),
                 }
                 unchanged = path.len();
             });
-            id = next[id as usize];
+            id = next[id.0 as usize];
         }
     }
 
-    /// A row's weight in the shares of functions and modules: none if it is idle time, or in a
+    /// The weight of some samples in the shares of functions and modules: none if they are idle time, or in a
     /// state that is not [`counted`](Self::counted).
-    #[inline(always)]
-    pub fn weight(&self, row: &StackWeight) -> u64 {
-        self.weight_in(self.counted(), row)
+    pub fn weight(&self, samples: &StackWeight) -> u64 {
+        self.weight_in(self.counted(), samples)
     }
 
-    pub(crate) fn weight_in(&self, states: States, row: &StackWeight) -> u64 {
-        match states.contains(row.state) && !self.is_idle(row.task) {
-            true => row.weight,
+    pub(crate) fn weight_in(&self, states: States, samples: &StackWeight) -> u64 {
+        match states.contains(samples.state) && !self.is_idle(samples.task) {
+            true => samples.weight,
             false => 0,
         }
     }

@@ -21,7 +21,7 @@ pub enum Inlining {
 /// What `HIDE` drops. The default drops nothing.
 #[derive(Default)]
 pub struct Paths {
-    /// By function id.
+    /// By function id: whether `HIDE` matches the function.
     hidden_functions: Vec<bool>,
     /// The stacks whose innermost frame is dropped.
     hidden: StackSet,
@@ -43,7 +43,7 @@ impl Paths {
             let id = functions.of(stack.frame);
             // Unnamed code goes with the public function that has called it.
             let is_inside = || {
-                let caller = functions.of(profile.stacks.get(stack.callers.0).frame);
+                let caller = functions.of(profile.stacks.get(stack.callers).frame);
                 functions.is_private_to(id, caller)
                     && (functions[caller].kind == Kind::Public || !matches(caller))
             };

@@ -35,7 +35,7 @@ const NEVER_CALL_BACK: &str = "\
     gmtime mktime strftime pthread_mutex_lock pthread_mutex_unlock pthread_cond_wait \
     pthread_cond_timedwait pthread_join sem_wait";
 
-/// These come with the ending `f` too.
+/// The C library's mathematical functions, each of which also comes with the ending `f`.
 const MATHEMATICS: &str = "sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 log log2 log10 \
     pow sqrt cbrt hypot floor ceil round trunc rint lrint lround fmod modf frexp ldexp";
 
@@ -60,7 +60,7 @@ const CPP_SYMBOLS: [&str; 16] = [
     "dl",
     "da",
 ];
-/// The same in a recording whose names are demangled already.
+/// How the C++ runtime's names begin, in a recording whose names are demangled already.
 const CPP_NAMES: [&str; 3] = ["std::", "operator new", "operator delete"];
 
 /// `module` is a module's name, and `symbol` may be mangled.

@@ -19,13 +19,13 @@ use crate::options::Options;
 enum Keep {
     #[default]
     None,
-    /// Those whose stack passes through the binary.
+    /// The samples whose stack passes through the binary.
     Through,
     All,
 }
 
 pub struct Selection {
-    /// By id, for every task that has an event or a sample.
+    /// What is kept of each task, by id. It covers every task that has an event or a sample.
     tasks: Vec<Keep>,
     through: StackSet,
     focus: Option<StackSet>,
@@ -60,9 +60,9 @@ impl Selection {
             let began_there = stacks.below(cancel, &|stack| {
                 stack.callers == StackId::EMPTY && binary(stack) == Some(true)
             });
-            for id in cancel.steps(0..stacks.len()) {
-                if began_there.contains(StackId(id)) {
-                    stacks.rows(id, |row| runs_it[row.task.0 as usize] = true);
+            for id in cancel.steps(stacks.ids()) {
+                if began_there.contains(id) {
+                    stacks.weights(id, |samples| runs_it[samples.task.0 as usize] = true);
                 }
             }
         }
@@ -93,7 +93,6 @@ impl Selection {
         self.tasks.len()
     }
 
-    #[inline(always)]
     fn keep(&self, task: TaskId) -> Keep {
         self.tasks.get(task.0 as usize).copied().unwrap_or_default()
     }
@@ -103,12 +102,10 @@ impl Selection {
         self.keep(task) == Keep::All
     }
 
-    #[inline(always)]
     pub fn is_in_focus(&self, stack: StackId) -> bool {
         self.focus.as_ref().is_none_or(|set| set.contains(stack))
     }
 
-    #[inline(always)]
     pub fn keeps(&self, task: TaskId, stack: StackId) -> bool {
         self.is_in_focus(stack)
             && match self.keep(task) {
@@ -130,7 +127,7 @@ fn stacks_through(
     profile.stacks.below(cancel, &|stack| {
         let id = functions.of(stack.frame);
         let is_inside_a_match = || {
-            let caller = functions.of(profile.stacks.get(stack.callers.0).frame);
+            let caller = functions.of(profile.stacks.get(stack.callers).frame);
             functions.is_private_to(id, caller) && functions.inside(caller).is_some_and(matches)
         };
         matches(id) || is_inside_a_match() || functions.inlined_at(stack.frame).any(matches)

@@ -66,7 +66,7 @@ struct Bin {
 struct Lengths {
     all: Bin,
     worst: Range<Micros>,
-    /// By their least length.
+    /// The bins that have frames, by the least length that falls into each.
     bins: BTreeMap<Micros, Bin>,
 }
 
@@ -113,7 +113,7 @@ pub struct Frames {
     lengths: Lengths,
     /// The frames whose samples are still held back.
     pending: VecDeque<(Micros, Micros)>,
-    /// The samples so far of the frame that began at the given time.
+    /// The start of the frame that is being worked through, and its samples so far.
     open: (Micros, Digest),
 }
 

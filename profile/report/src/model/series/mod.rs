@@ -21,11 +21,11 @@ use frames::Frames;
 use recent::Recent;
 use windows::Windows;
 
-/// Longer than the second that an unchanged wait may cover before its sample comes.
+/// How long samples are held back. The sample of an unchanged wait may come a second late.
 const LAG: Micros = 1_250_000;
-/// A hitch of twice this length fills at least one window.
+/// The least length of a window. A hitch of twice this length fills at least one.
 const SHORTEST_WINDOW: Micros = 50_000;
-/// Fewer samples say too little about a window.
+/// A window has at least this many samples, since fewer say too little.
 const SLOTS_PER_WINDOW: Micros = 24;
 /// The most tasks whose frames are timed.
 const MOST_FRAME_TASKS: usize = 8;
@@ -51,13 +51,13 @@ pub struct Rivalry {
 #[derive(Clone)]
 pub struct TimeSeries {
     recent: Recent,
-    /// All before this has been worked through.
+    /// The time up to which the samples have been worked through.
     done: Micros,
     /// The length of a window.
     pub window: Micros,
     pub frames: Vec<Frames>,
     pub windows: Option<Windows>,
-    /// In microseconds.
+    /// For how many microseconds one task was ready while another ran.
     pub rivals: Tally<Contest>,
     /// The terms of `rivals`, if they were asked for. Unlike all else here, they grow with the run.
     pub rivalries: Option<Vec<Rivalry>>,

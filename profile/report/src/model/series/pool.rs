@@ -15,9 +15,9 @@ pub struct Stretch {
     pub start: Micros,
     pub end: Micros,
     pub digest: Digest,
-    /// Its oddness, above a count that breaks ties.
+    /// The stretch's oddness in the upper half. The lower half breaks ties in favour of the earlier.
     rank: u64,
-    /// Random. The stretch is in the random sample while this is at least the pool's level.
+    /// A random number. The stretch is in the random sample while this is at least the pool's level.
     lot: u32,
 }
 
@@ -28,13 +28,13 @@ pub struct Pool {
     most_odd: usize,
     most_drawn: usize,
     seen: u32,
-    /// One stretch in two to this power is drawn.
+    /// The random sample has one stretch in `2^level`.
     level: u32,
     least_rank: u64,
 }
 
 impl Pool {
-    /// It holds half as many again as the two limits together, so a short run is kept whole.
+    /// The pool is thinned only at 1.5 times the sum of the two limits, so a short run is kept whole.
     pub fn new(most_odd: usize, most_drawn: usize) -> Self {
         Self {
             stretches: Vec::new(),
@@ -90,7 +90,7 @@ impl Pool {
     }
 }
 
-/// At least `n` for one count in two to the `n`, in no rhythm that a program could share.
+/// A hash that is `n` or more for one count in `2^n`. Every nth stretch could fall in step with the program.
 fn lot(count: u32) -> u32 {
     let mixed = count.wrapping_mul(0x9e37_79b1);
     (mixed ^ mixed >> 15)

@@ -9,13 +9,13 @@ use super::Rivalry;
 use super::digest::Part;
 use crate::model::state::{State, TaskState};
 
-/// Enough for the lag at the highest rate.
+/// How many samples are held at most: enough for the lag at the highest rate.
 const MOST_SAMPLES: usize = 32_768;
 /// No sample reaches further back than this, which bounds the windows that it has a part in.
 const LONGEST_SPAN: u32 = 2_000_000;
 /// How often a ready sample looks for the task that had the CPU.
 const RIVAL_STEP: Micros = 10_000;
-/// How many running samples on either side it looks at.
+/// How many running samples on either side are searched for that task.
 const RIVAL_REACH: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl Held {
         self.end.saturating_sub(self.span.into())
     }
 
-    /// Its part after `start` and up to `end`.
+    /// The part of this sample that lies after `start` and up to `end`.
     fn part(&self, start: Micros, end: Micros) -> Option<Part> {
         let amount = match self.span {
             0 if start < self.end && self.end <= end => self.amount.into(),
@@ -52,7 +52,7 @@ pub struct Recent {
     /// The microseconds in one unit of weight.
     pub slot: u32,
     pub counts_events: bool,
-    /// In order of time.
+    /// The running samples, in order of time.
     running: VecDeque<Held>,
     /// Waiting and ready samples, in no order: those that the window has reached, and the rest.
     off_cpu: Vec<Held>,

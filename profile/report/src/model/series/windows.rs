@@ -6,7 +6,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use hieronymus_recording::Micros;
+use hieronymus_recording::{Micros, StackId};
 
 use super::digest::Digest;
 use super::pool::Pool;
@@ -15,13 +15,13 @@ use crate::model::stacks::Stacks;
 
 /// The share of all of a window.
 pub const WHOLE: u32 = 1 << 12;
-/// With these a run of 30 seconds is kept whole.
+/// How many odd and randomly drawn windows are kept. Together they hold a run of 30 seconds whole.
 const KEPT_ODD: usize = 256;
 const KEPT_USUAL: usize = 160;
 const BUCKET_BITS: u32 = 9;
 /// The number of windows that a bucket's mean looks back on.
 const MEMORY: u32 = 64;
-/// Bounds the work for one sample.
+/// How many frames of a stack are looked at, which bounds the work for one sample.
 const MOST_FRAMES: usize = 64;
 /// An innermost frame counts by the block of this many bytes that it is in.
 const LEAF_BLOCK: u32 = 128;
@@ -39,7 +39,8 @@ struct Bucket {
 pub struct Windows {
     pub pool: Pool,
     buckets: Vec<Bucket>,
-    /// A window waits for the next: one beside an odd one has its edge, and is worth as much.
+    /// The last window, with its oddness. It waits for the next, because a window beside an odd one
+    /// has the edge of the spike, and is worth as much.
     waiting: Option<(Micros, Micros, u32, Digest)>,
     last_oddness: u32,
 }
@@ -60,7 +61,7 @@ impl Windows {
             samples += u32::from(part.is_running());
             digest.add(part);
         });
-        // One that is mostly paused, or beyond the end, would look odd for want of samples.
+        // A window that is mostly paused, or beyond the end, would look odd for want of samples.
         let full = match recent.counts_events {
             true => samples >= 16,
             false => digest.running() * 4 >= (end - start) * 3,
@@ -103,14 +104,14 @@ impl Windows {
                 }
             };
             count(0);
-            let (mut id, mut mask) = (part.stack.0, !(LEAF_BLOCK - 1));
+            let (mut id, mut mask) = (part.stack, !(LEAF_BLOCK - 1));
             for _ in 0..MOST_FRAMES {
-                if id == 0 {
+                if id == StackId::EMPTY {
                     break;
                 }
                 let stack = stacks.get(id);
                 count(stack.frame.offset & mask ^ stack.frame.module.0.rotate_left(26));
-                (id, mask) = (stack.callers.0, !0);
+                (id, mask) = (stack.callers, !0);
             }
         }
         let (is_first, mut oddness) = (self.waiting.is_none(), 0);
