@@ -43,7 +43,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Without the range, which may name marks: `Recording::open` finds that.
+    /// The report's options, without the range, which may name marks: `Recording::open` finds that.
     pub fn options(&self) -> Options {
         Options {
             binary: self.binary.clone(),

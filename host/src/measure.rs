@@ -21,7 +21,7 @@ impl Measure {
         }
     }
 
-    /// For the weights that shares are of.
+    /// The unit of the weights that shares are of.
     pub fn counted(resolved: &Resolved) -> Self {
         Self {
             event: resolved.event().map(safe),

@@ -10,7 +10,7 @@ use hieronymus_catalogs::English;
 use hieronymus_recording::{Decoder, Event, Micros, Warning};
 use hieronymus_report::text::safe;
 use hieronymus_report::{
-    Options, Profile, RangeFinder, Resolved, caveats, check, decode_error_text, warning_text,
+    Options, Profile, RangeFinder, Resolved, check, decode_error_text, warning_text,
 };
 
 use crate::arguments::Selection;
@@ -27,7 +27,7 @@ pub struct Recording {
     pub profile: Profile,
     pub options: Options,
     pub places: Places,
-    /// It was cut off or damaged.
+    /// Whether the file was cut off or damaged.
     pub incomplete: bool,
     input: RefCell<Input>,
 }
@@ -140,11 +140,6 @@ impl Recording {
             Some(text) => safe(text),
             None => hieronymus_report::text::file_name(&self.name).into(),
         }
-    }
-
-    /// The notes of the report: what is missing from the shares and the names.
-    pub fn caveats(&self) -> String {
-        caveats(&Resolved::new(&self.profile, &self.options), &English)
     }
 }
 

@@ -114,11 +114,18 @@ pub fn inherit<T, R: Copy>(nodes: &[Node<T>], mut of: impl FnMut(Option<R>, &T) 
 }
 
 /// [`inherit`] for a tree that is copied in parts, such as once for each task.
-pub struct Copies<G, R>(HashMap<(G, u32), R>);
+pub struct Copies<G, R> {
+    /// By node: its result in the first group that had it. Most nodes are in no other.
+    first: Vec<Option<(G, R)>>,
+    others: HashMap<(G, u32), R>,
+}
 
 impl<G: Copy + Hash + Eq, R: Copy> Copies<G, R> {
     pub fn new() -> Self {
-        Self(HashMap::default())
+        Self {
+            first: Vec::new(),
+            others: HashMap::default(),
+        }
     }
 
     /// A node's result in a `group`. `make` is called for it and for its callers, unless they have one.
@@ -128,9 +135,13 @@ impl<G: Copy + Hash + Eq, R: Copy> Copies<G, R> {
         (group, node): (G, u32),
         mut make: impl FnMut(Option<R>, &T) -> R,
     ) -> Option<R> {
+        self.first.resize(nodes.len(), None);
         let (mut result, mut new, mut next) = (None, Vec::new(), Some(node));
         while let Some(at) = next {
-            result = self.0.get(&(group, at)).copied();
+            result = self.first[at as usize].and_then(|(first, result)| match first == group {
+                true => Some(result),
+                false => self.others.get(&(group, at)).copied(),
+            });
             if result.is_some() {
                 break;
             }
@@ -139,7 +150,10 @@ impl<G: Copy + Hash + Eq, R: Copy> Copies<G, R> {
         }
         for at in new.into_iter().rev() {
             let made = make(result, &nodes[at as usize].item);
-            self.0.insert((group, at), made);
+            match &mut self.first[at as usize] {
+                Some(_) => _ = self.others.insert((group, at), made),
+                free => *free = Some((group, made)),
+            }
             result = Some(made);
         }
         result

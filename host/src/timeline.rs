@@ -26,7 +26,7 @@ pub struct TimelineBuilder {
 pub struct Timeline {
     pub range: Range<Micros>,
     pub samples: Vec<Sample>,
-    /// In a run with `WAITS`: when each task ran, whether or not it is kept.
+    /// In a run with `WAITS`: the time and task of every running sample, even one that is not kept.
     pub running: Vec<(Micros, TaskId)>,
     pub pauses: Vec<Range<Micros>>,
     pub blanks: Vec<Micros>,

@@ -37,7 +37,7 @@ impl<'a> Listing<'a> {
         safe(format!("{}:{line}  {text}", self.names.short_path(file)).trim_end())
     }
 
-    /// The compiler scatters a line's instructions, so their sums stand above the listing.
+    /// The table above the listing. It sums each line's instructions, which the compiler scatters.
     pub fn busiest_lines(&mut self) -> String {
         let mut lines = BTreeMap::<_, Weights>::new();
         for (&offset, &here) in &self.weights.by_offset {

@@ -27,7 +27,7 @@ use listing::Listing;
 use source::{SourceDirectories, Sources};
 use weights::FunctionWeights;
 
-/// A size comes from the recording, and every instruction of it is looked up.
+/// The most bytes of a function that are listed. Its size comes from the recording, and may be wild.
 const LONGEST_FUNCTION: u32 = 4 << 20;
 
 const BLOCK_ALIGNED: &str = "\
@@ -54,7 +54,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { selection, .. } = arguments;
-    // The two may be given in either order.
+    // The recording and the function may be given in either order.
     let (file, name) = match PathBuf::from(&arguments.function) {
         other if other.is_file() && !arguments.file.is_file() => {
             (other, arguments.file.to_string_lossy())

@@ -12,7 +12,7 @@ use crate::stack_tree::{self, StackTree};
 #[derive(Clone, Copy, Default)]
 pub struct Weights {
     pub own: u64,
-    /// With that of the call that it makes.
+    /// Its own weight, and that of the call that it makes.
     pub total: u64,
 }
 
@@ -34,7 +34,7 @@ impl Weights {
 
 #[derive(Default)]
 pub struct FunctionWeights {
-    /// A loading of the function's module.
+    /// The function's module; any one of them, if its file was loaded several times.
     pub module: ModuleId,
     pub by_offset: BTreeMap<u32, Weights>,
     pub sum: Weights,

@@ -54,7 +54,7 @@ impl AddAssign for Estimate {
     }
 }
 
-/// In the order of a table's rows.
+/// What a change is taken for. A table's rows are sorted in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Slower,

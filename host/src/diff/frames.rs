@@ -23,13 +23,13 @@ pub fn compare(basis: &Basis, frames: [&[Range<Micros>]; 2], judge: Judge) -> Ta
 
     let mut rows = vec![Row::judged("mean", means, judge).of(key(), "mean")];
     let times = frames.map(|frames| FrameTimes::of(TaskId::default(), frames.iter().cloned()));
-    let others: [(_, _, fn(FrameTimes) -> Micros); 3] = [
-        ("median", "median", |it| it.median),
-        ("99th percentile", "p99", |it| it.p99),
-        ("worst", "worst", |it| it.worst),
-    ];
-    for (name, column, time) in others {
-        let values = times.map(|times| times.map_or(f64::NAN, |it| millis(time(it))));
+    let figure =
+        |time: fn(FrameTimes) -> Micros| times.map(|it| it.map_or(f64::NAN, |it| millis(time(it))));
+    for (name, column, values) in [
+        ("median", "median", figure(|it| it.median)),
+        ("99th percentile", "p99", figure(|it| it.p99)),
+        ("worst", "worst", figure(|it| it.worst)),
+    ] {
         rows.push(Row::plain(name, values).of(key(), column));
     }
     Table::new("frames", "Time per frame", Scale::MILLIS, rows)

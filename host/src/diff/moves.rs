@@ -34,7 +34,7 @@ pub struct Moves<'a> {
     /// By key: each run's self amount, and the part of it that lies below an unshared call.
     own: &'a [[f64; 2]],
     unshared: Vec<[f64; 2]>,
-    /// That part, by the function and by each function that may hold it in the other build.
+    /// The unshared amounts again, by the function and by each function that may hold it in the other build.
     by_holder: BTreeMap<(Key, Key), [f64; 2]>,
 }
 

@@ -38,9 +38,12 @@ struct Name {
 /// A function of one run: that run's index, its id there, and its source file.
 type Member<'a> = (usize, FunctionId, Option<&'a str>);
 
+/// A function's key, and its symbol unless it is inlined.
+type Match = (Key, Option<Symbol>);
+
 pub struct Matched {
     /// For each run, by function id.
-    ids: [Vec<Option<(Key, Option<Symbol>)>>; 2],
+    ids: [Vec<Option<Match>>; 2],
     /// By key.
     names: Vec<Name>,
     /// By key.
@@ -96,8 +99,8 @@ impl Matched {
         self.labels.len()
     }
 
-    /// A function's key, and its symbol unless it is inlined. `None` if it is only in idle time.
-    pub fn key(&self, side: usize, id: FunctionId) -> Option<(Key, Option<Symbol>)> {
+    /// `None` for a function that is only in idle time.
+    pub fn key(&self, side: usize, id: FunctionId) -> Option<Match> {
         *self.ids[side].get(id.0 as usize)?
     }
 

@@ -40,7 +40,7 @@ impl<'a> Side<'a> {
         most.map(|(&task, _)| task)
     }
 
-    /// That task's frames, if they are enough.
+    /// The frames of the task that has the most, if they are enough to compare.
     pub fn frames(&self) -> Option<&[Range<Micros>]> {
         let frames = &self.timeline.frames[&self.busiest_framer()?];
         (frames.len() >= FEWEST_FRAMES).then_some(frames)

@@ -73,7 +73,7 @@ pub struct Row {
     pub verdict: Option<Verdict>,
     /// The largest change that would have been noise.
     pub noise: Option<f64>,
-    /// A further line below the name.
+    /// Where time has moved from or to. It is printed below the name.
     pub remark: Option<String>,
 }
 

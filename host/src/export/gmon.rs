@@ -14,9 +14,9 @@ use crate::stack_tree;
 
 const HISTOGRAM: u8 = 0;
 const ARC: u8 = 1;
-/// A bin is one instruction, and holds at most this in one record.
+/// The most that a bin, which is one instruction, can count in one record.
 const FULL_BIN: u64 = u16::MAX as u64;
-/// More bytes than this without a sample end a record.
+/// A record ends after this many bytes of code without a sample.
 const LONGEST_GAP: u32 = 4096;
 /// The bin for the time in other modules. `gprof` counts a bin that lies below every function in
 /// its total alone, so its shares then match the report's.
@@ -96,7 +96,7 @@ struct File {
     bytes: Vec<u8>,
     /// The weight of one count. `gprof` sums a bin in 32 bits, so large counts are divided.
     divisor: u64,
-    /// The counts in one unit.
+    /// How many counts make one `unit`.
     rate: u32,
     unit: String,
 }

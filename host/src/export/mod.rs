@@ -17,7 +17,7 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use hieronymus_catalogs::English;
 use hieronymus_recording::Frame;
-use hieronymus_report::{Options, RenderError, Resolved, render};
+use hieronymus_report::{Options, RenderError, Resolved, caveats, render};
 
 use crate::arguments::Selection;
 use crate::measure::Measure;
@@ -90,7 +90,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (*format == Format::Firefox).then_some(&mut builder),
     )?;
     let resolved = &recording.resolve()?;
-    let mut notes = recording.caveats();
+    let mut notes = caveats(resolved, &English);
     // A spinner would be drawn into a result that goes to the same terminal.
     let progress = (!out.is_stream()).then(|| output::progress("Exporting".into(), None));
     let written = out.write_with(|out| match format {

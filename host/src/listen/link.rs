@@ -9,14 +9,14 @@ use hieronymus_report::text::safe;
 
 use crate::output;
 
-/// The longest that a call waits.
+/// The longest that a read from the serial port, or a round with nothing to read, waits.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub type Connection = Box<dyn Read + Send>;
 
 pub enum Link {
     Tcp(TcpListener),
-    /// It has one connection, until that is taken.
+    /// The port, until `accept` has handed it out as the line's one connection.
     Serial(Option<Connection>),
 }
 

@@ -19,7 +19,7 @@ use super::files::{Files, StreamFile};
 use super::link::{Connection, Link, POLL_INTERVAL};
 use crate::output;
 
-/// How much is kept of what comes before the first event. On a serial line that may be noise.
+/// The most bytes that are kept from before a run's first event. On a serial line they may be noise.
 const MAX_LEAD: usize = 256 * 1024;
 /// A further connection replaces the one that has been silent for longest.
 const MAX_CONNECTIONS: usize = 16;
@@ -37,7 +37,7 @@ struct Run {
     decoder: Decoder,
     /// The bytes that have come while there is no file.
     lead: Vec<u8>,
-    /// Made at the first event, with the run's number.
+    /// The run's number and its file, which is created at the first event.
     file: Option<(usize, StreamFile)>,
     has_names: bool,
 }
@@ -176,7 +176,8 @@ impl Receiver<'_> {
         Ok(true)
     }
 
-    /// The Amiga sends the names last, and none for a run that has failed to start.
+    /// Closes a run's file. It is whole if it has names: the Amiga sends those last,
+    /// and none for a run that has failed to start.
     fn end(&mut self, run: Run) {
         if let Some((number, file)) = run.file {
             let path = file.close(run.has_names);

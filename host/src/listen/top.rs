@@ -13,7 +13,7 @@ use hieronymus_report::text::safe;
 
 use crate::naming::{Detail, Places};
 
-/// With the headings, these fill a screen of 24 lines.
+/// The rows of the two tables. With the headings they fill a screen of 24 lines.
 const TASKS: usize = 5;
 const FUNCTIONS: usize = 12;
 
