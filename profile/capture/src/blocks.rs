@@ -24,7 +24,7 @@ pub struct BlockFilter {
 
 impl BlockFilter {
     /// `distance` is that of a sampled PC from the segment's start.
-    #[inline(always)]
+    #[inline]
     pub fn wants(&self, distance: u32) -> bool {
         let (index, bit) = bit_of(distance);
         match self.delay.get().checked_sub(1) {

@@ -130,7 +130,7 @@ impl KnownCode {
     }
 
     /// Where the callers of `pc` are, if its stretch of code has been analysed.
-    #[inline(always)]
+    #[inline]
     pub fn top_frame(&self, pc: u32) -> Option<TopFrame> {
         let index = pc.wrapping_sub(self.start) as usize / 4;
         self.answers.get(index / BLOCK_WORDS)?.as_ref()?[index % BLOCK_WORDS]

@@ -126,7 +126,7 @@ impl<S: System> ModuleMap<S> {
     }
 
     /// Says when the next addresses were sampled. The times must rise.
-    #[inline(always)]
+    #[inline]
     pub fn advance(&mut self, time: Micros) {
         self.time = time;
         if time >= self.next_expiry {
@@ -152,14 +152,14 @@ impl<S: System> ModuleMap<S> {
         self.version = self.version.wrapping_add(1);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn resolve(&mut self, address: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
         self.turn_to(address.0, out);
         self.current.resolve(address.0)
     }
 
     /// Resolves the PC of a sample without callers. The recording may still want its code.
-    #[inline(always)]
+    #[inline]
     pub fn resolve_pc_alone(&mut self, pc: RuntimeAddress, out: &mut Encoder) -> ResolvedAddress {
         let place = self.resolve(pc, out);
         if (self.current_code()).is_some_and(|it| it.blocks.wants(pc.0 - it.identity.start)) {
@@ -169,7 +169,7 @@ impl<S: System> ModuleMap<S> {
     }
 
     /// Also tells where the callers of `pc` are, unless its code cannot be read.
-    #[inline(always)]
+    #[inline]
     pub fn resolve_pc(
         &mut self,
         pc: RuntimeAddress,
@@ -218,7 +218,7 @@ impl<S: System> ModuleMap<S> {
         read(&mut loaded.code, &mut fetch)
     }
 
-    #[inline(always)]
+    #[inline]
     fn current_code(&self) -> Option<&Loaded> {
         self.regions.list.get(self.current_index)?.loaded.as_deref()
     }
@@ -257,7 +257,7 @@ impl<S: System> ModuleMap<S> {
     }
 
     /// Makes `current` the region of `address`.
-    #[inline(always)]
+    #[inline]
     fn turn_to(&mut self, address: u32, out: &mut Encoder) {
         if !self.current.addresses.contains(&address) {
             self.search(address, out);

@@ -114,7 +114,7 @@ impl Region {
         self.is_launcher = other.is_launcher;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn resolve(&self, address: u32) -> ResolvedAddress {
         let offset = self.frame.offset + (address.wrapping_sub(self.origin) & self.offset_mask);
         ResolvedAddress {

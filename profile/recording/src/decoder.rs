@@ -207,17 +207,8 @@ impl Decoder {
 
     fn read_events(&mut self, mut payload: &[u8], sink: &mut dyn Sink) {
         let mut context = Context::FRESH;
-        loop {
-            let samples = context.get_samples(&mut payload, |mut sample| {
-                sample.stack = self.stacks.translate(sample.stack, sink);
-                sink.add_sample(&sample);
-            });
+        while !payload.is_empty() {
             let before = payload.len();
-            if before == 0 {
-                return;
-            } else if samples.is_none() {
-                return self.damage(before);
-            }
             match context.get(&mut payload) {
                 Ok(event) => self.pass_on(event, sink),
                 Err(Unread::Unknown) => self.warn(Warning::Unknown),

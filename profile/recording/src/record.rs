@@ -93,7 +93,7 @@ impl Context {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn put_sample(&mut self, sample: &Sample, out: &mut Vec<u8>) {
         let step = sample.time.wrapping_sub(self.time);
         self.time = sample.time;
@@ -168,18 +168,8 @@ impl Context {
         }
     }
 
-    /// Takes the samples off the front of `input`. `None` if it stops at one that is damaged.
-    #[inline(always)]
-    pub fn get_samples(&mut self, input: &mut &[u8], mut take: impl FnMut(Sample)) -> Option<()> {
-        while let Some((&tag @ SAMPLE.., mut rest)) = input.split_first() {
-            take(self.get_sample(tag, &mut rest)?);
-            *input = rest;
-        }
-        Some(())
-    }
-
     /// Takes one record off the front of `input`.
-    #[inline(never)]
+    #[inline]
     pub fn get(&mut self, input: &mut &[u8]) -> Result<Event, Unread> {
         let tag = wire::byte(input).ok_or(Unread::Stuck)?;
         let event = match tag {
@@ -191,13 +181,13 @@ impl Context {
         event.ok_or(Unread::Stuck)
     }
 
-    #[inline(always)]
+    #[inline]
     fn step(&mut self, step: i64) -> Option<Micros> {
         self.time = self.time.wrapping_add_signed(step);
         (self.time < limits::TIME).then_some(self.time)
     }
 
-    #[inline(always)]
+    #[inline]
     fn get_sample(&mut self, tag: u8, input: &mut &[u8]) -> Option<Sample> {
         let time = match u32::from(tag & 0xf) << 8 | u32::from(wire::byte(input)?) {
             LONG_STEP => self.step(i64::get(input)?)?,
@@ -256,7 +246,7 @@ pub fn put_code(block: &CodeBlock, out: &mut Vec<u8>) {
 }
 
 /// A field that is there only if its bit of the tag is set.
-#[inline(always)]
+#[inline]
 fn given<T: Wire>(bit: u8, input: &mut &[u8], otherwise: T) -> Option<T> {
     if bit != 0 {
         T::get(input)

@@ -53,7 +53,7 @@ impl Renumbering {
     }
 
     /// The new id of a stack, which has been passed on by the time this returns.
-    #[inline(always)]
+    #[inline]
     pub fn translate(&mut self, id: StackId, sink: &mut dyn Sink) -> StackId {
         let after = self.spans.partition_point(|span| span.in_file <= id.0);
         match self.spans[..after].last() {

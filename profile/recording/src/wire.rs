@@ -37,6 +37,7 @@ impl Wire for u64 {
         (rest as u32).put(out);
     }
 
+    #[inline]
     fn get(input: &mut &[u8]) -> Option<Self> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
@@ -54,31 +55,16 @@ impl Wire for u32 {
     #[inline]
     fn put(&self, out: &mut Vec<u8>) {
         let mut rest = *self;
-        while rest >= 1 << 14 {
+        while rest >= 0x80 {
             out.push(rest as u8 | 0x80);
             rest >>= 7;
         }
-        match rest {
-            0..0x80 => out.push(rest as u8),
-            _ => out.extend_from_slice(&[rest as u8 | 0x80, (rest >> 7) as u8]),
-        }
+        out.push(rest as u8);
     }
 
     #[inline]
     fn get(input: &mut &[u8]) -> Option<Self> {
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let byte = u32::from(byte(input)?);
-            // The fifth byte has the last four bits.
-            if shift == 28 && byte > 0xf {
-                return None;
-            }
-            value |= (byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-            shift += 7;
-        }
+        u64::get(input)?.try_into().ok()
     }
 }
 

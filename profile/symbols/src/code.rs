@@ -66,7 +66,7 @@ impl<'a> Code<'a> {
         ranges.find(|range| range.contains(&offset)).cloned()
     }
 
-    #[inline(always)]
+    #[inline]
     fn position(&self, offset: u32) -> Option<u32> {
         let (frames, position) = self.ranges.iter().find(|s| s.0.contains(&offset))?;
         position.checked_add(offset - frames.start)

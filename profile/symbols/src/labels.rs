@@ -105,7 +105,7 @@ impl<'a> Labels<'a> {
     }
 
     /// How many offsets are below `place`.
-    #[inline(always)]
+    #[inline]
     fn count_below(&self, place: u32) -> usize {
         let distance = place.saturating_sub(*self.offsets.first().unwrap_or(&0));
         match self.buckets.get((distance >> self.shift) as usize..) {

@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The bytes from `at` to the end of its block: none if they cannot be read.
-    #[inline(always)]
+    #[inline]
     pub fn rest_of_block(&mut self, at: u32) -> &[u8] {
         let (start, index) = (at - at % BLOCK, (at / BLOCK % BLOCKS) as usize);
         if self.blocks[index].0 != Some(start) {

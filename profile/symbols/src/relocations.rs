@@ -88,7 +88,7 @@ struct Marker<'a> {
 }
 
 impl Marker<'_> {
-    #[inline(always)]
+    #[inline]
     fn add(&mut self, link_address: u32, kind: impl Fn() -> RelocationType) {
         let at = link_address.wrapping_sub(self.base);
         if !self.gap.contains(&at) {

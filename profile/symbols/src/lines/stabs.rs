@@ -79,7 +79,7 @@ pub fn read(
 }
 
 impl Stabs<'_, '_> {
-    #[inline(always)]
+    #[inline]
     fn take(&mut self, stab: &[u8; STAB_SIZE]) {
         let (name, value) = (word(stab, 0), word(stab, 8));
         match stab[4] {
@@ -138,7 +138,7 @@ impl Stabs<'_, '_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn end_row(&mut self, end: LinkAddress) {
         if let Some((start, row)) = self.row.take()
             && let Some(hits) = self.targets.hit(start, end)

@@ -71,7 +71,7 @@ impl<'a> Targets<'a> {
     }
 
     /// The targets at a row's addresses, if there are any and one lacks a line.
-    #[inline(always)]
+    #[inline]
     pub fn hit(&mut self, start: LinkAddress, end: LinkAddress) -> Option<Range<usize>> {
         if end <= start || (self.gap.start <= start && end <= self.gap.end) {
             return None;
