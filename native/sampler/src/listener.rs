@@ -75,7 +75,7 @@ impl Listener {
             at_present: Vec::new(),
         };
         if let Some(plan) = plan {
-            let patcher = Patcher::claim()?;
+            let patcher = Patcher::claim(&plan.patches)?;
             let counters = patcher.block.counters();
             listener.at_present.reserve(counters.capacity());
             listener.counting = Some(Counting {

@@ -14,12 +14,13 @@
 static APTR probe;
 static BPTR file;
 
-/* Ten frames, each with so many calls and a zone of 10,000 instructions for each call. */
+/* Ten frames, each with so many calls, 100 reads of so many bytes, and a zone of 10,000
+ * instructions for each call. */
 NOINLINE void phase(int calls, const char *mark) {
     char bytes[32];
     for (int frame = 0; frame < 10; frame++) {
         call_next(probe, calls);
-        if (file)
+        for (int read = 0; file && read < 100; read++)
             IDOS->Read(file, bytes, calls);
         HIERO_BEGIN("step");
         burn(10000 * calls);

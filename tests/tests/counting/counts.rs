@@ -257,7 +257,7 @@ fn a_plain_profile_patches_nothing_and_selftest_only_when_asked() {
     let source = r#"#include "amiga.h"
         int main(void) {
             for (APTR get = (IExec->GetInterface), set = (IExec->SetSignal);; IDOS->Delay(1))
-                if (get != (IExec->GetInterface) || set != (IExec->SetSignal) || IExec->FindSemaphore("Hieronymus stubs 1"))
+                if (get != (IExec->GetInterface) || set != (IExec->SetSignal) || IExec->FindSemaphore("Hieronymus stubs 2"))
                     return print("patched\n"), 0;
         }"#;
     let sim = || {

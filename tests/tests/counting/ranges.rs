@@ -10,7 +10,7 @@ const MIPS: u32 = 20;
 fn with_phases() -> Sim {
     let guest = Guest::new("phases").file("counting/probe.h");
     let guest = with_library_header(guest.file("counting/phases.c")).build();
-    let sim = machine().install(&guest).file("level", [0; 5000]);
+    let sim = machine().install(&guest).file("level", [0; 39_000]);
     sim.option("--mips", MIPS)
 }
 
@@ -60,7 +60,10 @@ fn a_range_between_marks_is_exact_however_late_the_collector_runs() {
             assert_eq!(rows(&part, "`slot 4")[0][1..3], by_frame, "{part}");
             if how != "forbid" {
                 let level = &rows(&part, " level")[0];
-                let (reads, bytes) = (frames.to_string(), (each * frames).to_string());
+                let (reads, bytes) = (
+                    (100 * frames).to_string(),
+                    (100 * each * frames).to_string(),
+                );
                 assert_eq!([level[2], level[6]], [&reads, &bytes], "{part}");
             }
             let (steps, [_, total, least, ..]) = zone(&part, "step");
@@ -71,7 +74,7 @@ fn a_range_between_marks_is_exact_however_late_the_collector_runs() {
             let (ended, [own, all, unknown @ ..]) = zone(&part, "all");
             assert_eq!((ended, unknown), (0, [None; 3]), "{part}");
             assert!(is_about(all, own.unwrap() + total.unwrap()), "{part}");
-            assert!(all.unwrap() < step * 10.0 + 25.0, "{part}");
+            assert!(own.unwrap() < 250.0, "{part}");
         }
         let (ended, [_, total, least, ..]) = zone(&run, "all");
         assert!(ended == 1 && is_about(least, total.unwrap()), "{run}");

@@ -2,8 +2,9 @@
 //!
 //! A clone of an interface, or another program's patch, may keep the address of a stub for ever, and
 //! a task may sleep in a wrapper long after we have left. So all that their code runs, reads and
-//! writes is here. The next run finds the block by its semaphore's name and uses it again: whoever
-//! changes this layout or `stubs.s` must change the number in that name.
+//! writes is here, but for the ring of notices, which it touches only while there is a reader. The
+//! next run finds the block by its semaphore's name and uses it again: whoever changes this layout
+//! or `stubs.s` must change the number in that name.
 
 use core::arch::global_asm;
 use core::cell::UnsafeCell;
@@ -20,11 +21,12 @@ use amiga_sys::{
 use hieronymus_capture::{TaskAddress, Word};
 use hieronymus_channel::{Counters, semaphore};
 
-const NAME: &CStr = c"Hieronymus stubs 1";
+const NAME: &CStr = c"Hieronymus stubs 2";
 
 pub const STUBS: usize = 2048;
 pub const SITES: usize = 4096;
-pub const NOTICES: usize = 64;
+/// How many notices on files wait before the reader is woken.
+const WAKING_NOTICES: usize = 32;
 pub const RETURNS: usize = 10;
 const NAME_BYTES: usize = 256;
 const PAGE_WORDS: usize = 1024;
@@ -40,7 +42,6 @@ pub struct Block {
     pub shared: Shared,
     pub routes: [Route; STUBS],
     pub sites: [Site; SITES],
-    pub notices: [Notice; NOTICES],
 }
 
 /// The block's instructions. They are written once, when it is made.
@@ -66,7 +67,9 @@ pub struct Shared {
     stubs: u32,
     routes: u32,
     sites: u32,
-    notices: u32,
+    /// The address of the reader's ring of notices, and one less than its length, a power of two.
+    pub notices: AtomicU32,
+    pub notice_mask: AtomicU32,
     /// The task that is counting, or 0, and the signals that wake it.
     pub reader: AtomicU32,
     pub signals: AtomicU32,
@@ -217,7 +220,6 @@ impl Block {
         shared.stubs = self.code.stubs.as_ptr() as u32;
         shared.routes = self.routes.as_ptr() as u32;
         shared.sites = self.sites.as_ptr() as u32;
-        shared.notices = self.notices.as_ptr() as u32;
     }
 
     /// The routines and the stubs.
@@ -329,7 +331,8 @@ global_asm!(
     site_return = const offset_of!(Site, return_address),
     site_next = const offset_of!(Site, next),
     notice = const NOTICE,
-    notice_count = const NOTICES,
+    notice_mask = const offset_of!(Shared, notice_mask),
+    waking_notices = const WAKING_NOTICES,
     notice_bytes = const size_of::<Notice>(),
     notice_route = const NOTICE + offset_of!(Notice, route),
     notice_task = const NOTICE + offset_of!(Notice, task),

@@ -6,6 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use amiga::dos::tracking;
 use amiga::interfaces::{self, Directory, Listed, Table};
 use amiga::ledger::{Held, Order};
+use amiga::memory::LockedBytes;
 use amiga::signal::{Signal, Signals};
 use amiga::system::{Forbid, disabled, system};
 use amiga_sys::ExecIFace;
@@ -14,9 +15,15 @@ use hieronymus_capture::{PatchedFunction, Word, Wrapper};
 use hieronymus_recording::CountedId;
 use rustc_hash::FxBuildHasher;
 
-use super::block::{Block, Route, Routine, STUBS};
+use super::block::{Block, Notice, Route, Routine, STUBS};
 use super::plan::Patch;
 use crate::outcome::StartError;
+
+/// How many notices can wait for the collector, which does not run while a program outranks it. They
+/// take 2.8 MB.
+const MANY_NOTICES: usize = 8192;
+/// Without `FILES` and `FRAME`, notices come only from tasks that an earlier run has left in a stub.
+const FEW_NOTICES: usize = 64;
 
 /// What a route can be used again for.
 #[derive(PartialEq, Eq, Hash)]
@@ -34,8 +41,11 @@ struct PatchedSlot {
 
 /// The sole use of the block. Dropping it restores the slots.
 pub struct Patcher {
+    /// It is the first field, so that the stubs stop using the next two before those are freed.
     _claim: Held,
     signal: Signal,
+    ring: LockedBytes,
+    ring_length: usize,
     pub block: &'static Block,
     /// By route: the function that it leads to, if it is in use.
     patches: Vec<Option<CountedId>>,
@@ -45,9 +55,20 @@ pub struct Patcher {
 }
 
 impl Patcher {
-    /// Takes the block for this run, unless another has it. It patches nothing yet.
-    pub fn claim() -> Result<Self, StartError> {
+    /// Takes the block for this run, unless another has it. It makes none of the `patches` yet.
+    pub fn claim(patches: &[Patch]) -> Result<Self, StartError> {
         let (signal, block) = (Signal::new()?, Block::find_or_make()?);
+        let posts = |Patch { function, .. }: &Patch| {
+            let wraps_file = function
+                .wrapper
+                .is_some_and(|it| it != Wrapper::GetInterface);
+            wraps_file || function.frame_rank.is_some()
+        };
+        let ring_length = match patches.iter().any(posts) {
+            true => MANY_NOTICES,
+            false => FEW_NOTICES,
+        };
+        let ring = LockedBytes::new(ring_length * size_of::<Notice>())?;
         let shared = &block.shared;
         let alone = Forbid::new();
         if shared.reader.get() != 0 {
@@ -55,9 +76,11 @@ impl Patcher {
         }
         shared.signals.set(signal.signals().bits());
         shared.taken.set(shared.written.get());
-        shared.reader.set(system().this_task() as u32);
+        shared.notices.set(ring.as_ptr::<Notice>() as u32);
+        shared.notice_mask.set(ring_length as u32 - 1);
+        shared.reader.release(system().this_task() as u32);
         drop(alone);
-        // SAFETY: the block stays, and the claim ends before its signal is freed.
+        // SAFETY: the block stays, and the claim ends before its signal and its ring are freed.
         let claim =
             unsafe { Held::new(Order::Interrupt, [&raw const *block as u32, 0, 0], leave)? };
         shared.buckets.iter().for_each(|first| first.set(0));
@@ -68,11 +91,19 @@ impl Patcher {
         Ok(Self {
             _claim: claim,
             signal,
+            ring,
+            ring_length,
             block,
             patches: alloc::vec![None; STUBS],
             slots: Vec::new(),
             failures: 0,
         })
+    }
+
+    /// The ring of notices. Its length is a power of two.
+    pub fn notices(&self) -> &[Notice] {
+        // SAFETY: the memory has this size, and a notice is nothing but atomic numbers.
+        unsafe { core::slice::from_raw_parts(self.ring.as_ptr(), self.ring_length) }
     }
 
     /// The signal that comes when a game frame has ended, or many notices are waiting.
@@ -219,7 +250,7 @@ pub fn try_counting(calls: u32) -> Result<(u32, bool), StartError> {
             ..PatchedFunction::default()
         },
     };
-    let mut patcher = Patcher::claim()?;
+    let mut patcher = Patcher::claim(core::slice::from_ref(&patch))?;
     let (block, slot) = (patcher.block, || patch.interface.read(patch.position));
     let before = slot().map(|address| block.target_of(address).unwrap_or(address));
     patcher.patch(core::slice::from_ref(&patch));

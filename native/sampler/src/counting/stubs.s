@@ -80,12 +80,13 @@
     lwz 6, {written}(11)
     lwz 7, {taken}(11)
     subf 7, 7, 6
-    cmplwi 7, {notice_count}
-    blt+ 4f
+    lwz 8, {notice_mask}(11)
+    cmplw 7, 8
+    ble+ 4f
     addi 6, 11, {lost}
     increment 6, 7
     b 8f
-4:  andi. 8, 6, {notice_count} - 1
+4:  and 8, 6, 8
     mulli 8, 8, {notice_bytes}
     lwz 9, {notices}(11)
     add 9, 9, 8
@@ -283,7 +284,7 @@ routine hieronymus_stubs_file
     srwi 9, 9, 3
     sth 9, {notice_pairs}(1)
 
-    post {notice_count} / 2
+    post {waking_notices}
     lwz 3, {notice_result}(1)
     lwz 4, {file_frame} - 4(1)
     lwz 0, {file_frame} + 4(1)

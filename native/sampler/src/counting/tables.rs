@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use hieronymus_capture::{Call, FileArguments, Notice, Stubs, TaskAddress, Word};
 use hieronymus_recording::RuntimeAddress;
 
-use super::block::{self, NOTICES, RETURNS};
+use super::block::{self, RETURNS};
 use super::patcher::Patcher;
 
 impl Patcher {
@@ -64,9 +64,9 @@ impl Stubs for Patcher {
     }
 
     fn take_notices(&self, written: u32, mut visit: impl FnMut(Notice)) {
-        let taken = &self.block.shared.taken;
+        let (ring, taken) = (self.notices(), &self.block.shared.taken);
         while taken.get() != written {
-            if let Some(notice) = self.notice(&self.block.notices[taken.get() as usize % NOTICES]) {
+            if let Some(notice) = self.notice(&ring[taken.get() as usize & (ring.len() - 1)]) {
                 visit(notice);
             }
             taken.release(taken.get().wrapping_add(1));
