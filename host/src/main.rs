@@ -11,6 +11,7 @@ mod flame_graph;
 mod histogram;
 mod image;
 mod input;
+mod intervals;
 mod limits;
 mod listen;
 mod measure;

@@ -6,8 +6,7 @@ use std::ops::Range;
 use hieronymus_recording::{Event, Mark, MarkKind, Micros, Sample, TaskId};
 use hieronymus_report::{Resolved, State};
 
-/// Samples this far outside the range are kept, to tell who had the CPU at its two ends.
-const MARGIN: Micros = 1_000_000;
+use crate::intervals::Intervals;
 
 /// Collects a recording's events while it is read.
 #[derive(Default)]
@@ -19,6 +18,7 @@ pub struct TimelineBuilder {
     end: Micros,
     paused_since: Option<Micros>,
     pauses: Vec<Range<Micros>>,
+    intervals: Option<Intervals>,
 }
 
 /// What the filters and the range keep, each kind in order of time. The samples add up to the
@@ -26,13 +26,13 @@ pub struct TimelineBuilder {
 pub struct Timeline {
     pub range: Range<Micros>,
     pub samples: Vec<Sample>,
-    /// In a run with `WAITS`: the time and task of every running sample, even one that is not kept.
-    pub running: Vec<(Micros, TaskId)>,
     pub pauses: Vec<Range<Micros>>,
     pub blanks: Vec<Micros>,
     pub labels: Vec<Label>,
     /// Each task's frames, from one frame end to the next. One that a pause falls in is left out.
     pub frames: BTreeMap<TaskId, Vec<Range<Micros>>>,
+    /// Empty unless the builder was made [`with_intervals`](TimelineBuilder::with_intervals).
+    pub intervals: Intervals,
 }
 
 pub struct Label {
@@ -42,6 +42,13 @@ pub struct Label {
 }
 
 impl TimelineBuilder {
+    pub fn with_intervals() -> Self {
+        Self {
+            intervals: Some(Intervals::default()),
+            ..Self::default()
+        }
+    }
+
     pub fn set_range(&mut self, from: Option<Micros>, until: Option<Micros>) {
         (self.from, self.until) = (from, until);
     }
@@ -57,8 +64,8 @@ impl TimelineBuilder {
             Event::Mark(mark) => (mark.time, false),
             _ => return false,
         };
-        self.from.is_none_or(|from| time + MARGIN >= from)
-            && (reaches_back || self.until.is_none_or(|until| time <= until + MARGIN))
+        self.from.is_none_or(|from| time >= from)
+            && (reaches_back || self.until.is_none_or(|until| time <= until))
     }
 
     pub fn add(&mut self, event: &Event) {
@@ -80,7 +87,11 @@ impl TimelineBuilder {
                 mark.time
             }
             Event::Status(status) => status.time,
-            _ => 0,
+            other => {
+                let range = self.from.unwrap_or(0)..self.until.unwrap_or(Micros::MAX);
+                (self.intervals.iter_mut()).for_each(|it| it.add(other, range.clone()));
+                0
+            }
         };
         self.end = self.end.max(time);
     }
@@ -94,11 +105,6 @@ impl TimelineBuilder {
         let (from, until) = (self.from, self.until);
         self.resume(self.end);
         let range = from.unwrap_or(0).min(self.end)..until.unwrap_or(self.end).min(self.end);
-        let ran =
-            |it: &&Sample| resolved.profile.has_waits() && State::of(it.flags) == State::Running;
-        let running = self.samples.iter().filter(ran);
-        let mut running = Vec::from_iter(running.map(|sample| (sample.time, sample.task)));
-        running.sort();
         self.samples.retain_mut(|sample| {
             resolved.keeps(sample.task, sample.stack)
                 && resolved.keeps_state(State::of(sample.flags))
@@ -115,7 +121,7 @@ impl TimelineBuilder {
         let mut timeline = Timeline {
             range,
             samples: self.samples,
-            running,
+            intervals: self.intervals.unwrap_or_default(),
             pauses: self.pauses,
             blanks: Vec::new(),
             labels: Vec::new(),
@@ -145,6 +151,22 @@ impl TimelineBuilder {
 }
 
 impl Timeline {
+    /// How much of a span was not paused.
+    pub fn unpaused(&self, span: &Range<Micros>) -> Micros {
+        let first = self.pauses.partition_point(|pause| pause.end <= span.start);
+        let pauses = self.pauses[first..]
+            .iter()
+            .take_while(|it| it.start < span.end);
+        let paused = pauses.map(|it| {
+            it.end
+                .min(span.end)
+                .saturating_sub(it.start.max(span.start))
+        });
+        span.end
+            .saturating_sub(span.start)
+            .saturating_sub(paused.sum())
+    }
+
     fn pauses_in(&self, span: &Range<Micros>) -> bool {
         let begun = self.pauses.partition_point(|pause| pause.start < span.end);
         self.pauses[..begun]

@@ -156,6 +156,11 @@ impl<'a> Sources<'a> {
         Some(line)
     }
 
+    /// Takes the doubts about the text of the files that were read since the last call.
+    pub fn take_doubts(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notes)
+    }
+
     /// Says which text may be wrong, which was refused, and if no file at all was found. Some usually
     /// are missing: the compiler's own.
     pub fn notes(&self) -> Vec<String> {

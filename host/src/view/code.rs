@@ -69,6 +69,7 @@ impl Code {
         let file = |path: &String| SourceFile {
             name: safe(names.short_path(path)),
             lines: BTreeMap::new(),
+            doubts: Vec::new(),
         };
         self.listed.files.extend(names.files.iter().map(file));
         for (&function, offsets) in listings {
@@ -126,6 +127,7 @@ impl SourceFile {
                 self.lines.insert(number, text);
             }
         }
+        self.doubts.extend(sources.take_doubts());
     }
 }
 

@@ -2,8 +2,7 @@
 
 use hieronymus_report::text::safe;
 
-use super::schema::{self, ComparedBox};
-use super::tables::{row, table};
+use super::schema::{self, ComparedBox, TextRow, TextTable};
 use crate::diff::{Comparison, Verdict};
 use crate::stack_tree::Node;
 
@@ -11,16 +10,22 @@ use crate::stack_tree::Node;
 const THINNEST: f64 = 1e-4;
 
 pub fn describe(comparison: &Comparison) -> schema::Comparison {
-    let tables = comparison.tables.iter().filter_map(|it| {
+    let tables = comparison.tables.iter().filter(|it| !it.rows.is_empty());
+    let tables = tables.map(|it| {
         let rows = it.rows.iter().map(|it| {
             let [figures @ .., name] = it.cells();
-            let mut row = row(&figures, &name, 0, None);
-            row.remark = it.remark.as_deref().map(|text| safe(text.trim()));
-            row
+            TextRow {
+                figures: figures.into(),
+                name: safe(&name),
+                remark: it.remark.as_deref().map(|text| safe(text.trim())),
+            }
         });
         let mut titles = it.titles();
         titles[0] = "Verdict";
-        table(&titles, rows.collect())
+        TextTable {
+            titles: titles.map(safe).into(),
+            rows: rows.collect(),
+        }
     });
     schema::Comparison {
         header: comparison.header.trim_end().into(),

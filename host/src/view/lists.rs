@@ -19,6 +19,15 @@ impl Lists {
         }
     }
 
+    /// Adds indices, each counted from 1, with 0 for none.
+    pub fn add_optional(&mut self, indices: impl ExactSizeIterator<Item = Option<usize>>) {
+        self.add(indices.map(|index| index.map_or(0, |index| index as u64 + 1)));
+    }
+
+    pub fn append(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     /// Adds rising times, each as its distance from the one before.
     pub fn add_times(&mut self, times: impl ExactSizeIterator<Item = Micros>) {
         let mut last = 0;

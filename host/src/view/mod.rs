@@ -5,12 +5,12 @@
 mod code;
 mod comparison;
 mod data;
-mod evidence;
 mod html;
 mod lists;
-mod rivals;
+mod recipes;
 mod schema;
 mod tables;
+mod tabs;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -93,13 +93,14 @@ fn open(
     other: Option<&Path>,
     arguments: &Arguments,
 ) -> Result<(Recording, TimelineBuilder)> {
-    let (selection, mut builder) = (&arguments.selection, TimelineBuilder::default());
+    let (selection, mut builder) = (&arguments.selection, TimelineBuilder::with_intervals());
     let detail = Detail {
         lines: arguments.inlined && arguments.against.is_some(),
         inlined: arguments.inlined,
     };
     let options = Options {
         spikes: true,
+        rivalries: true,
         ..selection.options()
     };
     let mut recording = Recording::open(path, selection, options, detail, Some(&mut builder))?;

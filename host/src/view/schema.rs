@@ -46,8 +46,8 @@ schema! {
     pub struct Data {
         pub title: String,
         pub machine: Option<String>,
-        /// The first paragraph of the report.
-        pub header: String,
+        /// The report's header and its notes, each after a title.
+        pub header: Vec<(String, String)>,
         pub is_incomplete: bool,
         /// The hardware event in words, if running weights count one.
         pub event: Option<String>,
@@ -55,26 +55,24 @@ schema! {
         pub samples: u64,
         pub elapsed: Micros,
         pub range: Span,
+        /// The page has every sample of this time. Without `--from` and `--until` that is all time.
+        pub sampled: Span,
         /// The state to show first.
         pub state: StateName,
         pub pauses: Vec<Span>,
         pub marks: Vec<Mark>,
         pub framers: Vec<Framer>,
         pub tasks: Vec<TaskInfo>,
-        /// The names of the tasks that ran while another was ready.
-        pub rivals: Vec<String>,
         pub modules: Vec<ModuleInfo>,
         pub functions: Vec<FunctionInfo>,
         pub code: Code,
         pub findings: Vec<Finding>,
         pub spikes: Vec<Spike>,
-        pub zones: Vec<TextTable>,
-        pub calls: Vec<TextTable>,
-        pub files: Vec<TextTable>,
+        pub tabs: Vec<Tab>,
         pub comparison: Option<Comparison>,
     }
 
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
     pub enum StateName {
         Running,
         Waiting,
@@ -101,6 +99,8 @@ schema! {
         pub name: String,
         /// The texts that mean it, in any case.
         pub names: Vec<String>,
+        /// The name of its group, if it is one of several short-lived processes of one name.
+        pub group: Option<String>,
         pub is_idle: bool,
     }
 
@@ -120,7 +120,7 @@ schema! {
         pub short: String,
         /// The texts that mean it exactly.
         pub whole_names: Vec<String>,
-        /// The texts that mean it and its overloads. Their namespaces may be left out.
+        /// The texts that mean it and its overloads.
         pub short_names: Vec<String>,
         pub module: usize,
         pub is_own: bool,
@@ -154,23 +154,166 @@ schema! {
         pub name: String,
         /// By number: the text of each line that a listing shows.
         pub lines: BTreeMap<u32, String>,
+        /// Why that text may be wrong.
+        pub doubts: Vec<String>,
     }
 
     pub struct Finding {
         pub text: String,
-        pub function: Option<usize>,
-        pub state: StateName,
-        pub tab: String,
+        pub evidence: Option<Evidence>,
     }
 
-    pub struct Spike {
-        pub range: Span,
-        /// What made it odd, in words, and the state and the task of that.
-        pub culprit: String,
+    /// Where a finding's figure stands, each as an index, and the samples that show more of it.
+    pub struct Evidence {
+        pub tab: usize,
+        pub table: usize,
+        pub row: usize,
+        pub column: usize,
+        /// The figure is the sum of the column, and the row is the finding's example.
+        pub is_total: bool,
         pub state: StateName,
+        pub function: Option<usize>,
+    }
+
+    /// A range that one click selects. A spike has the state and the task of what made it odd.
+    #[derive(Clone, Copy)]
+    pub struct Hitch {
+        pub range: Span,
+        pub state: Option<StateName>,
         pub task: Option<usize>,
     }
 
+    pub struct Spike {
+        pub hitch: Hitch,
+        /// What made it odd, in words.
+        pub culprit: String,
+    }
+
+    #[derive(Default)]
+    pub struct Tab {
+        pub title: String,
+        /// What the address may call it: its own name, and the ids of its tables.
+        pub names: Vec<String>,
+        /// A tab that is only a finding's evidence is shown only while it is open.
+        pub is_listed: bool,
+        pub tables: Vec<Table>,
+        pub own_view: Option<OwnView>,
+        /// The report's notes on the table that the page's own view stands for.
+        pub notes: Vec<String>,
+    }
+
+    /// What the page sums from the samples itself, because it is searched, sorted and opened.
+    #[derive(Clone, Copy)]
+    pub enum OwnView {
+        Functions,
+        Modules,
+        Tree,
+        SlowFrames,
+    }
+
+    /// A table of the report, with its figures for the whole page.
+    pub struct Table {
+        pub id: String,
+        pub span: Span,
+        pub heading: Vec<String>,
+        pub columns: Vec<Column>,
+        /// The titles of the columns of names.
+        pub labels: Vec<String>,
+        pub rows: Vec<Row>,
+        pub notes: Vec<String>,
+        /// The state that all of its figures are of. A click on a row shows that state.
+        pub state: Option<StateName>,
+        /// Without one, the table does not follow the selection.
+        pub recipe: Option<Recipe>,
+    }
+
+    pub struct Column {
+        pub title: String,
+        /// A value divided by this is an amount.
+        pub per: u64,
+        /// A value divided by this is its share, if the column shows shares.
+        pub whole: Option<u64>,
+        pub form: Form,
+        /// What stands for an unknown value.
+        pub unknown: String,
+    }
+
+    pub enum Form {
+        Seconds,
+        /// In the unit that suits it.
+        Duration,
+        /// Without its unit, which the title gives.
+        Millis,
+        Tenths,
+        Whole,
+    }
+
+    pub struct Row {
+        pub labels: Vec<String>,
+        /// By column; nothing where the column does not apply.
+        pub figures: Vec<Option<Figure>>,
+        pub depth: u16,
+        /// It breaks down the nearest row before it that is no detail.
+        pub is_detail: bool,
+        pub function: Option<usize>,
+        pub hitch: Option<Hitch>,
+        /// A selection has the row if this is above 0.
+        pub presence: Option<Formula>,
+    }
+
+    pub struct Figure {
+        /// Nothing if it is unknown.
+        pub value: Option<u64>,
+        /// How far a sampled value may be off, 19 times in 20.
+        pub error: u64,
+        /// Its value for a selection. Without one, that is unknown.
+        pub formula: Option<Formula>,
+    }
+
+    /// How a table follows the selection. Its terms are among the packed lists.
+    #[derive(Default)]
+    pub struct Recipe {
+        /// Takes the place of the table's heading, whose figures are those of the whole page.
+        pub subject: Option<String>,
+        pub sums: Vec<SumKind>,
+        /// The column whose greatest value comes first. Without one, the rows keep their order.
+        pub ranked_by: Option<usize>,
+        pub follows_focus: bool,
+        /// Its rows name functions, which stay there when the page hides them.
+        pub names_callers: bool,
+    }
+
+    /// How terms make a sum.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    pub enum SumKind {
+        Plain,
+        Least,
+        Most,
+    }
+
+    #[derive(Clone)]
+    #[serde(tag = "kind", content = "of")]
+    pub enum Formula {
+        /// One of the recipe's sums.
+        Sum(usize),
+        Constant(u64),
+        /// The time that the sums cover, without pauses.
+        Elapsed,
+        Add(Vec<Formula>),
+        /// The first times the second, divided by the third. It is 0 if their product is.
+        Scale(Box<[Formula; 3]>),
+        /// The first, which is unknown unless the second reaches the number.
+        Provided(Box<(Formula, Formula, u64)>),
+        /// The one for the state that is shown.
+        ByState(BTreeMap<StateName, Formula>),
+        /// The second of the pair whose first is greatest.
+        Heaviest(Vec<(Formula, Formula)>),
+        /// Each pair is how many amounts a group has, and their sum. The groups are in rising order,
+        /// and this is the mean of the one that holds the median.
+        Median(Vec<(Formula, Formula)>),
+    }
+
+    /// A table of `diff`.
     pub struct TextTable {
         /// The last is the title of the names.
         pub titles: Vec<String>,
@@ -180,8 +323,6 @@ schema! {
     pub struct TextRow {
         pub figures: Vec<String>,
         pub name: String,
-        pub depth: usize,
-        pub function: Option<usize>,
         pub remark: Option<String>,
     }
 

@@ -1,10 +1,12 @@
 //! The sampled stacks as one tree, below a root for each task and state.
 
-use std::collections::HashMap;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
-use hieronymus_recording::{Frame, Sample, Stack, StackId, TaskId};
+use hieronymus_recording::{Frame, Sample, TaskId};
 use hieronymus_report::{FunctionId, Inlining, Resolved, State};
+
+use crate::stack_tree::{Copies, StackTree, Step};
 
 /// A set whose members the page knows by their indices.
 pub type Numbered<T> = indexmap::IndexSet<T, RandomState>;
@@ -45,102 +47,81 @@ impl Tree {
     pub fn new(resolved: &Resolved, samples: &[Sample]) -> Self {
         let mut tasks = Vec::from_iter(resolved.tasks().iter().map(|times| times.task));
         tasks.sort_by_key(|&task| resolved.is_idle(task));
-        let mut builder = Builder {
-            resolved,
-            tree: Self {
-                tasks: tasks.into_iter().collect(),
-                ..Self::default()
-            },
-            nodes: Numbered::default(),
-            known: HashMap::default(),
-            path: Vec::new(),
+        let mut tree = Self {
+            tasks: tasks.into_iter().collect(),
+            ..Self::default()
         };
-        let leaves = Vec::from_iter(samples.iter().map(|sample| builder.leaf(sample)));
-        let (nodes, places) = depth_first(&builder.nodes);
+        let stacks = StackTree::of_steps(resolved, Inlining::Shown);
+        // By stack id: its node in `stacks`.
+        let mut ends = Vec::new();
+        for &(weight, node) in &stacks.weights {
+            ends.resize(ends.len().max(weight.stack.0 as usize + 1), None);
+            ends[weight.stack.0 as usize] = Some(node);
+        }
+        let (mut nodes, mut copies) = (Numbered::default(), Copies::new());
+        let leaves = Vec::from_iter(samples.iter().map(|sample| {
+            let task = tree.tasks.insert_full(sample.task).0;
+            let state = STATES
+                .iter()
+                .take_while(|&&it| it != State::of(sample.flags));
+            let label = (STATES.len() * task + state.count()) as u32;
+            let root = nodes.insert_full(Node { parent: 0, label }).0 as u32;
+            // Idle time is in no function.
+            let end = ends.get(sample.stack.0 as usize).copied().flatten();
+            let Some(end) = end.filter(|_| !resolved.is_idle(sample.task)) else {
+                return root;
+            };
+            let add = |parent: Option<u32>, step: &Step| {
+                let (parent, label) = (parent.unwrap_or(root) + 1, tree.site(step));
+                nodes.insert_full(Node { parent, label }).0 as u32
+            };
+            copies.get(&stacks.nodes, (root, end), add).unwrap_or(root)
+        }));
+        drop((stacks, copies));
+        let (nodes, places) = depth_first(&nodes);
         Self {
             nodes,
             leaves: Vec::from_iter(leaves.into_iter().map(|leaf| places[leaf as usize + 1] - 1)),
-            ..builder.tree
+            ..tree
         }
     }
-}
 
-struct Builder<'a> {
-    resolved: &'a Resolved<'a>,
-    tree: Tree,
-    nodes: Numbered<Node>,
-    /// By a root's label and a stack: the node that the stack ends at.
-    known: HashMap<(u32, StackId), u32, RandomState>,
-    /// Room for the functions of one frame.
-    path: Vec<FunctionId>,
-}
-
-impl Builder<'_> {
-    fn leaf(&mut self, sample: &Sample) -> u32 {
-        let (resolved, state) = (self.resolved, State::of(sample.flags));
-        let task = self.tree.tasks.insert_full(sample.task).0;
-        let state = STATES.iter().take_while(|&&it| it != state).count();
-        let label = (STATES.len() * task + state) as u32;
-        let root = self.add(Node { parent: 0, label });
-        // Idle time is in no function.
-        if resolved.is_idle(sample.task) {
-            return root;
-        }
-        let (mut node, mut unknown) = (root, Vec::new());
-        for stack in resolved.profile.frames(sample.stack) {
-            match self.known.get(&(label, stack.id)) {
-                Some(&known) => {
-                    node = known;
-                    break;
-                }
-                None => unknown.push(stack),
-            }
-        }
-        for stack in unknown.iter().rev() {
-            node = self.enter(node, stack);
-            self.known.insert((label, stack.id), node);
-        }
-        if node != root {
-            return node;
-        }
-        // The stack is empty, or `--hide` has left none of it.
-        let frame = resolved.profile.frames(sample.stack).next();
-        let function = resolved.innermost(sample.stack);
-        self.add_child(root + 1, function, frame.map(|stack| stack.frame))
-    }
-
-    /// The node of a stack, from the node of its callers.
-    fn enter(&mut self, callers: u32, stack: &Stack) -> u32 {
-        let Node { parent, label } = self.nodes[callers as usize];
-        let site = (parent != 0).then(|| self.tree.sites[label as usize]);
-        let caller = site.map(|site| self.tree.functions[site.function]);
-        let mut path = std::mem::take(&mut self.path);
-        path.clear();
-        path.extend(caller);
-        self.resolved.enter(stack, Inlining::Shown, &mut path);
-        let mut node = match site {
-            // The frame has turned its caller into that function's inside.
-            Some(site) if Some(path[0]) != caller => self.add_child(parent, path[0], site.frame),
-            _ => callers,
-        };
-        for &function in &path[usize::from(caller.is_some())..] {
-            node = self.add_child(node + 1, function, Some(stack.frame));
-        }
-        self.path = path;
-        node
-    }
-
-    fn add_child(&mut self, parent: u32, function: FunctionId, frame: Option<Frame>) -> u32 {
+    fn site(&mut self, step: &Step) -> u32 {
         let site = Site {
-            function: self.tree.functions.insert_full(function).0,
-            frame: frame.filter(|frame| frame.no_module().is_none()),
+            function: self.functions.insert_full(step.function).0,
+            frame: Some(step.frame).filter(|frame| frame.no_module().is_none()),
         };
-        let label = self.tree.sites.insert_full(site).0 as u32;
-        self.add(Node { parent, label })
+        self.sites.insert_full(site).0 as u32
     }
 
-    fn add(&mut self, node: Node) -> u32 {
-        self.nodes.insert_full(node).0 as u32
+    /// Each root's task and state, and its nodes.
+    pub fn roots(&self) -> Vec<(TaskId, State, Range<u32>)> {
+        let (mut roots, mut end) = (Vec::new(), self.nodes.len() as u32);
+        for (at, node) in self
+            .nodes
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, it)| it.parent == 0)
+        {
+            let (task, state) = (
+                node.label as usize / STATES.len(),
+                node.label as usize % STATES.len(),
+            );
+            roots.push((self.tasks[task], STATES[state], at as u32..end));
+            end = at as u32;
+        }
+        roots
+    }
+
+    /// Each node at which some of the tree's `samples` end, with the first of those.
+    pub fn distinct_leaves<'s>(
+        &self,
+        samples: &'s [Sample],
+    ) -> impl Iterator<Item = (&'s Sample, u32)> {
+        let mut is_seen = vec![false; self.nodes.len()];
+        let all = samples.iter().zip(self.leaves.iter().copied());
+        all.filter(move |&(_, leaf)| !std::mem::replace(&mut is_seen[leaf as usize], true))
     }
 }
 

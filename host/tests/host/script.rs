@@ -37,7 +37,7 @@ pub struct Script {
     events: Vec<Event>,
     stacks: HashMap<(StackId, Frame), StackId>,
     program: Module,
-    names: Names,
+    pub names: Names,
     ticks: u64,
 }
 
@@ -171,7 +171,7 @@ impl Script {
 
     /// `Delay` is in a library. Any other name is the program's, and is made up if the build lacks
     /// it. `+N` is so many bytes into the function.
-    fn frame(&mut self, text: &str) -> Frame {
+    pub fn frame(&mut self, text: &str) -> Frame {
         let (name, into) = text
             .split_once('+')
             .map_or((text, 4), |(name, n)| (name, n.parse().unwrap()));
@@ -220,7 +220,7 @@ impl Script {
         })
     }
 
-    fn stack(&mut self, frames: &str) -> StackId {
+    pub fn stack(&mut self, frames: &str) -> StackId {
         frames.split(';').fold(StackId::EMPTY, |callers, name| {
             let frame = self.frame(name);
             self.push(callers, frame)

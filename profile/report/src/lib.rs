@@ -41,6 +41,7 @@ pub use analysis::query::Query;
 pub use analysis::shares::{Share, Shares};
 pub use analysis::spikes::{Spike, Spikes};
 pub use analysis::table::{Details, Key, Label, LeftOut, Name, Note, Row, Table, Value};
+pub use analysis::tables::counts::FEWEST_SAMPLES_FOR_A_MEAN;
 pub use analysis::tables::table_ids;
 pub use analysis::tree::{CallTree, TreeLabel};
 pub use error::{RenderError, decode_error_text, warning_text};

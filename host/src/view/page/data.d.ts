@@ -12,21 +12,21 @@ type Instruction = [number, string | null, [number, number] | null, Array<string
 
 type Data = { title: string, machine: string | null,
 /**
- * The first paragraph of the report.
+ * The report's header and its notes, each after a title.
  */
-header: string, isIncomplete: boolean,
+header: Array<[string, string]>, isIncomplete: boolean,
 /**
  * The hardware event in words, if running weights count one.
  */
 event: string | null, rate: number, samples: number, elapsed: number, range: Span,
 /**
+ * The page has every sample of this time. Without `--from` and `--until` that is all time.
+ */
+sampled: Span,
+/**
  * The state to show first.
  */
-state: StateName, pauses: Array<Span>, marks: Array<Mark>, framers: Array<Framer>, tasks: Array<TaskInfo>,
-/**
- * The names of the tasks that ran while another was ready.
- */
-rivals: Array<string>, modules: Array<ModuleInfo>, functions: Array<FunctionInfo>, code: Code, findings: Array<Finding>, spikes: Array<Spike>, zones: Array<TextTable>, calls: Array<TextTable>, files: Array<TextTable>, comparison: Comparison | null, };
+state: StateName, pauses: Array<Span>, marks: Array<Mark>, framers: Array<Framer>, tasks: Array<TaskInfo>, modules: Array<ModuleInfo>, functions: Array<FunctionInfo>, code: Code, findings: Array<Finding>, spikes: Array<Spike>, tabs: Array<Tab>, comparison: Comparison | null, };
 
 type StateName = "running" | "waiting" | "ready" | "elapsed";
 
@@ -49,7 +49,11 @@ name: string,
 /**
  * The texts that mean it, in any case.
  */
-names: Array<string>, isIdle: boolean, };
+names: Array<string>,
+/**
+ * The name of its group, if it is one of several short-lived processes of one name.
+ */
+group: string | null, isIdle: boolean, };
 
 type ModuleInfo = { name: string,
 /**
@@ -75,7 +79,7 @@ short: string,
  */
 wholeNames: Array<string>,
 /**
- * The texts that mean it and its overloads. Their namespaces may be left out.
+ * The texts that mean it and its overloads.
  */
 shortNames: Array<string>, module: number, isOwn: boolean, isInlined: boolean, };
 
@@ -100,23 +104,148 @@ type SourceFile = { name: string,
 /**
  * By number: the text of each line that a listing shows.
  */
-lines: { [key in number]: string }, };
-
-type Finding = { text: string, function: number | null, state: StateName, tab: string, };
-
-type Spike = { range: Span,
+lines: { [key in number]: string },
 /**
- * What made it odd, in words, and the state and the task of that.
+ * Why that text may be wrong.
  */
-culprit: string, state: StateName, task: number | null, };
+doubts: Array<string>, };
 
+type Finding = { text: string, evidence: Evidence | null, };
+
+/**
+ * Where a finding's figure stands, each as an index, and the samples that show more of it.
+ */
+type Evidence = { tab: number, table: number, row: number, column: number,
+/**
+ * The figure is the sum of the column, and the row is the finding's example.
+ */
+isTotal: boolean, state: StateName, function: number | null, };
+
+/**
+ * A range that one click selects. A spike has the state and the task of what made it odd.
+ */
+type Hitch = { range: Span, state: StateName | null, task: number | null, };
+
+type Spike = { hitch: Hitch,
+/**
+ * What made it odd, in words.
+ */
+culprit: string, };
+
+type Tab = { title: string,
+/**
+ * What the address may call it: its own name, and the ids of its tables.
+ */
+names: Array<string>,
+/**
+ * A tab that is only a finding's evidence is shown only while it is open.
+ */
+isListed: boolean, tables: Array<Table>, ownView: OwnView | null,
+/**
+ * The report's notes on the table that the page's own view stands for.
+ */
+notes: Array<string>, };
+
+/**
+ * What the page sums from the samples itself, because it is searched, sorted and opened.
+ */
+type OwnView = "functions" | "modules" | "tree" | "slowFrames";
+
+/**
+ * A table of the report, with its figures for the whole page.
+ */
+type Table = { id: string, span: Span, heading: Array<string>, columns: Array<Column>,
+/**
+ * The titles of the columns of names.
+ */
+labels: Array<string>, rows: Array<Row>, notes: Array<string>,
+/**
+ * The state that all of its figures are of. A click on a row shows that state.
+ */
+state: StateName | null,
+/**
+ * Without one, the table does not follow the selection.
+ */
+recipe: Recipe | null, };
+
+type Column = { title: string,
+/**
+ * A value divided by this is an amount.
+ */
+per: number,
+/**
+ * A value divided by this is its share, if the column shows shares.
+ */
+whole: number | null, form: Form,
+/**
+ * What stands for an unknown value.
+ */
+unknown: string, };
+
+type Form = "seconds" | "duration" | "millis" | "tenths" | "whole";
+
+type Row = { labels: Array<string>,
+/**
+ * By column; nothing where the column does not apply.
+ */
+figures: Array<Figure | null>, depth: number,
+/**
+ * It breaks down the nearest row before it that is no detail.
+ */
+isDetail: boolean, function: number | null, hitch: Hitch | null,
+/**
+ * A selection has the row if this is above 0.
+ */
+presence: Formula | null, };
+
+type Figure = {
+/**
+ * Nothing if it is unknown.
+ */
+value: number | null,
+/**
+ * How far a sampled value may be off, 19 times in 20.
+ */
+error: number,
+/**
+ * Its value for a selection. Without one, that is unknown.
+ */
+formula: Formula | null, };
+
+/**
+ * How a table follows the selection. Its terms are among the packed lists.
+ */
+type Recipe = {
+/**
+ * Takes the place of the table's heading, whose figures are those of the whole page.
+ */
+subject: string | null, sums: Array<SumKind>,
+/**
+ * The column whose greatest value comes first. Without one, the rows keep their order.
+ */
+rankedBy: number | null, followsFocus: boolean,
+/**
+ * Its rows name functions, which stay there when the page hides them.
+ */
+namesCallers: boolean, };
+
+/**
+ * How terms make a sum.
+ */
+type SumKind = "plain" | "least" | "most";
+
+type Formula = { "kind": "sum", "of": number } | { "kind": "constant", "of": number } | { "kind": "elapsed" } | { "kind": "add", "of": Array<Formula> } | { "kind": "scale", "of": [Formula, Formula, Formula] } | { "kind": "provided", "of": [Formula, Formula, number] } | { "kind": "byState", "of": { [key in StateName]?: Formula } } | { "kind": "heaviest", "of": Array<[Formula, Formula]> } | { "kind": "median", "of": Array<[Formula, Formula]> };
+
+/**
+ * A table of `diff`.
+ */
 type TextTable = {
 /**
  * The last is the title of the names.
  */
 titles: Array<string>, rows: Array<TextRow>, };
 
-type TextRow = { figures: Array<string>, name: string, depth: number, function: number | null, remark: string | null, };
+type TextRow = { figures: Array<string>, name: string, remark: string | null, };
 
 type Comparison = { header: string, summary: string, warnings: Array<string>, unit: string, tables: Array<TextTable>,
 /**

@@ -13,7 +13,7 @@ import { Panel } from "#ui/panel.js";
 import { Stacks } from "#ui/stacks.js";
 import { Tabs } from "#ui/tabs.js";
 import { Timeline } from "#ui/timeline.js";
-import { FocusKeeper, find } from "#ui/widgets.js";
+import { FocusKeeper, element, find } from "#ui/widgets.js";
 
 /** Passing changes this many milliseconds apart are steps of their own for Back. */
 const PAUSE = 1000;
@@ -22,10 +22,12 @@ const PAUSE = 1000;
 function drawHeader(data) {
   document.title = `${data.title} – Hieronymus`;
   find("#title").textContent = data.title;
-  find("#header").textContent = data.header;
+  find("#header").append(
+    ...data.header.flatMap(([title, text]) => [element("dt", {}, title), element("dd", {}, text)]),
+  );
   const facts = [data.machine, duration(data.elapsed), `${data.samples.toLocaleString("en")} samples`];
   if (data.event !== null) facts.push(`shares are of ${data.event}`);
-  if (data.isIncomplete) facts.push("the recording is cut off or damaged");
+  if (data.isIncomplete) facts.unshift("the recording is cut off or damaged");
   find("#summary").textContent = facts.filter(Boolean).join(" · ");
 }
 
@@ -82,10 +84,14 @@ class Page {
   /** @returns {View} */
   view() {
     const { selector, choices } = this;
+    const selection = selector.select(choices);
     return {
-      ...selector.select(choices),
+      ...selection,
       change: (changes, isPassing) => this.change(changes, isPassing),
-      choose: (index) => this.change({ ...NO_PANEL, function: selector.names.key(index), zoom: "" }),
+      choose: (index, state = selection.state) => {
+        const changes = { ...NO_PANEL, function: selector.names.key(index), zoom: "" };
+        this.change(state === selection.state ? changes : { ...changes, state });
+      },
       toHitch: (hitch) => selector.toHitch(choices, hitch),
     };
   }

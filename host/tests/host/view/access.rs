@@ -68,6 +68,7 @@ fn axe_finds_nothing_in_light_or_dark_at_either_width() {
         "function=draw&search=dra&hide=Delay&zoom=0.0&task=game",
         "function=frame&tab=tree&code=instructions&state=elapsed",
         "module=game&tab=modules&range=never",
+        "tab=waits&range=1-13",
         "tab=hitches&state=ready&range=1-13.5",
     ] {
         browser.ask(&format!("location.hash = '{fragment}'"));

@@ -3,6 +3,7 @@
 mod access;
 mod faults;
 mod figures;
+mod findings;
 mod layout;
 mod questions;
 mod steering;
@@ -43,6 +44,40 @@ fn table(browser: &mut Browser) -> Vec<String> {
     let rows = cells.chunks(6);
     rows.map(|row| format!("{} {} {}", row[5], row[0], row[1]))
         .collect()
+}
+
+/// A figure as the page shows it, in seconds or as a fraction of 1 if it has such a unit.
+struct Shown {
+    amount: f64,
+    /// What its last digit stands for.
+    step: f64,
+}
+
+impl Shown {
+    fn parse(text: &str) -> Option<Self> {
+        let units = [
+            ("%", 0.01),
+            (" s", 1.0),
+            (" ms", 1e-3),
+            (" µs", 1e-6),
+            (" ns", 1e-9),
+            ("", 1.0),
+        ];
+        let (digits, unit) =
+            (units.iter()).find_map(|&(name, unit)| Some((text.strip_suffix(name)?, unit)))?;
+        let decimals = digits
+            .split_once('.')
+            .map_or(0, |(_, decimals)| decimals.len());
+        Some(Self {
+            amount: digits.replace(',', "").parse::<f64>().ok()? * unit,
+            step: unit / 10_f64.powi(decimals as i32),
+        })
+    }
+
+    /// Whether it is this amount, rounded.
+    fn is(&self, amount: f64) -> bool {
+        (self.amount - amount).abs() <= 0.501 * self.step + 1e-9
+    }
 }
 
 /// The id of what has the keyboard's focus, or else its text.
@@ -133,6 +168,10 @@ fn a_range_is_dragged_and_zoomed_to() {
     let mark = on_lane(browser, "Marks", 0.4);
     browser.drag(mark, mark);
     assert_eq!(browser.texts("#tip div")[0], "Mark: loaded");
+    let after = on_lane(browser, "Marks", 0.7);
+    browser.drag(after, after);
+    assert_eq!(browser.texts("#range"), ["4.000 s to 10.000 s (6.00 s)"]);
+    browser.click("#reset", "");
 
     browser.click("#names button", "game");
     assert_eq!(table(browser)[0], "draw 55.6% 5.000 s");

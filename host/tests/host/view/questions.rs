@@ -1,11 +1,11 @@
 //! The page beyond the hottest function: callers, code, trees, hitches and comparisons.
 
-use hieronymus_recording::{Event, MarkKind, SampleFlags, Task, Zone};
+use hieronymus_recording::{Event, MarkKind, SampleFlags, Task, TaskId, Zone};
 
 use super::{BOXES, open, open_with, rows, table, two_phases};
 use crate::browser::Browser;
 use crate::host;
-use crate::script::{GAME, OTHER, Script};
+use crate::script::{GAME, Script};
 
 #[test]
 fn a_panel_has_the_callers_and_callees_of_the_selected_range() {
@@ -128,41 +128,65 @@ fn the_call_tree_folds_recursion_and_is_inverted() {
 }
 
 #[test]
-fn findings_lead_to_their_evidence() {
+fn a_row_of_waits_opens_the_waiting_samples_and_a_table_says_what_it_follows() {
+    let browser = &mut Browser::start();
+    let mut script = Script::with_waits();
+    let text = "late".into();
+    script.mark(MarkKind::Label { task: None, text });
+    open_with(
+        browser,
+        &script.drawer(),
+        "",
+        "#tab=waits&range=12-13&hide=think",
+    );
+    let scope = "From 12.000 s to 13.000 s. Hidden functions keep their rows here.";
+    assert_eq!(browser.texts("#tab p"), [scope]);
+    browser.click("#tab td", "dos.library`Delay");
+    let facts = "Waiting: total 100.0% (1.000 s), self 100.0% (1.000 s).";
+    assert_eq!(browser.texts("#panel p")[0], facts);
+    browser.click("#tabs button", "Marks");
+    assert_eq!(rows(browser, "#tab"), ["14.000 s late"]);
+    assert_eq!(
+        browser.texts("#tab p"),
+        ["From 0.000 s to 14.000 s, whatever is selected."]
+    );
+}
+
+#[test]
+fn the_commands_of_a_script_have_a_tab_and_its_processes_are_grouped() {
     let browser = &mut Browser::start();
     let mut script = Script::new();
-    script.run.waits = true;
-    let rival = Task {
-        id: OTHER,
-        name: "indexer".into(),
-        process_id: 11,
-        ..Task::default()
-    };
-    script
-        .add(Event::Task(rival.into()))
-        .spend("main;draw", 100);
-    for _ in 0..1000 {
-        script.time += 1000;
-        script.sample(OTHER, "Delay", 1, SampleFlags::empty());
+    for process_id in 2..62 {
+        let (id, name) = (
+            TaskId(process_id),
+            if process_id % 3 == 0 { "link" } else { "cc" },
+        );
+        let task = Task {
+            id,
+            process_id,
+            name: name.into(),
+            program: format!("C:{name}"),
+            ..Task::default()
+        };
+        script
+            .add(Event::Task(task.into()))
+            .mark(MarkKind::TaskStart(id));
+        for _ in 0..10 {
+            script.time += 1000;
+            script.sample(id, "main;draw", 1, SampleFlags::empty());
+        }
+        script.idle(5).mark(MarkKind::TaskEnd(id));
     }
-    script
-        .sample(GAME, "main;draw", 1000, SampleFlags::READY)
-        .idle(2000);
-    script.sample(GAME, "main;think;Delay", 2000, SampleFlags::WAITING);
-    open_with(browser, &script.drawer(), "--task game", "");
-    let findings = browser.texts("#findings span");
-    assert!(
-        findings[0].starts_with("game waits for 64.5%"),
-        "{findings:?}"
-    );
-    browser.click("#findings button", "");
-    assert_eq!(browser.texts("#panel h2"), ["Delay"]);
-    assert_eq!(
-        rows(browser, "[aria-label=\"Called by\"]"),
-        ["100.0% 2.000 s think"]
-    );
-    browser.click("#findings li:nth-child(2) button", "");
-    assert_eq!(rows(browser, "#tab"), ["1.000 s game indexer (process 11)"]);
+    let drawer = open(browser, &script);
+    let groups = ["cc (40 processes)", "link (20 processes)"];
+    assert_eq!(browser.texts("#names button span")[..2], groups);
+    browser.click("#tabs button", "Commands");
+    let commands = ["40 0.400 s 0.600 s cc", "20 0.200 s 0.300 s link"];
+    assert_eq!(rows(browser, "#tab")[..2], commands);
+    browser.click("#tabs button", "Call tree");
+    assert_eq!(rows(browser, "#tab")[0], "44.4% 0.400 s cc (40 processes)");
+    browser.open(&drawer.path("run.html"), "#task=5&tab=tree");
+    assert_eq!(rows(browser, "#tab")[0], "100.0% 0.010 s cc (process 5)");
 }
 
 #[test]
@@ -186,11 +210,12 @@ fn a_hitch_is_one_click_from_its_stacks_and_zones_are_listed() {
     open(browser, &script);
     browser.click("#tabs button", "Hitches");
     let hitches = [
-        "2.000 s 200.0 ms game: think",
+        "200.0 0.0 game: think < main",
+        "2.000 s 200 ms 200.0 game: think < main",
         "1.980 s 220.0 ms Frame 100: think",
     ];
     assert_eq!(rows(browser, "#tab"), hitches);
-    browser.click("#tab td", "game: think");
+    browser.click("[data-table=spikes] td", "game: think");
     assert_eq!(browser.texts(BOXES)[2..], ["main", "think"]);
     browser.click("#tabs button", "Zones");
     let zone = "4 6.00 ms 8.00 ms 1.00 ms 2.00 ms 3.00 ms frame / floor";

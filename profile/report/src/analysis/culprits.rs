@@ -2,11 +2,10 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{NoModule, TaskId, TaskRole};
+use hieronymus_recording::{StackId, TaskId, TaskRole};
 
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
-use crate::model::resolved::functions::Functions;
 use crate::model::resolved::paths::Inlining;
 use crate::model::series::digest::{Digest, Part};
 use crate::model::series::pool::Stretch;
@@ -49,8 +48,9 @@ pub(super) struct StretchSum {
 }
 
 impl Resolved<'_> {
-    /// The functions that a part counts for. Idle and ready time are not told apart by function.
-    pub(super) fn path_of(&self, part: &Part) -> Option<Vec<FunctionId>> {
+    /// The stack that a part counts for. Idle and ready time are not told apart by function, and have
+    /// the empty one.
+    pub(super) fn stack_of(&self, part: &Part) -> Option<StackId> {
         let (task, stack) = (part.owner.task(), part.stack);
         let is_profiler = self.profile.task(task).role == TaskRole::Profiler;
         // Other tasks' running time stays, since it may be what has held the chosen ones up.
@@ -61,9 +61,9 @@ impl Resolved<'_> {
         if !(is_kept && self.keeps_state(part.owner.state()) && self.cancel.allows_step()) {
             None
         } else if self.is_idle(task) || part.owner.state() == State::Ready {
-            Some([Functions::no_module(NoModule::NoPc)].into())
+            Some(StackId::EMPTY)
         } else {
-            Some(self.path(stack, Inlining::Shown))
+            Some(stack)
         }
     }
 
@@ -84,7 +84,8 @@ impl Resolved<'_> {
         }
         digest.thin(PARTS);
         for part in digest.parts {
-            if let Some(path) = self.path_of(&part) {
+            if let Some(stack) = self.stack_of(&part) {
+                let path = self.path(stack, Inlining::Shown);
                 activities(&part, &path).for_each(|it| sum.totals.add(it, part.amount));
                 sum.parts.push((part, path));
             }
@@ -204,10 +205,7 @@ impl StretchSum {
 }
 
 /// What a part with this path counts for: each of its functions once.
-pub(super) fn activities(
-    part: &Part,
-    path: &[FunctionId],
-) -> impl Iterator<Item = Activity> + use<> {
+fn activities(part: &Part, path: &[FunctionId]) -> impl Iterator<Item = Activity> + use<> {
     let (mut functions, owner) = (path.to_vec(), part.owner);
     functions.sort_unstable();
     functions.dedup();

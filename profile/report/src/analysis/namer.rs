@@ -26,7 +26,7 @@ impl<'a> Namer<'a> {
     }
 
     /// Demangles only the functions of these rows.
-    pub(crate) fn for_rows(query: &'a Query<'a>, rows: &mut dyn Iterator<Item = &Row>) -> Self {
+    pub fn for_rows(query: &'a Query<'a>, rows: &mut dyn Iterator<Item = &Row>) -> Self {
         let names = rows.flat_map(|row| {
             let in_values = row.values.iter().map(|value| value.name());
             row.key.0.iter().chain(in_values)

@@ -4,14 +4,17 @@
 //! margin that grows with that function's ordinary ups and downs. So a phase that fills a fifth of
 //! the run is not odd, and neither is the rhythm of a game that is slow but steady.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::{Micros, TaskId};
 
-use super::culprits::{Activity, Culprit, activities};
+use super::culprits::{Activity, Culprit};
 use crate::model::resolved::Resolved;
+use crate::model::resolved::cursor::Cursor;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
 use crate::model::series::pool::{Pool, Stretch};
 use crate::model::series::windows;
 use crate::model::state::State;
@@ -60,6 +63,34 @@ struct Usual([Tally<Feature>; 3]);
 impl Usual {
     fn of(&self, feature: Feature) -> [u64; 3] {
         self.0.each_ref().map(|shares| shares.get(&feature))
+    }
+}
+
+/// Follows a [`Cursor`], and sums each function's total. Recursion counts once.
+#[derive(Default)]
+struct OpenCalls {
+    /// Each call on the path, with the sum so far when it began, unless its function was on the path already.
+    path: Vec<(FunctionId, Option<u64>)>,
+    functions: BTreeSet<FunctionId>,
+    sum: u64,
+}
+
+impl OpenCalls {
+    fn enter(&mut self, functions: &[FunctionId], amount: u64) {
+        for &id in functions {
+            (self.path).push((id, self.functions.insert(id).then_some(self.sum)));
+        }
+        self.sum += amount;
+    }
+
+    /// Gives `add` the total of each outermost call that is left.
+    fn leave(&mut self, depth: usize, add: &mut dyn FnMut(FunctionId, u64)) {
+        for (id, before) in self.path.drain(depth..) {
+            if let Some(before) = before {
+                self.functions.remove(&id);
+                add(id, self.sum - before);
+            }
+        }
     }
 }
 
@@ -128,24 +159,36 @@ impl Resolved<'_> {
         })
     }
 
-    /// Each feature's share of a window.
+    /// Each feature's share of a window. The frames that its stacks have in common are passed once.
     fn feature_shares(&self, window: &Stretch) -> Tally<Feature> {
         let (running, mut shares) = (window.digest.running(), Tally::default());
-        for part in &window.digest.parts {
-            let Some(path) = self.path_of(part) else {
-                continue;
+        let mut parts = Vec::from_iter(&window.digest.parts);
+        sort::ascending(&mut parts, |part| part.owner);
+        for parts in parts.chunk_by(|a, b| a.owner == b.owner) {
+            let (owner, mut cursor) = (parts[0].owner, Cursor::new(self, Inlining::Shown));
+            let mut open = OpenCalls::default();
+            let mut add = |function, share| {
+                shares.add(Feature::Activity(Activity { owner, function }), share)
             };
-            let whole = if part.is_running() {
-                running
-            } else {
-                window.end - window.start
-            };
-            let share = scale(part.amount, WHOLE, whole);
-            activities(part, &path).for_each(|it| shares.add(Feature::Activity(it), share));
-            let task = part.owner.task();
-            if part.is_running() && self.keeps(task, part.stack) && !self.is_idle(task) {
-                shares.add(Feature::Kept, share);
+            let mut kept = None;
+            for (part, stack) in parts.iter().filter_map(|it| Some((it, self.stack_of(it)?))) {
+                let whole = match part.is_running() {
+                    true => running,
+                    false => window.end - window.start,
+                };
+                let share = scale(part.amount, WHOLE, whole);
+                cursor.move_to(stack);
+                let (path, unchanged) = cursor.read();
+                open.leave(unchanged, &mut add);
+                open.enter(&path[unchanged..], share);
+                let task = owner.task();
+                if part.is_running() && self.keeps(task, part.stack) && !self.is_idle(task) {
+                    *kept.get_or_insert(0) += share;
+                }
             }
+            open.leave(0, &mut add);
+            kept.into_iter()
+                .for_each(|share| shares.add(Feature::Kept, share));
         }
         shares
     }

@@ -13,8 +13,8 @@
  * @property {string[]} hide
  * @property {string} zoom A task and functions of the flame graph, by their indices.
  * @property {string} tab
- * @property {string} row The marked row of that tab's table, by its number.
- * @property {string} sort A column of that table, after `-` for the other way round.
+ * @property {string} finding The finding whose figure is marked, from 1.
+ * @property {string} sort A column of the functions or modules, after `-` for the other way round.
  * @property {string} tree `inverted`, or nothing.
  * @property {string} recursion `unfolded`, or nothing.
  * @property {string} code `instructions`, or nothing for source lines.
@@ -33,7 +33,7 @@ export const EVERYTHING = {
   focus: "",
   hide: [],
   zoom: "",
-  row: "",
+  finding: "",
 };
 
 /** The only value of each of these choices. @type {Record<string, string | undefined>} */
@@ -80,7 +80,7 @@ export function readAddress(whole, address) {
     hide: parts.getAll("hide"),
     zoom: text("zoom"),
     tab: text("tab"),
-    row: text("row"),
+    finding: text("finding"),
     sort: text("sort"),
     tree: text("tree"),
     recursion: text("recursion"),

@@ -69,6 +69,14 @@ export class Listing {
     this.hasCode = instructions.some(([, text]) => text);
   }
 
+  /** Why the text of the function's own file, or of a file with samples here, may be wrong. */
+  doubts() {
+    const sampled = [...this.weights.keys()].map((at) => this.code.instructions[at]?.[2]?.[0]);
+    return [...new Set([this.listing.passage?.file, ...sampled])].flatMap(
+      (file) => this.code.files[file ?? -1]?.doubts ?? [],
+    );
+  }
+
   /**
    * Every line of the function's own text, and the sampled lines of what was inlined into it.
    * @returns {Entry[]}

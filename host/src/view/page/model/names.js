@@ -10,8 +10,9 @@ const [WHOLE, SHORT, UNQUALIFIED, ANY_CASE, NOT_AT_ALL] = [0, 1, 2, 3, 4];
 function closeness({ wholeNames, shortNames }, text) {
   if (wholeNames.includes(text)) return WHOLE;
   if (shortNames.includes(text)) return SHORT;
-  if (shortNames.some((name) => name.endsWith(`::${text}`))) return UNQUALIFIED;
-  return isAmong(shortNames, text) ? ANY_CASE : NOT_AT_ALL;
+  const all = [...wholeNames, ...shortNames];
+  if (all.some((name) => name.endsWith(`::${text}`))) return UNQUALIFIED;
+  return isAmong(all, text) ? ANY_CASE : NOT_AT_ALL;
 }
 
 /**
@@ -74,7 +75,15 @@ export class Names {
    * @param {string[]} texts
    */
   tasksMatching(texts) {
-    return this.tasks.map(({ names }) => !texts.length || texts.some((text) => isAmong(names, text)));
+    return this.tasks.map((_, task) => !texts.length || this.isTask(task, texts));
+  }
+
+  /**
+   * @param {number} task
+   * @param {string[]} texts
+   */
+  isTask(task, texts) {
+    return texts.some((text) => isAmong(this.tasks[task].names, text));
   }
 
   /**
@@ -85,6 +94,18 @@ export class Names {
     const text = typed.trim().toLowerCase().replace("`", "/");
     return this.functions.map(({ module, name, short, shortNames }) =>
       [name, short, ...shortNames].some((form) => `${this.modules[module].name}/${form}`.toLowerCase().includes(text)),
+    );
+  }
+
+  /**
+   * A function, its inside and its inlined copies.
+   * @param {number} index
+   */
+  partsOf(index) {
+    const { module, wholeNames } = this.functions[index];
+    return [...this.functions.keys()].filter(
+      (other) =>
+        this.functions[other].module === module && String(this.functions[other].wholeNames) === String(wholeNames),
     );
   }
 

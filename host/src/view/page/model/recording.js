@@ -1,8 +1,8 @@
 // The recording: its samples, and the tree of their stacks by instruction.
 
 /** @import { Lists } from "#model/lists.js" */
-/** @import { Hitch } from "#model/selection.js" */
 import { firstAbove } from "#model/lists.js";
+import { Terms } from "#model/tables.js";
 
 /** A node's state is an index of this list. The last is the sum of the others. @type {StateName[]} */
 export const STATES = ["running", "waiting", "ready", "elapsed"];
@@ -47,6 +47,18 @@ export class Frames {
   }
 }
 
+/** @param {TaskInfo[]} tasks */
+function groupsOf(tasks) {
+  /** @type {Map<string | number, number[]>} */
+  const groups = new Map();
+  return tasks.map(({ group }, task) => {
+    const members = groups.get(group ?? task) ?? [];
+    members.push(task);
+    groups.set(group ?? task, members);
+    return members;
+  });
+}
+
 export class Recording {
   /**
    * @param {Data} data
@@ -74,9 +86,14 @@ export class Recording {
     this.nodes = lists.indices();
     this.weights = lists.amounts();
     this.blanks = lists.times();
-    /** Slots in which a task was ready and a rival ran. */
-    this.rivalries = { times: lists.times(), ready: lists.optionalIndices(), rivals: lists.optionalIndices() };
     this.frames = data.framers.map((framer) => new Frames(framer, lists));
+    /** By task: the tasks that share its lane and its root in the trees. Mostly it is alone. @type {number[][]} */
+    this.groups = groupsOf(data.tasks);
+    /** @type {Map<Table, Terms>} */
+    this.terms = new Map();
+    for (const table of data.tabs.flatMap((tab) => tab.tables)) {
+      if (table.recipe) this.terms.set(table, new Terms(table.recipe, lists));
+    }
     this.hasWaits = this.state.some((state) => state !== RUNNING);
     /** The states that can be chosen. Events and time cannot be added up to an elapsed time. */
     this.states = STATES.slice(0, !this.hasWaits ? 1 : data.event === null ? 4 : 3);
@@ -127,6 +144,18 @@ export class Recording {
   }
 
   /**
+   * By node: whether its stack passes through one of some functions.
+   * @param {boolean[]} functions
+   */
+  through(functions) {
+    const passes = new Uint8Array(this.parent.length);
+    this.parent.forEach((parent, node) => {
+      if (parent >= 0) passes[node] = passes[parent] || Number(functions[this.function[node]]);
+    });
+    return passes;
+  }
+
+  /**
    * What ran most in a short range: a function, or an idle task.
    * @param {Span} range
    */
@@ -147,7 +176,7 @@ export class Recording {
    */
   hitches() {
     const slow = this.frames.flatMap((frames) => frames.slow.map((index) => frames.hitch(index)));
-    return [...this.data.spikes, ...slow].sort((a, b) => a.range[0] - b.range[0]);
+    return [...this.data.spikes.map(({ hitch }) => hitch), ...slow].sort((a, b) => a.range[0] - b.range[0]);
   }
 
   /** @param {StateName} state */

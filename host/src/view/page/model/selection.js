@@ -16,6 +16,9 @@ import { FunctionTree } from "#model/tree.js";
  * @property {Kept} kept
  * @property {Sums} sums
  * @property {() => Sums} folded The sums with recursion folded.
+ * @property {(span: Span, isFocused: boolean) => Float64Array} weightsIn By node of the recording: the weight that the chosen
+ * tasks have in a span, in any state.
+ * @property {(node: number) => string} taskName The name of the task, or the group, at a root of the trees.
  * @property {boolean[] | null} found By function: whether the search finds it.
  * @property {number | undefined} chosen The function whose panel is open.
  */
@@ -48,7 +51,13 @@ export class Selector {
     const [{ recording, names }, { range, task, focus }, state] = [this, choices, this.stateOf(choices)];
     return this.kept.get([range, state, task, focus], () => {
       const inRange = this.inRange.get(range, () => recording.sum(range ?? recording.range));
-      return new Kept(recording, inRange, state, names.tasksMatching(task), focus ? names.matching([focus]) : null);
+      return new Kept(
+        recording,
+        inRange,
+        state,
+        names.tasksMatching(task),
+        focus ? recording.through(names.matching([focus])) : null,
+      );
     });
   }
 
@@ -80,6 +89,21 @@ export class Selector {
       kept,
       sums,
       folded: () => sum(true),
+      weightsIn(span, isFocused) {
+        const [tasks, inFocus] = [
+          names.tasksMatching(task),
+          isFocused && focus ? recording.through(names.matching([focus])) : null,
+        ];
+        return recording
+          .sum(span)
+          .map((weight, node) => (tasks[recording.task[node]] && (!inFocus || inFocus[node]) ? weight : 0));
+      },
+      taskName(node) {
+        const members = recording.groups[node - 1].filter((member) => !task.length || names.isTask(member, task));
+        const { name, group } = recording.data.tasks[members[0] ?? node - 1];
+        if (group === null || members.length === 1) return name;
+        return members.length === recording.groups[node - 1].length ? group : `${members.length} of ${group}`;
+      },
       found: choices.search.trim() ? names.search(choices.search) : null,
       chosen: choices.function ? names.likeliest(choices.function, sums.functionTotal) : undefined,
     };
@@ -121,8 +145,3 @@ export class Selector {
     return problems;
   }
 }
-
-/**
- * A range that one click selects. A spike has the state and the task of what made it odd.
- * @typedef {{range: Span, state: StateName | null, task: number | null}} Hitch
- */

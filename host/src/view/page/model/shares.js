@@ -11,34 +11,29 @@ export class Kept {
    * @param {Float64Array} inRange By node of the recording.
    * @param {StateName} state
    * @param {boolean[]} tasks By task: whether it is kept.
-   * @param {boolean[] | null} focus By function: stacks through it are kept.
+   * @param {Uint8Array | null} inFocus By node: whether it is kept.
    */
-  constructor(recording, inRange, state, tasks, focus) {
+  constructor(recording, inRange, state, tasks, inFocus) {
     /** By node of the recording, without idle time. */
     this.weights = new Float64Array(inRange.length);
     this.byState = { running: 0, waiting: 0, ready: 0, elapsed: 0 };
     /** By task: its running weight in the range, whatever the filters keep. */
     this.runningByTask = tasks.map(() => 0);
-    /** By task: its kept weight in the state that is shown. */
-    this.byTask = tasks.map(() => 0);
-    const isInFocus = new Uint8Array(inRange.length);
     let idle = 0;
     for (let node = 0; node < inRange.length; node++) {
-      if (focus && recording.parent[node] >= 0)
-        isInFocus[node] = isInFocus[recording.parent[node]] || Number(focus[recording.function[node]]);
       const weight = inRange[node];
       if (weight === 0) continue;
       const task = recording.task[node];
       const its = STATES[recording.state[node]];
       if (its === "running") this.runningByTask[task] += weight;
-      if (!tasks[task] || (focus && !isInFocus[node])) continue;
+      if (!tasks[task] || (inFocus && !inFocus[node])) continue;
       if (recording.data.tasks[task].isIdle) {
         if (its === state) idle += weight;
         continue;
       }
       this.byState[its] += weight;
       this.byState.elapsed += weight;
-      if (its === state || state === "elapsed") this.byTask[task] += this.weights[node] = weight;
+      if (its === state || state === "elapsed") this.weights[node] = weight;
     }
     /** What shares are of. Idle time is in it, and in no function. */
     this.whole = this.byState[state] + idle;

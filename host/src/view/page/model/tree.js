@@ -2,7 +2,7 @@
 
 /** @import { Recording } from "#model/recording.js" */
 
-/** The node above the tasks. Task `n` is node `n + 1`. */
+/** The node above the tasks. Task `n` is node `n + 1`, and the first task of a group stands for all of it. */
 export const ALL = 0;
 
 export class FunctionTree {
@@ -54,7 +54,7 @@ export class FunctionTree {
         if (caller >= 0 && !isFrameHidden[left] && !hidden[recording.function[left]])
           this.onPath[recording.function[left]]--;
       }
-      const task = recording.task[at] + 1;
+      const task = recording.groups[recording.task[at]][0] + 1;
       if (parent < 0) {
         this.nodeOf[at] = callerOf[at] = task;
         continue;

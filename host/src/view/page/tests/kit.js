@@ -78,19 +78,19 @@ export function record(stretches, more = {}, moreLists = []) {
   const data = {
     title: "game",
     machine: null,
-    header: "",
+    header: [],
     isIncomplete: false,
     event: null,
     rate: 1000,
     samples: stretches.length,
     elapsed,
     range: [0, elapsed],
+    sampled: [0, elapsed],
     state: "running",
     pauses: [],
     marks: [],
     framers: [],
-    tasks: tasks.map((name) => ({ name, names: [name], isIdle: name === "idle" })),
-    rivals: [],
+    tasks: tasks.map((name) => ({ name, names: [name], group: null, isIdle: name === "idle" })),
     modules: modules.map((name) => ({
       name,
       names: name === "kernel" ? [name, "exec.library"] : [name],
@@ -101,16 +101,14 @@ export function record(stretches, more = {}, moreLists = []) {
     code: { instructions: [], listings: [], files: [] },
     findings: [],
     spikes: [],
-    zones: [],
-    calls: [],
-    files: [],
+    tabs: [],
     comparison: null,
     ...more,
   };
   // Each function has one site, at the instruction of its own index.
   const sites = [[...names.keys()], names.map((_, index) => index + 1)];
   const samples = [weights.map((millis) => 1000 * millis), leaves.map((leaf) => leaf.place), weights];
-  return new Recording(data, pack([...sites, distances, labels, ...samples, [], [], [], [], ...moreLists]));
+  return new Recording(data, pack([...sites, distances, labels, ...samples, [], ...moreLists]));
 }
 
 /**

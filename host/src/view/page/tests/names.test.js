@@ -38,6 +38,7 @@ test("a module goes by any of its names in any case, alone or before a function"
 test("a name of a part means the whole function", () => {
   for (const text of ["printf", "printf (inside)"])
     assert.deepEqual(found(text), ["libc/printf", "libc/printf (inside)"]);
+  assert.deepEqual(names.partsOf(all.indexOf("libc/printf")), names.lookUp("printf"));
   assert.deepEqual(found("plot"), ["plot (inlined)", "plot"]);
 });
 

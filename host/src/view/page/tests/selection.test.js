@@ -14,8 +14,8 @@ const selector = new Selector(recording);
 const choices = (address) => readAddress(recording.range, address).choices;
 
 test("a spike takes its own state, and undoes the filters that would hide it", () => {
-  /** @type {Spike} */
-  const spike = { range: [10000, 20000], state: "waiting", task: 0, culprit: "" };
+  /** @type {Hitch} */
+  const spike = { range: [10000, 20000], state: "waiting", task: 0 };
   const { state, task, focus } = selector.toHitch(choices("#task=audio&focus=mix"), spike);
   assert.deepEqual([state, task, focus], ["waiting", [], ""]);
   assert.deepEqual(selector.toHitch(choices("#task=game"), spike).task, ["game"]);

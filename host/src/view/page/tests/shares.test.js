@@ -110,7 +110,7 @@ test("a listing has every line of the function's own text", () => {
   const code = {
     instructions: [[0, "blr", [0, 20], []]],
     listings: [{ instructions: [0], passage: { file: 0, first: 10, last: 30 } }],
-    files: [{ name: "game.c", lines }],
+    files: [{ name: "game.c", lines, doubts: [] }],
   };
   const entries = new Listing(select(record([["main", 7]], { code })), 0).sourceLines();
   assert.deepEqual(

@@ -18,7 +18,7 @@ export class CallTree {
   /** @param {View} view */
   draw(view) {
     const { recording, kept, state, found, choices, change } = view;
-    const { functions, modules, tasks } = recording.data;
+    const { functions, modules } = recording.data;
     const [isInverted, isFolded] = [choices.tree === "inverted", choices.recursion !== "unfolded"];
     const sums = isFolded ? view.folded() : view.sums;
     const opened = this.opened.get([isInverted, choices.search], () => new Map());
@@ -39,7 +39,7 @@ export class CallTree {
         event.stopPropagation();
         open(path, !isOpen);
       };
-      const name = element("span", {}, element(isMatch ? "mark" : "span", {}, info?.short ?? tasks[node - 1].name));
+      const name = element("span", {}, element(isMatch ? "mark" : "span", {}, info?.short ?? view.taskName(node)));
       if (!isInverted && sums.tree.recursive.has(node)) name.append(element("small", {}, " recursive"));
       const figures = [percent(total, kept.whole), recording.amount(total, state), own ? percent(own, kept.whole) : ""];
       const cells = [

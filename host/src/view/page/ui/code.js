@@ -84,7 +84,10 @@ export function codeOf(view, index) {
   source.toggleAttribute("disabled", !listing.hasLines);
   const instructions = button("instructions", "Instructions", () => change({ code: "instructions" }), !isSource);
   const { buildNotes, sourceNotes } = modules[functions[index].module];
-  const notes = [...(listing.hasLines && listing.hasCode ? [] : buildNotes), ...(listing.hasLines ? sourceNotes : [])];
+  const notes = [
+    ...(listing.hasLines && listing.hasCode ? [] : buildNotes),
+    ...(listing.hasLines ? [...sourceNotes, ...listing.doubts()] : []),
+  ];
   const entries = isSource ? listing.sourceLines() : listing.instructionLines();
   return [
     element("div", { class: "bar" }, source, instructions, element("small", {}, "Shares are of the function's total.")),

@@ -3,11 +3,36 @@
 /** @import { Boxes } from "#ui/flame.js" */
 /** @import { View } from "#ui/widgets.js" */
 import { Flame } from "#ui/flame.js";
-import { textGrid } from "#ui/tabs.js";
+import { firstRows, grid } from "#ui/grid.js";
 import { element, find, message } from "#ui/widgets.js";
 
 /** Noise beyond so many rows of a table is shown on request. */
 const FIRST_CHANGES = 8;
+
+/**
+ * A row that names a sampled function opens its panel.
+ * @param {TextTable} table
+ * @param {View} view
+ */
+function verdictGrid({ titles, rows }, view) {
+  const name = titles[titles.length - 1];
+  const changed = rows.filter(({ figures }) => ["SLOWER", "faster", "moved"].includes(figures[0]));
+  const { shown, more } = firstRows(name, rows, view.change, changed.length + FIRST_CHANGES);
+  const lines = shown.map((row, key) => {
+    const index = row.name.includes("`") ? view.names.likeliest(row.name, view.sums.functionTotal) : undefined;
+    const cells = [...row.figures, row.name + (row.remark ? `, ${row.remark}` : "")];
+    const look = ["SLOWER", "faster"].includes(row.figures[0]) ? row.figures[0].toLowerCase() : "";
+    return { key, cells, look, activate: index === undefined ? undefined : () => view.choose(index) };
+  });
+  return [
+    grid(
+      name,
+      titles.map((title) => ({ title, kind: title === name ? "name" : "amount" })),
+      lines,
+    ),
+    ...more,
+  ];
+}
 
 export class ComparisonView {
   /** @param {Comparison} comparison */
@@ -29,11 +54,7 @@ export class ComparisonView {
   /** @param {View} view */
   draw(view) {
     const { tables, boxes, unit } = this.comparison;
-    const grids = tables.flatMap((table) => {
-      const changed = table.rows.filter(({ figures }) => ["SLOWER", "faster", "moved"].includes(figures[0]));
-      return textGrid(table, view, changed.length + FIRST_CHANGES);
-    });
-    find("#verdicts").replaceChildren(...grids);
+    find("#verdicts").replaceChildren(...tables.flatMap((table) => verdictGrid(table, view)));
     /** @type {Record<string, string | undefined>} */
     const colours = { slower: "hsl(2 90% 76%)", faster: "hsl(214 90% 78%)" };
     /** @type {Boxes} */

@@ -3,14 +3,26 @@
 /** @import { Choices } from "#model/address.js" */
 /** @import { View } from "#ui/widgets.js" */
 import { EVERYTHING, addressOf } from "#model/address.js";
+import { capitalised } from "#model/format.js";
 import { button, element, find, message } from "#ui/widgets.js";
 
 /** @param {View} view */
 export function drawFindings({ recording, names, change }) {
-  const items = recording.data.findings.map(({ text, function: index, state, tab }, at) => {
+  const { findings, tabs } = recording.data;
+  const items = findings.map(({ text, evidence }, at) => {
+    if (!evidence) return element("li", {}, text);
+    const { tab, state, function: index } = evidence;
     const show = () => {
-      change({ ...EVERYTHING, state, tab, function: index === null ? "" : names.key(index) });
-      find("#details").scrollIntoView({ block: "nearest" });
+      change({
+        ...EVERYTHING,
+        state,
+        tab: tabs[tab].names[0],
+        finding: String(at + 1),
+        function: index === null ? "" : names.key(index),
+      });
+      const row = find("#tab mark")?.closest("tr");
+      row?.focus({ preventScroll: true });
+      (row ?? find("#details")).scrollIntoView({ block: "center" });
     };
     return element("li", {}, element("span", {}, text), button(`finding ${at}`, "Show the evidence", show));
   });
@@ -52,7 +64,7 @@ export function noFunctions({ kept, state, found, choices }) {
 /** @param {View} view */
 export function drawFilters({ recording, kept, state, choices, change }) {
   const states = recording.states.map((one) => {
-    const text = `${one[0].toUpperCase()}${one.slice(1)} ${recording.describe(kept.byState[one], one)}`;
+    const text = `${capitalised(one)} ${recording.describe(kept.byState[one], one)}`;
     return button(`state ${one}`, text, () => change({ state: one }), one === state);
   });
   find("#states").replaceChildren(...states);

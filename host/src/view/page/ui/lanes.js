@@ -1,7 +1,6 @@
 // The timeline's lanes.
 
 /** @import { Frames, Recording } from "#model/recording.js" */
-/** @import { Hitch } from "#model/selection.js" */
 /** @import { Levels, Painter } from "#ui/painter.js" */
 import { duration } from "#model/format.js";
 import { firstAbove } from "#model/lists.js";
@@ -18,7 +17,7 @@ import { LAYERS } from "#ui/painter.js";
  * @property {(time: number, pixel: number) => Hitch | undefined} [pick] What a click selects.
  */
 
-/** Beyond so many tasks that are not idle, the rest share a lane. */
+/** Beyond so many tasks or groups that are not idle, the rest share a lane. */
 const MOST_LANES = 40;
 /** A click this many pixels beside a slow frame or a spike is meant for it. */
 const REACH = 3;
@@ -64,9 +63,10 @@ function axisLane() {
 
 /**
  * @param {Mark[]} marks
+ * @param {Span} whole
  * @returns {Lane}
  */
-function markLane(marks) {
+function markLane(marks, whole) {
   return {
     name: "Marks",
     height: 18,
@@ -90,6 +90,10 @@ function markLane(marks) {
         .filter((mark) => Math.abs(mark.time - time) <= 6 * pixel)
         .slice(0, 5)
         .map((mark) => `Mark: ${mark.text}`),
+    pick(time) {
+      const from = marks.findLast((mark) => mark.time <= time)?.time ?? whole[0];
+      return { range: [from, marks.find((mark) => mark.time > time)?.time ?? whole[1]], state: null, task: null };
+    },
   };
 }
 
@@ -99,20 +103,20 @@ function markLane(marks) {
  */
 function spikeLane(spikes) {
   /** @type {(time: number, pixel: number) => Spike | undefined} */
-  const at = (time, pixel) => nearest(spikes, (spike) => spike.range, time, REACH * pixel);
+  const at = (time, pixel) => nearest(spikes, (spike) => spike.hitch.range, time, REACH * pixel);
   return {
     name: "Spikes",
     height: 16,
     paint(painter, top) {
-      for (const [left, right] of spikes.map(({ range }) => range.map((time) => painter.x(time)))) {
+      for (const [left, right] of spikes.map(({ hitch }) => hitch.range.map((time) => painter.x(time)))) {
         painter.use("slow").fillRect(left, top + 3, Math.max(2, right - left), 10);
       }
     },
     describe(time, pixel) {
       const spike = at(time, pixel);
-      return spike ? [`Spike of ${duration(spike.range[1] - spike.range[0])}`, spike.culprit] : [];
+      return spike ? [`Spike of ${duration(spike.hitch.range[1] - spike.hitch.range[0])}`, spike.culprit] : [];
     },
-    pick: at,
+    pick: (time, pixel) => at(time, pixel)?.hitch,
   };
 }
 
@@ -197,11 +201,10 @@ function frameLane(frames, name) {
  */
 function taskLane(data, tasks, index) {
   const [height, room] = [28, 24];
+  const { name, group, isIdle } = data.tasks[tasks[0]];
+  const isGroup = group !== null && tasks.every((task) => data.tasks[task].group === group);
   return {
-    name:
-      tasks.length > 1
-        ? `${tasks.length} ${data.tasks[tasks[0]].isIdle ? "idle" : "more"} tasks`
-        : data.tasks[tasks[0]].name,
+    name: tasks.length === 1 ? name : isGroup ? group : `${tasks.length} ${isIdle ? "idle" : "more"} tasks`,
     height,
     tasks,
     paint(painter, top, levels) {
@@ -226,16 +229,16 @@ function taskLane(data, tasks, index) {
 }
 
 /** @param {Recording} recording */
-export function makeLanes({ data, blanks, frames }) {
+export function makeLanes({ data, blanks, frames, groups }) {
   const lanes = [axisLane()];
-  if (data.marks.length) lanes.push(markLane(data.marks));
+  if (data.marks.length) lanes.push(markLane(data.marks, data.range));
   if (data.spikes.length) lanes.push(spikeLane(data.spikes));
   if (blanks.length) lanes.push(blankLane(blanks));
   for (const some of frames.slice(0, MOST_LANES))
     lanes.push(frameLane(some, frames.length > 1 ? `Frames of ${some.task}` : "Frames"));
   const [busy, idle] = [false, true].map((isIdle) =>
-    [...data.tasks.keys()].filter((task) => data.tasks[task].isIdle === isIdle),
+    [...new Set(groups)].filter(([task]) => data.tasks[task].isIdle === isIdle),
   );
-  const groups = [...busy.slice(0, MOST_LANES).map((task) => [task]), busy.slice(MOST_LANES), idle];
-  return [...lanes, ...groups.filter((tasks) => tasks.length).map((tasks, index) => taskLane(data, tasks, index))];
+  const shared = [...busy.slice(0, MOST_LANES), busy.slice(MOST_LANES).flat(), idle.flat()];
+  return [...lanes, ...shared.filter((tasks) => tasks.length).map((tasks, index) => taskLane(data, tasks, index))];
 }

@@ -3,7 +3,7 @@
 /** @import { GridColumn } from "#ui/grid.js" */
 /** @import { View } from "#ui/widgets.js" */
 import { NO_PANEL } from "#model/address.js";
-import { percent } from "#model/format.js";
+import { capitalised, percent } from "#model/format.js";
 import { Memo } from "#model/memo.js";
 import { codeOf, revealLine } from "#ui/code.js";
 import { firstRows, grid } from "#ui/grid.js";
@@ -70,9 +70,26 @@ function facts({ recording, kept, state }, total, own) {
   const share = (weight) => `${percent(weight, kept.whole)} (${recording.describe(weight, state)})`;
   return message(
     total
-      ? `Total ${share(total)}, self ${share(own)}.`
+      ? `${capitalised(state)}: total ${share(total)}, self ${share(own)}.`
       : `It has no ${state} samples in this range and with these filters.`,
   );
+}
+
+/**
+ * A function's inside and its inlined copies have rows and panels of their own.
+ * @param {View} view
+ * @param {number} chosen
+ */
+function otherParts({ names, sums, kept, choose }, chosen) {
+  const others = names.partsOf(chosen).filter((index) => index !== chosen && sums.functionTotal[index] > 0);
+  const links = others.map((index) =>
+    button(`part ${index}`, `${names.functions[index].short} ${percent(sums.functionTotal[index], kept.whole)}`, () =>
+      choose(index),
+    ),
+  );
+  return links.length
+    ? [element("div", { class: "bar" }, element("small", {}, "The function's other part:"), ...links)]
+    : [];
 }
 
 /** @param {View} view */
@@ -86,6 +103,7 @@ function functionPanel(view) {
     titleBar(view, name, filterButtons(view, names.key(chosen))),
     element("div", { class: "bar" }, inModule, ...filterButtons(view, names.moduleKey(module), " module")),
     facts(view, sums.functionTotal[chosen], sums.functionOwn[chosen]),
+    ...otherParts(view, chosen),
   ];
   if (sums.functionTotal[chosen] === 0) return parts;
   const { callers, callees } = sums.neighbours(chosen);

@@ -27,7 +27,7 @@ export class Stacks {
     /** @param {number} node */
     const name = (node) => {
       if (node === ALL) return state === "running" ? "all but idle time" : "all";
-      return infoOf(node)?.short ?? recording.data.tasks[node - 1].name;
+      return infoOf(node)?.short ?? view.taskName(node);
     };
     let zoomed = tree.find(choices.zoom);
     while (zoomed !== ALL && sums.total[zoomed] === 0) zoomed = tree.parent[zoomed];

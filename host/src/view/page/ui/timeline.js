@@ -2,7 +2,6 @@
 
 /** @import { Choices } from "#model/address.js" */
 /** @import { Recording } from "#model/recording.js" */
-/** @import { Hitch } from "#model/selection.js" */
 /** @import { Lane } from "#ui/lanes.js" */
 /** @import { View } from "#ui/widgets.js" */
 import { duration, instant, percent } from "#model/format.js";
@@ -144,7 +143,7 @@ export class Timeline {
     box.hidden = !range;
     Object.assign(box.style, { left: `${left}%`, width: `${right - left}%` });
     const text = `${instant(from)} to ${instant(until)} (${duration(until - from)})`;
-    find("#range").textContent = range ? text : "Drag to select a range. Ctrl and the wheel zoom.";
+    find("#range").textContent = range ? text : "Drag to select. Ctrl and the wheel zoom.";
     find("#zoom").toggleAttribute("disabled", !range);
   }
 

@@ -2,7 +2,7 @@
 
 /** @import { Choices } from "#model/address.js" */
 /** @import { Labels } from "#model/labels.js" */
-/** @import { Hitch, Selection } from "#model/selection.js" */
+/** @import { Selection } from "#model/selection.js" */
 
 /**
  * @typedef {(changes: Partial<Choices>, isPassing?: boolean) => void} Change
@@ -10,7 +10,7 @@
  *
  * @typedef {object} Actions
  * @property {Change} change
- * @property {(index: number) => void} choose Opens a function's panel.
+ * @property {(index: number, state?: StateName) => void} choose Opens a function's panel.
  * @property {(hitch: Hitch) => Partial<Choices>} toHitch The changes that show a spike or a frame.
  *
  * @typedef {Selection & Actions} View All that a part of the page needs to draw itself.
@@ -118,17 +118,18 @@ export function textWidth(text, style) {
 }
 
 /**
- * As much of a name as fits into so many pixels.
+ * As much of a name as fits into so many pixels, or nothing if too little would be left.
  * @param {Labels} labels
  * @param {string} name
  * @param {number} room
  * @param {string} style
  */
 export function fitted(labels, name, room, style) {
-  const fewest = 3;
+  const fewest = 4;
   let text = name;
   // Letters differ in width, so one cut may not be enough.
-  for (let width = textWidth(text, style); width > room && text.length > fewest; width = textWidth(text, style)) {
+  for (let width = textWidth(text, style); width > room; width = textWidth(text, style)) {
+    if (text.length <= fewest) return "";
     text = labels.fit(name, Math.max(fewest, Math.floor((text.length * room) / width)));
   }
   return text;

@@ -29,7 +29,7 @@ pub const CALLS: Definition = Definition {
 /// How many callers text shows under a function in the overview.
 const CALLERS: usize = 3;
 /// A mean time from fewer samples would be mostly chance.
-const FEWEST_SAMPLES: u64 = 10;
+pub const FEWEST_SAMPLES_FOR_A_MEAN: u64 = 10;
 
 /// The key of the row of `calls` that these calls count for.
 pub fn key(resolved: &Resolved, count: &CallCount) -> Key {
@@ -182,7 +182,7 @@ impl<'a> Figures<'a> {
         let time = weight.map_or(Value::Unknown, |weight| precision.estimate(weight));
         let nanos_a_call = |weight| scale(profile.micros(weight), 1000, calls);
         let mean = match weight {
-            Some(weight @ FEWEST_SAMPLES..) => Value::Estimate {
+            Some(weight @ FEWEST_SAMPLES_FOR_A_MEAN..) => Value::Estimate {
                 value: nanos_a_call(weight),
                 error: nanos_a_call(time.error()),
             },

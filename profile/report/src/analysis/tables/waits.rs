@@ -9,7 +9,7 @@ use hieronymus_recording::TaskId;
 use super::tasks::has_off_cpu_tables;
 use super::{Definition, View};
 use crate::analysis::calls::{Call, CallKey};
-use crate::analysis::column::{Column, Compared};
+use crate::analysis::column::{Cells, Column, Compared};
 use crate::analysis::namer::Namer;
 use crate::analysis::notes::disturbance;
 use crate::analysis::query::Query;
@@ -74,6 +74,11 @@ fn waits(query: &Query) -> Vec<Table> {
 
 fn running_calls(query: &Query) -> Vec<Table> {
     let ([column, ..], calls) = (query.state_columns(), query.running_calls());
+    // The finding on busy waiting quotes a share.
+    let column = Column {
+        whole: query.resolved.running(),
+        ..column.cells(Cells::ShareAndAmount)
+    };
     let table = call_table(query, RUNNING_CALLS.ids, column, State::Running, calls);
     Vec::from([table])
 }

@@ -232,18 +232,21 @@ impl Profile {
         let Some([first, last]) = self.edges.as_deref() else {
             return [added, removed];
         };
-        // Each stretch goes from the earlier time to the later where the span is the longer.
-        for (edge, from, until) in [(first, span.start, first.time), (last, last.time, span.end)] {
-            let between = Clock::between(from.min(until), from.max(until));
-            let weights = if from < until {
-                &mut added
-            } else {
-                &mut removed
-            };
-            for mut sample in edge.samples.iter().copied() {
-                if from != until && self.clip_to(&between, &mut sample) {
-                    let of_task = TaskState::new(sample.task, sample.flags);
-                    weights.push(of_task.weighing(sample.stack, sample.weight.into()));
+        // One end moves at a time. A sample near it is taken out as it was cut, and put in as it is cut
+        // then, so that its weight is rounded only once.
+        let ranges = [
+            (first.time, last.time),
+            (span.start, last.time),
+            (span.start, span.end),
+        ];
+        let [range, halfway, span] = ranges.map(|(from, until)| Clock::between(from, until));
+        for (edge, before, after) in [(first, &range, &halfway), (last, &halfway, &span)] {
+            for (clock, weights) in [(before, &mut removed), (after, &mut added)] {
+                for mut sample in edge.samples.iter().copied() {
+                    if self.clip_to(clock, &mut sample) {
+                        let of_task = TaskState::new(sample.task, sample.flags);
+                        weights.push(of_task.weighing(sample.stack, sample.weight.into()));
+                    }
                 }
             }
         }

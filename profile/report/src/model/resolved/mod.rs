@@ -1,5 +1,6 @@
 //! A profile with its filters and names applied.
 
+pub mod cursor;
 pub mod function;
 pub mod functions;
 mod groups;
@@ -17,7 +18,7 @@ use alloc::vec::Vec;
 use core::cell::OnceCell;
 
 use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::{NoModule, Stack, StackId, TaskId, TaskRole};
+use hieronymus_recording::{Stack, StackId, TaskId, TaskRole};
 
 use crate::cancel::Cancel;
 use crate::model::filter::Filter;
@@ -25,6 +26,7 @@ use crate::model::profile::Profile;
 use crate::model::series::TimeSeries;
 use crate::model::state::{StackWeight, State, States, Weights};
 use crate::options::Options;
+use cursor::Cursor;
 use function::FunctionId;
 use functions::Functions;
 use groups::Group;
@@ -65,13 +67,6 @@ struct Namesake {
     number: u32,
     /// Whether any other task has its name.
     is_shared: bool,
-}
-
-/// A frame that a walk has entered, with the path's length and last function before it.
-struct Entered {
-    stack: StackId,
-    length: usize,
-    last: Option<FunctionId>,
 }
 
 /// The samples that the options keep, by function. Make a new one when the profile changes.
@@ -168,9 +163,11 @@ impl<'a> Resolved<'a> {
         self.options.state.is_none_or(|it| it.contains(state))
     }
 
-    /// `STATE=all` leaves out idle time, which only repeats the waiting.
+    /// `STATE=all` leaves out idle time, which only repeats the waiting. So does `FOCUS`: idle time is
+    /// in no function or module, although its samples have a PC in the kernel.
     fn keeps_task(&self, task: TaskId) -> bool {
-        self.options.state != Some(States::All) || !self.is_idle(task)
+        self.options.state != Some(States::All) && self.options.focus.is_none()
+            || !self.is_idle(task)
     }
 
     /// The weight that is kept and [`counted`](Self::counted), idle time included: what every share
@@ -367,6 +364,11 @@ impl<'a> Resolved<'a> {
         self.paths.frames(self.profile, stack)
     }
 
+    /// Whether `HIDE` matches no function at all.
+    pub fn hides_nothing(&self) -> bool {
+        self.paths.hides_nothing()
+    }
+
     /// Whether `HIDE` matches a function.
     pub fn hides(&self, id: FunctionId) -> bool {
         self.paths.hides(id)
@@ -375,17 +377,6 @@ impl<'a> Resolved<'a> {
     /// The functions of a stack that `HIDE` leaves, the outermost first. There is at least one.
     pub fn path(&self, stack: StackId, inlining: Inlining) -> Vec<FunctionId> {
         (self.paths).path(self.profile, &self.functions, stack, inlining)
-    }
-
-    /// Makes the [`path`](Self::path) of a stack from that of its callers, of which it reads and may
-    /// change only the last function. If the path stays empty, it is the [`innermost`](Self::innermost).
-    pub fn enter(&self, stack: &Stack, inlining: Inlining, path: &mut Vec<FunctionId>) {
-        self.paths.enter(&self.functions, stack, inlining, path);
-    }
-
-    /// The last function of a [`path`](Self::path) without inlined calls.
-    pub fn innermost(&self, stack: StackId) -> FunctionId {
-        self.paths.innermost(self.profile, &self.functions, stack)
     }
 
     /// Gives each weight that is kept with its [`path`](Self::path), and with how many functions at
@@ -398,46 +389,18 @@ impl<'a> Resolved<'a> {
         inlining: Inlining,
         visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
     ) {
-        let stacks = &self.profile.stacks;
-        self.visit_stack(StackId::EMPTY, &mut |samples| {
-            visit(samples, &[Functions::no_module(NoModule::NoPc)], 0)
-        });
-
-        let next = stacks.depth_first(&self.cancel);
-        let mut path = Vec::new();
-        let mut entered: Vec<Entered> = Vec::new();
-        let mut unchanged = 0;
-        let mut id = next[0];
-        while id != StackId::EMPTY && self.cancel.allows_step() {
-            let stack = stacks.get(id);
-            while let Some(Entered { length, last, .. }) =
-                entered.pop_if(|it| it.stack != stack.callers)
-            {
-                path.truncate(length);
-                unchanged = unchanged.min(length);
-                if let Some(last) = last.filter(|last| path[length - 1] != *last) {
-                    path[length - 1] = last;
-                    unchanged = unchanged.min(length - 1);
-                }
-            }
-            let (length, last) = (path.len(), path.last().copied());
-            entered.push(Entered {
-                stack: id,
-                length,
-                last,
-            });
-            (self.paths).enter(&self.functions, &stack, inlining, &mut path);
-            if last.is_some_and(|last| path[length - 1] != last) {
-                unchanged = unchanged.min(length - 1);
-            }
+        let (stacks, mut cursor) = (&self.profile.stacks, Cursor::new(self, inlining));
+        let (next, mut id) = (stacks.depth_first(&self.cancel), StackId::EMPTY);
+        loop {
             self.visit_stack(id, &mut |samples| {
-                match path.is_empty() {
-                    true => visit(samples, &[self.functions.of(stack.frame)], 0),
-                    false => visit(samples, &path, unchanged),
-                }
-                unchanged = path.len();
+                let (path, unchanged) = cursor.read();
+                visit(samples, path, unchanged);
             });
             id = next[id.0 as usize];
+            if id == StackId::EMPTY || !self.cancel.allows_step() {
+                break;
+            }
+            cursor.enter(stacks.get(id));
         }
     }
 
