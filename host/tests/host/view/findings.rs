@@ -1,7 +1,7 @@
 //! Each kind of finding leads to its own figure.
 
 use hieronymus_recording::{
-    Calls, Counting, Event, FileCalls, FileName, FileOperation, SampleFlags, Task,
+    Calls, Counting, Event, FileCalls, FileId, FileName, FileOperation, SampleFlags, Task,
 };
 use serde_json::Value;
 
@@ -44,11 +44,11 @@ fn with_files(entries: &[(u32, FileOperation, u64, u64)]) -> Script {
     let mut script = mostly_in("main;draw");
     let stack = script.stack("main;think;Delay");
     let name = |id| FileName {
-        id,
+        id: FileId(id),
         name: format!("file{id}"),
     };
     let calls = |&(file, operation, calls, millis): &_| FileCalls {
-        file,
+        file: FileId(file),
         task: GAME,
         stack,
         operation,
