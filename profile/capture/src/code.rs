@@ -116,15 +116,18 @@ pub struct KnownCode {
     pub pages: Pages,
     /// The segment's first address.
     start: u32,
+    /// Whether it is the profiler's stubs, which no symbols will ever settle.
+    is_stubs: bool,
     /// Where the callers are, for each instruction from `start` on that has been analysed.
     answers: Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>,
 }
 
 impl KnownCode {
-    pub fn new(start: u32) -> Self {
+    pub fn new(start: u32, is_stubs: bool) -> Self {
         Self {
             pages: Pages::default(),
             start,
+            is_stubs,
             answers: Vec::new(),
         }
     }
@@ -189,10 +192,8 @@ impl KnownCode {
             }
             last.word(address)
         };
-        Some(read(&mut Code::around(
-            near.first_word,
-            &near.words,
-            &mut any,
-        )))
+        let mut code = Code::around(near.first_word, &near.words, &mut any);
+        code.has_only_tail_jumps = self.is_stubs;
+        Some(read(&mut code))
     }
 }

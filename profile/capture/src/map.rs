@@ -549,7 +549,7 @@ impl<S: System> ModuleMap<S> {
             identity,
             lifetime: self.new_lifetime(identity),
             fingerprinted: 0,
-            code: KnownCode::new(identity.start),
+            code: KnownCode::new(identity.start, found.is_stubs),
             blocks: BlockFilter::default(),
         }));
         if found.is_stubs {

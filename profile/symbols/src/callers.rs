@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use hieronymus_recording::{Function, FunctionKind, Holders, NameSource, Settled};
-use hieronymus_unwind::{Bounds, Trace};
+use hieronymus_unwind::{Bounds, Trace, analyse};
 
 use crate::code::Code;
 use crate::system::System;
@@ -30,13 +30,15 @@ pub fn settle(
         }
         let bounds = bounds(function, source, code);
         let mut word = |at| code.word(at);
-        let trace = Trace::of(
-            addresses,
-            bounds,
-            &mut hieronymus_unwind::Code::new(&mut word),
-        );
+        let mut code = hieronymus_unwind::Code::new(&mut word);
+        let trace = Trace::of(addresses, bounds, &mut code);
         settled.extend(inside.iter().filter_map(|&offset| {
-            let holders = Holders(trace.top_frame(offset)?.code());
+            // The sampler has not read code that had already been unloaded, so its rule comes first.
+            let top = match analyse(offset, &mut code) {
+                top if !top.is_unsettled() => top,
+                top => (trace.top_frame(offset)).filter(|it| top.choices().any(|top| top == *it))?,
+            };
+            let holders = Holders(top.code());
             Some(Settled { offset, holders })
         }));
     }

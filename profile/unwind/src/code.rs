@@ -6,6 +6,8 @@ pub struct Code<'a> {
     first: u32,
     near: &'a [u32],
     any: &'a mut dyn FnMut(u32) -> Option<u32>,
+    /// Whether every indirect jump is known to be a tail call, as in the profiler's own stubs.
+    pub has_only_tail_jumps: bool,
 }
 
 impl<'a> Code<'a> {
@@ -16,7 +18,12 @@ impl<'a> Code<'a> {
 
     /// `near` are the instructions from the address `first` on, for which `any` is not asked.
     pub fn around(first: u32, near: &'a [u32], any: &'a mut dyn FnMut(u32) -> Option<u32>) -> Self {
-        Self { first, near, any }
+        Self {
+            first,
+            near,
+            any,
+            has_only_tail_jumps: false,
+        }
     }
 
     #[inline(always)]

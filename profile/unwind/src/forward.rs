@@ -145,6 +145,7 @@ impl Search {
                     path.link = is_link_copy(register).then_some(holder);
                     self.saw_epilogue |= copy.is_none();
                 }
+                Effect::Indirect if code.has_only_tail_jumps => return path.returned(),
                 Effect::Indirect | Effect::Stop | Effect::Switch => return None,
                 Effect::Other => _ = path.copy.take_if(|copy| written(word) == Some(copy.0)),
                 Effect::Padding | Effect::FromLink(_) => {}

@@ -37,6 +37,9 @@ impl TopFrame {
     /// The innermost callers are in no word that a sample holds. All from `w2` on are true.
     pub const UNKNOWN: Self = Self::of(UNSETTLED | 2);
 
+    /// The code has gone before it was read. Its file may tell later.
+    pub const UNREAD: Self = Self::unsettled(Holder::Lr, true);
+
     const fn of(bits: u8) -> Self {
         Self(NonZeroU8::new(ALWAYS | bits).expect("its top bit is set"))
     }

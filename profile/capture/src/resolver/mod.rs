@@ -168,25 +168,21 @@ impl<S: System> Resolver<S> {
         }
         if self.depth == 0 {
             return (place, TopFrame::FRAMED);
+        } else if place.frame.module != ModuleId::NONE {
+            return (place, TopFrame::UNREAD);
         }
         let (lr, saved) = (record.registers().lr, record.chain.get(1));
         let is_saved = saved.is_some_and(|word| word.get() == lr.0);
-        (place, self.guess_top(lr, is_saved, place.frame.module, out))
+        (place, self.guess_top(lr, is_saved, out))
     }
 
-    /// For code that cannot be read. A stale LR points into the running function itself, so one
-    /// that points into another module, and has not been saved, is the caller.
+    /// For code in no module, such as generated code. A stale LR points into the running function
+    /// itself, so one that points into a module, and has not been saved, is the caller.
     #[cold]
     #[inline(never)]
-    fn guess_top(
-        &mut self,
-        lr: ReturnAddress,
-        is_saved: bool,
-        module: ModuleId,
-        out: &mut Encoder,
-    ) -> TopFrame {
+    fn guess_top(&mut self, lr: ReturnAddress, is_saved: bool, out: &mut Encoder) -> TopFrame {
         let caller = self.call_before(lr, out).frame.module;
-        match caller != ModuleId::NONE && caller != module && !is_saved {
+        match caller != ModuleId::NONE && !is_saved {
             true => TopFrame::ENTRY,
             false => TopFrame::FRAMED,
         }
