@@ -112,6 +112,7 @@ fn stacks(query: &Query) -> Vec<Note> {
         (total(NoModule::Cut), too_deep),
         (total(NoModule::Merged), Msg::NoteMerged),
         (total(NoModule::BadStack), Msg::NoteBadStack),
+        (total(NoModule::Caller), Msg::NoteUnknownCallers),
         (total(NoModule::Lost), Msg::NoteLostStacks),
         (total(NoModule::Untracked), Msg::NoteUntracked),
         (total(NoModule::M68k), Msg::Note68k),
