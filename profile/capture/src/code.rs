@@ -193,7 +193,7 @@ impl KnownCode {
             last.word(address)
         };
         let mut code = Code::around(near.first_word, &near.words, &mut any);
-        code.has_only_tail_jumps = self.is_stubs;
+        code.is_stubs = self.is_stubs;
         Some(read(&mut code))
     }
 }

@@ -6,8 +6,9 @@ pub struct Code<'a> {
     first: u32,
     near: &'a [u32],
     any: &'a mut dyn FnMut(u32) -> Option<u32>,
-    /// Whether every indirect jump is known to be a tail call, as in the profiler's own stubs.
-    pub has_only_tail_jumps: bool,
+    /// Whether it is the profiler's own stubs. They have no `switch`, so every indirect jump is a tail
+    /// call, and no block is entered between an `mflr` and its store.
+    pub is_stubs: bool,
 }
 
 impl<'a> Code<'a> {
@@ -22,7 +23,7 @@ impl<'a> Code<'a> {
             first,
             near,
             any,
-            has_only_tail_jumps: false,
+            is_stubs: false,
         }
     }
 

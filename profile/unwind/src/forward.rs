@@ -121,7 +121,7 @@ impl Search {
                     Some(_) => return None,
                     None if register != 0 || mem::replace(&mut path.has_stored_r0, true) => {}
                     // It may be the return address, from an `mflr` in another block.
-                    None if is_r0_from_elsewhere(at, code) => return None,
+                    None if !code.is_stubs && is_r0_from_elsewhere(at, code) => return None,
                     None => {}
                 },
                 Effect::Jump(to) => {
@@ -145,7 +145,7 @@ impl Search {
                     path.link = is_link_copy(register).then_some(holder);
                     self.saw_epilogue |= copy.is_none();
                 }
-                Effect::Indirect if code.has_only_tail_jumps => return path.returned(),
+                Effect::Indirect if code.is_stubs => return path.returned(),
                 Effect::Indirect | Effect::Stop | Effect::Switch => return None,
                 Effect::Other => _ = path.copy.take_if(|copy| written(word) == Some(copy.0)),
                 Effect::Padding | Effect::FromLink(_) => {}

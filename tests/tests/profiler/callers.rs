@@ -203,7 +203,8 @@ fn callers_are_unknown_without_the_file_and_settled_once_it_is_found() {
     assert!(unnamed.total_share("?`?caller") > 0.5, "{unnamed}");
     let named = folded(&["--symbols", "build"]);
     assert_near("the share once it is named", share(&named), truth, 0.005);
-    assert_eq!(named.total_share("?`?caller"), 0.0);
+    // The kernel has no file on the PC, so a sample in another task may stay unsettled.
+    assert_eq!(named.task("vm").total_share("?`?caller"), 0.0, "{named}");
 }
 
 #[test]
