@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use hieronymus_catalogs::English;
 use hieronymus_recording::{Frame, Micros, ModuleId, TaskId, limits};
-use hieronymus_report::text::{self, safe};
+use hieronymus_report::text::safe;
 use hieronymus_report::{Closeness, FrameTimes, FunctionId, Kind, Name, Namer, Query, Resolved};
 
 use super::code::Code;
@@ -169,7 +169,7 @@ fn header(query: &Query) -> Vec<(String, String)> {
         .notes()
         .into_iter()
         .map(|note| ("Note".into(), note.text));
-    let lines = text::header(query).into_iter().chain(notes);
+    let lines = hieronymus_report::header(query).into_iter().chain(notes);
     lines.map(|(title, text)| (title, safe(&text))).collect()
 }
 

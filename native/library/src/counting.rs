@@ -13,6 +13,7 @@ use crate::calibrate::{self, Cost};
 use crate::error::{Error, Result};
 use crate::interface::This;
 use crate::table::{Link, Table, Zone};
+use crate::window::subtract;
 
 /// The flags of `OpenCounters`, as in the C header.
 const USER: u32 = 1;
@@ -42,11 +43,6 @@ impl From<OpenError> for Error {
             OpenError::Silent => Self::Silent,
         }
     }
-}
-
-#[inline(never)]
-pub fn subtract(counts: &Counts, other: &Counts) -> Counts {
-    array::from_fn(|at| counts[at].saturating_sub(other[at]))
 }
 
 #[inline(never)]

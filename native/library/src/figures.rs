@@ -25,7 +25,7 @@ impl Program {
     /// A zone's nanoseconds in the calls that have ended, and in one that has not.
     fn nanos(&self, table: &Table, zone: &Zone, now: u64) -> (u64, Option<u64>) {
         let inner = table.inner_nanos.get();
-        let ended = self.clock.nanos(zone.since_reset.total(zone));
+        let ended = self.clock.nanos(zone.since_reset.total(zone.sums()));
         let is_open = table.open_zones().any(|open| ptr::eq(open, zone));
         let elapsed = || {
             table
@@ -34,7 +34,7 @@ impl Program {
         };
         let open = is_open.then(|| self.clock.nanos(elapsed()));
         (
-            ended.saturating_sub(zone.since_reset.calls(zone) * inner),
+            ended.saturating_sub(zone.since_reset.calls(zone.sums()) * inner),
             open,
         )
     }
@@ -48,7 +48,7 @@ impl Program {
         let inside = zone.children().map(|child| self.nanos(table, child, now));
         let own = all.saturating_sub(inside.map(whole).sum());
         let (calls, extremes) = (
-            zone.since_reset.calls(zone),
+            zone.since_reset.calls(zone.sums()),
             zone.since_reset.extremes.get(),
         );
         let counts = match self.counting.has_counted(table) {

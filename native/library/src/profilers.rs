@@ -88,7 +88,7 @@ pub fn report_zones(root: &Root, forbid: &Forbid, first: u64, now: u64) -> bool 
             let mut zones = table.zones();
             zones.all(|zone| {
                 let is_open = is_open(table, zone);
-                let has_news = is_open || zone.unreported.window.calls(zone) != 0;
+                let has_news = is_open || zone.unreported.window.calls(zone.sums()) != 0;
                 let is_due = has_news && zone.unreported.since.get() < first;
                 !is_due || report(program, table, zone, is_open, forbid, now)
             })
@@ -131,10 +131,12 @@ fn report(
         }
     }
     let open = if is_open { table.elapsed(zone, now) } else { 0 };
-    zone.unreported.describe(zone, open, &counts, &mut report);
+    zone.unreported
+        .describe(zone.sums(), open, &counts, &mut report);
     let is_sent = ring::send_zone(forbid, &report);
     if is_sent {
-        zone.unreported.clear(zone, &report, now);
+        zone.unreported.clear(zone.sums(), &report, now);
+        zone.span.set(0);
     }
     is_sent
 }

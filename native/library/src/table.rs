@@ -13,7 +13,7 @@ use hieronymus_counters::Counts;
 
 use crate::memory;
 use crate::text::Text;
-use crate::window::{Unreported, Window};
+use crate::window::{Sums, Unreported, Window};
 
 /// A zone past either limit counts as part of the zone around it.
 pub const MAX_DEPTH: usize = 64;
@@ -76,6 +76,13 @@ pub struct Zone {
 impl Zone {
     pub fn children(&self) -> impl Iterator<Item = &'static Zone> + use<> {
         chain(&self.first_child, |zone| &zone.next)
+    }
+
+    pub fn sums(&self) -> Sums {
+        Sums {
+            calls: self.calls.get(),
+            total: self.total.get(),
+        }
     }
 
     /// The zone after this one: its first child, or the next one beside or above it.
@@ -260,7 +267,8 @@ impl Table {
     /// Sets the figures that the program is shown to zero. What profilers are told goes on.
     pub fn reset(&'static self, now: u64) {
         for zone in self.zones() {
-            zone.since_reset.begin(zone, zone.counts.get());
+            zone.since_reset.begin(zone.sums(), zone.counts.get());
+            zone.span.set(0);
         }
         for zone in self.open_zones() {
             zone.before_reset.set(self.elapsed(zone, now));

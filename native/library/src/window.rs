@@ -9,8 +9,12 @@ use core::cell::Cell;
 use hieronymus_channel::ZoneReport;
 use hieronymus_counters::Counts;
 
-use crate::counting::subtract;
-use crate::table::Zone;
+/// A zone's calls that have ended, and their ticks.
+#[derive(Clone, Copy)]
+pub struct Sums {
+    pub calls: u64,
+    pub total: u64,
+}
 
 /// The shortest and the longest call, in ticks.
 #[derive(Clone, Copy, Default)]
@@ -35,13 +39,12 @@ pub struct Window {
 }
 
 impl Window {
-    /// Begins anew. The zone's next call takes the slow path, which notes its time.
-    pub fn begin(&self, zone: &Zone, counts: Counts) {
-        self.calls_before.set(zone.calls.get());
-        self.total_before.set(zone.total.get());
+    /// Begins anew. The zone's next call must take the slow path, which notes its time.
+    pub fn begin(&self, sums: Sums, counts: Counts) {
+        self.calls_before.set(sums.calls);
+        self.total_before.set(sums.total);
         self.counts_before.set(counts);
         self.extremes.take();
-        zone.span.set(0);
     }
 
     /// Widens the extremes to hold a call of so many ticks.
@@ -54,13 +57,13 @@ impl Window {
     }
 
     /// How many calls have ended in the window.
-    pub fn calls(&self, zone: &Zone) -> u64 {
-        zone.calls.get().saturating_sub(self.calls_before.get())
+    pub fn calls(&self, sums: Sums) -> u64 {
+        sums.calls.saturating_sub(self.calls_before.get())
     }
 
     /// The ticks of the calls that have ended in the window.
-    pub fn total(&self, zone: &Zone) -> u64 {
-        zone.total.get().saturating_sub(self.total_before.get())
+    pub fn total(&self, sums: Sums) -> u64 {
+        sums.total.saturating_sub(self.total_before.get())
     }
 
     /// How far the zone's counts have risen in the window, given what they are now.
@@ -92,29 +95,34 @@ impl Unreported {
     }
 
     /// Fills in the report's figures. `open` is the ticks of the call that is under way, or 0.
-    pub fn describe(&self, zone: &Zone, open: u64, counts: &Counts, report: &mut ZoneReport) {
+    pub fn describe(&self, sums: Sums, open: u64, counts: &Counts, report: &mut ZoneReport) {
         (report.straddling_start, report.straddling_ticks) = self.straddling.get();
-        report.calls = self.window.calls(zone);
-        report.ticks = (zone.total.get() + open).saturating_sub(self.reported.get());
+        report.calls = self.window.calls(sums);
+        report.ticks = (sums.total + open).saturating_sub(self.reported.get());
         // The fast path can end a call between a report and its own check of the extremes. That call
         // is then counted, but its time alone is not known.
         let extremes = self.window.extremes.get();
         if let Some(max) = extremes.max() {
             let straddling = u64::from(report.straddling_start != 0);
             report.whole_calls = report.calls.saturating_sub(straddling);
-            report.whole_ticks = (self.window.total(zone)).saturating_sub(report.straddling_ticks);
+            report.whole_ticks = (self.window.total(sums)).saturating_sub(report.straddling_ticks);
             (report.min_ticks, report.max_ticks) = (extremes.min, max);
         }
         report.counts = self.window.counts(counts);
     }
 
     /// Begins anew, once the report has been sent.
-    pub fn clear(&self, zone: &Zone, report: &ZoneReport, now: u64) {
+    pub fn clear(&self, sums: Sums, report: &ZoneReport, now: u64) {
         let before = self.window.counts_before.get();
         let counts = core::array::from_fn(|at| before[at] + report.counts[at]);
-        self.window.begin(zone, counts);
+        self.window.begin(sums, counts);
         self.since.set(now);
         self.reported.set(self.reported.get() + report.ticks);
         self.straddling.take();
     }
+}
+
+#[inline(never)]
+pub fn subtract(counts: &Counts, other: &Counts) -> Counts {
+    core::array::from_fn(|at| counts[at].saturating_sub(other[at]))
 }

@@ -15,6 +15,7 @@ mod accounts;
 mod blocks;
 mod budget;
 mod calls;
+mod choosing;
 mod chosen;
 mod code;
 mod event_period;

@@ -10,7 +10,7 @@ use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
 use crate::sample::{Micros, Sample, Stack};
 use crate::task::{Task, TaskId};
-use crate::zones::Zones;
+use crate::zones::{Count, Zones};
 
 /// One entry of a recording. The rare ones are boxed to keep the common ones small.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,13 +134,6 @@ pub struct Zone {
     pub min_nanos: u64,
     pub max_nanos: u64,
     pub counts: Vec<Count>,
-}
-
-/// How often a hardware event occurred.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Count {
-    pub event: String,
-    pub count: u64,
 }
 
 /// The sampler's counts. Every count is the total since sampling began.

@@ -10,7 +10,7 @@ use crate::calls::{
     CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FileName,
     FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
 };
-use crate::event::{Count, Run, Source, Status, Unit, Zone};
+use crate::event::{Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
 use crate::module::{CodeBlock, Module, ModuleId, ModuleKind, Segment, Slot, Slots};
@@ -21,7 +21,7 @@ use crate::names::{
 use crate::sample::StackId;
 use crate::task::{Task, TaskId, TaskRole};
 use crate::wire::{self, Wire, byte};
-use crate::zones::{CallTimes, StraddlingCall, ZoneId, ZoneName, ZoneTimes, Zones};
+use crate::zones::{CallTimes, Count, StraddlingCall, ZoneId, ZoneName, ZoneTimes, Zones};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

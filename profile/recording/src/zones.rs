@@ -3,7 +3,6 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::event::Count;
 use crate::sample::Micros;
 use crate::task::TaskId;
 
@@ -116,3 +115,10 @@ impl ZoneTimes {
 
 /// No machine counts as many different events. It keeps a damaged file from slowing the search.
 const MOST_EVENTS: usize = 64;
+
+/// How often a hardware event occurred.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Count {
+    pub event: String,
+    pub count: u64,
+}

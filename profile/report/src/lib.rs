@@ -62,7 +62,9 @@ pub use model::series::Rivalry;
 pub use model::series::frames::FrameTimes;
 pub use model::state::{StackWeight, State, States, Weights};
 pub use options::{Format, Options};
-pub use text::{caveats, explain_missing_names, number, print, render};
+pub use text::header::header;
+pub use text::number;
+pub use text::print::{caveats, explain_missing_names, print, render};
 
 /// The key of the row that one sample or recorded sum counts for, for an output that adds up a range
 /// by itself.

@@ -36,7 +36,9 @@ pub fn settle(
             // The sampler has not read code that had already been unloaded, so its rule comes first.
             let top = match analyse(offset, &mut code) {
                 top if !top.is_unsettled() => top,
-                top => (trace.top_frame(offset)).filter(|it| top.choices().any(|top| top == *it))?,
+                top => {
+                    (trace.top_frame(offset)).filter(|it| top.choices().any(|top| top == *it))?
+                }
             };
             let holders = Holders(top.code());
             Some(Settled { offset, holders })

@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 
 use hieronymus_catalogs::Msg;
 
-use super::table::Value;
+use super::row::Value;
 use crate::text::number::{compact, decimal, duration, scale};
 
 /// What a column's amounts count.

@@ -7,8 +7,7 @@ use core::iter;
 
 use hieronymus_recording::{CallCount, CountedId, Frame, NoModule, StackId, TaskId};
 
-use super::table::Key;
-use super::tables::counts::edge_key;
+use super::row::{Key, Name};
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
 use crate::model::tally::Tally;
@@ -241,4 +240,13 @@ impl<'a> CallStacks<'a> {
         let site = exact.or_else(|| is_inside().then_some(first));
         site.map(|site| site.function)
     }
+}
+
+pub(crate) fn edge_key(resolved: &Resolved, edge: Edge) -> Key {
+    function_key(resolved, edge.function).and(Name::Chain([edge.caller].into()))
+}
+
+pub(crate) fn function_key(resolved: &Resolved, function: CountedId) -> Key {
+    let (library, name) = resolved.profile.counts().function(function);
+    [Name::Text(library.into()), Name::Text(name.into())].into()
 }

@@ -17,6 +17,7 @@ pub mod notes;
 pub mod precision;
 pub mod query;
 pub mod rivals;
+mod row;
 pub mod sampling;
 pub mod shares;
 pub mod spikes;

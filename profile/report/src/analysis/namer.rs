@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 
 use super::query::Query;
-use super::table::{Name, Row, Table};
+use super::row::{Name, Row};
 use crate::model::resolved::labels::Labels;
 use crate::model::state::States;
 use crate::text::grid::UNLIMITED;
@@ -21,10 +21,6 @@ pub struct Namer<'a> {
 }
 
 impl<'a> Namer<'a> {
-    pub fn new(query: &'a Query<'a>, table: &Table) -> Self {
-        Self::for_rows(query, &mut table.rows.iter())
-    }
-
     /// Demangles only the functions of these rows.
     pub fn for_rows(query: &'a Query<'a>, rows: &mut dyn Iterator<Item = &Row>) -> Self {
         let names = rows.flat_map(|row| {
@@ -37,12 +33,6 @@ impl<'a> Namer<'a> {
             functions: query.resolved.labels(&mut ids),
             room: UNLIMITED,
         }
-    }
-
-    /// A row's text under each of the table's labels.
-    pub fn labels(&self, table: &Table, row: &Row) -> Vec<String> {
-        let labels = table.labels.iter();
-        labels.map(|label| (label.text)(self, table, row)).collect()
     }
 
     /// A function has its module, unless that is the only program with a function of its name.

@@ -2,7 +2,7 @@
 
 use hieronymus_recording::{Micros, TaskId};
 
-use super::table::Value;
+use super::row::Value;
 use crate::model::resolved::Resolved;
 use crate::model::state::{State, States};
 use crate::text::number::scale;

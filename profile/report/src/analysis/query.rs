@@ -15,11 +15,9 @@ use super::column::{Column, Unit};
 use super::counts::CountedFunction;
 use super::files::FileUse;
 use super::find::{self, Target};
-use super::no_match;
 use super::precision::Precision;
+use super::row::{Name, Note, Value};
 use super::shares::Shares;
-use super::table::{LeftOut, Name, Note, Table, Value};
-use super::tables::{self, DEFINITIONS, View};
 use crate::error::RenderError;
 use crate::model::resolved::Resolved;
 use crate::model::resolved::paths::Inlining;
@@ -77,46 +75,9 @@ impl<'a> Query<'a> {
         }
     }
 
-    /// Fails if there is nothing to report, or an option names nothing.
-    pub fn check(&self) -> Result<(), RenderError> {
-        no_match::check(self.resolved, self.catalog)?;
-        match self.target() {
-            // A function may have been called, and never been sampled.
-            Some(Err(error)) if tables::counts::chosen(self).is_empty() => Err(error.clone()),
-            _ => Ok(()),
-        }
-    }
-
-    /// The overview, and the tables that the options ask for. Each is made when it is reached.
-    pub fn tables(&self) -> impl Iterator<Item = Table> {
-        self.tables_by_definition().flatten()
-    }
-
-    /// The same, with the tables of one id in one list.
-    pub(crate) fn tables_by_definition(&self) -> impl Iterator<Item = Vec<Table>> {
-        let wanted = DEFINITIONS.iter().filter(|it| it.is_wanted(self));
-        wanted.map(|definition| (definition.build)(self))
-    }
-
-    /// The tables that `diff` compares.
-    pub fn compared_tables(&self) -> impl Iterator<Item = Table> {
-        let compared = DEFINITIONS
-            .iter()
-            .filter(|it| it.views.contains(&View::Diff));
-        compared.flat_map(|definition| (definition.build)(self))
-    }
-
     /// Whether only a part of the run was asked for.
     pub fn is_ranged(&self) -> bool {
         self.resolved.profile.clock.is_ranged
-    }
-
-    /// The tables that have this id, or whose details have it, whether or not the options ask for them.
-    pub fn table(&self, id: &str) -> Vec<Table> {
-        let definition = DEFINITIONS.iter().find(|it| it.ids.contains(&id));
-        let mut tables = definition.map_or_else(Vec::new, |it| (it.build)(self));
-        tables.retain(|table| table.ids().any(|it| it == id));
-        tables
     }
 
     /// The range, as far as the recording reaches.
@@ -153,29 +114,6 @@ impl<'a> Query<'a> {
         self.sums.target.get_or_init(|| given.map(find)).as_ref()
     }
 
-    /// An empty table over the range.
-    pub(crate) fn new_table(
-        &self,
-        id: &'static str,
-        keys: &'static [&'static str],
-        columns: impl Into<Vec<Column>>,
-    ) -> Table {
-        Table {
-            id,
-            span: self.span(),
-            scope: String::new(),
-            heading: Vec::new(),
-            keys,
-            columns: columns.into(),
-            labels: Vec::new(),
-            rows: Vec::new(),
-            is_nested: false,
-            details: None,
-            left_out: None,
-            notes: Vec::new(),
-        }
-    }
-
     /// The items that `TOP` lets through.
     pub(crate) fn top<'i, T>(&self, items: &'i [T]) -> &'i [T] {
         match self.top {
@@ -196,14 +134,6 @@ impl<'a> Query<'a> {
             0 => 0,
             _ => number::least_visible(self.resolved.total()),
         }
-    }
-
-    /// Notes that so many rows are left out after those that the table has so far.
-    pub(crate) fn leave_out(&self, table: &mut Table, count: usize) {
-        table.left_out = (count != 0).then(|| LeftOut {
-            after: table.rows.len(),
-            note: self.note(Msg::RowsLeftOut, &[&count, &0]),
-        });
     }
 
     pub(crate) fn precision(&self, states: States) -> Precision {

@@ -5,158 +5,12 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{FileId, Micros, ModuleId, TaskId};
+use hieronymus_recording::Micros;
 
 use super::column::Column;
 use super::namer::Namer;
-use crate::model::resolved::function::FunctionId;
-use crate::model::state::State;
-
-/// What a row is about, or a part of that. It holds ids, because demangling is slow on the Amiga
-/// and most rows are never shown.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Name {
-    /// There is none, as for the caller of an outermost function.
-    None,
-    Task(TaskId),
-    /// The short-lived processes of one name, by the first of them.
-    Group(TaskId),
-    Module(ModuleId),
-    Function(FunctionId),
-    /// Functions, the innermost first.
-    Chain(Vec<FunctionId>),
-    /// An id for [`Counts::file`](crate::Counts::file).
-    File(FileId),
-    Text(String),
-    /// Nested zones, the outermost first.
-    Path(Vec<String>),
-    Number(u64),
-    State(State),
-}
-
-impl Name {
-    /// The task, or the first of the group.
-    pub fn task(&self) -> Option<TaskId> {
-        match *self {
-            Self::Task(task) | Self::Group(task) => Some(task),
-            _ => None,
-        }
-    }
-
-    /// The function, or those of the chain.
-    pub fn functions(&self) -> &[FunctionId] {
-        match self {
-            Self::Function(id) => core::slice::from_ref(id),
-            Self::Chain(ids) => ids,
-            _ => &[],
-        }
-    }
-}
-
-/// A row's identity, which is the same for any range of one recording. [`Table::keys`] names its
-/// parts.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key(pub Vec<Name>);
-
-impl Key {
-    /// The key of a detail of this key's row.
-    pub fn and(&self, name: Name) -> Self {
-        Self(self.0.iter().cloned().chain([name]).collect())
-    }
-
-    /// The part at `index`; [`Name::None`] if the key is shorter.
-    pub fn part(&self, index: usize) -> &Name {
-        self.0.get(index).unwrap_or(&Name::None)
-    }
-}
-
-impl<const N: usize> From<[Name; N]> for Key {
-    fn from(names: [Name; N]) -> Self {
-        Self(names.into())
-    }
-}
-
-/// One cell. Its column gives the unit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Value {
-    /// The column does not apply to the row.
-    Blank,
-    /// The column applies, but the recording does not tell.
-    Unknown,
-    Exact(u64),
-    /// The truth is within `error` of `value`, 19 times in 20.
-    Estimate {
-        value: u64,
-        error: u64,
-    },
-    Name(Name),
-}
-
-impl Value {
-    pub fn number(&self) -> Option<u64> {
-        match *self {
-            Self::Exact(value) | Self::Estimate { value, .. } => Some(value),
-            Self::Blank | Self::Unknown | Self::Name(_) => None,
-        }
-    }
-
-    /// 0 for all but an estimate.
-    pub fn error(&self) -> u64 {
-        match *self {
-            Self::Estimate { error, .. } => error,
-            _ => 0,
-        }
-    }
-
-    pub fn name(&self) -> &Name {
-        match self {
-            Self::Name(name) => name,
-            _ => &Name::None,
-        }
-    }
-}
-
-impl From<Option<u64>> for Value {
-    fn from(known: Option<u64>) -> Self {
-        known.map_or(Self::Unknown, Self::Exact)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Row {
-    pub key: Key,
-    /// How many levels it is nested under the rows before it.
-    pub depth: u16,
-    /// Whether it breaks down the nearest row before it that is no detail: see [`Details`].
-    pub is_detail: bool,
-    /// One for each column.
-    pub values: Vec<Value>,
-    /// The function to show to a user who picks the row.
-    pub function: Option<FunctionId>,
-}
-
-impl Row {
-    /// Its function is the last that the key has, or the innermost of a chain there.
-    pub(crate) fn new(key: impl Into<Key>, values: impl Into<Vec<Value>>) -> Self {
-        let key: Key = key.into();
-        Self {
-            function: (key.0.iter().rev()).find_map(|name| name.functions().first().copied()),
-            key,
-            depth: 0,
-            is_detail: false,
-            values: values.into(),
-        }
-    }
-
-    /// A row that breaks this one down by `name`.
-    pub(crate) fn detail(&self, name: Name, values: impl Into<Vec<Value>>) -> Self {
-        Self {
-            depth: self.depth.saturating_add(1),
-            is_detail: true,
-            ..Self::new(self.key.and(name), values)
-        }
-    }
-}
+use super::query::Query;
+pub use super::row::{Key, Name, Note, Row, Value};
 
 /// A column of names in text, such as ``dos.library`Read < load``. JSON has the key's parts instead.
 #[derive(Clone, Copy, Debug)]
@@ -193,20 +47,6 @@ pub struct LeftOut {
     /// How many rows stand before the cut.
     pub after: usize,
     pub note: Note,
-}
-
-/// A caveat, in the query's language. It is not yet safe for a terminal.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Note {
-    pub message: Msg,
-    pub text: String,
-}
-
-impl Note {
-    /// A word for scripts, such as `lost` or `names_stripped`.
-    pub fn kind(&self) -> &'static str {
-        self.message.name().trim_start_matches("note_")
-    }
 }
 
 /// Where text has a table for each task, as for zones, there are several of one id.
@@ -280,5 +120,50 @@ impl Table {
 
     pub fn row(&self, key: &Key) -> Option<&Row> {
         self.rows.iter().find(|row| row.key == *key)
+    }
+}
+
+impl Query<'_> {
+    /// An empty table over the range.
+    pub(crate) fn new_table(
+        &self,
+        id: &'static str,
+        keys: &'static [&'static str],
+        columns: impl Into<Vec<Column>>,
+    ) -> Table {
+        Table {
+            id,
+            span: self.span(),
+            scope: String::new(),
+            heading: Vec::new(),
+            keys,
+            columns: columns.into(),
+            labels: Vec::new(),
+            rows: Vec::new(),
+            is_nested: false,
+            details: None,
+            left_out: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Notes that so many rows are left out after those that the table has so far.
+    pub(crate) fn leave_out(&self, table: &mut Table, count: usize) {
+        table.left_out = (count != 0).then(|| LeftOut {
+            after: table.rows.len(),
+            note: self.note(Msg::RowsLeftOut, &[&count, &0]),
+        });
+    }
+}
+
+impl<'a> Namer<'a> {
+    pub fn new(query: &'a Query<'a>, table: &Table) -> Self {
+        Self::for_rows(query, &mut table.rows.iter())
+    }
+
+    /// A row's text under each of the table's labels.
+    pub fn labels(&self, table: &Table, row: &Row) -> Vec<String> {
+        let labels = table.labels.iter();
+        labels.map(|label| (label.text)(self, table, row)).collect()
     }
 }

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::ModuleId;
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::Cells;
 use crate::analysis::find::Target;
 use crate::analysis::namer::Namer;

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{ModuleKind, Names};
 
-use super::Definition;
+use super::definition::Definition;
 use crate::analysis::column::Cells;
 use crate::analysis::query::Query;
 use crate::analysis::table::{DetailsInText, Key, Name, Row, Table};

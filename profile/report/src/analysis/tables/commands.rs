@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{Micros, Task, TaskRole, file_name};
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::Column;
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table, Value};
@@ -60,7 +60,8 @@ fn commands(query: &Query) -> Vec<Table> {
             is_active: false,
         });
         let life = profile.lifetime(task.id);
-        let start = (life.as_ref()).map_or(profile.first_seen(task.id), |life| life.start);
+        let start =
+            (life.as_ref()).map_or(profile.lifetimes.first_seen(task.id), |life| life.start);
         let elapsed = life.map(|life| profile.clock.within(life.start, life.end));
         let running = resolved.weights(task.id).running + threads.get(&task.id).unwrap_or(&0);
         let is_started = start != 0 && profile.clock.contains(start);

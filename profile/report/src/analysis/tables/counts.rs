@@ -7,9 +7,9 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{CallCount, CountedFrames, CountedId};
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::{Column, Compared, Form, Unit};
-use crate::analysis::counts::{CountedFunction, Edge};
+use crate::analysis::counts::{CountedFunction, edge_key, function_key};
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
 use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
@@ -34,15 +34,6 @@ pub const FEWEST_SAMPLES_FOR_A_MEAN: u64 = 10;
 /// The key of the row of `calls` that these calls count for.
 pub fn key(resolved: &Resolved, count: &CallCount) -> Key {
     edge_key(resolved, resolved.edge(count))
-}
-
-pub(crate) fn edge_key(resolved: &Resolved, edge: Edge) -> Key {
-    function_key(resolved, edge.function).and(Name::Chain([edge.caller].into()))
-}
-
-fn function_key(resolved: &Resolved, function: CountedId) -> Key {
-    let (library, name) = resolved.profile.counts().function(function);
-    [Name::Text(library.into()), Name::Text(name.into())].into()
 }
 
 /// All counted functions or, with `CALLERS`, those that it names, or else the calls that it makes.

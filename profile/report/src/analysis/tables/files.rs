@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::FileCalls;
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::{Column, Compared, Form, Unit};
 use crate::analysis::files::FileSums;
 use crate::analysis::namer::Namer;

@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 
+use super::definition::{Definition, View};
 use super::spikes::{CulpritColumn, culprit_key, culprit_label};
-use super::{Definition, View};
 use crate::analysis::column::{Column, Form};
 use crate::analysis::frames::FrameReport;
 use crate::analysis::notes::disturbance;

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{Mark, MarkKind};
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::Column;
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;

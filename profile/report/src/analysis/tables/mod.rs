@@ -4,6 +4,7 @@ pub mod callers;
 pub mod causes;
 pub mod commands;
 pub mod counts;
+mod definition;
 pub mod files;
 pub mod frames;
 pub mod lines;
@@ -17,14 +18,12 @@ pub mod zones;
 
 use alloc::vec::Vec;
 
-use hieronymus_catalogs::Msg;
-
-use super::column::{Cells, Column};
+use super::no_match;
 use super::query::Query;
-use super::table::{Name, Table, Value};
-use crate::model::resolved::function::FunctionId;
-use crate::model::state::{State, States, Weights};
+use super::table::Table;
+use crate::error::RenderError;
 use crate::options::Options;
+use definition::{Definition, View};
 
 /// In the order in which a report has them.
 pub static DEFINITIONS: &[Definition] = &[
@@ -51,47 +50,6 @@ pub static DEFINITIONS: &[Definition] = &[
     waits::RUNNING_CALLS,
 ];
 
-/// Some tables that are summed together.
-pub struct Definition {
-    /// Those of the tables and of their details.
-    pub ids: &'static [&'static str],
-    /// A report has them if it has any of these views. With none, they are only a finding's evidence.
-    pub views: &'static [View],
-    /// Gives no table for what the run did not measure.
-    pub build: fn(&Query) -> Vec<Table>,
-}
-
-/// A part of a report.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum View {
-    Always,
-    /// In text, any of the other views takes its place.
-    Overview,
-    Tree,
-    Callers,
-    Lines,
-    Spikes,
-    /// No report has it. `diff` compares the columns that say how.
-    Diff,
-}
-
-impl Definition {
-    pub fn is_wanted(&self, query: &Query) -> bool {
-        let options = query.options;
-        let has_callers = options.callers.is_some();
-        let has_other = options.tree || options.lines || options.spikes || has_callers;
-        self.views.iter().any(|view| match view {
-            View::Always => true,
-            View::Overview => !(query.is_for_text && has_other),
-            View::Tree => options.tree,
-            View::Callers => has_callers,
-            View::Lines => options.lines,
-            View::Spikes => options.spikes,
-            View::Diff => false,
-        })
-    }
-}
-
 /// The id of every table that there can be.
 pub fn table_ids() -> impl Iterator<Item = &'static str> {
     DEFINITIONS.iter().flat_map(|it| it.ids).copied()
@@ -107,50 +65,41 @@ impl Options {
     }
 }
 
-/// The states, in the order of their columns.
-const STATES: [(State, &str, Msg); 3] = [
-    (State::Running, "running", Msg::ColumnRunning),
-    (State::Ready, "ready", Msg::ColumnReady),
-    (State::Waiting, "waiting", Msg::ColumnWaiting),
-];
-
 impl Query<'_> {
-    fn state_columns(&self) -> [Column; 3] {
-        STATES.map(|(_, id, title)| self.time_column(id, title))
-    }
-
-    fn state_values(&self, weights: Weights) -> [Value; 3] {
-        let states = STATES.map(|(state, ..)| States::Only(state));
-        states.map(|state| self.time(state, weights.of(state)))
-    }
-
-    /// Whether `TREE`, `CALLERS` and `LINES` show the states side by side.
-    fn shows_states(&self) -> bool {
-        self.resolved.shown_states() == States::All
-    }
-
-    /// The counted columns, and then those of the states if they are shown. In text these take the
-    /// others' place.
-    fn with_state_columns(&self, counted: &[(&'static str, Msg, Cells)]) -> Vec<Column> {
-        let column = |&(id, title, cells): &(_, _, _)| self.counted_column(id, title).cells(cells);
-        let counted = counted.iter().map(column);
-        match self.shows_states() {
-            true => (counted.map(Column::hidden).chain(self.state_columns())).collect(),
-            false => counted.collect(),
+    /// Fails if there is nothing to report, or an option names nothing.
+    pub fn check(&self) -> Result<(), RenderError> {
+        no_match::check(self.resolved, self.catalog)?;
+        match self.target() {
+            // A function may have been called, and never been sampled.
+            Some(Err(error)) if counts::chosen(self).is_empty() => Err(error.clone()),
+            _ => Ok(()),
         }
     }
 
-    /// The values of such columns. The first is the counted part of `weights`, and `more` follow it.
-    fn with_state_values(&self, weights: Weights, more: &[u64]) -> Vec<Value> {
-        let counted = [weights.of(self.resolved.counted())];
-        let counted = counted.iter().chain(more).map(|&it| self.counted(it));
-        let states = self.shows_states().then(|| self.state_values(weights));
-        counted.chain(states.into_iter().flatten()).collect()
+    /// The overview, and the tables that the options ask for. Each is made when it is reached.
+    pub fn tables(&self) -> impl Iterator<Item = Table> {
+        self.tables_by_definition().flatten()
     }
 
-    /// The two parts of a key that name a function.
-    fn function_key(&self, id: FunctionId) -> [Name; 2] {
-        let module = self.resolved.functions[id].module;
-        [Name::Module(module), Name::Function(id)]
+    /// The same, with the tables of one id in one list.
+    pub(crate) fn tables_by_definition(&self) -> impl Iterator<Item = Vec<Table>> {
+        let wanted = DEFINITIONS.iter().filter(|it| it.is_wanted(self));
+        wanted.map(|definition| (definition.build)(self))
+    }
+
+    /// The tables that `diff` compares.
+    pub fn compared_tables(&self) -> impl Iterator<Item = Table> {
+        let compared = DEFINITIONS
+            .iter()
+            .filter(|it| it.views.contains(&View::Diff));
+        compared.flat_map(|definition| (definition.build)(self))
+    }
+
+    /// The tables that have this id, or whose details have it, whether or not the options ask for them.
+    pub fn table(&self, id: &str) -> Vec<Table> {
+        let definition = DEFINITIONS.iter().find(|it| it.ids.contains(&id));
+        let mut tables = definition.map_or_else(Vec::new, |it| (it.build)(self));
+        tables.retain(|table| table.ids().any(|it| it == id));
+        tables
     }
 }

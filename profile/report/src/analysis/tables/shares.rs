@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::{Cells, Column};
 use crate::analysis::query::Query;
 use crate::analysis::shares::Share;

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::{Cells, Column, Form, Unit};
 use crate::analysis::culprits::Culprit;
 use crate::analysis::namer::Namer;

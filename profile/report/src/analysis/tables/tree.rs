@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::Cells;
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;

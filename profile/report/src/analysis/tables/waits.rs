@@ -6,8 +6,8 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::TaskId;
 
+use super::definition::{Definition, View};
 use super::tasks::has_off_cpu_tables;
-use super::{Definition, View};
 use crate::analysis::calls::{Call, CallKey};
 use crate::analysis::column::{Cells, Column, Compared};
 use crate::analysis::namer::Namer;

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::TaskId;
 
-use super::{Definition, View};
+use super::definition::{Definition, View};
 use crate::analysis::column::{Cells, Column, Compared, Form, Unit};
 use crate::analysis::namer::Namer;
 use crate::analysis::notes::disturbance;

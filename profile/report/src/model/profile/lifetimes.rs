@@ -5,7 +5,6 @@ use core::ops::Range;
 
 use hieronymus_recording::{Micros, TaskId};
 
-use super::Profile;
 use crate::model::paged::slot;
 
 #[derive(Clone, Copy, Default)]
@@ -36,17 +35,15 @@ impl Lifetimes {
     fn get(&self, task: TaskId) -> Lifetime {
         self.0.get(task.0 as usize).copied().unwrap_or_default()
     }
-}
 
-impl Profile {
-    /// The part of the recording in which a task existed. The first release did not record this.
-    pub fn lifetime(&self, task: TaskId) -> Option<Range<Micros>> {
-        let Lifetime { start, end, .. } = self.lifetimes.get(task);
-        start.map(|start| start..end.unwrap_or(self.clock.end()).max(start))
+    /// The part of a recording of this length in which a task existed.
+    pub fn span(&self, task: TaskId, length: Micros) -> Option<Range<Micros>> {
+        let Lifetime { start, end, .. } = self.get(task);
+        start.map(|start| start..end.unwrap_or(length).max(start))
     }
 
     /// The time of the last sample or mark before a task's event; 0 for a task that was there first.
     pub fn first_seen(&self, task: TaskId) -> Micros {
-        self.lifetimes.get(task).first_seen.unwrap_or(0)
+        self.get(task).first_seen.unwrap_or(0)
     }
 }

@@ -7,6 +7,7 @@ mod edge;
 mod lifetimes;
 pub mod modules;
 pub mod span;
+mod zone_sum;
 mod zone_totals;
 pub mod zones;
 
@@ -67,7 +68,7 @@ pub struct Profile {
     series: Option<Box<TimeSeries>>,
     /// By id.
     tasks: Vec<Option<Box<Task>>>,
-    lifetimes: Lifetimes,
+    pub(crate) lifetimes: Lifetimes,
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
     pub(crate) more_labels: usize,
@@ -439,6 +440,11 @@ impl Profile {
     /// The first thousand [`MarkKind::Label`] marks within the range.
     pub fn labels(&self) -> &[Mark] {
         &self.labels
+    }
+
+    /// The part of the recording in which a task existed. The first release did not record this.
+    pub fn lifetime(&self, task: TaskId) -> Option<Range<Micros>> {
+        self.lifetimes.span(task, self.clock.end())
     }
 
     /// What each zone did in [its span](Self::zone_span). A zone comes before those inside it.

@@ -8,7 +8,7 @@ use core::ops::Range;
 use hieronymus_recording::{Micros, Zone};
 
 use super::clock::Clock;
-use super::zones::ZoneSum;
+use super::zone_sum::ZoneSum;
 
 const MOST_ZONES: usize = 4096;
 /// Totals that come up to this long after an end of the range are the nearest to it.

@@ -5,36 +5,16 @@ use alloc::vec::Vec;
 use core::iter;
 use core::ops::Range;
 
-use hieronymus_recording::{
-    Count, Micros, TaskId, Zone, ZoneId, ZoneName, ZoneTimes, Zones, limits,
-};
+use hieronymus_recording::{Micros, TaskId, Zone, ZoneId, ZoneName, ZoneTimes, Zones, limits};
 
 use super::clock::Clock;
 use super::span::{Choice, Span};
+pub use super::zone_sum::ZoneSum;
 use super::zone_totals::ZoneTotals;
 use crate::model::paged::slot;
 
 /// The library nests zones no deeper.
 const DEEPEST: usize = 64;
-
-/// One zone of one task, within the span.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ZoneSum {
-    pub task: TaskId,
-    /// The names of the enclosing zones, outermost first, and then its own.
-    pub path: Vec<String>,
-    /// The calls that ended in the span.
-    pub calls: u64,
-    /// The time that lies in the span, including that of calls which reach beyond it.
-    pub self_nanos: u64,
-    pub total_nanos: u64,
-    /// How many calls lie wholly in the span. The next three figures are of those.
-    pub whole_calls: u64,
-    pub min_nanos: Option<u64>,
-    pub mean_nanos: Option<u64>,
-    pub max_nanos: Option<u64>,
-    pub counts: Vec<Count>,
-}
 
 #[derive(Default)]
 pub struct ZoneSums {

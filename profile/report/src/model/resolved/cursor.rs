@@ -9,6 +9,7 @@ use super::Resolved;
 use super::function::FunctionId;
 use super::functions::Functions;
 use super::paths::Inlining;
+use crate::model::state::StackWeight;
 
 /// A frame that the cursor is in, and the path's length and last function before it.
 struct Entered {
@@ -96,5 +97,32 @@ impl<'a> Cursor<'a> {
             .map_or(NoModule::NoPc.frame(), |it| it.stack.frame);
         self.only = [self.resolved.functions.of(frame)];
         (&self.only, 0)
+    }
+}
+
+impl Resolved<'_> {
+    /// Gives each weight that is kept with its [`path`](Self::path), and with how many functions at
+    /// the start of that are unchanged since the one before.
+    ///
+    /// Each frame is named once, so a visitor that looks only at what has changed takes time in
+    /// proportion to the stacks, however deep they are.
+    pub fn walk(
+        &self,
+        inlining: Inlining,
+        visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
+    ) {
+        let (stacks, mut cursor) = (&self.profile.stacks, Cursor::new(self, inlining));
+        let (next, mut id) = (stacks.depth_first(&self.cancel), StackId::EMPTY);
+        loop {
+            self.visit_stack(id, &mut |samples| {
+                let (path, unchanged) = cursor.read();
+                visit(samples, path, unchanged);
+            });
+            id = next[id.0 as usize];
+            if id == StackId::EMPTY || !self.cancel.allows_step() {
+                break;
+            }
+            cursor.enter(stacks.get(id));
+        }
     }
 }

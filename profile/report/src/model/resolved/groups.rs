@@ -4,18 +4,27 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{TaskId, TaskRole};
 
-use super::Resolved;
+use super::{Group, Resolved};
 
-/// A task's group. A task that is in none is the first of a group of one.
-#[derive(Clone, Copy)]
-pub struct Group {
-    pub first: TaskId,
-    /// How many of its tasks have samples that are kept.
-    pub size: usize,
+impl Resolved<'_> {
+    /// If a task is one of several short-lived processes of one name: the first of them.
+    pub fn group(&self, task: TaskId) -> Option<TaskId> {
+        let group = self
+            .groups
+            .get_or_init(|| find(self))
+            .get(task.0 as usize)?;
+        (group.size > 1).then_some(group.first)
+    }
+
+    /// How many tasks a task's group has.
+    pub fn group_size(&self, task: TaskId) -> usize {
+        let groups = self.groups.get_or_init(|| find(self));
+        groups.get(task.0 as usize).map_or(1, |group| group.size)
+    }
 }
 
 /// The group of each task, by task id.
-pub fn find(resolved: &Resolved) -> Vec<Group> {
+fn find(resolved: &Resolved) -> Vec<Group> {
     let (profile, ids) = (resolved.profile, (0..resolved.task_count()).map(TaskId));
     let alone = |first| Group { first, size: 1 };
     let mut groups = Vec::from_iter(ids.clone().map(alone));
@@ -56,7 +65,7 @@ fn is_short_lived(resolved: &Resolved, task: TaskId) -> bool {
         // An older recording tells only whether the task came late, and how much of it was sampled.
         None => {
             let sampled = profile.micros(resolved.unfiltered_weights(task).sum());
-            profile.first_seen(task) != 0 && (profile.event().is_some() || sampled < half)
+            profile.lifetimes.first_seen(task) != 0 && (profile.event().is_some() || sampled < half)
         }
     }
 }

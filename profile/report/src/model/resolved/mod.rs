@@ -26,10 +26,8 @@ use crate::model::profile::Profile;
 use crate::model::series::TimeSeries;
 use crate::model::state::{StackWeight, State, States, Weights};
 use crate::options::Options;
-use cursor::Cursor;
 use function::FunctionId;
 use functions::Functions;
-use groups::Group;
 use labels::Labels;
 use paths::{Inlining, Paths};
 use selection::Selection;
@@ -67,6 +65,14 @@ struct Namesake {
     number: u32,
     /// Whether any other task has its name.
     is_shared: bool,
+}
+
+/// A task's group. A task that is in none is the first of a group of one.
+#[derive(Clone, Copy)]
+struct Group {
+    first: TaskId,
+    /// How many of its tasks have samples that are kept.
+    size: usize,
 }
 
 /// The samples that the options keep, by function. Make a new one when the profile changes.
@@ -211,21 +217,6 @@ impl<'a> Resolved<'a> {
         self.series
             .get_or_init(|| self.profile.settled_series())
             .as_ref()
-    }
-
-    /// If a task is one of several short-lived processes of one name: the first of them.
-    pub fn group(&self, task: TaskId) -> Option<TaskId> {
-        let group = self
-            .groups
-            .get_or_init(|| groups::find(self))
-            .get(task.0 as usize)?;
-        (group.size > 1).then_some(group.first)
-    }
-
-    /// How many tasks a task's group has.
-    pub fn group_size(&self, task: TaskId) -> usize {
-        let groups = self.groups.get_or_init(|| groups::find(self));
-        groups.get(task.0 as usize).map_or(1, |group| group.size)
     }
 
     /// The part of [`running`](Self::running) that was under `Forbid()`.
@@ -377,31 +368,6 @@ impl<'a> Resolved<'a> {
     /// The functions of a stack that `HIDE` leaves, the outermost first. There is at least one.
     pub fn path(&self, stack: StackId, inlining: Inlining) -> Vec<FunctionId> {
         (self.paths).path(self.profile, &self.functions, stack, inlining)
-    }
-
-    /// Gives each weight that is kept with its [`path`](Self::path), and with how many functions at
-    /// the start of that are unchanged since the one before.
-    ///
-    /// Each frame is named once, so a visitor that looks only at what has changed takes time in
-    /// proportion to the stacks, however deep they are.
-    pub fn walk(
-        &self,
-        inlining: Inlining,
-        visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
-    ) {
-        let (stacks, mut cursor) = (&self.profile.stacks, Cursor::new(self, inlining));
-        let (next, mut id) = (stacks.depth_first(&self.cancel), StackId::EMPTY);
-        loop {
-            self.visit_stack(id, &mut |samples| {
-                let (path, unchanged) = cursor.read();
-                visit(samples, path, unchanged);
-            });
-            id = next[id.0 as usize];
-            if id == StackId::EMPTY || !self.cancel.allows_step() {
-                break;
-            }
-            cursor.enter(stacks.get(id));
-        }
     }
 
     /// The weight of some samples in the shares of functions and modules: none if they are idle time, or in a

@@ -19,6 +19,7 @@ use crate::model::state::State;
 use crate::model::tally::Tally;
 use frames::Frames;
 use recent::Recent;
+pub use recent::Rivalry;
 use windows::Windows;
 
 /// How long samples are held back. The sample of an unchanged wait may come a second late.
@@ -37,15 +38,6 @@ const MOST_RIVALS: usize = 16_384;
 pub struct Contest {
     pub ready: TaskId,
     pub running: TaskId,
-}
-
-/// For `micros` up to `time`, one task was ready while another ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rivalry {
-    pub time: Micros,
-    pub ready: TaskId,
-    pub running: TaskId,
-    pub micros: Micros,
 }
 
 #[derive(Clone)]

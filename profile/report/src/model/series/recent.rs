@@ -3,9 +3,8 @@
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Micros, Sample, SampleFlags, StackId};
+use hieronymus_recording::{Micros, Sample, SampleFlags, StackId, TaskId};
 
-use super::Rivalry;
 use super::digest::Part;
 use crate::model::state::{State, TaskState};
 
@@ -17,6 +16,15 @@ const LONGEST_SPAN: u32 = 2_000_000;
 const RIVAL_STEP: Micros = 10_000;
 /// How many running samples on either side are searched for that task.
 const RIVAL_REACH: usize = 4;
+
+/// For `micros` up to `time`, one task was ready while another ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rivalry {
+    pub time: Micros,
+    pub ready: TaskId,
+    pub running: TaskId,
+    pub micros: Micros,
+}
 
 #[derive(Clone, Copy)]
 struct Held {

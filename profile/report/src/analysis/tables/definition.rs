@@ -1,0 +1,100 @@
+//! What a file of tables declares, and the columns that several of them have.
+
+use alloc::vec::Vec;
+
+use hieronymus_catalogs::Msg;
+
+use crate::analysis::column::{Cells, Column};
+use crate::analysis::query::Query;
+use crate::analysis::table::{Name, Table, Value};
+use crate::model::resolved::function::FunctionId;
+use crate::model::state::{State, States, Weights};
+
+/// Some tables that are summed together.
+pub struct Definition {
+    /// Those of the tables and of their details.
+    pub ids: &'static [&'static str],
+    /// A report has them if it has any of these views. With none, they are only a finding's evidence.
+    pub views: &'static [View],
+    /// Gives no table for what the run did not measure.
+    pub build: fn(&Query) -> Vec<Table>,
+}
+
+/// A part of a report.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Always,
+    /// In text, any of the other views takes its place.
+    Overview,
+    Tree,
+    Callers,
+    Lines,
+    Spikes,
+    /// No report has it. `diff` compares the columns that say how.
+    Diff,
+}
+
+impl Definition {
+    pub fn is_wanted(&self, query: &Query) -> bool {
+        let options = query.options;
+        let has_callers = options.callers.is_some();
+        let has_other = options.tree || options.lines || options.spikes || has_callers;
+        self.views.iter().any(|view| match view {
+            View::Always => true,
+            View::Overview => !(query.is_for_text && has_other),
+            View::Tree => options.tree,
+            View::Callers => has_callers,
+            View::Lines => options.lines,
+            View::Spikes => options.spikes,
+            View::Diff => false,
+        })
+    }
+}
+
+/// The states, in the order of their columns.
+const STATES: [(State, &str, Msg); 3] = [
+    (State::Running, "running", Msg::ColumnRunning),
+    (State::Ready, "ready", Msg::ColumnReady),
+    (State::Waiting, "waiting", Msg::ColumnWaiting),
+];
+
+impl Query<'_> {
+    pub(super) fn state_columns(&self) -> [Column; 3] {
+        STATES.map(|(_, id, title)| self.time_column(id, title))
+    }
+
+    pub(super) fn state_values(&self, weights: Weights) -> [Value; 3] {
+        let states = STATES.map(|(state, ..)| States::Only(state));
+        states.map(|state| self.time(state, weights.of(state)))
+    }
+
+    /// Whether `TREE`, `CALLERS` and `LINES` show the states side by side.
+    pub(super) fn shows_states(&self) -> bool {
+        self.resolved.shown_states() == States::All
+    }
+
+    /// The counted columns, and then those of the states if they are shown. In text these take the
+    /// others' place.
+    pub(super) fn with_state_columns(&self, counted: &[(&'static str, Msg, Cells)]) -> Vec<Column> {
+        let column = |&(id, title, cells): &(_, _, _)| self.counted_column(id, title).cells(cells);
+        let counted = counted.iter().map(column);
+        match self.shows_states() {
+            true => (counted.map(Column::hidden).chain(self.state_columns())).collect(),
+            false => counted.collect(),
+        }
+    }
+
+    /// The values of such columns. The first is the counted part of `weights`, and `more` follow it.
+    pub(super) fn with_state_values(&self, weights: Weights, more: &[u64]) -> Vec<Value> {
+        let counted = [weights.of(self.resolved.counted())];
+        let counted = counted.iter().chain(more).map(|&it| self.counted(it));
+        let states = self.shows_states().then(|| self.state_values(weights));
+        counted.chain(states.into_iter().flatten()).collect()
+    }
+
+    /// The two parts of a key that name a function.
+    pub(super) fn function_key(&self, id: FunctionId) -> [Name; 2] {
+        let module = self.resolved.functions[id].module;
+        [Name::Module(module), Name::Function(id)]
+    }
+}
