@@ -82,7 +82,7 @@ fn missing_things_are_found_before_sampling() {
     refused(
         "profile to=lost/x",
         10,
-        "\"lost/x\" cannot be written: directory not found. Give TO another file.",
+        "\"lost/x\" cannot be written: directory not found. Choose another file.",
     );
 }
 

@@ -100,7 +100,7 @@ fn assert_own_samples(files: &[Built], usage: &str, count: u32, quirks: &[&str],
         let case = format!("{codec} of {count} with {quirks:?}: {ours} for a true {truth}");
         assert!(
             truth > 50.0 && ours <= truth && ours >= least * truth,
-            "{case}"
+            "{case}\n{run}"
         );
     }
 }
