@@ -139,7 +139,9 @@ fn a_save_that_is_cancelled_or_fails_leaves_it_running() {
     let cancelled = window(&turns).run().success();
     assert_eq!(cancelled.stderr, "");
     let failed = window(&turns).option("--save-as", "Work:no/such.rec").run();
-    let failed = failed.success().notes("\"Work:no/such.rec\" cannot be written");
+    let failed = failed
+        .success()
+        .notes("\"Work:no/such.rec\" cannot be written");
     assert!(!seen(&failed, "after").contains("Saved"));
 }
 

@@ -56,22 +56,27 @@ fn bit_of(distance: u32) -> (usize, u32) {
     ((block / u32::BITS) as usize, 1 << (block % u32::BITS))
 }
 
-/// The blocks that the recording has of one module, in order of their offsets.
+/// The blocks that the recording has of one module.
 #[derive(Default)]
-pub struct RecordedBlocks(Vec<CodeBlock>);
+pub struct RecordedBlocks {
+    blocks: Vec<CodeBlock>,
+    /// Their offsets, counted in blocks, in order.
+    numbers: Vec<u32>,
+}
 
 impl RecordedBlocks {
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.blocks.len()
     }
 
     /// Records a block, and returns `true`, unless it is empty or there is one in its place.
     pub fn add(&mut self, block: CodeBlock, out: &mut Encoder) -> bool {
-        let number = |block: &CodeBlock| block.offset / CodeBlock::BYTES;
-        match self.0.binary_search_by_key(&number(&block), number) {
+        let number = block.offset / CodeBlock::BYTES;
+        match self.numbers.binary_search(&number) {
             Err(index) if !block.words.is_empty() => {
                 out.add_code(&block);
-                self.0.insert(index, block);
+                self.numbers.insert(index, number);
+                self.blocks.push(block);
                 true
             }
             _ => false,
@@ -81,7 +86,7 @@ impl RecordedBlocks {
     /// Whether newly loaded code is certainly another build than the recorded one. `word` reads it
     /// by frame offset, where it can. Allocates nothing.
     pub fn contradict(&self, word: &dyn Fn(u32) -> Option<u32>) -> bool {
-        self.0.iter().any(|block| {
+        self.blocks.iter().any(|block| {
             let mut words = (block.offset..).step_by(4).zip(&block.words);
             words.any(|(offset, &old)| word(offset).is_some_and(|new| differ(old, new)))
         })

@@ -169,7 +169,8 @@ impl<S: System> ModuleMap<S> {
     }
 
     /// Also tells where the callers of `pc` are, unless its code cannot be read.
-    #[inline]
+    // As a call it adds 4% to a sample.
+    #[inline(always)]
     pub fn resolve_pc(
         &mut self,
         pc: RuntimeAddress,

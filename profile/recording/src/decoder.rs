@@ -7,9 +7,9 @@ use crate::chunk::VERSION;
 use crate::chunk::{self, HEAD, Head, SYNC};
 use crate::event::{Event, Sink};
 use crate::file_kind::FileKind;
-use crate::record::{Context, Unread};
+use crate::record::{Context, Record, Unread};
 use crate::renumber::Renumbering;
-use crate::sample::StackId;
+use crate::sample::{Sample, StackId};
 
 /// Further damage is added to the last warning, so that warnings take bounded memory.
 const MOST_WARNINGS: usize = 8;
@@ -210,7 +210,8 @@ impl Decoder {
         while !payload.is_empty() {
             let before = payload.len();
             match context.get(&mut payload) {
-                Ok(event) => self.pass_on(event, sink),
+                Ok(Record::Sample(sample)) => self.pass_on_sample(sample, sink),
+                Ok(Record::Other(event)) => self.pass_on(event, sink),
                 Err(Unread::Unknown) => self.warn(Warning::Unknown),
                 Err(Unread::Malformed) => self.damage(before - payload.len()),
                 Err(Unread::Stuck) => return self.damage(before),
@@ -218,15 +219,18 @@ impl Decoder {
         }
     }
 
+    #[inline(always)]
+    fn pass_on_sample(&mut self, mut sample: Sample, sink: &mut dyn Sink) {
+        sample.stack = self.stacks.translate(sample.stack, sink);
+        sink.add_sample(&sample);
+    }
+
     /// Gives `sink` an event, with the new ids of the stacks that it refers to.
-    #[inline]
+    #[inline(never)]
     fn pass_on(&mut self, mut event: Event, sink: &mut dyn Sink) {
-        let mut translate = |stack: &mut StackId| *stack = self.stacks.translate(*stack, sink);
+        let translate = |stack: &mut StackId| *stack = self.stacks.translate(*stack, sink);
         match &mut event {
-            Event::Sample(sample) => {
-                translate(&mut sample.stack);
-                return sink.add_sample(sample);
-            }
+            Event::Sample(sample) => return self.pass_on_sample(*sample, sink),
             Event::Stack(stack) => return self.stacks.define(*stack, sink),
             Event::Calls(calls) => calls.stacks_mut().for_each(translate),
             Event::Choices(event) => {

@@ -92,7 +92,7 @@ impl Encoder {
     }
 
     /// Adds a sample without wrapping it in an [`Event`].
-    #[inline]
+    #[inline(always)]
     pub fn add_sample(&mut self, sample: &Sample) {
         self.context.put_sample(sample, &mut self.bytes);
         self.seal_if_full();

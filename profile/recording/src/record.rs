@@ -63,6 +63,22 @@ pub enum Unread {
     Stuck,
 }
 
+/// What has been read. Samples are kept apart, and their way is inlined by force: as events they
+/// would each cost the Amiga 8% more.
+pub enum Record {
+    Sample(Sample),
+    Other(Event),
+}
+
+impl From<Record> for Event {
+    fn from(record: Record) -> Self {
+        match record {
+            Record::Sample(sample) => Self::Sample(sample),
+            Record::Other(event) => event,
+        }
+    }
+}
+
 impl Context {
     pub const FRESH: Self = Self {
         time: 0,
@@ -93,7 +109,8 @@ impl Context {
         }
     }
 
-    #[inline]
+    // As a call it adds 3% to a sample.
+    #[inline(always)]
     pub fn put_sample(&mut self, sample: &Sample, out: &mut Vec<u8>) {
         let step = sample.time.wrapping_sub(self.time);
         self.time = sample.time;
@@ -169,11 +186,19 @@ impl Context {
     }
 
     /// Takes one record off the front of `input`.
-    #[inline]
-    pub fn get(&mut self, input: &mut &[u8]) -> Result<Event, Unread> {
-        let tag = wire::byte(input).ok_or(Unread::Stuck)?;
+    #[inline(always)]
+    pub fn get(&mut self, input: &mut &[u8]) -> Result<Record, Unread> {
+        match wire::byte(input).ok_or(Unread::Stuck)? {
+            tag @ SAMPLE.. => {
+                (self.get_sample(tag, input).map(Record::Sample)).ok_or(Unread::Stuck)
+            }
+            tag => self.get_other(tag, input).map(Record::Other),
+        }
+    }
+
+    #[inline(never)]
+    fn get_other(&mut self, tag: u8, input: &mut &[u8]) -> Result<Event, Unread> {
         let event = match tag {
-            SAMPLE.. => self.get_sample(tag, input).map(Event::Sample),
             STACK..0x50 => self.get_stack(tag, input).map(Event::Stack),
             SHORT.. => self.get_mark(tag, input).map(Event::Mark),
             _ => return get_sized(tag, &mut wire::bytes(input).ok_or(Unread::Stuck)?),
@@ -187,7 +212,7 @@ impl Context {
         (self.time < limits::TIME).then_some(self.time)
     }
 
-    #[inline]
+    #[inline(always)]
     fn get_sample(&mut self, tag: u8, input: &mut &[u8]) -> Option<Sample> {
         let time = match u32::from(tag & 0xf) << 8 | u32::from(wire::byte(input)?) {
             LONG_STEP => self.step(i64::get(input)?)?,

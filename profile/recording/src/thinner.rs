@@ -34,7 +34,7 @@ impl Thinner {
 
     fn thin(&mut self, mut payload: &[u8], is_behind: bool) -> Vec<u8> {
         let (mut reading, mut writing, mut out) = (Context::FRESH, Context::FRESH, Vec::new());
-        while let Ok(mut event) = reading.get(&mut payload) {
+        while let Ok(mut event) = reading.get(&mut payload).map(Event::from) {
             let is_frequent = match &mut event {
                 Event::Sample(_) => {
                     self.left_out += u64::from(is_behind);

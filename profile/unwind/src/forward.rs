@@ -39,9 +39,10 @@ struct Path {
 }
 
 /// A search of the paths from an address. Each branch target is followed once, so loops end.
-struct Search {
+struct Search<'a> {
     budget: u32,
-    paths: heapless::Vec<Path, MOST_TARGETS>,
+    /// As a field of its own it would be filled with zeros at each search.
+    paths: &'a mut heapless::Vec<Path, MOST_TARGETS>,
     /// A bit for each of the paths, chosen by its address. Most targets are then known to be new
     /// without a look at the paths.
     bits: u32,
@@ -60,7 +61,7 @@ pub fn search(start: u32, code: &mut Code) -> Result<State, TopFrame> {
     };
     let mut search = Search {
         budget: BUDGET,
-        paths: heapless::Vec::new(),
+        paths: &mut heapless::Vec::new(),
         bits: 0,
         before_prologue: None,
         saw_epilogue: false,
@@ -81,7 +82,7 @@ pub fn search(start: u32, code: &mut Code) -> Result<State, TopFrame> {
     Err(TopFrame::unsettled(register, search.saw_epilogue))
 }
 
-impl Search {
+impl Search<'_> {
     fn add(&mut self, path: Path) {
         let bit = 1 << (path.at / 4 % u32::BITS);
         if self.bits & bit == 0 || !self.paths.iter().any(|known| known.at == path.at) {
