@@ -122,8 +122,10 @@ fn fitting_sections(
         )
     };
     let place = |(index, shifts): &(usize, Vec<i64>)| {
-        let placement = shifted(segment, elf, *index, *shifts.iter().min_by_key(oddness)?)?;
-        holds_samples(&placement, segment, request).then_some(placement)
+        let at = |&shift: &i64| {
+            shifted(segment, elf, *index, shift).filter(|it| holds_samples(it, segment, request))
+        };
+        at((shifts.iter().filter(|it| at(it).is_some())).min_by_key(oddness)?)
     };
     Ok(found.iter().filter_map(place).collect())
 }

@@ -3,6 +3,7 @@
 use crate::recording;
 use hieronymus_recording::{Event, NameProblem, Names};
 use hieronymus_tests::{Drawer, Guest};
+use object::read::elf::ElfSection32;
 use object::read::elf::{ElfFile32, SectionHeader};
 use object::{BigEndian, Object, ObjectKind, ObjectSection, ObjectSymbol};
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,17 +36,28 @@ fn evenly(items: &[u32], most: usize) -> impl Iterator<Item = u32> {
     items.iter().copied().step_by(step)
 }
 
+/// The global offset table is data, but for the `blrl` by which code finds it.
+fn instructions(section: ElfSection32<BigEndian>) -> Range<u32> {
+    const BLRL: [u8; 4] = [0x4e, 0x80, 0x00, 0x21];
+    let start = section.address() as u32;
+    if section.name() != Ok(".got") {
+        return start..start + section.size() as u32;
+    }
+    let mut words = (start..)
+        .step_by(4)
+        .zip(section.data().unwrap_or_default().chunks(4));
+    (words.find(|(_, word)| *word == BLRL)).map_or(0..0, |(at, _)| at..at + 4)
+}
+
 /// Words that the loader rewrites, with their neighbours, and then others from all over the code.
 /// The first kind decides whether the file is known for the code that ran. They come first, since
 /// the profiler keeps only so much of that code.
 fn choose_addresses(elf: &Elf) -> Vec<u32> {
-    let is_code = |section: &object::read::elf::ElfSection32<BigEndian>| {
+    let is_code = |section: &ElfSection32<BigEndian>| {
         let flags = section.elf_section_header().sh_flags(BigEndian);
         flags.contains(object::elf::SHF_EXECINSTR)
     };
-    let code: Vec<Range<u32>> = (elf.sections().filter(is_code))
-        .map(|section| section.address() as u32..(section.address() + section.size()) as u32)
-        .collect();
+    let code: Vec<Range<u32>> = (elf.sections().filter(is_code)).map(instructions).collect();
     let in_code = |address: &u32| code.iter().any(|range| range.contains(address));
     let mut relocated = BTreeMap::<_, Vec<u32>>::new();
     for table in elf.elf_section_table().iter() {
