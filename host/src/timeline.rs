@@ -141,6 +141,8 @@ impl TimelineBuilder {
                 _ => {}
             }
         }
+        // The label of a crash is written after sampling.
+        timeline.labels.sort_by_key(|label| label.time);
         let mut sampled: Vec<_> = resolved.tasks().iter().map(|times| times.task).collect();
         sampled.sort();
         timeline

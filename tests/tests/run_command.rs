@@ -43,6 +43,48 @@ fn a_crash_ends_the_run_and_is_located() {
 }
 
 #[test]
+fn a_chosen_program_that_crashes_is_reported_and_can_be_started_again() {
+    let launcher = r#"#include "amiga.h"
+        int main(void) { IDOS->Delay(50); return IDOS->SystemTagList("p again", NULL); }"#;
+    let ending =
+        "extern int is_first(void); if (is_first()) return helper() + 1; for (;;) work(); }
+        int is_first(void) { return *IDOS->GetArgStr() != 'a';";
+    let run = |filter| {
+        let sim = sim(ending).install(&Guest::c("launcher", launcher).build());
+        let sim = sim.start("p").start("launcher");
+        sim.args("profile duration=2 to=p.rec")
+            .args(filter)
+            .run()
+            .success()
+    };
+    let place = "in p`explode < p`helper < p`main";
+    let chosen = run("binary=p format=json").notes("Sampling goes on");
+    let chosen = chosen.notes(&format!("p has crashed {place}"));
+    let report: serde_json::Value = serde_json::from_str(&chosen.stdout).unwrap();
+    let note = &report["notes"][0];
+    assert!(note["kind"] == "crashed" && note["text"].as_str().unwrap().contains(place));
+    let noticed = report["tables"]["marks"][0]["time"].as_f64().unwrap();
+    let worked = report["tables"]["functions"][0]["self"].as_f64().unwrap();
+    assert!(noticed < 0.5 && worked > 0.9, "{chosen}");
+    let tree = chosen
+        .drawer
+        .host(["report", "p.rec", "--binary", "p", "--tree"]);
+    assert!(
+        !tree
+            .success()
+            .prints("had crashed")
+            .stdout
+            .contains("WAITS")
+    );
+
+    let other = run("task=#?idle#?");
+    assert!(
+        !(other.stdout.clone() + &other.stderr).contains("crashed in"),
+        "{other}"
+    );
+}
+
+#[test]
 fn a_crashed_thread_ends_the_run_too() {
     let ending = r#"
         struct TagItem tags[] = {{NP_Start, (uint32)helper}, {NP_Name, (uint32)"thread"}, {0, 0}};

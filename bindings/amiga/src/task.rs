@@ -1,5 +1,6 @@
 //! Other tasks. One can end whenever it runs, so safe code gets only copies: see [`census`](crate::census).
 
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::Range;
 use core::ptr;
@@ -123,6 +124,19 @@ pub(crate) fn scan_processes(mut found: impl FnMut(Alive) -> bool) -> bool {
 /// Whether the process with this `pr_ProcessID` is still there.
 pub fn process_exists(id: u32) -> bool {
     scan_processes(|process| process.process_id() == id)
+}
+
+/// The ids of the processes that have crashed and are still there, up to 64.
+pub fn crashed_processes() -> Vec<u32> {
+    let (mut ids, mut count) = ([0; 64], 0);
+    scan_processes(|process| {
+        if process.state() == State::Crashed {
+            ids[count] = process.process_id();
+            count += 1;
+        }
+        count == ids.len()
+    });
+    ids[..count].into()
 }
 
 /// What a process runs.

@@ -157,6 +157,7 @@ fn spikes(tabs: &[Tab]) -> Vec<Spike> {
             culprit: row.labels.concat(),
         })
     }));
-    spikes.dedup_by_key(|spike| spike.hitch.range.0);
+    spikes.dedup_by_key(|spike| (spike.hitch.range.0, spike.hitch.range.1));
+    spikes.sort_by_key(|spike| spike.hitch.range.0);
     spikes
 }

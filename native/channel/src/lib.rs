@@ -20,4 +20,4 @@ pub mod ring;
 pub mod semaphore;
 
 pub use counters::Counters;
-pub use message::{Kind, MOST_EVENTS, Mark, Message, TEXT_BYTES, ZoneReport, text};
+pub use message::{FaultReport, Kind, MOST_EVENTS, Mark, Message, TEXT_BYTES, ZoneReport, text};

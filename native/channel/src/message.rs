@@ -20,12 +20,14 @@ impl Kind {
     pub const NEW_TABLE: Self = Self(5);
     pub(crate) const ZONE: Self = Self(6);
     pub(crate) const COUNTERS: Self = Self(7);
+    pub(crate) const FAULTS: Self = Self(8);
 }
 
 /// One entry of a ring.
 pub enum Message {
     Mark(Mark),
     Zone(ZoneReport),
+    Faults(FaultReport),
     /// The profiler's [`Counters`](crate::Counters), as they were at the mark that comes next.
     Counters,
 }
@@ -129,6 +131,27 @@ impl ZoneReport {
     // SAFETY: any words are a valid report.
     pub const EMPTY: Self = unsafe { core::mem::zeroed() };
 }
+
+/// What may be wrong with one table's zones since that was last reported.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FaultReport {
+    /// These two are as in a [`ZoneReport`].
+    pub table: u64,
+    pub task: u32,
+    /// How many zones are open.
+    pub open: u32,
+    /// The ends that came with no zone open, and the calls that were past a limit.
+    pub unmatched: u64,
+    pub unmeasured: u64,
+    /// 1 if the program is closing the library with zones open.
+    pub is_closed: u64,
+}
+
+// SAFETY: it is 10 words of numbers.
+unsafe impl Plain for FaultReport {}
+
+const _: () = assert!(size_of::<FaultReport>() == 10 * 4);
 
 /// The bytes before the first NUL.
 pub fn text(bytes: &[u8; TEXT_BYTES]) -> &[u8] {

@@ -14,7 +14,7 @@ use amiga::system::{Forbid, exec, system};
 use amiga_sys::{SignalSemaphore, Task};
 
 use crate::counters::Counters;
-use crate::message::{Kind, Mark, Message, Plain, ZoneReport};
+use crate::message::{FaultReport, Kind, Mark, Message, Plain, ZoneReport};
 use crate::semaphore;
 
 const NAME: &CStr = c"Hieronymus ring 2";
@@ -114,9 +114,19 @@ pub fn has_room_for_zones(forbid: &Forbid) -> bool {
 
 /// Gives a report to every profiler, or else to none. Returns which.
 pub fn send_zone(forbid: &Forbid, report: &ZoneReport) -> bool {
-    let (words, has_room) = (report.words(), has_room_for_zones(forbid));
+    send_figures(forbid, Kind::ZONE, report.words())
+}
+
+/// As [`send_zone`].
+pub fn send_faults(forbid: &Forbid, report: &FaultReport) -> bool {
+    send_figures(forbid, Kind::FAULTS, report.words())
+}
+
+/// `words` must be no more than those of a [`ZoneReport`].
+fn send_figures(forbid: &Forbid, kind: Kind, words: &[u32]) -> bool {
+    let has_room = has_room_for_zones(forbid);
     if has_room {
-        rings(forbid).for_each(|ring| ring.write(Kind::ZONE, words.iter().copied()));
+        rings(forbid).for_each(|ring| ring.write(kind, words.iter().copied()));
     }
     has_room
 }
@@ -171,6 +181,7 @@ impl Receiver {
         let words = (1..length + 1).map(|index| ring.word(at.wrapping_add(index)).get());
         let message = match Kind(head >> LENGTH_BITS) {
             Kind::ZONE => Message::Zone(Plain::from_words(words)),
+            Kind::FAULTS => Message::Faults(Plain::from_words(words)),
             Kind::COUNTERS => {
                 counters.clear();
                 counters.extend(words);

@@ -23,8 +23,9 @@ fn times(figures: &Figures) -> [u64; 5] {
 
 pub fn table(program: &Program, out: &mut Writer) {
     let now = program.clock.now();
-    let is_used =
-        |table: &&'static Table| table.zones().next().is_some() || table.unmatched_exits.get() != 0;
+    let is_used = |table: &&'static Table| {
+        table.zones().next().is_some() || table.unmatched_exits.since_reset.get() != 0
+    };
     for (index, table) in program.tables().filter(is_used).enumerate() {
         out.put(if index == 0 { b"" } else { b"\n" });
         out.put(b"Zones of ");
@@ -38,9 +39,12 @@ pub fn table(program: &Program, out: &mut Writer) {
                 table.open_zones().count() as u64,
                 &b"Zones still open: "[..],
             ),
-            (table.unmatched_exits.get(), b"Ends without a beginning: "),
             (
-                table.unmeasured.get(),
+                table.unmatched_exits.since_reset.get(),
+                b"Ends without a beginning: ",
+            ),
+            (
+                table.unmeasured.since_reset.get(),
                 b"Calls past the limits, counted in the zone around them: ",
             ),
         ] {

@@ -7,7 +7,7 @@ use core::mem::MaybeUninit;
 use core::ptr;
 
 use amiga::system::Forbid;
-use hieronymus_channel::{Kind, Mark, ZoneReport, ring};
+use hieronymus_channel::{FaultReport, Kind, Mark, ZoneReport, ring};
 
 use crate::base::{Base, Root};
 use crate::program::Program;
@@ -34,7 +34,13 @@ pub fn label(base: &Base, text: Text) {
 
 /// Reports the zones of a program that is about to free them.
 pub fn report_last_zones(base: &Base) {
-    after_all_zones(base, &mut |_, _, _| ());
+    after_all_zones(base, &mut |forbid, _, _| {
+        for table in base.program.tables() {
+            if table.open_zones().next().is_some() && !table.has_reported_close.get() {
+                (table.has_reported_close).set(report_faults(table, true, forbid));
+            }
+        }
+    });
 }
 
 /// Runs `work` under `Forbid()` with the time, if any profiler listens. The time that it takes is
@@ -91,9 +97,35 @@ pub fn report_zones(root: &Root, forbid: &Forbid, first: u64, now: u64) -> bool 
                 let has_news = is_open || zone.unreported.window.calls(zone.sums()) != 0;
                 let is_due = has_news && zone.unreported.since.get() < first;
                 !is_due || report(program, table, zone, is_open, forbid, now)
-            })
+            }) && report_faults(table, false, forbid)
         })
     })
+}
+
+/// Reports a table's faults if there is news of them. Returns `false` if a ring is too full.
+fn report_faults(table: &Table, is_closed: bool, forbid: &Forbid) -> bool {
+    let (unmatched, unmeasured) = (
+        &table.unmatched_exits.unreported,
+        &table.unmeasured.unreported,
+    );
+    let report = FaultReport {
+        table: table.began,
+        task: table.task,
+        open: table.current.get().map_or(0, |zone| zone.depth as u32),
+        unmatched: unmatched.get(),
+        unmeasured: unmeasured.get(),
+        is_closed: is_closed.into(),
+    };
+    let has_news = report.unmatched != 0 || report.unmeasured != 0 || is_closed;
+    if has_news || report.open != table.reported_open.get() {
+        if !ring::send_faults(forbid, &report) {
+            return false;
+        }
+        table.reported_open.set(report.open);
+        unmatched.set(0);
+        unmeasured.set(0);
+    }
+    true
 }
 
 fn is_open(table: &Table, zone: &Zone) -> bool {

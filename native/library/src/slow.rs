@@ -36,7 +36,8 @@ pub unsafe extern "C" fn begin(this: This, name: *const u8, key: *const u8) {
 /// Leaves a zone. `called` is the lower half of the time base when the program called.
 pub extern "C" fn end(this: This, called: u32) {
     let (base, program) = (Base::of(this), Base::of(this).program);
-    let Some(table) = program.own_table() else {
+    // A task that has begun no zone gets a table too, in which this end is counted as unmatched.
+    let Some(table) = program.own_or_new_table(this) else {
         return;
     };
     let now = program.clock.now();

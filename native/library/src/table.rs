@@ -7,7 +7,7 @@
 use core::cell::Cell;
 use core::{iter, ptr};
 
-use amiga::system::system;
+use amiga::system::{Forbid, system};
 use amiga_sys::ExecBase;
 use hieronymus_counters::Counts;
 
@@ -142,10 +142,30 @@ pub struct Table {
     zones: Cell<u32>,
     /// How many of the open zones are past a limit, and so not in the tree.
     pub skipped: Cell<u32>,
-    /// How many calls have been skipped since the last reset.
-    pub unmeasured: Cell<u64>,
+    /// How many calls have been skipped.
+    pub unmeasured: FaultCount,
     /// How many exits have come with no zone open.
-    pub unmatched_exits: Cell<u64>,
+    pub unmatched_exits: FaultCount,
+    /// How many zones were open when profilers were last told.
+    pub reported_open: Cell<u32>,
+    /// Whether profilers have been told that zones are left open for good.
+    pub has_reported_close: Cell<bool>,
+}
+
+/// A count that the program and the profilers each take from a moment of their own.
+pub struct FaultCount {
+    pub since_reset: Cell<u64>,
+    pub unreported: Cell<u64>,
+}
+
+impl FaultCount {
+    fn add_one(&self) {
+        // Another task may report the count, and so clear it.
+        let _forbid = Forbid::new();
+        for count in [&self.since_reset, &self.unreported] {
+            count.set(count.get() + 1);
+        }
+    }
 }
 
 impl Table {
@@ -207,7 +227,7 @@ impl Table {
         });
         let Some(zone) = zone.flatten() else {
             self.skipped.set(self.skipped.get().saturating_add(1));
-            self.unmeasured.set(self.unmeasured.get() + 1);
+            self.unmeasured.add_one();
             return None;
         };
         if !key.is_null() {
@@ -276,8 +296,8 @@ impl Table {
             zone.since_reset.total_before.set(total);
             zone.start_counts.set(None);
         }
-        self.unmatched_exits.set(0);
-        self.unmeasured.set(0);
+        self.unmatched_exits.since_reset.set(0);
+        self.unmeasured.since_reset.set(0);
     }
 
     /// How long an open zone's call has taken.
@@ -300,7 +320,7 @@ impl Table {
                 zone.earlier_overhead.set(0);
                 self.current.set(zone.parent.get());
             }
-            (None, 0) => self.unmatched_exits.set(self.unmatched_exits.get() + 1),
+            (None, 0) => self.unmatched_exits.add_one(),
             (None, skipped) => self.skipped.set(skipped - 1),
         }
         self.overhead

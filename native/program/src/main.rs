@@ -13,6 +13,7 @@ mod arguments;
 mod command;
 mod commands;
 mod counting;
+mod crashes;
 #[allow(unsafe_code)]
 mod entry;
 mod failure;

@@ -1,21 +1,18 @@
 //! The command of `RUN`: starting it, and saying how it has ended.
 
 use alloc::string::String;
-use alloc::vec::Vec;
 
 use amiga::dos::child::{Child, Exit, Status};
 use amiga::dos::{self, command};
 use amiga_sys::RETURN_ERROR;
 use hieronymus_recording::{Micros, Task};
 use hieronymus_report::text::safe;
-use hieronymus_report::{Inlining, Options, Profile, Resolved};
+use hieronymus_report::{Options, Profile, Resolved};
 
+use crate::crashes::{self, Crashed};
 use crate::failure::{Failure, Outcome, cause};
 use crate::shell::Shell;
-use crate::snapshot;
 
-/// How many functions of a crashed stack are named.
-const CRASH_FRAMES: usize = 4;
 /// A program that starts and gives up runs for less than this.
 const START_UP: Micros = 10_000;
 
@@ -91,8 +88,10 @@ impl<'a> RunCommand<'a> {
         match *trouble {
             Trouble::Failed(exit) => text!(shell, CommandFailed, line, exit.return_code),
             Trouble::Returned(code) => text!(shell, CommandReturned, line, code),
-            Trouble::Crashed(process_id) => describe_crash(shell, process_id)
-                .unwrap_or_else(|| text!(shell, CommandCrashedSomewhere, line)),
+            Trouble::Crashed(process_id) => match Crashed::read(process_id) {
+                Some(crashed) => crashes::describe(shell, &crashed.locate(shell)),
+                None => text!(shell, CommandCrashedSomewhere, line),
+            },
         }
     }
 
@@ -105,19 +104,4 @@ impl<'a> RunCommand<'a> {
         }
         Failure::BadInput(text)
     }
-}
-
-/// Says where a process has crashed, as in ``game has crashed in game`draw < game`main.``
-fn describe_crash(shell: &Shell, process_id: u32) -> Option<String> {
-    let options = Options::default();
-    let (states, profile) =
-        snapshot::take(shell, 64, &options, |it| it.task.process_id == process_id).ok()?;
-    let (state, resolved) = (states.first()?, Resolved::new(&profile, &options));
-    let path = resolved.path(state.stack, Inlining::Hidden);
-    let innermost = path.iter().rev().take(CRASH_FRAMES);
-    let names: Vec<String> = innermost
-        .map(|&id| safe(&resolved.functions.qualified_name(id)))
-        .collect();
-    let task = safe(&state.task.name);
-    Some(text!(shell, CommandCrashed, task, names.join(" < ")))
 }

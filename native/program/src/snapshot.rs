@@ -17,6 +17,17 @@ pub fn take(
     options: &Options,
     wanted: impl Fn(&TaskState) -> bool,
 ) -> Outcome<(Vec<TaskState>, Profile)> {
+    let (states, mut profile) = take_without_names(depth, options, &wanted)?;
+    naming::name_modules(shell, &mut profile, options, &mut |_| ());
+    Ok((states, profile))
+}
+
+/// The same, but it reads no file.
+pub fn take_without_names(
+    depth: u32,
+    options: &Options,
+    wanted: &dyn Fn(&TaskState) -> bool,
+) -> Outcome<(Vec<TaskState>, Profile)> {
     let mut snapshot = hieronymus_sampler::snapshot(depth)?;
     snapshot.states.retain(wanted);
     let mut profile = Profile::new(options);
@@ -32,7 +43,5 @@ pub fn take(
             flags: SampleFlags::empty(),
         }));
     }
-    naming::name_modules(shell, &mut profile, options, &mut |_| ());
-
     Ok((snapshot.states, profile))
 }

@@ -17,8 +17,12 @@ use amiga::system::Forbid;
 use amiga::text;
 use hieronymus_capture::{CallCounter, Instant, Intervals, Reading, TaskAddress, ZoneKey};
 use hieronymus_channel::ring::{Position, Receiver};
-use hieronymus_channel::{self as channel, Counters, Kind, Mark, Message, ZoneReport, reporter};
-use hieronymus_recording::{CallTimes, Count, Event, MarkKind, StraddlingCall, ZoneTimes};
+use hieronymus_channel::{
+    self as channel, Counters, FaultReport, Kind, Mark, Message, ZoneReport, reporter,
+};
+use hieronymus_recording::{
+    CallTimes, Count, Event, MarkKind, StraddlingCall, ZoneFaults, ZoneTimes,
+};
 
 use crate::counting::patcher::Patcher;
 use crate::counting::plan::CountingPlan;
@@ -237,6 +241,7 @@ impl Listener {
             match message {
                 Message::Counters => has_counters = true,
                 Message::Zone(report) => self.add_zone(&report, intake),
+                Message::Faults(report) => self.add_faults(&report, intake),
                 Message::Mark(mark) => self.take_mark(&mark, mem::take(&mut has_counters), intake),
             }
         }
@@ -276,6 +281,18 @@ impl Listener {
             has_zones: mark.follows_all_zones != 0,
         };
         self.intervals.mark(kind, now, &mut intake.stream);
+    }
+
+    fn add_faults(&mut self, report: &FaultReport, intake: &mut Intake) {
+        let zones = &mut self.intervals.zones;
+        let task = zones.task_of(report.table, || intake.task_at(TaskAddress(report.task)).id);
+        zones.add_faults(&ZoneFaults {
+            task,
+            unmatched: report.unmatched,
+            unmeasured: report.unmeasured,
+            open: report.open,
+            is_closed: report.is_closed != 0,
+        });
     }
 
     fn add_zone(&mut self, report: &ZoneReport, intake: &mut Intake) {

@@ -86,6 +86,7 @@ impl Stream {
             MarkKind::Pause => !core::mem::replace(&mut self.is_paused, true),
             MarkKind::Resume => core::mem::take(&mut self.is_paused),
             MarkKind::Label { .. }
+            | MarkKind::Crash(_)
             | MarkKind::FrameEnd(_)
             | MarkKind::VerticalBlank
             | MarkKind::TaskStart(_)

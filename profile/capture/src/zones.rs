@@ -5,7 +5,9 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
-use hieronymus_recording::{Micros, TaskId, ZoneId, ZoneName, ZoneTimes, Zones, limits};
+use hieronymus_recording::{
+    Micros, TaskId, ZoneFaults, ZoneId, ZoneName, ZoneTimes, Zones, limits,
+};
 
 /// How the library knows a zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,6 +91,15 @@ impl ZoneLog {
         Some(id)
     }
 
+    /// Adds what may be wrong with a task's zones since its last report.
+    pub fn add_faults(&mut self, faults: &ZoneFaults) {
+        let all = &mut self.interval.faults;
+        match all.iter_mut().find(|it| it.task == faults.task) {
+            Some(earlier) => earlier.add(faults),
+            None => all.push(*faults),
+        }
+    }
+
     /// Notes that a library of this version cannot talk to us.
     pub fn note_other_library(&mut self, version: String) {
         self.interval.other_library = Some(version);
@@ -112,6 +123,7 @@ impl ZoneLog {
         for it in times {
             self.known[it.zone.0 as usize].row = None;
         }
-        (!self.known.is_empty() || zones.other_library.is_some()).then_some(zones)
+        let has_news = zones.other_library.is_some() || !zones.faults.is_empty();
+        (!self.known.is_empty() || has_news).then_some(zones)
     }
 }

@@ -120,6 +120,17 @@ pub enum MarkKind {
     TaskStart(TaskId),
     /// The collector found this task gone, or its shell at another command.
     TaskEnd(TaskId),
+    /// The process was found crashed. This mark comes after sampling, since its names take time to find.
+    Crash(Box<Crash>),
+}
+
+/// A process that has crashed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Crash {
+    pub process_id: u32,
+    pub task: String,
+    /// The function and its nearest callers, as a report prints them.
+    pub place: String,
 }
 
 /// What a program measured between its own brackets, through `hieronymus.library`.

@@ -10,7 +10,7 @@ use crate::calls::{
     CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FileName,
     FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
 };
-use crate::event::{Run, Source, Status, Unit, Zone};
+use crate::event::{Crash, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
 use crate::module::{CodeBlock, Module, ModuleId, ModuleKind, Segment, Slot, Slots};
@@ -21,7 +21,9 @@ use crate::names::{
 use crate::sample::StackId;
 use crate::task::{Task, TaskId, TaskRole};
 use crate::wire::{self, Wire, byte};
-use crate::zones::{CallTimes, Count, StraddlingCall, ZoneId, ZoneName, ZoneTimes, Zones};
+use crate::zones::{
+    CallTimes, Count, StraddlingCall, ZoneFaults, ZoneId, ZoneName, ZoneTimes, Zones,
+};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -64,7 +66,7 @@ structs! {
     Slots { module, library, interface, slots }
     Slot { position, offset }
     Task { id, name, program, process_id, parent, priority, role }
-    Names { module, source, problems, sections, functions, files, lines, inlined; traits, build, callers }
+    Names { module, source, problems, sections, functions, files, lines, inlined; traits, build, callers, local }
     Build { code, layout, build_id, debug_file }
     CodeTraits { unoptimised, classic_float }
     Settled { offset, holders }
@@ -75,12 +77,14 @@ structs! {
     Line { offset, file, line }
     Inlined { offset, name, call_file, call_line }
     Zone { task, path, calls, self_nanos, total_nanos, min_nanos, max_nanos, counts }
-    Zones { from, until, names, times, lost, other_library }
+    Zones { from, until, names, times, lost, other_library; faults }
+    ZoneFaults { task, unmatched, unmeasured, open, is_closed }
     ZoneName { id, task, parent, name }
     ZoneTimes { zone, calls, self_nanos, total_nanos, whole, straddling, counts }
     CallTimes { calls, nanos, min_nanos, max_nanos }
     StraddlingCall { began, nanos }
     Count { event, count }
+    Crash { process_id, task, place }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
     Counting { count, frame, files }
     Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced; straddling }

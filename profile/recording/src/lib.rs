@@ -41,7 +41,7 @@ pub use calls::{
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};
 pub use encoder::Encoder;
-pub use event::{Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
+pub use event::{Crash, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
 pub use module::{
@@ -54,4 +54,4 @@ pub use names::{
 pub use sample::{Micros, Sample, SampleFlags, Stack, StackId};
 pub use task::{Task, TaskId, TaskRole};
 pub use thinner::Thinner;
-pub use zones::{CallTimes, Count, StraddlingCall, ZoneId, ZoneName, ZoneTimes, Zones};
+pub use zones::{CallTimes, Count, StraddlingCall, ZoneFaults, ZoneId, ZoneName, ZoneTimes, Zones};

@@ -30,6 +30,8 @@ pub struct Names {
     pub build: Option<Build>,
     /// In order of `offset`.
     pub callers: Vec<Settled>,
+    /// The starts of the functions whose symbols are local to one source file, in rising order.
+    pub local: Vec<u32>,
 }
 
 /// Checksums of the file that a module was named from, which tell its build from any other.

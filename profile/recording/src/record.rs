@@ -25,6 +25,7 @@ const CHOICES: u8 = 14;
 const ZONES: u8 = 18;
 const TASK_START: u8 = 22;
 const TASK_END: u8 = 23;
+const CRASH: u8 = 26;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -168,6 +169,12 @@ impl Context {
                     wire::put_bytes(text.as_bytes(), out);
                 });
             }
+            MarkKind::Crash(crash) => {
+                return sized(CRASH, out, &|out| {
+                    mark.time.put(out);
+                    crash.put(out);
+                });
+            }
             MarkKind::TaskStart(task) => return put_task_mark(TASK_START, mark.time, *task, out),
             MarkKind::TaskEnd(task) => return put_task_mark(TASK_END, mark.time, *task, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
@@ -307,6 +314,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         COUNTING => Wire::get(body).map(Event::Counting),
         CALLS => Wire::get(body).map(Event::Calls),
         LABEL => get_label(body).map(Event::Mark),
+        CRASH => get_crash(body).map(Event::Mark),
         TASK_START => get_task_mark(body, MarkKind::TaskStart),
         TASK_END => get_task_mark(body, MarkKind::TaskEnd),
         _ => return Err(Unread::Unknown),
@@ -342,6 +350,11 @@ fn put_task_mark(tag: u8, time: Micros, task: TaskId, out: &mut Vec<u8>) {
 fn get_task_mark(body: &mut &[u8], kind: fn(TaskId) -> MarkKind) -> Option<Event> {
     let (time, kind) = (Wire::get(body)?, kind(Wire::get(body)?));
     Some(Event::Mark(Mark { time, kind }))
+}
+
+fn get_crash(body: &mut &[u8]) -> Option<Mark> {
+    let (time, kind) = (Wire::get(body)?, MarkKind::Crash(Wire::get(body)?));
+    Some(Mark { time, kind })
 }
 
 fn get_label(body: &mut &[u8]) -> Option<Mark> {

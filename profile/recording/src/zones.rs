@@ -23,6 +23,37 @@ pub struct Zones {
     /// The version of a `hieronymus.library` in memory that cannot talk to this profiler, so that
     /// its programs' zones and marks are missing.
     pub other_library: Option<String>,
+    /// One for each task that has news of this kind.
+    pub faults: Vec<ZoneFaults>,
+}
+
+/// What may be wrong with one task's zones in a stretch of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ZoneFaults {
+    pub task: TaskId,
+    /// The ends that came with no zone open.
+    pub unmatched: u64,
+    /// The calls past the library's limits, which count for the zone around them.
+    pub unmeasured: u64,
+    /// How many zones were open at the end. That is a fault if the task can no longer end them.
+    pub open: u32,
+    /// Whether its program closed the library with those open.
+    pub is_closed: bool,
+}
+
+impl ZoneFaults {
+    /// Extends this stretch by the one that follows it.
+    pub fn add(&mut self, next: &Self) {
+        self.task = next.task;
+        self.unmatched = self.unmatched.saturating_add(next.unmatched);
+        self.unmeasured = self.unmeasured.saturating_add(next.unmeasured);
+        // A program may open the library again, and that mends nothing.
+        match (self.is_closed, next.is_closed) {
+            (true, true) => self.open = self.open.saturating_add(next.open),
+            (true, false) => {}
+            (false, _) => (self.open, self.is_closed) = (next.open, next.is_closed),
+        }
+    }
 }
 
 /// A name at one place in a task's tree of zones.

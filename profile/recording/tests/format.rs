@@ -266,6 +266,13 @@ fn later_events() -> Vec<Event> {
         }],
         lost: 13,
         other_library: Some("1.0".into()),
+        faults: vec![ZoneFaults {
+            task,
+            unmatched: 14,
+            unmeasured: 15,
+            open: 2,
+            is_closed: true,
+        }],
     };
     let holders = Holders(5);
     let names = Names {
@@ -280,6 +287,7 @@ fn later_events() -> Vec<Event> {
             build_id: Some(2),
             debug_file: Some(3),
         }),
+        local: vec![0x40],
         callers: vec![Settled {
             offset: 0x44,
             holders,
@@ -300,6 +308,14 @@ fn later_events() -> Vec<Event> {
     vec![
         mark(5, MarkKind::TaskStart(task)),
         mark(6, MarkKind::TaskEnd(task)),
+        mark(
+            7,
+            MarkKind::Crash(Box::new(Crash {
+                process_id: 9,
+                task: "game".into(),
+                place: "game`draw".into(),
+            })),
+        ),
         Event::Counting(Box::new(Counting {
             count,
             frame,

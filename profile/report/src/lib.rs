@@ -33,7 +33,7 @@ pub use analysis::counts::{CallStacks, CountedCaller, CountedFunction};
 pub use analysis::culprits::Culprit;
 pub use analysis::files::{FileSums, FileUse};
 pub use analysis::find::find_function;
-pub use analysis::findings::{Evidence, Finding};
+pub use analysis::findings::finding::{Evidence, Finding, Phase};
 pub use analysis::frames::FrameReport;
 pub use analysis::namer::Namer;
 pub use analysis::no_match::check;

@@ -11,6 +11,8 @@ use peak_alloc::PeakAlloc;
 static HEAP: PeakAlloc = PeakAlloc;
 
 const FUNCTIONS: u32 = 1000;
+/// The bytes of the samples that are kept with their times, to judge phases by.
+const HISTORY: usize = 128 * 1024;
 
 struct Nowhere;
 
@@ -102,12 +104,12 @@ fn memory_is_bounded() {
         (
             "150,000 stacks, folded",
             peak(&folded, 150_000, 150, false),
-            3_700_000,
+            3_700_000 + HISTORY,
         ),
         (
             "1,000 stacks, 600 s",
             peak(&text, 1000, 600, false),
-            250_000,
+            250_000 + HISTORY,
         ),
         (
             "1,000 stacks, 300 s, frames",

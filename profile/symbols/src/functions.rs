@@ -33,6 +33,8 @@ pub enum Extent {
 pub struct Functions<'a> {
     module: &'a Module,
     pub list: Vec<Function>,
+    /// The starts of those whose symbols are local to one source file.
+    pub local: Vec<u32>,
     /// How many of `list` are from earlier sources. The present one's follow them, also in order.
     from_earlier_sources: usize,
 }
@@ -42,6 +44,7 @@ impl<'a> Functions<'a> {
         Self {
             module,
             list: Vec::new(),
+            local: Vec::new(),
             from_earlier_sources: 0,
         }
     }
@@ -128,6 +131,7 @@ impl<'a> Functions<'a> {
                     name: decode(&label.name),
                     file: (!label.file.is_empty()).then(|| files.index(decode(&label.file))),
                 };
+                self.local.extend(function.file.map(|_| start));
                 self.list.push(function);
             }
         });

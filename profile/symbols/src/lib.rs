@@ -46,6 +46,7 @@ mod survey;
 mod symtab;
 mod system;
 mod text;
+mod unoptimised;
 mod xml;
 
 #[cfg(feature = "disk")]

@@ -66,6 +66,9 @@ pub fn merge(known: &Names, mut new: Names, offsets: &[u32]) -> Names {
     if new.traits == CodeTraits::default() {
         new.traits.clone_from(&known.traits);
     }
+    new.local.extend(&known.local);
+    new.local.sort_unstable();
+    new.local.dedup();
     Names {
         source: known.source.max(new.source),
         build: known.build.or(new.build),

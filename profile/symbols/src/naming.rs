@@ -47,7 +47,9 @@ pub fn name_and_list_files(system: &dyn System, request: &Request) -> (Names, Ve
     if !offsets.is_empty() {
         naming.read_all();
     }
+    naming.functions.local.sort_unstable();
     let mut names = Names {
+        local: naming.functions.local,
         module: request.module.id,
         functions: naming.functions.list,
         files: naming.files.into_list(),

@@ -52,6 +52,26 @@ fn unoptimised_code() {
 }
 
 #[test]
+fn alloca_is_no_sign_of_unoptimised_code() {
+    for body in [
+        "volatile int sum = 0; for (int i = 0; i < n; i++) sum += room[i] = i; return sum;",
+        "room[0] = 1; volatile int left = 5000; while (left--); return 0;",
+        "double sum = 0; for (int i = 0; i < n; i++) sum += room[i]; return sum;",
+    ] {
+        let source = format!(
+            "NOINLINE int work(int n) {{ volatile int *room = __builtin_alloca(4 * n); {body} }}
+            int main(void) {{ for (;;) work(200); }}"
+        );
+        let run = |level| {
+            let guest = c("game", &source).opt(level).flags("-mhard-float");
+            profile(Sim::new(), guest, "")
+        };
+        assert_finds(&run("0"), &["without optim"]);
+        assert_finds_nothing(&run("2"));
+    }
+}
+
+#[test]
 fn findings_are_in_the_recording() {
     let live = profile(Sim::new(), c("game", BLEND).opt("0"), "to=run.rec");
     std::fs::remove_file(live.drawer.path("game")).unwrap();
@@ -123,16 +143,56 @@ fn classic_floating_point_on_an_a1222() {
 
 #[test]
 fn a_program_that_mostly_waits() {
-    let run = |work: u32| {
+    let run = |work: u32, ticks: u32| {
         let source = format!(
-            "NOINLINE void pace(void) {{ IDOS->Delay(2); burn(10); }}
+            "NOINLINE void pace(void) {{ IDOS->Delay({ticks}); burn(10); }}
             int main(void) {{ for (;;) {{ burn({work}); pace(); }} }}"
         );
-        profile(Sim::new(), c("game", &source), "waits")
+        let sim = Sim::new().install(&c("game", &source).build());
+        let sim = sim.option("--mips", 20).start("game");
+        sim.args("profile duration=6 binary=game waits")
+            .run()
+            .success()
     };
     let parts = ["game waits for", "Delay < pace", "TREE STATE=waiting"];
-    assert_finds(&run(500_000), &parts);
-    assert_finds_nothing(&run(5_000_000));
+    assert_finds(&run(500_000, 25), &parts);
+    assert_finds_nothing(&run(26_000_000, 25));
+    // A game may sleep for most of each frame.
+    assert_finds_nothing(&run(40_000, 1));
+}
+
+#[test]
+fn a_slow_start_is_found_although_play_outweighs_it() {
+    let source = "char from[2000], to[2000];
+        NOINLINE void load(int size) { memcpy(to, from, size); burn(1000); }
+        NOINLINE void play(void) { burn(100000); }
+        int main(void) { for (int i = 0; i < 2000; i++) load(sizeof to); for (;;) play(); }";
+    let sim = Sim::new().install(&c("game", source).build());
+    let sim = sim
+        .option("--mips", 20)
+        .args("profile run=game duration=12 to=run.rec");
+    let run = sim.run().success();
+    assert_finds(&run, &["From 0.0", "memcpy takes 9", "for load"]);
+    let on_pc = run.drawer.host(["report", "run.rec"]).success();
+    assert_eq!(on_pc.findings(), run.findings());
+}
+
+#[test]
+fn a_programs_own_function_may_have_a_name_of_the_c_librarys() {
+    for function in [
+        "static NOINLINE void select",
+        "NOINLINE void select",
+        "static NOINLINE void puts",
+    ] {
+        let name = function.rsplit(' ').next().unwrap();
+        let source = format!(
+            "NOINLINE void paint(void) {{ burn(100000); }}
+            {function}(void) {{ paint(); burn(10); }}
+            int main(void) {{ for (;;) {name}(); }}"
+        );
+        let guest = c("game", &source).flags("-fno-builtin");
+        assert_finds_nothing(&profile(Sim::new(), guest, "top=0").prints(name));
+    }
 }
 
 #[test]

@@ -95,6 +95,14 @@ fn case(kind: &str) -> (Script, &'static str, &'static str) {
             (script, "60.0%", "game")
         }
         "c_library" => (mostly_in("main;draw;strlen"), "60.0%", "strlen"),
+        // The rest of the run outweighs this phase.
+        "c_library_at_first" => {
+            let mut script = Script::new();
+            script
+                .spend("main;draw;strlen", 800)
+                .spend("main;think", 6000);
+            (script, "100.0%", "c_library")
+        }
         "busy_wait" => (mostly_in("main;draw;clock"), "60.0%", "clock"),
         "forbid" => {
             let mut script = mostly_in("main;draw");
@@ -135,7 +143,7 @@ fn case(kind: &str) -> (Script, &'static str, &'static str) {
 fn each_kind_of_finding_leads_to_its_own_figure_and_gives_no_shell_advice() {
     let browser = &mut Browser::start();
     let kinds = "unoptimised classic_float c_library busy_wait forbid mostly_waits kept_from_cpu \
-                 file_flood reopened failed_opens";
+                 file_flood reopened failed_opens c_library_at_first";
     for kind in kinds.split_whitespace() {
         let (script, figure, name) = case(kind);
         let drawer = script.drawer();
@@ -144,7 +152,7 @@ fn each_kind_of_finding_leads_to_its_own_figure_and_gives_no_shell_advice() {
         let findings = report["findings"].as_array().unwrap();
         let at = findings
             .iter()
-            .position(|it| it["kind"] == kind)
+            .position(|it| it["kind"] == kind.trim_end_matches("_at_first"))
             .expect(kind);
 
         // Whatever was chosen before must not hide the evidence.

@@ -21,6 +21,7 @@ use hieronymus_sampler::{Chooser, Settings};
 use crate::arguments::{self, Arguments, Keyword};
 use crate::command::Command;
 use crate::counting::{self, COUNT, FILES, FRAME};
+use crate::crashes::{self, CrashWatch};
 use crate::failure::{Failure, Outcome};
 use crate::outlet::Destination;
 use crate::output_file::OutputFile;
@@ -107,6 +108,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     let news = plan.ends_with_command.then(ProcessNews::new).transpose()?;
     let mut recorder = Recorder::open(shell, settings, &options)?;
     recorder.session.listen();
+    let mut watch = CrashWatch::new(&options);
     if plan.delay == 0 && plan.hotkey.is_none() {
         begin(shell, &recorder, &plan)?;
     }
@@ -131,9 +133,12 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         recorder.send_to(destination);
     }
 
-    sample(shell, &mut recorder, &plan, news, awaited);
+    sample(shell, &mut recorder, &plan, news, awaited, &mut watch);
+    let crashed = report_crashes(&mut recorder, watch);
     let is_whole_run = plan.ends_with_command && plan.delay == 0 && plan.hotkey.is_none();
-    if let Some((command, trouble)) = command.as_ref().and_then(|it| Some((it, it.trouble()?))) {
+    if let Some((command, trouble)) = command.as_ref().and_then(|it| Some((it, it.trouble()?)))
+        && !matches!(trouble, Trouble::Crashed(id) if crashed.contains(&id))
+    {
         if let Trouble::Failed(exit) = trouble
             && is_whole_run
             && !command.has_worked(recorder.profile())
@@ -144,16 +149,34 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
             // It may have waited for its work, or only for the user to close an error requester.
             output.iter_mut().for_each(OutputFile::keep_earlier);
         }
-        let text = command.describe(&trouble);
-        shell.note(&text);
-        // So the report and the recording tell it too.
-        let (time, task, text) = (recorder.time, None, text.into());
-        let kind = MarkKind::Label { task, text };
-        recorder.add(&Event::Mark(Mark { time, kind }));
+        let time = recorder.time;
+        tell(&mut recorder, time, command.describe(&trouble));
     }
     recorder.finish(&options, output, &|profile| {
         reporting::print(shell, profile, &options)
     })
+}
+
+/// Prints a note, and makes it a mark so that the report and the recording tell it too.
+fn tell(recorder: &mut Recorder, time: Micros, text: String) {
+    recorder.shell.note(&text);
+    let (task, text) = (None, text.into());
+    let kind = MarkKind::Label { task, text };
+    recorder.add(&Event::Mark(Mark { time, kind }));
+}
+
+/// Names each crash, now that this no longer disturbs sampling. Returns the ids of the processes.
+fn report_crashes(recorder: &mut Recorder, mut watch: CrashWatch) -> Vec<u32> {
+    watch.look(recorder.time);
+    let mut ids = Vec::new();
+    for (time, crashed) in watch.found {
+        let crash = crashed.locate(recorder.shell);
+        ids.push(crash.process_id);
+        tell(recorder, time, crashes::describe(recorder.shell, &crash));
+        let kind = MarkKind::Crash(crash.into());
+        recorder.add(&Event::Mark(Mark { time, kind }));
+    }
+    ids
 }
 
 fn settings(
@@ -307,9 +330,10 @@ fn sample(
     plan: &Plan,
     news: Signals,
     command: Option<&RunCommand>,
+    watch: &mut CrashWatch,
 ) {
     let keys = Signals::CTRL_D | Signals::CTRL_E | Signals::CTRL_F;
-    let (mut marks, mut shown) = (0, None);
+    let (mut marks, mut shown, mut looked) = (0, None, None);
     let hotkey = plan
         .hotkey
         .as_ref()
@@ -320,8 +344,17 @@ fn sample(
             got.intersects(hotkey) && plan.hotkey.as_ref().is_some_and(Hotkey::take_press);
         let second = recorder.time / 1_000_000;
         let is_new_second = shown.replace(second) != Some(second);
-        let is_over =
-            (got.intersects(news) || is_new_second) && command.is_some_and(RunCommand::is_over);
+        let is_new_batch = looked.replace(recorder.time) != Some(recorder.time);
+        let crashes = if is_new_batch {
+            watch.look(recorder.time)
+        } else {
+            &[]
+        };
+        let may_be_over = got.intersects(news) || is_new_second || !crashes.is_empty();
+        let is_over = may_be_over && command.is_some_and(RunCommand::is_over);
+        for (_, crashed) in crashes.iter().filter(|_| !is_over) {
+            note!(shell, CrashSeen, safe(&crashed.state.task.name));
+        }
         if is_pressed || shell.breaks() != 0 || is_over {
             recorder.session.stop();
         }

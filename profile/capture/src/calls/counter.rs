@@ -292,6 +292,7 @@ impl CallCounter {
             MarkKind::Pause => is_paused = true,
             MarkKind::Resume => is_paused = false,
             MarkKind::Label { .. }
+            | MarkKind::Crash(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_)
             | MarkKind::TaskStart(_)

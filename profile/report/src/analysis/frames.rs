@@ -33,7 +33,7 @@ impl Resolved<'_> {
                 continue;
             };
             let limit = times.slow_limit();
-            let length = |frame: &Stretch| frame.end - frame.start;
+            let length = Stretch::length;
             let mut slow: Vec<_> = frames.pool.stretches.iter().collect();
             slow.retain(|frame| length(frame) > limit);
             sort::descending(&mut slow, |frame| length(frame));

@@ -59,6 +59,20 @@ impl Precision {
         }
     }
 
+    /// For amounts that are summed from a draw of the samples, of which each stands for `step`.
+    pub fn in_a_draw(self, step: u64) -> Self {
+        Self {
+            step: self.step.max(step),
+            whole: None,
+            missing: 0,
+        }
+    }
+
+    /// What one sample stands for.
+    pub fn step(self) -> u64 {
+        self.step
+    }
+
     /// The error is the farther end of Wilson's interval, which also holds for very few samples.
     pub fn estimate(self, value: u64) -> Value {
         let whole = self.whole.filter(|&whole| whole != 0 && whole >= value);

@@ -15,6 +15,7 @@ use super::column::{Column, Unit};
 use super::counts::CountedFunction;
 use super::files::FileUse;
 use super::find::{self, Target};
+use super::findings::finding::Finding;
 use super::precision::Precision;
 use super::row::{Name, Note, Value};
 use super::shares::Shares;
@@ -33,6 +34,7 @@ struct Sums {
     running_calls: OnceCell<Vec<Call>>,
     counted: OnceCell<Vec<CountedFunction>>,
     files: OnceCell<Vec<FileUse>>,
+    findings: OnceCell<Vec<Finding>>,
     target: OnceCell<Option<Result<Target, RenderError>>>,
 }
 
@@ -105,6 +107,10 @@ impl<'a> Query<'a> {
 
     pub(crate) fn files(&self) -> &[FileUse] {
         self.sums.files.get_or_init(|| self.resolved.files())
+    }
+
+    pub(crate) fn known_findings(&self) -> &OnceCell<Vec<Finding>> {
+        &self.sums.findings
     }
 
     /// What `CALLERS` names, if it was given.

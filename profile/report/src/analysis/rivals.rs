@@ -12,7 +12,13 @@ impl Resolved<'_> {
     /// Shares out each task's ready weight among the tasks that ran instead.
     pub(crate) fn rivals(&self) -> Vec<(Contest, u64)> {
         let seen = self.series().into_iter().flat_map(|it| it.rivals.iter());
-        let seen = Vec::from_iter(seen.filter(|(contest, _)| self.is_rival(contest.running)));
+        let mut seen = Vec::from_iter(seen.filter(|(contest, _)| self.is_rival(contest.running)));
+        if self.is_phase() {
+            // The contests are those of the whole run, but no task wins more than it ran in the phase.
+            for (contest, micros) in &mut seen {
+                *micros = (*micros).min(self.profile.micros(self.unfiltered(contest.running)));
+            }
+        }
         let mut rivals = Vec::new();
         for of_task in seen.chunk_by(|a, b| a.0.ready == b.0.ready) {
             let ready = self.weights(of_task[0].0.ready).ready;

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Task, TaskId, TaskRole};
+use hieronymus_recording::{Micros, Task, TaskId, TaskRole};
 
 use crate::model::resolved::{Resolved, TaskTimes};
 use crate::pattern;
@@ -43,6 +43,14 @@ impl Resolved<'_> {
                 }
         });
         tasks
+    }
+
+    /// Whether a task has marked frames for most of the run, nearly all of them shorter than `longest`.
+    pub(crate) fn is_always_drawing(&self, task: TaskId, longest: Micros) -> bool {
+        self.profile.frame_times().iter().any(|times| {
+            let steady = times.frames.saturating_mul(times.median);
+            times.task == task && times.p99 < longest && steady > self.profile.elapsed() / 5 * 4
+        })
     }
 
     /// The running weight of the idle tasks, with no filter.

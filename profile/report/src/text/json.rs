@@ -13,7 +13,7 @@ use hieronymus_recording::Micros;
 
 use super::number::exact;
 use crate::analysis::column::Column;
-use crate::analysis::findings::Finding;
+use crate::analysis::findings::finding::Finding;
 use crate::analysis::precision::share_error;
 use crate::analysis::query::Query;
 use crate::analysis::sampling::{Sampling, source_keyword};
@@ -236,11 +236,14 @@ pub fn note(note: &Note, table: Option<&str>) -> Json {
 
 /// `table` holds its evidence.
 fn finding(query: &Query, finding: &Finding, table: Option<&Table>) -> Json {
-    let evidence = &finding.evidence;
+    let (evidence, span) = (&finding.evidence, finding.phase.as_ref().map(|it| &it.span));
     let row = table.map(|table| Json::Object(key(query, table, &evidence.key)));
     Json::object([
         ("kind", finding.kind.into()),
         ("text", Json::Text(finding.text())),
+        ("seconds", Json::seconds(finding.stake)),
+        ("from", span.map(|it| Json::seconds(it.start)).into()),
+        ("until", span.map(|it| Json::seconds(it.end)).into()),
         ("table", evidence.table.into()),
         ("row", row.into()),
         ("column", evidence.column.into()),

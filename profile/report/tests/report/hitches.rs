@@ -111,7 +111,8 @@ impl Game {
         };
         let profile = recording.profile(&options);
         let resolved = Resolved::new(&profile, &options);
-        let spikes = resolved.spikes(0).unwrap().longest;
+        let mut spikes = resolved.spikes(0).unwrap().longest;
+        spikes.sort_by_key(|spike| spike.start);
         let report = || recording.report(|given| *given = options.clone());
         assert_eq!(spikes.len(), hitches.len(), "{}", report());
         for (spike, start) in spikes.iter().zip(hitches) {
@@ -167,7 +168,7 @@ fn the_highest_rate_finds_the_same() {
 
 #[test]
 fn a_steady_run_has_no_spikes() {
-    for frame in [16_667, 20_000, 33_333, 66_667, 125_000] {
+    for frame in [16_667, 20_000, 33_333, 66_667, 110_000, 125_000] {
         for (load, rate, waits) in [
             (5, 1000, false),
             (50, 1000, true),

@@ -85,12 +85,12 @@ fn notes_on_the_samplers_counts() {
         ("rate was lowered to 999", |status, applies| {
             status.rate = 1000 - u32::from(applies)
         }),
-        // One slot in 4,001 would read as 0.0%.
+        // A note needs 1% of the 4,000 slots.
         ("passed with no sample", |status, applies| {
-            status.missed = if applies { 3 } else { 1 }
+            status.missed = if applies { 41 } else { 39 }
         }),
         ("came faster than", |status, applies| {
-            status.lost = applies.into()
+            status.lost = if applies { 41 } else { 39 }
         }),
     ];
     for (note, change) in cases {
@@ -154,7 +154,7 @@ fn a_pause_changes_neither_the_rate_nor_the_error() {
 }
 
 #[test]
-fn notes_on_stacks_need_a_share_that_shows() {
+fn notes_on_stacks_need_a_share_of_one_percent() {
     for (note, reason) in [
         ("Raise DEPTH", "cut"),
         ("memory was short", "merged"),
@@ -166,7 +166,7 @@ fn notes_on_stacks_need_a_share_that_shows() {
         only_where_due(note, USUAL, |applies| {
             let mut script = plain();
             script.run(GAME, "main", 3_000_000);
-            let time = if applies { 3000 } else { 1000 };
+            let time = if applies { 43_000 } else { 38_000 };
             script.run(GAME, &format!("?`?{reason} > draw"), time);
             script
         });
@@ -254,8 +254,13 @@ fn notes_on_names_that_are_missing_or_guessed() {
     only_where_due("has no names for z.library", only_game, |applies| {
         let mut script = plain();
         let other = script.program("other");
-        script.run(if applies { GAME } else { other }, "z.library`f", 10_000);
+        script.run(if applies { GAME } else { other }, "z.library`f", 20_000);
         script.names.pop();
+        script
+    });
+    only_where_due("Only public functions", USUAL, |applies| {
+        let mut script = plain();
+        script.run(GAME, "z.library`f", if applies { 13_000 } else { 8000 });
         script
     });
     let hide = |options: &mut Options| options.hide = Some("draw".into());
@@ -282,6 +287,16 @@ fn waits_is_advised_only_where_the_cpu_was_not_the_limit() {
     let only_game = |options: &mut Options| options.binary = Some("game".into());
     only_where_due("Unless it began late", only_game, |applies| {
         with_idle(if applies { 1100 } else { 900 }, |_| {})
+    });
+    only_where_due("To see what it waits for", USUAL, |applies| {
+        let mut script = Script::with(|run| run.command = "game".into());
+        let (_, idle) = (script.program("game"), script.role("idle", TaskRole::Idle));
+        for _ in 0..50 {
+            script.run(GAME, "main", 4000);
+            script.run(idle, IDLE, if applies { 96_000 } else { 16_000 });
+            script.mark(MarkKind::FrameEnd(GAME));
+        }
+        script
     });
     for change in [
         |run: &mut Run| run.waits = true,

@@ -212,9 +212,9 @@ fn the_header_has_every_caveat() {
     script.run(game, "?`?merged > main", 40_000);
     script.run(game, "main > unread`f", 710_000);
     script.status = Status {
-        lost: 3,
+        lost: 12,
         merged: 40,
-        missed: 10,
+        missed: 11,
         rate: 500,
         ..script.status
     };

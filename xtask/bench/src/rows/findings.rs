@@ -29,7 +29,7 @@ pub fn measure(results: &mut Results) {
         missed += u32::from(title.ends_with("-O0") && !is_found);
         for finding in findings {
             wrong += u32::from(!is_true(&finding, title, machine, &run));
-            let evidence = finding.split(": ").next().unwrap_or_default();
+            let (evidence, _advice) = finding.rsplit_once(": ").unwrap_or_default();
             table.add([title, machine, evidence].map(String::from));
         }
     }
@@ -45,12 +45,19 @@ pub fn measure(results: &mut Results) {
 
 /// None of these programs polls or holds `Forbid()`, and only Box2D computes with floats.
 fn is_true(finding: &str, title: &str, machine: &str, run: &Run) -> bool {
-    if let Some(rest) = finding.strip_prefix("The C library's ") {
+    if let Some((phase, rest)) = finding.split_once("The C library's ") {
         let share = rest.split([' ', '%']).nth(2).and_then(|it| it.parse().ok());
         let function = rest.rsplit("CALLERS=").next().unwrap_or_default();
         let function = function.split(' ').next().unwrap_or_default();
         let truth = run.truth().total_share(&function.replace('/', "`"));
-        return share.is_some_and(|share: f64| (share / 100.0 - truth).abs() < TOLERANCE);
+        // The truth is of the whole run, which must hold what a phase is said to have.
+        let ends = Vec::from_iter(phase.split(' ').filter_map(|it| it.parse::<f64>().ok()));
+        return share.is_some_and(|share: f64| match ends[..] {
+            [from, until] => {
+                share / 100.0 * (until - from) / f64::from(SECONDS) < truth + TOLERANCE
+            }
+            _ => (share / 100.0 - truth).abs() < TOLERANCE,
+        });
     }
     finding.contains("without optimisation") && title.ends_with("-O0")
         || finding.contains("floating-point") && title.starts_with("Box2D") && machine == "a1222"

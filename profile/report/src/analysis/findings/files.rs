@@ -6,7 +6,8 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{FileId, Micros};
 
-use super::{Cell, Finding, reaches};
+use super::finding::Finding;
+use super::rule::{Cell, reaches};
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table};
 use crate::text::number::seconds;
@@ -19,6 +20,8 @@ const MANY_OPENS: u64 = 50;
 /// Those calls must take this percentage of the run, or this long.
 const IN_FILE_CALLS: u64 = 5;
 const LONG_MICROS: Micros = 500_000;
+/// A rule names no more files than this, since one loader may treat hundreds alike.
+const MOST_FILES: usize = 3;
 
 /// A file's row, and the function that spends most time on the file.
 struct File<'t> {
@@ -43,8 +46,16 @@ pub fn find(query: &Query) -> Vec<Finding> {
         let slow = Vec::from_iter(files(&table).filter(|it| {
             is_one_file(it.micros.row.key.part(0)) && is_long(query, it.micros.number())
         }));
-        findings.extend(slow.iter().find_map(|file| flood(query, file)));
-        findings.extend(slow.iter().find_map(|file| reopened(query, file)));
+        findings.extend(
+            slow.iter()
+                .filter_map(|file| flood(query, file))
+                .take(MOST_FILES),
+        );
+        findings.extend(
+            slow.iter()
+                .filter_map(|file| reopened(query, file))
+                .take(MOST_FILES),
+        );
     }
     let failed = query.table("failed_opens").pop();
     findings.extend(failed.and_then(|table| failed_opens(query, &table)));
@@ -69,8 +80,9 @@ fn flood(query: &Query, file: &File) -> Option<Finding> {
     let [opens, reads, usual, seeks] =
         ["opens", "reads", "usual_read", "seeks"].map(|column| file.micros.beside(column));
     let calls = seeks.max(if usual < SMALL_READ { reads } else { 0 });
-    // With few calls for each open, the opens are what there is to save.
-    (calls >= FLOOD && calls / MANY_OPENS >= opens).then(|| {
+    // With many opens and few calls for each, the opens are what there is to save.
+    let is_for_opens = opens >= MANY_OPENS && calls / MANY_OPENS < opens;
+    (calls >= FLOOD && !is_for_opens).then(|| {
         let ((name, user), time) = (file.names(query), seconds(file.micros.number()));
         let fact = query.text(
             Msg::FindingFileFlood,

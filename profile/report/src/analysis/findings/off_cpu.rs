@@ -3,17 +3,53 @@
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::TaskRole;
+use hieronymus_recording::{Micros, StackId, TaskId, TaskRole};
 
-use super::{Cell, FEWEST_SAMPLES, Finding, reaches};
+use super::finding::{Cause, Finding, Share};
+use super::rule::{Cell, FEWEST_SAMPLES, reaches};
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row};
+use crate::analysis::tables::waits;
+use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::paths::Inlining;
 use crate::model::state::{State, Weights};
+use crate::model::tally::Tally;
 use crate::text::number::percent;
 
-/// The percentages of a task's own time from which each rule applies.
-const WAITING: u64 = 60;
-const READY: u64 = 25;
+/// Calls that wait for the display.
+const DISPLAY: &str = "WaitTOF WaitBOVP ChangeScreenBuffer SwitchDisplay MGLSwitchDisplay \
+    aglSwapBuffers SwapBuffers";
+/// Calls that sleep for a time, and calls that wait for anything, a timer or the user included.
+const SLEEPS: &str = "Delay MicroDelay sleep usleep nanosleep SDL_Delay pthread_cond_timedwait";
+const EVENTS: &str = "Wait WaitPort WaitIO DoIO";
+/// Such calls pace a program's frames if they take less than this on average.
+const LONGEST_FRAME: Micros = 200_000;
+
+/// Whether a wait holds its program up. The sleep between two frames does not. In a phase, neither
+/// does a wait for any event, since every program has times at which it awaits the user.
+pub fn holds_up(
+    query: &Query,
+    is_phase: bool,
+    task: TaskId,
+    stack: StackId,
+    path: &[FunctionId],
+) -> bool {
+    let (resolved, profile) = (query.resolved, query.resolved.profile);
+    let own = resolved.functions.own_position(path);
+    let inner = &path[own.map_or(0, |at| at + 1)..];
+    let calls = |names| inner.first().is_some_and(|&id| query.is_among(id, names));
+    if inner.iter().any(|&id| query.is_among(id, DISPLAY)) || is_phase && calls(EVENTS) {
+        return false;
+    }
+    let is_brief = || {
+        profile
+            .mean_wait(stack)
+            .is_some_and(|it| it < LONGEST_FRAME)
+    };
+    // Samples seldom find a very light game awake, so its waits seem longer than they are.
+    let is_framed = || resolved.is_always_drawing(task, LONGEST_FRAME);
+    !((calls(SLEEPS) || calls(EVENTS)) && (is_brief() || is_framed()))
+}
 
 /// The program's busiest task.
 struct Subject {
@@ -44,8 +80,11 @@ impl Subject {
         })
     }
 
-    fn is_much(&self, weight: u64, percent: u64) -> bool {
-        weight >= FEWEST_SAMPLES && reaches(weight, percent, self.weights.sum())
+    /// The share of its time that a weight is, if that reaches its rule's threshold.
+    fn large(&self, cause: Cause, part: u64) -> Option<Share> {
+        let whole = self.weights.sum();
+        let is_large = part >= FEWEST_SAMPLES && reaches(part, cause.percent(), whole);
+        is_large.then_some(Share { cause, part, whole })
     }
 }
 
@@ -61,36 +100,52 @@ pub fn find(query: &Query) -> Vec<Finding> {
 }
 
 fn mostly_waits(query: &Query, subject: &Subject) -> Option<Finding> {
-    let waiting = subject.weights.waiting;
     // A task that waits while the program's other threads work is not what holds it up.
-    if !subject.is_much(waiting.saturating_sub(subject.others_ran), WAITING) {
-        return None;
-    }
+    let large =
+        |waiting: u64| subject.large(Cause::Waiting, waiting.saturating_sub(subject.others_ran));
+    large(subject.weights.waiting)?;
+    let (resolved, mut by_call) = (query.resolved, Tally::default());
+    resolved.walk(Inlining::Shown, &mut |samples, path, _| {
+        if samples.state == State::Waiting
+            && resolved.task_key(samples.task) == subject.task
+            && holds_up(
+                query,
+                resolved.is_phase(),
+                samples.task,
+                samples.stack,
+                path,
+            )
+        {
+            by_call.add(waits::key(resolved, samples.task, path), samples.weight);
+        }
+    });
+    let waiting = by_call.iter().map(|(_, weight)| weight).sum();
+    let share = Share {
+        part: waiting,
+        ..large(waiting)?
+    };
     let table = query.table("waits").pop()?;
-    let its_own = (table.rows.iter()).filter(|row| *row.key.part(2) == subject.task);
-    let waits = its_own.map(|row| Cell::new(&table, row, "waiting"));
-    let longest = waits.max_by_key(|wait| wait.number())?;
+    let longest = Cell::new(&table, table.row(&by_call.ranked().first()?.0)?, "waiting");
+    // Some of that call's time may be between frames.
+    let in_all = waiting.max(longest.number());
     let fact = query.text(
         Msg::FindingMostlyWaits,
         &[
             &query.short_task(&subject.task),
             &percent(waiting, subject.weights.sum()),
             &query.seconds(longest.number()),
-            &query.seconds(waiting),
+            &query.seconds(in_all),
             &query.chain(longest.row.key.part(0).functions()),
         ],
     );
-    let mut finding = longest.finding("mostly_waits", fact, query.advice(Msg::AdviceMostlyWaits));
-    (finding.stake, finding.advises_option) = (waiting, true);
-    finding.evidence.state = State::Waiting;
+    let mut finding = longest.sampled(query, share, fact, query.advice(Msg::AdviceMostlyWaits));
+    (finding.evidence.state, finding.advises_option) = (State::Waiting, true);
     Some(finding)
 }
 
 fn kept_from_cpu(query: &Query, subject: &Subject) -> Option<Finding> {
     let ready = subject.weights.ready;
-    if !subject.is_much(ready, READY) {
-        return None;
-    }
+    let share = subject.large(Cause::Ready, ready)?;
     let table = query.table("rivals").pop()?;
     let is_stranger = |row: &&Row| {
         let (task, rival) = (row.key.part(0), row.key.part(1));
@@ -100,9 +155,7 @@ fn kept_from_cpu(query: &Query, subject: &Subject) -> Option<Finding> {
     let strangers = table.rows.iter().filter(is_stranger);
     let strangers = Vec::from_iter(strangers.map(|row| Cell::new(&table, row, "ready")));
     let worst = *strangers.first()?;
-    if !subject.is_much(strangers.iter().map(|it| it.number()).sum(), READY) {
-        return None;
-    }
+    subject.large(Cause::Ready, strangers.iter().map(|it| it.number()).sum())?;
     let fact = query.text(
         Msg::FindingKeptFromCpu,
         &[
@@ -113,7 +166,7 @@ fn kept_from_cpu(query: &Query, subject: &Subject) -> Option<Finding> {
             &query.task(worst.row.key.part(1)),
         ],
     );
-    let mut finding = worst.finding("kept_from_cpu", fact, query.advice(Msg::AdviceKeptFromCpu));
-    (finding.stake, finding.evidence.state) = (ready, State::Ready);
+    let mut finding = worst.sampled(query, share, fact, query.advice(Msg::AdviceKeptFromCpu));
+    finding.evidence.state = State::Ready;
     Some(finding)
 }

@@ -4,8 +4,10 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
+use hieronymus_recording::{ModuleId, TaskId};
 
-use super::{Cell, FEWEST_SAMPLES, Finding, reaches};
+use super::finding::{Cause, Finding, Share};
+use super::rule::{Cell, FEWEST_SAMPLES, reaches};
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
 use crate::analysis::table::{Row, Table};
@@ -16,12 +18,6 @@ use crate::text::number::percent;
 
 /// No finding rests on less than this percentage of the whole run.
 const LEAST_OF_RUN: u64 = 5;
-/// The percentages of the kept time from which each rule applies.
-const UNOPTIMISED: u64 = 20;
-const CLASSIC_FLOAT: u64 = 10;
-const C_LIBRARY: u64 = 20;
-const POLLING: u64 = 25;
-const FORBID: u64 = 10;
 /// A task that polls counts as never sleeping up to this percentage of idle or waiting time.
 const NEVER: u64 = 2;
 
@@ -32,139 +28,162 @@ const SLEEPS: &str = "Wait WaitPort WaitIO DoIO Delay MicroDelay WaitTOF WaitSel
     nanosleep select";
 
 pub fn find(query: &Query) -> Vec<Finding> {
-    let mut findings = Vec::new();
     let messages = [Msg::FindingUnoptimised, Msg::AdviceUnoptimised];
-    findings.extend(hot_code(query, "unoptimised", UNOPTIMISED, messages));
-    let run = query.resolved.profile.run();
-    if run.is_some_and(|run| run.has_spe()) {
+    let mut findings = hot_code(query, Cause::Unoptimised, messages);
+    if emulates_floats(query) {
         let messages = [Msg::FindingClassicFloat, Msg::AdviceClassicFloat];
-        findings.extend(hot_code(query, "classic_float", CLASSIC_FLOAT, messages));
+        findings.extend(hot_code(query, Cause::ClassicFloat, messages));
     }
-    // The tables below each take another pass over the stacks, so a cheap test comes first.
-    if has_hot_call(query) {
-        let (busy_wait, polled) = busy_wait(query).unzip();
-        findings.extend(c_library(query, polled));
-        findings.extend(busy_wait);
+    // The tables below each take another pass over the stacks, so a cheap test comes first. A
+    // public function's time may be split between itself and its inside.
+    let is_hot = |cause, total| large(query, cause, total * 2).is_some();
+    if !hot_calls(query, &is_hot).is_empty() {
+        let busy_waits = busy_waits(query);
+        findings.extend(c_library(query, &busy_waits));
+        findings.extend(busy_waits);
     }
-    if is_large(query, query.resolved.forbid(), FORBID) {
-        findings.extend(long_forbid(query));
+    let any_task = Cause::Forbid(TaskId::default());
+    if large(query, any_task, query.resolved.forbid()).is_some() {
+        findings.extend(long_forbids(query));
     }
     findings
 }
 
-/// Whether a running weight is `percent` of what is kept, and matters to the run as a whole.
-fn is_large(query: &Query, weight: u64, percent: u64) -> bool {
-    weight >= FEWEST_SAMPLES
-        && reaches(weight, percent, query.resolved.total())
-        && reaches(weight, LEAST_OF_RUN, query.resolved.unfiltered_total())
+pub fn emulates_floats(query: &Query) -> bool {
+    (query.resolved.profile.run()).is_some_and(|run| run.has_spe())
 }
 
-/// Whether a function is the system's or the runtime's, and has one of these names.
-fn is_among(query: &Query, id: FunctionId, names: &str) -> bool {
+/// The share of a running weight, if that reaches its rule's threshold and matters to the run.
+fn large(query: &Query, cause: Cause, part: u64) -> Option<Share> {
+    let whole = query.resolved.total();
+    let is_large = part >= FEWEST_SAMPLES
+        && reaches(part, cause.percent(), whole)
+        && reaches(part, LEAST_OF_RUN, query.resolved.unfiltered_total());
+    is_large.then_some(Share { cause, part, whole })
+}
+
+/// The causes that a program's call of this function counts for.
+pub(super) fn causes_of_call(query: &Query, id: FunctionId) -> impl Iterator<Item = Cause> + use<> {
     let functions = &query.resolved.functions;
-    let name = functions[id].symbol.split('@').next();
-    names.split(' ').any(|it| Some(it) == name) && !functions[id].is_guess && !functions.is_own(id)
+    let is_c_library = functions.origin(id) == Origin::CLibrary && !functions[id].is_guess;
+    let polling = query.is_among(id, POLLS).then_some(Cause::Polling(id));
+    (is_c_library.then_some(Cause::CLibrary(id)).into_iter()).chain(polling)
 }
 
-/// The module with the most self time in code of one kind. The table's id is the finding's kind.
-fn hot_code(query: &Query, id: &'static str, percent: u64, messages: [Msg; 2]) -> Option<Finding> {
-    let (table, functions) = (query.table(id).pop()?, &query.resolved.functions);
-    let (module, details) = table.groups().next()?;
-    let (weight, hottest) = (
-        Cell::new(&table, module, "self"),
-        details.first()?.function?,
-    );
-    is_large(query, weight.number(), percent).then(|| {
-        let (share, function) = (query.share(weight.number()), &functions[hottest]);
-        let module = functions.module_name(function.module);
-        let fact = query.text(messages[0], &[&share, &module, &function.short_name()]);
-        let mut finding = weight.finding(id, fact, query.advice(messages[1]));
+/// The functions of the C library, and those that poll, whose total `is_hot`. That is asked first
+/// of any such cause, since it is the cheaper test.
+pub(super) fn hot_calls(query: &Query, is_hot: &dyn Fn(Cause, u64) -> bool) -> Vec<FunctionId> {
+    let shares = query.shares().functions.iter();
+    let hot = shares.filter(|share| is_hot(Cause::CLibrary(share.id), share.total));
+    let ids = hot.map(|share| query.resolved.functions.outside(share.id));
+    ids.filter(|&id| causes_of_call(query, id).next().is_some())
+        .collect()
+}
+
+/// The modules with much self time in code of one kind. The table's id is the finding's kind.
+fn hot_code(query: &Query, cause: fn(ModuleId) -> Cause, messages: [Msg; 2]) -> Vec<Finding> {
+    let functions = &query.resolved.functions;
+    let Some(table) = query.table(cause(ModuleId::NONE).rule().0).pop() else {
+        return Vec::new();
+    };
+    let finding = |(module, details): (&Row, &[Row])| {
+        let (weight, hottest) = (
+            Cell::new(&table, module, "self"),
+            details.first()?.function?,
+        );
+        let function = &functions[hottest];
+        let share = large(query, cause(function.module), weight.number())?;
+        let (part, module) = (
+            query.share(share.part),
+            functions.module_name(function.module),
+        );
+        let fact = query.text(messages[0], &[&part, &module, &function.short_name()]);
+        let mut finding = weight.sampled(query, share, fact, query.advice(messages[1]));
         finding.evidence.function = Some(hottest);
-        finding
-    })
+        Some(finding)
+    };
+    table.groups().map_while(finding).collect()
 }
 
-/// Whether a function of the C library, or one that polls, may have enough time for a finding.
-fn has_hot_call(query: &Query) -> bool {
-    query.shares().functions.iter().any(|share| {
-        // A public function's time may be split between itself and its inside.
-        is_large(query, share.total * 2, C_LIBRARY)
-            && (query.resolved.functions.origin(share.id) == Origin::CLibrary
-                || is_among(query, share.id, POLLS))
-    })
-}
-
-/// A task spends its time in a call that polls, and was not seen to sleep. Also gives that call.
-fn busy_wait(query: &Query) -> Option<(Finding, FunctionId)> {
-    let table = query.table("running_calls").pop()?;
-    let is_in = |row: &Row, names| called(row).is_some_and(|id| is_among(query, id, names));
-    let (polling, tasks) = table.groups().find(|(row, _)| is_in(row, POLLS))?;
-    let task = tasks.first()?.key.part(2);
+/// A task spends its time in a call that polls, and was not seen to sleep.
+fn busy_waits(query: &Query) -> Vec<Finding> {
+    let Some(table) = query.table("running_calls").pop() else {
+        return Vec::new();
+    };
+    let is_in = |row: &Row, names| called(row).is_some_and(|id| query.is_among(id, names));
     let sum = |table: &Table, column, is_wanted: &dyn Fn(&Row) -> bool| -> u64 {
         let rows = table.rows.iter().filter(|row| is_wanted(row));
         rows.map(|row| Cell::new(table, row, column).number()).sum()
     };
-    let is_asleep = |row: &Row| row.key.part(2) == task && is_in(row, SLEEPS);
-    let waited = |states| sum(states, "waiting", &|row| row.key.part(0) == task);
-    let slept = sum(&table, "running", &is_asleep)
-        + query.table("states").iter().map(waited).sum::<u64>()
-        + query.resolved.idle();
-    let weight = Cell::new(&table, polling, "running");
-    if !is_large(query, weight.number(), POLLING)
-        || reaches(slept, NEVER, query.resolved.unfiltered_total())
-    {
-        return None;
-    }
-    let namer = Namer::for_rows(query, &mut core::iter::empty());
-    // From the call up to the program's function, and its caller.
-    let length = polling.key.part(0).functions().len() + 1;
-    let callers = table.value(polling, "callers").name().functions();
-    let chain = query.chain(&callers[..length.min(callers.len())]);
-    let (who, share) = (
-        tasks_label(&namer, &table, polling),
-        query.share(weight.number()),
-    );
-    let fact = query.text(Msg::FindingBusyWait, &[&who, &chain, &share]);
-    let finding = weight.finding("busy_wait", fact, query.advice(Msg::AdviceBusyWait));
-    Some((finding, called(polling)?))
+    let finding = |(polling, tasks): (&Row, &[Row])| {
+        let weight = Cell::new(&table, polling, "running");
+        let share = large(query, Cause::Polling(called(polling)?), weight.number())?;
+        let task = tasks.first().filter(|_| is_in(polling, POLLS))?.key.part(2);
+        let is_asleep = |row: &Row| row.key.part(2) == task && is_in(row, SLEEPS);
+        let waited = |states| sum(states, "waiting", &|row| row.key.part(0) == task);
+        let slept = sum(&table, "running", &is_asleep)
+            + query.table("states").iter().map(waited).sum::<u64>()
+            + query.resolved.idle();
+        if reaches(slept, NEVER, query.resolved.unfiltered_total()) {
+            return None;
+        }
+        let namer = Namer::for_rows(query, &mut core::iter::empty());
+        // From the call up to the program's function, and its caller.
+        let length = polling.key.part(0).functions().len() + 1;
+        let callers = table.value(polling, "callers").name().functions();
+        let chain = query.chain(&callers[..length.min(callers.len())]);
+        let (who, part) = (
+            tasks_label(&namer, &table, polling),
+            query.share(share.part),
+        );
+        let fact = query.text(Msg::FindingBusyWait, &[&who, &chain, &part]);
+        Some(weight.sampled(query, share, fact, query.advice(Msg::AdviceBusyWait)))
+    };
+    table.groups().filter_map(finding).collect()
 }
 
-/// `polled` is left out, since it has a finding of its own.
-fn c_library(query: &Query, polled: Option<FunctionId>) -> Option<Finding> {
-    let (table, functions) = (query.table("c_library").pop()?, &query.resolved.functions);
-    let (row, callers) = table.groups().find(|(row, _)| row.function != polled)?;
-    let (weight, caller) = (Cell::new(&table, row, "total"), callers.first()?);
-    let function = &functions[row.function?];
-    is_large(query, weight.number(), C_LIBRARY).then(|| {
-        let (name, share) = (function.short_name(), query.share(weight.number()));
-        let part = percent(Cell::new(&table, caller, "total").number(), weight.number());
+/// A function that is polled in one of `busy_waits` is left out.
+fn c_library(query: &Query, busy_waits: &[Finding]) -> Vec<Finding> {
+    let functions = &query.resolved.functions;
+    let Some(table) = query.table("c_library").pop() else {
+        return Vec::new();
+    };
+    let is_polled = |id| (busy_waits.iter()).any(|it| it.cause() == Some(Cause::Polling(id)));
+    let finding = |(row, callers): (&Row, &[Row])| {
+        let (weight, caller) = (Cell::new(&table, row, "total"), callers.first()?);
+        let id = row.function.filter(|&id| !is_polled(id))?;
+        let share = large(query, Cause::CLibrary(id), weight.number())?;
+        let (name, all) = (functions[id].short_name(), query.share(share.part));
+        let part = percent(Cell::new(&table, caller, "total").number(), share.part);
         let caller = query.last_function(caller);
-        let fact = query.text(Msg::FindingCLibrary, &[&name, &share, &part, &caller]);
-        let mut argument = format!("{}/{name}", functions.module_name(function.module));
+        let fact = query.text(Msg::FindingCLibrary, &[&name, &all, &part, &caller]);
+        let mut argument = format!("{}/{name}", functions.module_name(functions[id].module));
         if argument.contains(' ') {
             argument = format!("\"{argument}\"");
         }
         let advice = query.text(Msg::AdviceCLibrary, &[&argument]);
-        Finding {
+        Some(Finding {
             advises_option: true,
-            ..weight.finding("c_library", fact, advice)
-        }
-    })
+            ..weight.sampled(query, share, fact, advice)
+        })
+    };
+    table.groups().filter_map(finding).collect()
 }
 
-fn long_forbid(query: &Query) -> Option<Finding> {
-    let table = query.table("forbid").pop()?;
-    let (row, functions) = table.groups().next()?;
-    let (weight, function) = (Cell::new(&table, row, "total"), functions.first()?);
-    is_large(query, weight.number(), FORBID).then(|| {
-        let (task, share) = (
-            query.short_task(row.key.part(0)),
-            query.share(weight.number()),
-        );
+fn long_forbids(query: &Query) -> Vec<Finding> {
+    let Some(table) = query.table("forbid").pop() else {
+        return Vec::new();
+    };
+    let finding = |(row, functions): (&Row, &[Row])| {
+        let (weight, function) = (Cell::new(&table, row, "total"), functions.first()?);
+        let task = row.key.part(0);
+        let share = large(query, Cause::Forbid(task.task()?), weight.number())?;
+        let (task, part) = (query.short_task(task), query.share(share.part));
         let name = query.last_function(function);
-        let fact = query.text(Msg::FindingForbid, &[&task, &share, &name]);
-        let mut finding = weight.finding("forbid", fact, query.advice(Msg::AdviceForbid));
+        let fact = query.text(Msg::FindingForbid, &[&task, &part, &name]);
+        let mut finding = weight.sampled(query, share, fact, query.advice(Msg::AdviceForbid));
         finding.evidence.function = function.function;
-        finding
-    })
+        Some(finding)
+    };
+    table.groups().map_while(finding).collect()
 }

@@ -1,26 +1,32 @@
 //! The caveats of a report, each with what to do about it.
 
 pub mod names;
+mod worth;
+mod zones;
 
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{NoModule, Source, TaskId};
+use hieronymus_recording::{Crash, Micros, NoModule, Source, TaskId};
 
 use super::precision::share_error;
 use super::query::Query;
 use super::table::{Name, Note};
+use crate::model::resolved::TaskTimes;
 use crate::model::resolved::functions::Functions;
 use crate::model::state::State;
 use crate::pattern;
 use crate::text::list;
-use crate::text::number::{decimal, least_visible, percent, seconds};
+use crate::text::number::{decimal, percent, seconds};
 use names::names;
+use worth::shows;
 
 /// The greatest `DEPTH`.
 const DEEPEST: u32 = 1000;
+/// A game whose frames are shorter than this is not slow.
+const SMOOTH_FRAME: Micros = 45_000;
 /// How many tasks a note lists.
 const LISTED: usize = 4;
 
@@ -28,12 +34,19 @@ impl Query<'_> {
     /// The notes on the report as a whole. Each table has its own.
     pub fn notes(&self) -> Vec<Note> {
         let error = share_error(self.resolved).map(|error| decimal(error, 100, 1));
-        let mut notes = Vec::from_iter(error.map(|error| self.note(Msg::NoteError, &[&error])));
+        let mut notes = Vec::from_iter(crashes(self).map(|(time, crash)| {
+            self.note(
+                Msg::NoteCrashed,
+                &[&crash.task, &seconds(time), &crash.place],
+            )
+        }));
+        notes.extend(error.map(|error| self.note(Msg::NoteError, &[&error])));
         notes.extend(sampling(self));
         notes.extend(stacks(self));
         notes.extend(names(self, self.shares()));
         notes.extend(waiting(self));
         notes.extend(counting(self));
+        notes.extend(zones::faults(self));
         if let Some(name) = &self.options.hide
             && self.resolved.paths.hides_nothing()
         {
@@ -43,9 +56,16 @@ impl Query<'_> {
     }
 }
 
-/// Whether a share would be printed as more than 0.0%.
-fn shows(part: u64, whole: u64) -> bool {
-    part >= least_visible(whole)
+/// The crashes of the tasks that are kept.
+fn crashes<'a>(query: &'a Query) -> impl Iterator<Item = (Micros, &'a Crash)> {
+    let (resolved, profile) = (query.resolved, query.resolved.profile);
+    let is_kept = move |crash: &Crash| {
+        let mut same = profile
+            .tasks()
+            .filter(|it| it.process_id == crash.process_id);
+        resolved.filter.is_empty() || same.any(|task| resolved.concerns(task.id))
+    };
+    profile.crashes().filter(move |(_, crash)| is_kept(crash))
 }
 
 fn sampling(query: &Query) -> Vec<Note> {
@@ -77,8 +97,11 @@ fn sampling(query: &Query) -> Vec<Note> {
     if shows(status.missed, slots) {
         notes.push(query.note(Msg::NoteMissed, &[&percent(status.missed, slots)]));
     }
+    if shows(status.lost, slots) {
+        notes.push(query.note(Msg::NoteLost, &[&status.lost]));
+    }
+    // These concern exact figures, or a part that cannot be told, so any number counts.
     for (count, message) in [
-        (status.lost, Msg::NoteLost),
         (profile.refused, Msg::NoteRefused),
         (profile.zones.lost, Msg::NoteZonesLost),
     ] {
@@ -87,7 +110,7 @@ fn sampling(query: &Query) -> Vec<Note> {
     if let Some(version) = &profile.zones.other_library {
         notes.push(query.note(Msg::NoteOtherLibrary, &[version]));
     }
-    if profile.paused() != 0 {
+    if shows(profile.paused(), profile.paused() + profile.elapsed()) {
         notes.push(query.note(Msg::NotePaused, &[&seconds(profile.paused())]));
     }
     notes
@@ -130,6 +153,10 @@ fn stacks(query: &Query) -> Vec<Note> {
 fn waiting(query: &Query) -> Option<Note> {
     let (resolved, profile) = (query.resolved, query.resolved.profile);
     (profile.run()).filter(|run| !run.waits && profile.event().is_none())?;
+    // A program that has crashed was not waiting for the rest of the run.
+    if crashes(query).next().is_some() {
+        return None;
+    }
     let (tasks, all) = (resolved.subject(), resolved.unfiltered_total());
     let Some(busiest) = tasks.first() else {
         let is_whole = resolved.filter.is_empty() && query.options.focus.is_none();
@@ -150,7 +177,9 @@ fn waiting(query: &Query) -> Option<Note> {
         true => Msg::NoteMostlyWaited,
         false => Msg::NoteRanLittle,
     };
-    (ran < all / 2 && query.options.focus.is_none()).then(|| {
+    // A game that keeps up its frame rate has time to sleep.
+    let is_smooth = |it: &TaskTimes| resolved.is_always_drawing(it.task, SMOOTH_FRAME);
+    (ran < all / 2 && query.options.focus.is_none() && !tasks.iter().any(is_smooth)).then(|| {
         query.note(
             message,
             &[

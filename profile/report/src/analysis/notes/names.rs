@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{FunctionKind, ModuleKind, NameProblem, NameSource};
 
+use super::worth::shows;
 use crate::analysis::query::Query;
 use crate::analysis::shares::Shares;
 use crate::analysis::table::Note;
@@ -14,23 +15,48 @@ use crate::text::list;
 /// How many modules or files a note lists.
 const LISTED: usize = 6;
 
-/// One note for each kind of problem, with the modules or files that have it.
+/// The modules or files that have one kind of problem, and the weight that it concerns.
+struct Problem<'a> {
+    message: Msg,
+    names: Vec<&'a str>,
+    weight: u64,
+}
+
+/// One note for each kind of problem, with the modules or files that have it, unless those have
+/// under 1% of the time in which the CPU was not idle.
 pub fn names<'a>(query: &Query<'a>, shares: &Shares) -> Vec<Note> {
     let resolved = query.resolved;
     let mut sampled = Vec::new();
     for share in &shares.modules {
-        *slot(&mut sampled, share.id.0) = true;
+        *slot(&mut sampled, share.id.0) = Some(*share);
     }
-    let mut kinds: Vec<(Msg, Vec<&str>)> = Vec::new();
-    let mut add = |message, name: &'a str| match kinds.iter_mut().find(|kind| kind.0 == message) {
-        Some((_, names)) if names.iter().take(256).any(|seen| *seen == name) => {}
-        Some((_, names)) => names.push(name),
-        None => kinds.push((message, Vec::from([name]))),
-    };
+    let mut kinds: Vec<Problem> = Vec::new();
     for info in resolved.profile.modules() {
-        if sampled.get(resolved.functions.first_of_name(info.module.id).0 as usize) != Some(&true) {
+        let first = resolved.functions.first_of_name(info.module.id);
+        let Some(&Some(share)) = sampled.get(first.0 as usize) else {
             continue;
-        }
+        };
+        let mut add = |message, name: &'a str| {
+            let at = kinds.iter().position(|kind| kind.message == message);
+            let at = at.unwrap_or_else(|| {
+                kinds.push(Problem {
+                    message,
+                    names: Vec::new(),
+                    weight: 0,
+                });
+                kinds.len() - 1
+            });
+            if !kinds[at].names.iter().take(256).any(|seen| *seen == name) {
+                kinds[at].names.push(name);
+                // The kernel is at the root of most stacks, where its names do not matter.
+                let is_inner_only = message == Msg::NamesPublicOnly;
+                kinds[at].weight += if is_inner_only {
+                    share.own
+                } else {
+                    share.total
+                };
+            }
+        };
         // The user cannot rebuild our own files, and has no need of their names.
         if ["hieronymus", "hieronymus.library"].contains(&info.module.name()) {
             continue;
@@ -83,9 +109,9 @@ pub fn names<'a>(query: &Query<'a>, shares: &Shares) -> Vec<Note> {
             );
         }
     }
-    let note = |(message, names): &(Msg, Vec<&str>)| {
-        let names = list(names, LISTED, query.catalog);
-        query.note(*message, &[&names])
-    };
+    let busy = shares.modules.iter().map(|share| share.own).sum();
+    kinds.retain(|kind| shows(kind.weight, busy) || kind.message == Msg::NamesBug);
+    let note =
+        |kind: &Problem| query.note(kind.message, &[&list(&kind.names, LISTED, query.catalog)]);
     kinds.iter().map(note).collect()
 }

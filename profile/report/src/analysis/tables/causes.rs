@@ -5,12 +5,13 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{ModuleKind, Names};
+use hieronymus_recording::{Frame, Function, ModuleId, ModuleKind, Names};
 
 use super::definition::Definition;
 use crate::analysis::column::Cells;
 use crate::analysis::query::Query;
 use crate::analysis::table::{DetailsInText, Key, Name, Row, Table};
+use crate::model::profile::Profile;
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
 use crate::model::resolved::runtime::Origin;
@@ -20,25 +21,14 @@ use crate::model::tally::Tally;
 pub const UNOPTIMISED: Definition = Definition {
     ids: &["unoptimised", "unoptimised_functions"],
     views: &[],
-    build: |query| {
-        let start = |names: &Names, offset| Some(names.function(offset)?.start);
-        hot_code(query, UNOPTIMISED.ids, |it| &it.traits.unoptimised, start)
-    },
+    build: |query| hot_code(query, UNOPTIMISED.ids, is_unoptimised),
 };
 
 /// Self time at the floating-point instructions that the A1222's CPU lacks.
 pub const CLASSIC_FLOAT: Definition = Definition {
     ids: &["classic_float", "classic_float_functions"],
     views: &[],
-    build: |query| {
-        let itself = |_: &Names, offset| Some(offset);
-        hot_code(
-            query,
-            CLASSIC_FLOAT.ids,
-            |it| &it.traits.classic_float,
-            itself,
-        )
-    },
+    build: |query| hot_code(query, CLASSIC_FLOAT.ids, is_classic_float),
 };
 
 /// The time in programs' own calls of the C library, with all that those call.
@@ -87,28 +77,42 @@ fn table(
     Vec::from([table])
 }
 
-/// The self time at offsets whose `key` is in their module's `list`. Kickstart is left out, since
-/// the user cannot build it again.
+/// What a module's code shows of how it was compiled. Kickstart is left out, since the user cannot
+/// build it again.
+fn with_traits(profile: &Profile, module: ModuleId) -> Option<&Names> {
+    let info = profile.module(module)?;
+    let names = info.names.as_deref()?;
+    let has_traits =
+        !(names.traits.unoptimised.is_empty() && names.traits.classic_float.is_empty());
+    (info.module.kind == ModuleKind::File && has_traits).then_some(names)
+}
+
+pub fn is_unoptimised(profile: &Profile, frame: Frame) -> bool {
+    with_traits(profile, frame.module).is_some_and(|names| {
+        let starts = &names.traits.unoptimised;
+        let is_listed = |it: &Function| starts.binary_search(&it.start).is_ok();
+        !starts.is_empty() && names.function(frame.offset).is_some_and(is_listed)
+    })
+}
+
+pub fn is_classic_float(profile: &Profile, frame: Frame) -> bool {
+    let names = with_traits(profile, frame.module);
+    names.is_some_and(|it| it.traits.classic_float.binary_search(&frame.offset).is_ok())
+}
+
+/// The self time at the frames that `is_wanted` holds for.
 fn hot_code(
     query: &Query,
     ids: &'static [&'static str],
-    list: fn(&Names) -> &[u32],
-    key: fn(&Names, u32) -> Option<u32>,
+    is_wanted: fn(&Profile, Frame) -> bool,
 ) -> Vec<Table> {
     let (resolved, profile) = (query.resolved, query.resolved.profile);
-    let names_of = |module| {
-        let info = profile.module(module)?;
-        let names = info.names.as_deref()?;
-        (info.module.kind == ModuleKind::File && !list(names).is_empty()).then_some(names)
-    };
     let mut sums = Sums::new();
-    if (profile.modules()).any(|info| names_of(info.module.id).is_some()) {
+    if (profile.modules()).any(|info| with_traits(profile, info.module.id).is_some()) {
         let mut by_function = vec![0; resolved.functions.count()];
         resolved.visit(&mut |samples| {
             let frame = profile.stacks.get(samples.stack).frame;
-            if let Some(names) = names_of(frame.module)
-                && key(names, frame.offset).is_some_and(|it| list(names).binary_search(&it).is_ok())
-            {
+            if is_wanted(profile, frame) {
                 by_function[resolved.functions.of(frame).0 as usize] += resolved.weight(&samples);
             }
         });

@@ -9,6 +9,7 @@ pub mod files;
 pub mod frames;
 pub mod lines;
 pub mod marks;
+pub mod phases;
 pub mod shares;
 pub mod spikes;
 pub mod tasks;
@@ -48,6 +49,7 @@ pub static DEFINITIONS: &[Definition] = &[
     causes::C_LIBRARY,
     causes::FORBID,
     waits::RUNNING_CALLS,
+    phases::PHASES,
 ];
 
 /// The id of every table that there can be.

@@ -45,8 +45,7 @@ fn spikes(query: &Query) -> Vec<Table> {
         found => table.heading.push(query.text(Msg::SpikesAre, &[&found])),
     }
     for (number, spike) in (1..).zip(&spikes.longest) {
-        // Each end of a spike is placed within a window.
-        let error = spikes.window;
+        let error = spike.error;
         let when = [spike.start, spike.length].map(|value| Value::Estimate { value, error });
         for index in 0..spike.culprits.len().max(1) {
             let culprit = spike.culprits.get(index);

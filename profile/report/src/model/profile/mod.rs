@@ -4,6 +4,7 @@ mod callers;
 mod clock;
 pub mod counts;
 mod edge;
+pub mod history;
 mod lifetimes;
 pub mod modules;
 pub mod span;
@@ -12,12 +13,13 @@ mod zone_totals;
 pub mod zones;
 
 use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink, Stack, StackId,
+    Crash, Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink, Stack, StackId,
     Status, Task, TaskId, TaskRole, Unit, limits,
 };
 
@@ -33,15 +35,21 @@ use callers::Callers;
 use clock::Clock;
 use counts::Counts;
 use edge::Edge;
+use history::History;
 use lifetimes::Lifetimes;
 use modules::{ModuleInfo, Modules};
 use zones::{ZoneSum, ZoneSums};
 
 const MOST_LABELS: usize = 1000;
+const MOST_CRASHES: usize = 16;
 /// How far up a task's ancestors are searched. A damaged file could make them a loop.
 const MOST_ANCESTORS: usize = 64;
 /// Taken for the rate while the run's own event is missing.
 const USUAL_RATE: u32 = 1000;
+
+/// How many running samples, and how many others, are kept with their times.
+const RUNNING_HISTORY: usize = 8192;
+const OFF_CPU_HISTORY: usize = 4096;
 
 /// Stands for a task whose event is missing.
 static UNKNOWN_TASK: Task = Task {
@@ -66,11 +74,16 @@ pub struct Profile {
     spikes: bool,
     rivalries: bool,
     series: Option<Box<TimeSeries>>,
+    pub(crate) running_history: History,
+    pub(crate) off_cpu_history: History,
+    /// By stack: the number of waiting samples, each an unbroken wait, and their weight.
+    waits: BTreeMap<StackId, (u64, u64)>,
     /// By id.
     tasks: Vec<Option<Box<Task>>>,
     pub(crate) lifetimes: Lifetimes,
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
+    crashes: Vec<(Micros, Crash)>,
     pub(crate) more_labels: usize,
     pub zones: ZoneSums,
     counts: Counts,
@@ -92,10 +105,14 @@ impl Profile {
             spikes: options.spikes,
             rivalries: options.rivalries,
             series: None,
+            running_history: History::new(RUNNING_HISTORY),
+            off_cpu_history: History::new(OFF_CPU_HISTORY),
+            waits: BTreeMap::new(),
             tasks: Vec::new(),
             lifetimes: Lifetimes::default(),
             modules: Modules::default(),
             labels: Vec::new(),
+            crashes: Vec::new(),
             more_labels: 0,
             zones: ZoneSums::default(),
             counts: Counts::default(),
@@ -202,6 +219,10 @@ impl Profile {
             return Some(());
         }
         self.stacks.count(sample);
+        match State::of(sample.flags) {
+            State::Running => self.running_history.add(sample),
+            State::Ready | State::Waiting => self.count_off_cpu(sample),
+        }
         if State::of(sample.flags) == State::Running && sample.time == whole.time {
             self.samples += 1;
             if sample.flags.contains(SampleFlags::DEFERRED) {
@@ -212,6 +233,21 @@ impl Profile {
             series.add_sample(sample, &self.stacks);
         }
         Some(())
+    }
+
+    #[inline(never)]
+    fn count_off_cpu(&mut self, sample: &Sample) {
+        self.off_cpu_history.add(sample);
+        if State::of(sample.flags) == State::Waiting {
+            let (count, weight) = self.waits.entry(sample.stack).or_default();
+            (*count, *weight) = (*count + 1, *weight + u64::from(sample.weight));
+        }
+    }
+
+    /// How long a task stayed waiting on this stack, on average, before a sample found it elsewhere.
+    pub(crate) fn mean_wait(&self, stack: StackId) -> Option<Micros> {
+        let &(count, weight) = self.waits.get(&stack)?;
+        Some(self.micros(weight) / count)
     }
 
     fn keep_if_near_an_edge(&mut self, sample: &Sample) {
@@ -294,10 +330,18 @@ impl Profile {
             }
             MarkKind::Label { .. } if (clock.from..=clock.until).contains(&mark.time) => {
                 if self.labels.len() < MOST_LABELS {
-                    self.labels.push(mark);
+                    // The label of a crash is written after sampling.
+                    let at = self.labels.partition_point(|it| it.time <= mark.time);
+                    self.labels.insert(at, mark);
                 } else {
                     self.more_labels += 1;
                 }
+            }
+            MarkKind::Crash(crash)
+                if (clock.from..=clock.until).contains(&mark.time)
+                    && self.crashes.len() < MOST_CRASHES =>
+            {
+                self.crashes.push((mark.time, *crash));
             }
             MarkKind::TaskStart(task) | MarkKind::TaskEnd(task) if task.0 >= limits::TASKS => {
                 return None;
@@ -306,6 +350,7 @@ impl Profile {
             MarkKind::TaskEnd(task) => self.lifetimes.end(task, mark.time),
             MarkKind::FrameEnd(_)
             | MarkKind::Label { .. }
+            | MarkKind::Crash(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_) => {}
         }
@@ -445,6 +490,11 @@ impl Profile {
     /// The part of the recording in which a task existed. The first release did not record this.
     pub fn lifetime(&self, task: TaskId) -> Option<Range<Micros>> {
         self.lifetimes.span(task, self.clock.end())
+    }
+
+    /// The first crashes within the range, with the times at which they were noticed.
+    pub fn crashes(&self) -> impl Iterator<Item = (Micros, &Crash)> {
+        self.crashes.iter().map(|(time, crash)| (*time, crash))
     }
 
     /// What each zone did in [its span](Self::zone_span). A zone comes before those inside it.

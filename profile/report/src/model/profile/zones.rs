@@ -1,11 +1,14 @@
 //! What the zones did in the [`Span`] that stands for the range.
 
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::iter;
 use core::ops::Range;
 
-use hieronymus_recording::{Micros, TaskId, Zone, ZoneId, ZoneName, ZoneTimes, Zones, limits};
+use hieronymus_recording::{
+    Micros, TaskId, Zone, ZoneFaults, ZoneId, ZoneName, ZoneTimes, Zones, limits,
+};
 
 use super::clock::Clock;
 use super::span::{Choice, Span};
@@ -26,6 +29,7 @@ pub struct ZoneSums {
     pub lost: u64,
     /// The version of a `hieronymus.library` whose zones and marks are missing.
     pub other_library: Option<String>,
+    faults: BTreeMap<TaskId, ZoneFaults>,
     totals: ZoneTotals,
 }
 
@@ -40,7 +44,10 @@ impl ZoneSums {
         match self.span.offer(zones.from..zones.until, clock.range()) {
             Choice::Skip => return Some(()),
             Choice::Add => {}
-            Choice::Replace => (self.times, self.lost) = (Vec::new(), 0),
+            Choice::Replace => (self.times, self.lost, self.faults) = Default::default(),
+        }
+        for faults in &zones.faults {
+            self.faults.entry(faults.task).or_default().add(faults);
         }
         self.lost = self.lost.saturating_add(zones.lost);
         let (start, mut outcome) = (self.span.times().start, Some(()));
@@ -56,6 +63,11 @@ impl ZoneSums {
     /// For the totals of an older recording. `None` if there are too many.
     pub(super) fn add_totals(&mut self, zone: Zone, clock: &Clock) -> Option<()> {
         self.totals.add(zone, clock)
+    }
+
+    /// What was wrong with each task's zones in the span.
+    pub fn faults(&self) -> impl Iterator<Item = &ZoneFaults> {
+        self.faults.values()
     }
 
     fn name(&self, id: ZoneId) -> Option<&ZoneName> {

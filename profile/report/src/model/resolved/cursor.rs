@@ -112,6 +112,13 @@ impl Resolved<'_> {
         visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
     ) {
         let (stacks, mut cursor) = (&self.profile.stacks, Cursor::new(self, inlining));
+        if self.is_phase() {
+            return self.kept_of_phase().for_each(|samples| {
+                cursor.move_to(samples.stack);
+                let (path, unchanged) = cursor.read();
+                visit(samples, path, unchanged);
+            });
+        }
         let (next, mut id) = (stacks.depth_first(&self.cancel), StackId::EMPTY);
         loop {
             self.visit_stack(id, &mut |samples| {

@@ -59,6 +59,8 @@ pub struct FunctionInfo<'a> {
     /// The frame offset of its first instruction, where it has one.
     pub start: u32,
     pub file: Option<&'a str>,
+    /// Its symbol is local to one source file, as that of a `static` function is.
+    pub(super) is_local: bool,
     pub(super) origin: OnceCell<Origin>,
     /// The module's names. Their source files serve to shorten this function's path without ambiguity.
     pub(super) names: Option<&'a Names>,

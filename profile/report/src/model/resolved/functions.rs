@@ -1,5 +1,6 @@
 //! Every function that a profile's names speak of, each with a number.
 
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -11,11 +12,12 @@ use hieronymus_demangle::namesake_key;
 use hieronymus_recording::{Frame, FunctionKind, Inlined, ModuleId, NameSource, Names, NoModule};
 
 use super::function::{Apart, FunctionId, FunctionInfo, Kind, tell_apart};
-use super::runtime::{self, Origin};
+use super::runtime::{self, EverydayWord, Origin};
 use super::start_index::StartIndex;
 use crate::cancel::Cancel;
 use crate::model::paged::slot;
 use crate::model::profile::modules::Modules;
+use crate::model::stacks::Stacks;
 
 /// Where a module's entries are: its unknown code, its functions, its inlined calls, and then the
 /// insides of its public functions.
@@ -26,6 +28,20 @@ struct Block<'a> {
     /// The first module of its name.
     first: ModuleId,
     is_program: bool,
+}
+
+/// What a function with the name of one of the C library's was seen to call.
+struct Callees {
+    word: EverydayWord,
+    any: bool,
+    own: bool,
+}
+
+impl Callees {
+    fn none(word: EverydayWord) -> Self {
+        let (any, own) = (false, false);
+        Self { word, any, own }
+    }
 }
 
 /// Finds the functions of frames. Index it with a [`FunctionId`].
@@ -103,6 +119,7 @@ impl<'a> Functions<'a> {
             demangled: OnceCell::new(),
             origin: OnceCell::new(),
             is_guess: false,
+            is_local: false,
             start,
             file,
             names: None,
@@ -138,6 +155,7 @@ impl<'a> Functions<'a> {
             let last = self.entries.len() - 1;
             self.entries[last].names = Some(names);
             self.entries[last].is_guess = function.kind == FunctionKind::Guess;
+            self.entries[last].is_local = names.local.binary_search(&function.start).is_ok();
         }
         for call in &names.inlined {
             self.push(module, Kind::Inlined, &call.name, 0, None);
@@ -235,8 +253,49 @@ impl<'a> Functions<'a> {
         let function = &self[id];
         *function.origin.get_or_init(|| {
             let module = self.module_name(function.module);
-            runtime::origin(module, self.is_in_program(id), function.symbol)
+            let is_in_program = self.is_in_program(id);
+            // No library can offer a `static` function. A compiler's clone of any function is local.
+            let is_static = is_in_program && function.is_local && !function.symbol.contains('.');
+            match runtime::origin(module, is_in_program, function.symbol) {
+                Origin::CLibrary if is_static => Origin::Own,
+                origin => origin,
+            }
         })
+    }
+
+    /// Finds the program's own functions among those that have an everyday word of the C library
+    /// for a name, such as `select`. The library's function calls nothing of the program's, and
+    /// its helpers are local or have reserved names. A system call of the library's calls something.
+    pub(crate) fn find_own_namesakes(&self, stacks: &Stacks, cancel: &Cancel) {
+        let mut doubtful = BTreeMap::new();
+        for (id, function) in (0..).map(FunctionId).zip(&self.entries) {
+            if function.kind == Kind::Symbol
+                && self.is_in_program(id)
+                && let Some(word) = runtime::everyday_word(function.symbol)
+                && !function.symbol.contains('@')
+            {
+                doubtful.insert(id, Callees::none(word));
+            }
+        }
+        if doubtful.is_empty() {
+            return;
+        }
+        for stack in cancel.steps(stacks.iter()) {
+            let caller = self.of(stacks.get(stack.callers).frame);
+            if let Some(callees) = doubtful.get_mut(&caller) {
+                let callee = &self[self.of(stack.frame)];
+                let origin = runtime::origin("", true, callee.symbol);
+                let is_global = callee.kind == Kind::Symbol && !callee.is_local;
+                callees.any = true;
+                callees.own |=
+                    is_global && callee.module == self[caller].module && origin == Origin::Own;
+            }
+        }
+        for (id, Callees { word, any, own }) in doubtful {
+            if own || word == EverydayWord::SystemCall && !any {
+                self[id].origin.get_or_init(|| Origin::Own);
+            }
+        }
     }
 
     /// Where the innermost of a program's own functions is in a path. What the C library calls is

@@ -7,11 +7,13 @@ mod groups;
 pub mod labels;
 pub mod lookup;
 pub mod paths;
+mod phase;
 pub mod runtime;
 pub mod selection;
 mod start_index;
 
 use alloc::format;
+use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
@@ -80,17 +82,19 @@ struct Group {
 /// The profiler's own tasks are kept only if a filter names them.
 pub struct Resolved<'a> {
     pub profile: &'a Profile,
-    pub functions: Functions<'a>,
+    pub functions: Rc<Functions<'a>>,
     pub filter: Filter,
     pub(crate) options: Options,
-    pub(crate) cancel: Cancel<'a>,
-    pub(crate) selection: Selection,
-    pub(crate) paths: Paths,
+    pub(crate) cancel: Rc<Cancel<'a>>,
+    pub(crate) selection: Rc<Selection>,
+    pub(crate) paths: Rc<Paths>,
+    /// The weights that take the place of the profile's, if this is only a phase of the run.
+    phase: Option<Vec<StackWeight>>,
     /// These three are by task id.
     times: Vec<TaskWeights>,
-    namesakes: OnceCell<Vec<Namesake>>,
-    groups: OnceCell<Vec<Group>>,
-    series: OnceCell<Option<TimeSeries>>,
+    namesakes: Rc<OnceCell<Vec<Namesake>>>,
+    groups: Rc<OnceCell<Vec<Group>>>,
+    series: Rc<OnceCell<Option<TimeSeries>>>,
     total: u64,
     unfiltered: u64,
     forbid: u64,
@@ -110,47 +114,59 @@ impl<'a> Resolved<'a> {
     ) -> Self {
         let cancel = Cancel::new(is_cancelled);
         let functions = Functions::new(&profile.modules, &cancel);
+        functions.find_own_namesakes(&profile.stacks, &cancel);
         let selection = Selection::new(profile, &functions, options, &cancel);
-        let mut times = vec![TaskWeights::default(); selection.task_count()];
-        let mut forbid = 0;
-        for id in cancel.steps(profile.stacks.ids()) {
-            profile.stacks.weights(id, |samples| {
-                let TaskWeights { kept, all } = &mut times[samples.task.0 as usize];
-                all.add(samples.state, samples.weight);
-                if selection.keeps(samples.task, samples.stack) {
-                    kept.add(samples.state, samples.weight);
-                    forbid += if samples.forbid { samples.weight } else { 0 };
-                }
-            });
-        }
+        let paths = Paths::new(profile, &functions, options.hide.as_deref(), &cancel);
         let mut resolved = Self {
             profile,
             filter: Filter::new(options),
             options: options.clone(),
-            paths: Paths::new(profile, &functions, options.hide.as_deref(), &cancel),
-            functions,
-            cancel,
-            selection,
-            times,
-            namesakes: OnceCell::new(),
-            groups: OnceCell::new(),
-            series: OnceCell::new(),
+            paths: paths.into(),
+            functions: functions.into(),
+            cancel: cancel.into(),
+            selection: selection.into(),
+            phase: None,
+            times: Vec::new(),
+            namesakes: Rc::default(),
+            groups: Rc::default(),
+            series: Rc::default(),
             total: 0,
             unfiltered: 0,
-            forbid,
+            forbid: 0,
         };
-        for (task, &TaskWeights { kept, all }) in (0..).map(TaskId).zip(&resolved.times) {
-            if resolved.keeps_task(task) {
-                resolved.total += kept.of(resolved.counted());
+        resolved.sum_tasks();
+        resolved
+    }
+
+    fn sum_tasks(&mut self) {
+        let (profile, selection) = (self.profile, &*self.selection);
+        let mut times = vec![TaskWeights::default(); selection.task_count()];
+        let mut forbid = 0;
+        let mut add = |samples: StackWeight| {
+            let TaskWeights { kept, all } = &mut times[samples.task.0 as usize];
+            all.add(samples.state, samples.weight);
+            if selection.keeps(samples.task, samples.stack) {
+                kept.add(samples.state, samples.weight);
+                forbid += if samples.forbid { samples.weight } else { 0 };
+            }
+        };
+        match &self.phase {
+            Some(weights) => weights.iter().copied().for_each(add),
+            None => (self.cancel.steps(profile.stacks.ids()))
+                .for_each(|id| profile.stacks.weights(id, &mut add)),
+        }
+        for (task, &TaskWeights { kept, all }) in (0..).map(TaskId).zip(&times) {
+            if self.keeps_task(task) {
+                self.total += kept.of(self.counted());
             }
             let is_profiler = profile.task(task).role == TaskRole::Profiler;
-            resolved.unfiltered += if is_profiler {
+            self.unfiltered += if is_profiler {
                 kept.running
             } else {
                 all.running
             };
         }
-        resolved
+        (self.times, self.forbid) = (times, forbid);
     }
 
     /// The states that shares are of: that of `STATE`, or else running.
@@ -318,6 +334,9 @@ impl<'a> Resolved<'a> {
 
     /// Gives the weights that are kept, in order of their stacks.
     pub fn visit(&self, visit: &mut dyn FnMut(StackWeight)) {
+        if self.is_phase() {
+            return self.kept_of_phase().for_each(visit);
+        }
         let ids = self.cancel.steps(self.profile.stacks.ids());
         ids.for_each(|id| self.visit_stack(id, visit));
     }

@@ -1,7 +1,8 @@
 //! Tells a program's own functions from those of the C and C++ runtimes that are linked into it.
 //!
 //! A symbol table does not say which archive a function came from, so this goes by the names that
-//! the C and POSIX standards give or reserve to the implementation.
+//! the C and POSIX standards give or reserve to the implementation. A program may use some of those
+//! names for functions of its own, which [`Functions`](super::functions::Functions) then finds.
 
 use crate::pattern;
 
@@ -63,14 +64,39 @@ const CPP_SYMBOLS: [&str; 16] = [
 /// How the C++ runtime's names begin, in a recording whose names are demangled already.
 const CPP_NAMES: [&str; 3] = ["std::", "operator new", "operator delete"];
 
+/// What a function of the C library does whose name is an everyday word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EverydayWord {
+    /// The library's function only passes the call on to the system.
+    SystemCall,
+    Other,
+}
+
+/// Whether a program may well give this name of the C library to a function of its own.
+pub fn everyday_word(symbol: &str) -> Option<EverydayWord> {
+    match plain_name(symbol) {
+        "open" | "close" | "read" | "write" | "stat" | "access" | "unlink" | "select" | "poll"
+        | "recv" | "send" | "sleep" => Some(EverydayWord::SystemCall),
+        "clock" | "time" | "random" | "rewind" | "log" | "floor" | "round" | "trunc" => {
+            Some(EverydayWord::Other)
+        }
+        _ => None,
+    }
+}
+
+/// The ending marks a compiler's clone or a stub, as in `fread.part.0` and `fread@plt`.
+fn plain_name(symbol: &str) -> &str {
+    let end = symbol.bytes().position(|byte| matches!(byte, b'.' | b'@'));
+    end.map_or(symbol, |end| &symbol[..end])
+}
+
 /// `module` is a module's name, and `symbol` may be mangled.
 pub fn origin(module: &str, is_program: bool, symbol: &str) -> Origin {
     let is_c_library = SHARED.iter().any(|name| pattern::same(name, module));
     if !is_program && !is_c_library {
         return Origin::System;
     }
-    // The ending marks a compiler's clone or a stub, as in `fread.part.0` and `fread@plt`.
-    let name = symbol.split(['.', '@']).next().unwrap_or(symbol);
+    let name = plain_name(symbol);
     let is_in = |list: &str, name: &str| list.split(' ').any(|entry| entry == name);
     let is_reserved = match name.strip_prefix("_Z") {
         Some(rest) => CPP_SYMBOLS.iter().any(|start| rest.starts_with(start)),

@@ -1,6 +1,7 @@
 //! Keeps, out of any number of stretches, the oddest and a random sample of all.
 
 use alloc::vec::Vec;
+use core::mem;
 
 use hieronymus_recording::Micros;
 
@@ -15,10 +16,18 @@ pub struct Stretch {
     pub start: Micros,
     pub end: Micros,
     pub digest: Digest,
+    /// Whether it is the sum of the stretches between two that are kept.
+    pub is_gap: bool,
     /// The stretch's oddness in the upper half. The lower half breaks ties in favour of the earlier.
     rank: u64,
     /// A random number. The stretch is in the random sample while this is at least the pool's level.
     lot: u32,
+}
+
+impl Stretch {
+    pub fn length(&self) -> Micros {
+        self.end - self.start
+    }
 }
 
 #[derive(Clone)]
@@ -27,6 +36,9 @@ pub struct Pool {
     pub stretches: Vec<Stretch>,
     most_odd: usize,
     most_drawn: usize,
+    has_gaps: bool,
+    /// How many of the stretches are no gaps.
+    kept: usize,
     seen: u32,
     /// The random sample has one stretch in `2^level`.
     level: u32,
@@ -40,35 +52,60 @@ impl Pool {
             stretches: Vec::new(),
             most_odd,
             most_drawn,
+            has_gaps: false,
+            kept: 0,
             seen: 0,
             level: 0,
             least_rank: 0,
         }
     }
 
+    /// What is not kept is summed into gaps, so that the stretches cover all of the time.
+    pub fn with_gaps(self) -> Self {
+        Self {
+            has_gaps: true,
+            ..self
+        }
+    }
+
     pub fn offer(&mut self, start: Micros, end: Micros, oddness: u32, digest: Digest) {
         self.seen = self.seen.wrapping_add(1);
         let rank = u64::from(oddness) << 32 | u64::from(!self.seen);
-        let mut stretch = Stretch {
+        self.append(Stretch {
             start,
             end,
             digest,
+            is_gap: false,
             rank,
             lot: lot(self.seen),
-        };
-        if rank < self.least_rank && !self.is_drawn(&stretch) {
-            return;
+        });
+        if self.kept >= (self.most_odd + self.most_drawn) * 3 / 2 {
+            self.narrow_draw();
+            let kept = self.stretches.iter().filter(|stretch| !stretch.is_gap);
+            let mut ranks = Vec::from_iter(kept.map(|stretch| stretch.rank));
+            sort::descending(&mut ranks, |&rank| rank);
+            (self.least_rank, self.kept) = (ranks[self.most_odd - 1], 0);
+            for stretch in mem::take(&mut self.stretches) {
+                self.append(stretch);
+            }
         }
+    }
+
+    fn append(&mut self, mut stretch: Stretch) {
+        stretch.is_gap |= stretch.rank < self.least_rank && !self.is_drawn(&stretch);
+        let gap = self.stretches.last_mut().filter(|last| last.is_gap);
+        match gap {
+            _ if stretch.is_gap && !self.has_gaps => return,
+            Some(gap) if stretch.is_gap => {
+                (stretch.digest.parts.into_iter()).for_each(|part| gap.digest.add(part));
+                return gap.end = stretch.end;
+            }
+            Some(gap) => gap.digest.thin(PARTS),
+            None => {}
+        }
+        self.kept += usize::from(!stretch.is_gap);
         stretch.digest.thin(PARTS);
         self.stretches.push(stretch);
-        if self.stretches.len() >= (self.most_odd + self.most_drawn) * 3 / 2 {
-            self.narrow_draw();
-            let mut ranks: Vec<_> = self.stretches.iter().map(|stretch| stretch.rank).collect();
-            sort::descending(&mut ranks, |&rank| rank);
-            self.least_rank = ranks[self.most_odd - 1];
-            self.stretches
-                .retain(|kept| kept.rank >= self.least_rank || kept.lot >= self.level);
-        }
     }
 
     /// Halves the random sample until it is within its limit.
@@ -79,7 +116,7 @@ impl Pool {
     }
 
     pub fn is_drawn(&self, stretch: &Stretch) -> bool {
-        stretch.lot >= self.level
+        !stretch.is_gap && stretch.lot >= self.level
     }
 
     /// The random sample.

@@ -1,7 +1,8 @@
 //! Chooses the windows of time that are worth keeping for `SPIKES`.
 //!
 //! Names come only at the end, so this goes by call sites: a window is odd if one of them was on
-//! the stack for much more of it than of the last few seconds. The verdict is given later, by name.
+//! the stack for much more of it than of the last few seconds. Of a change that lasts, only the
+//! beginning and the end are odd. The verdict is given later, by name.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -31,6 +32,8 @@ struct Bucket {
     share: u32,
     /// `MEMORY` times the mean share.
     mean: u32,
+    /// The shares of the last three windows.
+    recent: [u16; 3],
     /// The part that was last counted here, from 1.
     last_part: usize,
 }
@@ -48,7 +51,7 @@ pub struct Windows {
 impl Windows {
     pub fn new() -> Self {
         Self {
-            pool: Pool::new(KEPT_ODD, KEPT_USUAL),
+            pool: Pool::new(KEPT_ODD, KEPT_USUAL).with_gaps(),
             buckets: vec![Bucket::default(); 1 << BUCKET_BITS],
             waiting: None,
             last_oddness: 0,
@@ -121,9 +124,14 @@ impl Windows {
             } else {
                 bucket.mean
             };
-            oddness = oddness.max(bucket.share.saturating_sub(mean / MEMORY));
+            let [last, second, third] = bucket.recent;
+            let lasting = u32::from(last.min(second).min(third));
+            let rise = bucket.share.saturating_sub(lasting.max(mean / MEMORY));
+            let fall = lasting.saturating_sub(bucket.share.max(mean / MEMORY));
+            oddness = oddness.max(rise).max(fall);
             *bucket = Bucket {
                 mean: mean - mean / MEMORY + bucket.share,
+                recent: [bucket.share as u16, last, second],
                 ..Bucket::default()
             };
         }

@@ -1,0 +1,34 @@
+//! What `hieronymus.library` has found wrong with a program's zones.
+
+use alloc::vec::Vec;
+
+use hieronymus_catalogs::Msg;
+
+use crate::analysis::query::Query;
+use crate::analysis::table::{Name, Note};
+
+/// How many tasks get a note of one kind. All threads of a pool may have the same fault.
+const LISTED: usize = 4;
+
+pub fn faults(query: &Query) -> Vec<Note> {
+    let (profile, mut notes) = (query.resolved.profile, Vec::<Note>::new());
+    for faults in (profile.zones.faults()).filter(|it| query.resolved.concerns(it.task)) {
+        // A zone of a task that is still at work may only be under way.
+        let lifetime = profile.lifetime(faults.task);
+        let is_over = faults.is_closed || lifetime.is_some_and(|it| it.end < query.span().end);
+        for (count, message) in [
+            (
+                u64::from(faults.open) * u64::from(is_over),
+                Msg::NoteZonesLeftOpen,
+            ),
+            (faults.unmatched, Msg::NoteZonesUnmatched),
+            (faults.unmeasured, Msg::NoteZonesUnmeasured),
+        ] {
+            if count != 0 && notes.iter().filter(|it| it.message == message).count() < LISTED {
+                let task = query.short_task(&Name::Task(faults.task));
+                notes.push(query.note(message, &[&task, &count]));
+            }
+        }
+    }
+    notes
+}

@@ -1,0 +1,71 @@
+//! The library's warnings about zones reach the profiler's report.
+
+use hieronymus_tests::{Guest, Sim, with_library_header};
+
+/// The text of each note on zones, for a program that does `body` with the library open.
+fn notes(body: &str) -> Vec<String> {
+    let source = format!(
+        r#"#include "amiga.h"
+        #include "hieronymus.h"
+        NOINLINE int ender(void) {{ HIERO_END(); IDOS->Delay(20); return 0; }}
+        NOINLINE int beginner(void) {{ HIERO_BEGIN("job"); IDOS->Delay(20); return 0; }}
+        void thread(int (*start)(void)) {{
+            CHECK(IDOS->CreateNewProc(TAGS(NP_Entry, (uint32)start, NP_Name, (uint32)"thread")));
+        }}
+        int main(void) {{
+            HieroOpen(IExec);
+            HIERO_BEGIN("first"); burn(200000); HIERO_END();
+            {body}
+            IDOS->Delay(2);
+            HieroClose(IExec);
+            return 0;
+        }}"#
+    );
+    let guest = with_library_header(Guest::c("p", &source)).build();
+    let sim = Sim::new().option("--mips", 20).install(&guest);
+    let run = sim
+        .args("profile run=p duration=1 format=json to=p.rec")
+        .run()
+        .success();
+    let on_pc = run.drawer.host(["report", "p.rec", "--format", "json"]);
+    assert_eq!(on_pc.stdout, run.stdout);
+    let report: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+    let notes = report["notes"].as_array().unwrap().iter();
+    let on_zones = notes.filter(|it| it["kind"].as_str().unwrap().starts_with("zones_"));
+    let first_sentence = |text: &str| text.split(". ").next().unwrap().to_owned();
+    (on_zones.map(|it| first_sentence(it["text"].as_str().unwrap()))).collect()
+}
+
+#[test]
+fn a_zone_that_another_task_ends_is_noted_for_both() {
+    assert_eq!(
+        notes(r#"HIERO_BEGIN("job"); thread(ender); IDOS->Delay(30);"#),
+        [
+            "Zones still open when p ended or closed the library: 1",
+            "Ends of zones without a beginning in thread: 1"
+        ]
+    );
+}
+
+#[test]
+fn a_zone_that_is_only_under_way_is_no_fault_unless_its_task_has_ended() {
+    assert!(notes(r#"HIERO_BEGIN("long"); IDOS->Delay(100); HIERO_END();"#).is_empty());
+    assert_eq!(
+        notes("thread(beginner); IDOS->Delay(100);"),
+        ["Zones still open when thread ended or closed the library: 1"]
+    );
+}
+
+#[test]
+fn calls_past_the_limits_are_counted_whatever_the_program_resets() {
+    let body = r#"for (int i = 0; i < 70; i++) HIERO_BEGIN("deep");
+        for (int i = 0; i < 72; i++) HIERO_END();
+        HieroResetZones();"#;
+    assert_eq!(
+        notes(body),
+        [
+            "Ends of zones without a beginning in p: 2",
+            "Calls of zones past the limits in p, counted in the zone around them: 6"
+        ]
+    );
+}
