@@ -2,8 +2,8 @@
 
 use hieronymus_tests::{Guest, Sim, with_library_header};
 
-/// The text of each note on zones, for a program that does `body` with the library open.
-fn notes(body: &str) -> Vec<String> {
+/// The report on a program that does `body` with the library open.
+fn report(body: &str) -> serde_json::Value {
     let source = format!(
         r#"#include "amiga.h"
         #include "hieronymus.h"
@@ -29,7 +29,12 @@ fn notes(body: &str) -> Vec<String> {
         .success();
     let on_pc = run.drawer.host(["report", "p.rec", "--format", "json"]);
     assert_eq!(on_pc.stdout, run.stdout);
-    let report: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+    serde_json::from_str(&run.stdout).unwrap()
+}
+
+/// The first sentence of each note on zones.
+fn notes(body: &str) -> Vec<String> {
+    let report = report(body);
     let notes = report["notes"].as_array().unwrap().iter();
     let on_zones = notes.filter(|it| it["kind"].as_str().unwrap().starts_with("zones_"));
     let first_sentence = |text: &str| text.split(". ").next().unwrap().to_owned();
@@ -68,4 +73,12 @@ fn calls_past_the_limits_are_counted_whatever_the_program_resets() {
             "Calls of zones past the limits in p, counted in the zone around them: 6"
         ]
     );
+}
+
+#[test]
+fn a_zone_that_is_left_open_ends_with_its_task() {
+    let report = report("thread(beginner); IDOS->Delay(100);");
+    let mut zones = report["tables"]["zones"].as_array().unwrap().iter();
+    let job = zones.find(|zone| zone["task"] == "thread").unwrap();
+    assert!((job["total"].as_f64().unwrap() - 0.4).abs() < 0.03, "{job}");
 }

@@ -128,6 +128,7 @@ impl Listener {
 
     /// Follows tasks and modules that may have come and gone. The calls so far must have been read.
     pub fn refresh(&mut self, intake: &Intake) {
+        (self.intervals.zones).find_ended(intake.now(), &|task| intake.tasks.exists(task));
         self.intervals
             .calls
             .iter_mut()

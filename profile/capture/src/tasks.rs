@@ -133,6 +133,11 @@ impl<L: TaskList> Tasks<L> {
         (self.known.get(&address)).is_some_and(|entry| entry.task.id == id)
     }
 
+    /// Whether the task with this id was there at the last refresh.
+    pub fn exists(&self, id: TaskId) -> bool {
+        self.known.values().any(|entry| entry.task.id == id)
+    }
+
     /// Looks at every task. The samples taken so far must have been resolved.
     pub fn refresh(&mut self, out: &mut Encoder) {
         self.refreshes += 1;

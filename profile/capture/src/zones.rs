@@ -18,6 +18,7 @@ pub struct ZoneKey {
 }
 
 struct Known {
+    task: TaskId,
     parent: Option<ZoneId>,
     /// The zone's place in the interval's times, if it has done anything there.
     row: Option<usize>,
@@ -31,6 +32,9 @@ pub struct ZoneLog {
     ids: BTreeMap<ZoneKey, ZoneId>,
     /// The zones, by id.
     known: Vec<Known>,
+    /// The tasks that have tables: those that are still there, and when the others were found gone.
+    living: Vec<TaskId>,
+    ended: BTreeMap<TaskId, Micros>,
     interval: Zones,
 }
 
@@ -38,9 +42,20 @@ impl ZoneLog {
     /// The task that a table belongs to. `look_up` is asked only the first time.
     pub fn task_of(&mut self, table: u64, look_up: impl FnOnce() -> TaskId) -> TaskId {
         if self.tasks.len() < limits::ZONES as usize {
-            return *self.tasks.entry(table).or_insert_with(look_up);
+            return *self.tasks.entry(table).or_insert_with(|| {
+                let task = look_up();
+                self.living.push(task);
+                task
+            });
         }
         self.tasks.get(&table).copied().unwrap_or_else(look_up)
+    }
+
+    /// Notes which tasks have ended or crashed by `now`. The library cannot tell, and goes on timing
+    /// the zones that they have left open.
+    pub fn find_ended(&mut self, now: Micros, exists: &dyn Fn(TaskId) -> bool) {
+        let ended = self.living.extract_if(.., |task| !exists(*task));
+        self.ended.extend(ended.map(|task| (task, now)));
     }
 
     /// Adds what a zone has done since its last report. `parent` is the number of the zone around
@@ -81,7 +96,11 @@ impl ZoneLog {
             None => None,
         };
         self.ids.insert(key, id);
-        self.known.push(Known { parent, row: None });
+        self.known.push(Known {
+            task,
+            parent,
+            row: None,
+        });
         self.interval.names.push(ZoneName {
             id,
             task,
@@ -110,9 +129,19 @@ impl ZoneLog {
         let mut zones = mem::take(&mut self.interval);
         (zones.until, self.interval.from) = (until, until);
         let times = &mut zones.times;
-        times
-            .iter_mut()
-            .for_each(|it| it.self_nanos = it.total_nanos);
+        for it in times.iter_mut() {
+            let task = self.known[it.zone.0 as usize].task;
+            match self.ended.get(&task) {
+                // A crashed task can be told to go on.
+                Some(&end) if it.calls != 0 && end <= zones.from => _ = self.ended.remove(&task),
+                Some(&end) if it.calls == 0 => {
+                    let alive = end.saturating_sub(zones.from).saturating_mul(1000);
+                    it.total_nanos = it.total_nanos.min(alive);
+                }
+                _ => {}
+            }
+            it.self_nanos = it.total_nanos;
+        }
         for row in 0..times.len() {
             let parent = self.known[times[row].zone.0 as usize].parent;
             if let Some(outer) = parent.and_then(|parent| self.known[parent.0 as usize].row) {

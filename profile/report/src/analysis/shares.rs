@@ -3,12 +3,21 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use hieronymus_recording::ModuleId;
+use hieronymus_recording::{ModuleId, NoModule};
 
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::functions::Functions;
 use crate::model::resolved::paths::Inlining;
-use crate::model::state::States;
+use crate::model::state::{StackWeight, States};
+
+/// The frames that stand in place of a stack's outer ones.
+pub const CUT: [NoModule; 4] = [
+    NoModule::Cut,
+    NoModule::Merged,
+    NoModule::BadStack,
+    NoModule::Lost,
+];
 
 /// The weight of a function or module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +43,22 @@ impl Resolved<'_> {
 
     /// The same for other states than the counted ones.
     pub fn shares_of(&self, states: States, inlining: Inlining) -> Shares {
+        self.shares_by(inlining, &|samples, _| self.weight_in(states, samples))
+    }
+
+    /// The counted shares of only those stacks that have lost their outer frames.
+    pub(crate) fn shares_of_cut_stacks(&self) -> Shares {
+        let roots = CUT.map(Functions::no_module);
+        self.shares_by(Inlining::Shown, &|samples, path| {
+            u64::from(roots.contains(&path[0])) * self.weight(samples)
+        })
+    }
+
+    fn shares_by(
+        &self,
+        inlining: Inlining,
+        weight: &dyn Fn(&StackWeight, &[FunctionId]) -> u64,
+    ) -> Shares {
         let mut functions = Sums::new(self.functions.count());
         let mut modules = Sums::new(self.functions.module_count());
         self.walk(inlining, &mut |samples, path, unchanged| {
@@ -43,7 +68,7 @@ impl Resolved<'_> {
                 functions.enter(id.0);
                 modules.enter(self.functions[id].module.0);
             }
-            let weight = self.weight_in(states, &samples);
+            let weight = weight(&samples, path);
             functions.add(weight);
             modules.add(weight);
         });

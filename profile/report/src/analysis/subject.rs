@@ -7,6 +7,7 @@ use hieronymus_recording::{Micros, Task, TaskId, TaskRole};
 use crate::model::resolved::{Resolved, TaskTimes};
 use crate::pattern;
 use crate::text::file_name;
+use crate::text::number::scale;
 
 /// A task is busy if it has one part in this many of the CPU.
 const BUSY: u64 = 20;
@@ -43,6 +44,25 @@ impl Resolved<'_> {
                 }
         });
         tasks
+    }
+
+    /// The weight of the time in which any of these tasks existed, if the recording tells.
+    pub(crate) fn alive(&self, tasks: &[TaskTimes]) -> Option<u64> {
+        let (clock, mut lives) = (&self.profile.clock, Vec::new());
+        for times in tasks {
+            lives.push(self.profile.lifetime(times.task)?);
+        }
+        sort::ascending(&mut lives, |life| life.start);
+        let (mut time, mut reached) = (0, 0);
+        for life in lives {
+            time += clock.within(life.start.max(reached), life.end);
+            reached = life.end.max(reached);
+        }
+        Some(scale(
+            self.unfiltered_total(),
+            time,
+            clock.within(0, clock.end()),
+        ))
     }
 
     /// Whether a task has marked frames for most of the run, nearly all of them shorter than `longest`.

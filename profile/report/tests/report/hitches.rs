@@ -309,3 +309,23 @@ fn a_pause_is_in_no_frame() {
     let times = script.finish().profile(&Options::default()).frame_times()[0];
     assert_eq!((times.frames, times.worst), (18, 10_000));
 }
+
+#[test]
+fn a_run_with_more_hitches_than_it_keeps_says_so() {
+    for (every, has_more) in [(600, false), (50, true)] {
+        let game = Game {
+            hitch: Hitch::Own,
+            every,
+            seconds: 200,
+            ..GAME
+        };
+        let report = game.play().0.json(|options| options.spikes = true);
+        assert_eq!(
+            report["notes"].to_string().contains("may be more"),
+            has_more
+        );
+        // They are not taken for one long scene.
+        let spikes = report["tables"]["spikes"].as_array().unwrap();
+        assert!(spikes[0]["length"].as_f64().unwrap() < 0.2, "{}", spikes[0]);
+    }
+}

@@ -371,3 +371,33 @@ fn an_empty_report_names_its_real_cause() {
     let brief = text(&brief.finish(), only_game);
     assert!(brief.contains("If it ends at once") && !brief.contains("never"));
 }
+
+#[test]
+fn a_program_is_not_taken_to_wait_before_it_began_or_after_it_ended() {
+    let only_game = |options: &mut Options| options.binary = Some("game".into());
+    only_where_due("game ran for only 25.0% of", only_game, |applies| {
+        let mut script = Script::new();
+        let (_, idle) = (script.program("game"), script.role("idle", TaskRole::Idle));
+        script.run(idle, IDLE, 1_000_000);
+        script.mark(MarkKind::TaskStart(GAME));
+        script.run(GAME, "main", 1_000_000);
+        script.run(idle, IDLE, if applies { 3_000_000 } else { 0 });
+        script.mark(MarkKind::TaskEnd(GAME));
+        script.run(idle, IDLE, 2_000_000);
+        script
+    });
+}
+
+#[test]
+fn the_error_of_a_total_has_the_cut_stacks_that_it_may_lack() {
+    let mut script = plain();
+    script.run(GAME, "?`?cut > walk", 500_000);
+    let report = script.finish().json(|_| {});
+    let error = |name: &str| {
+        let mut rows = report["tables"]["functions"].as_array().unwrap().iter();
+        rows.find(|row| row["function"] == name).unwrap()["total_error"]
+            .as_f64()
+            .unwrap()
+    };
+    assert!((0.5..0.55).contains(&error("main")) && error("walk") < 0.05);
+}

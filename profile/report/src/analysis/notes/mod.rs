@@ -172,14 +172,20 @@ fn waiting(query: &Query) -> Option<Note> {
         .iter()
         .find(|share| is_program(share.id));
     let ran = ran.max(in_program.map_or(0, |share| share.total));
-    // Only of the `RUN` command is it known that it was there from start to end.
-    let message = match resolved.is_command(busiest.task) {
+    // A recording of the first release does not say when tasks began and ended.
+    let alive = resolved.alive(&tasks);
+    let message = match alive.is_some() || resolved.is_command(busiest.task) {
         true => Msg::NoteMostlyWaited,
         false => Msg::NoteRanLittle,
     };
+    let all = alive.unwrap_or(all);
     // A game that keeps up its frame rate has time to sleep.
     let is_smooth = |it: &TaskTimes| resolved.is_always_drawing(it.task, SMOOTH_FRAME);
-    (ran < all / 2 && query.options.focus.is_none() && !tasks.iter().any(is_smooth)).then(|| {
+    (ran < all / 2
+        && shows(all, resolved.unfiltered_total())
+        && query.options.focus.is_none()
+        && !tasks.iter().any(is_smooth))
+    .then(|| {
         query.note(
             message,
             &[

@@ -14,7 +14,7 @@ use crate::model::resolved::Resolved;
 use crate::model::series::pool::Stretch;
 use scene::Scene;
 use search::{Found, Search};
-use usual::WHOLE;
+use usual::{RUNNING_MARGIN, WHOLE};
 
 /// With fewer windows, nothing can be called usual.
 pub const FEWEST_WINDOWS: usize = 20;
@@ -36,8 +36,10 @@ pub struct Spike {
 pub struct Spikes {
     /// The longest comes first.
     pub longest: Vec<Spike>,
-    /// How many were found. In a long run that may be only the oddest hundred or so.
+    /// How many were found.
     pub found: usize,
+    /// Whether windows that may have held further ones were not kept.
+    pub may_be_more: bool,
     /// The length of the windows that were compared.
     pub window: Micros,
 }
@@ -86,6 +88,7 @@ impl Resolved<'_> {
         Some(Spikes {
             longest: found.into_iter().map(explain).collect(),
             found: count,
+            may_be_more: u64::from(pool.oddest_dropped()) > 2 * RUNNING_MARGIN,
             window,
         })
     }

@@ -8,10 +8,11 @@ use hieronymus_catalogs::Msg;
 use super::definition::{Definition, View};
 use crate::analysis::column::{Cells, Column};
 use crate::analysis::query::Query;
-use crate::analysis::shares::Share;
+use crate::analysis::shares::{CUT, Share, Shares};
 use crate::analysis::table::{Name, Row, Table, Value};
 use crate::model::paged::slot;
 use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::functions::Functions;
 use crate::model::resolved::paths::Inlining;
 use crate::model::state::{State, States};
 use crate::model::tally::Tally;
@@ -35,8 +36,35 @@ fn columns(query: &Query) -> [Column; 2] {
     ]
 }
 
-fn values<Id>(query: &Query, share: &Share<Id>) -> [Value; 2] {
-    [query.counted(share.own), query.counted(share.total)]
+/// The stacks that have lost their outer frames. A total lacks those that passed through its
+/// function there.
+struct CutStacks<Id> {
+    weight: u64,
+    /// The part of `weight` that each total has.
+    known: BTreeMap<Id, u64>,
+}
+
+impl<Id: Ord + Copy> CutStacks<Id> {
+    fn new(query: &Query, pick: fn(Shares) -> Vec<Share<Id>>) -> Self {
+        let roots = CUT.map(Functions::no_module);
+        let has_any = (query.shares().functions.iter()).any(|it| roots.contains(&it.id));
+        // Text shows no errors.
+        let shares = (has_any && !query.is_for_text).then(|| query.resolved.shares_of_cut_stacks());
+        let shares = shares.map(pick).unwrap_or_default();
+        let mut known = BTreeMap::new();
+        known.extend(shares.iter().map(|it| (it.id, it.total)));
+        let weight = shares.iter().map(|it| it.own).sum();
+        Self { weight, known }
+    }
+
+    fn values(&self, query: &Query, share: &Share<Id>) -> [Value; 2] {
+        let unknown = self.weight - self.known.get(&share.id).unwrap_or(&0);
+        let total = Value::Estimate {
+            value: share.total,
+            error: query.counted(share.total).error() + unknown,
+        };
+        [query.counted(share.own), total]
+    }
 }
 
 fn modules(query: &Query) -> Vec<Table> {
@@ -46,8 +74,9 @@ fn modules(query: &Query) -> Vec<Table> {
             namer.name(row.key.part(0))
         });
     let shown = query.top_visible(all, |share| share.own);
+    let cut = CutStacks::new(query, |shares| shares.modules);
     for share in shown {
-        let row = Row::new([Name::Module(share.id)], values(query, share));
+        let row = Row::new([Name::Module(share.id)], cut.values(query, share));
         table.rows.push(row);
     }
     query.leave_out(&mut table, all.len() - shown.len());
@@ -67,9 +96,10 @@ fn functions(query: &Query) -> Vec<Table> {
     let unsampled = unsampled(query, &extras);
     let shown = query.top_visible(sampled, |share| share.own);
     let shown_unsampled = if query.top == 0 { &unsampled[..] } else { &[] };
+    let cut = CutStacks::new(query, |shares| shares.functions);
     for share in (query.resolved.cancel).steps(shown.iter().chain(shown_unsampled)) {
         let more = (extras.iter()).map(|it| it.values.get(&share.id).unwrap_or(&it.otherwise));
-        let values = Vec::from_iter(values(query, share).into_iter().chain(more.cloned()));
+        let values = Vec::from_iter(cut.values(query, share).into_iter().chain(more.cloned()));
         (table.rows).push(Row::new(query.function_key(share.id), values));
     }
     let left_out = sampled.len() + unsampled.len() - table.rows.len();

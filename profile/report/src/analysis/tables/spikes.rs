@@ -44,6 +44,9 @@ fn spikes(query: &Query) -> Vec<Table> {
         0 => (table.notes).push(query.note(Msg::SpikesNone, &[&(spikes.window / 1000)])),
         found => table.heading.push(query.text(Msg::SpikesAre, &[&found])),
     }
+    if spikes.may_be_more && spikes.found != 0 {
+        table.notes.push(query.note(Msg::SpikesNotKept, &[]));
+    }
     for (number, spike) in (1..).zip(&spikes.longest) {
         let error = spike.error;
         let when = [spike.start, spike.length].map(|value| Value::Estimate { value, error });

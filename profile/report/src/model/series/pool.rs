@@ -108,6 +108,11 @@ impl Pool {
         self.stretches.push(stretch);
     }
 
+    /// The greatest oddness that a stretch which is not kept may have had.
+    pub fn oddest_dropped(&self) -> u32 {
+        (self.least_rank >> 32) as u32
+    }
+
     /// Halves the random sample until it is within its limit.
     pub fn narrow_draw(&mut self) {
         while self.drawn().count() > self.most_drawn {
