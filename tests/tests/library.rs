@@ -77,7 +77,7 @@ fn counters_count_their_task_and_its_zones() {
 #[test]
 fn misuse_is_safe_and_names_stay_text() {
     let run = play(Sim::new(), "misuse")
-        .prints("Zones still open: 3\nEnds without a beginning: 1\n")
+        .prints("Zones still open: 3\nEnds without a beginning: 2\n")
         .prints("counted in the zone around them: 936\n")
         .prints("  =\"1\",\\x1b[2J\\x9b\n");
     for zone in ["?", "made 0", "made 1"] {

@@ -68,8 +68,9 @@ impl Search<'_> {
         let has_gap = self.stretches[start..=last].iter().any(|it| it.is_gap);
         let is_long = length >= SHORTEST.max(4 * self.window);
         (is_long || has_gap || bursts >= FEWEST_BURSTS).then(|| {
+            // The stretches at the ends may have only a little of the scene.
             let inner = match last - start {
-                0 | 1 => start..last + 1,
+                0 | 1 => odd,
                 _ => start + 1..last,
             };
             let lengths = inner.clone().map(|at| self.stretches[at].length());
