@@ -103,6 +103,9 @@ pub struct Options {
     /// Write, as JSON, each task's seconds running, ready and waiting while sampling was on
     #[arg(long, value_name = "FILE")]
     pub truth_states: Option<PathBuf>,
+    /// Write all that happened, in order: stacks, task states, interrupts and OS calls
+    #[arg(long, value_name = "FILE")]
+    pub truth_timeline: Option<PathBuf>,
     /// Write the run's figures as JSON
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,

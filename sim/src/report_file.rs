@@ -1,5 +1,6 @@
 //! Creates the files of `--truth` and `--stats`, and refuses to replace any other file.
 
+use crate::truth::timeline;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -35,5 +36,6 @@ fn is_ours(head: &str) -> bool {
             .is_some_and(|it| it.1.parse::<u64>().is_ok())
     };
     let lines = head.rsplit_once('\n').map_or(head, |parts| parts.0);
-    is_json || lines.contains('`') && lines.split('\n').all(has_count)
+    let is_timeline = head.starts_with(timeline::HEADER) && head.contains("\ntask ");
+    is_json || is_timeline || lines.contains('`') && lines.split('\n').all(has_count)
 }

@@ -38,6 +38,7 @@ impl Sim {
                 handler = failure;
             }
         }
+        self.note_call(call.name, args);
         thread.owed.set(call.cost);
         thread.activations.borrow_mut().push(Activation {
             handler: Some(handler(self.clone(), args)),
@@ -136,6 +137,9 @@ impl Sim {
             Poll::Ready(Ok(_)) if activations.len() <= 1 => return Ok(true),
             Poll::Ready(Ok(result)) => {
                 activations.pop();
+                if mode.owner != Owner::Profiler {
+                    self.note_event(format_args!("return {name} {result}"));
+                }
                 self.set_register(3, result);
                 thread.pc.set(gate + 4);
                 thread.mode.set(mode);

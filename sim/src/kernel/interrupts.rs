@@ -162,6 +162,7 @@ impl Sim {
         if depth == 0 && !self.has_quirk(Quirk::StaleSpreg) {
             self.save_stack_pointer(&self.task());
         }
+        self.note_event(format_args!("interrupt"));
         let sim = self.clone();
         let body = Box::pin(async move { sim.serve(depth).await.map(|()| 0) });
         let stack = &self.rooms()[depth].stacks[0];
@@ -182,6 +183,7 @@ impl Sim {
             .borrow_mut()
             .pop()
             .expect("an interrupt");
+        self.note_event(format_args!("resume"));
         self.memory.paging.set(level.paging);
         drop(self.switch_to(level.interrupted).activations.take());
     }

@@ -87,6 +87,7 @@ impl Sim {
             thread.supervisor.replace(true),
             thread.marked.replace(false),
         );
+        self.note_event(format_args!("switch {instructions}"));
         self.advance(&thread, instructions, instructions);
         thread.supervisor.set(mode.0);
         thread.marked.set(mode.1);

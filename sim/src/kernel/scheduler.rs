@@ -58,6 +58,7 @@ impl Sim {
     /// Moves a task to another state, and to that state's list.
     pub(super) fn set_state(&self, task: &Task, state: State) -> Result<()> {
         self.add_up_times(task);
+        self.note_event(format_args!("state {} {state:?}", task.address));
         if matches!(task.state.replace(state), State::Ready | State::Waiting) {
             self.remove_node(task.address)?;
         }
@@ -98,7 +99,9 @@ impl Sim {
     fn show_nesting(&self, task: &Task) {
         let fields = [field!(ExecBase.TDNestCnt), field!(ExecBase.IDNestCnt)];
         self.write_nest_counts(task, self.exec_base, fields);
-        self.scheduler.disabled.set(task.disables.get() > 0);
+        let (forbids, disables) = (task.forbids.get(), task.disables.get());
+        self.note_event(format_args!("nesting {forbids} {disables}"));
+        self.scheduler.disabled.set(disables > 0);
         if self.has_quirk(Quirk::Swap) && !self.in_interrupt() {
             self.limit_paging(task);
         }
@@ -156,6 +159,7 @@ impl Sim {
     pub fn set_priority(&self, task: &Task, priority: i8) -> Result<i8> {
         let old = self.node_priority(task.address)?;
         self.set(task.address, field!(Node.ln_Pri), priority as u32)?;
+        self.note_event(format_args!("priority {} {priority}", task.address));
         if task.state() == State::Ready {
             self.set_state(task, State::Ready)?;
         }

@@ -86,13 +86,19 @@ impl Stats {
 impl Sim {
     /// Says whether a source has a sampling interrupt of the profiler's armed.
     pub fn set_sampling(&self, source: Source, armed: bool) {
+        let was_sampling = self.stats.is_sampling();
         self.stats.armed[source as usize].set(armed);
-        self.trace(|tracer| tracer.sampling = self.stats.is_sampling());
+        let is_sampling = self.stats.is_sampling();
+        self.trace(|tracer| tracer.sampling = is_sampling);
+        if is_sampling != was_sampling {
+            self.note_event(format_args!("sampling {is_sampling}"));
+        }
     }
 
     pub(super) fn note_profiler_interrupt(&self, interrupted: &Thread, cause: Cause) {
         if matches!(cause, Cause::Monitor | Cause::Timer) {
             self.stats.interrupts.update(|count| count + 1);
+            self.note_event(format_args!("sample"));
             self.trace(|tracer| tracer.sample(&interrupted.shadow.borrow()));
             if self.options.truth_back_chain.is_some() {
                 let frame = self.read_register(interrupted, Register::Gpr(1));

@@ -193,6 +193,8 @@ impl Sim {
             .tasks
             .borrow_mut()
             .insert(address, task.clone());
+        self.note_task("task", &task);
+        self.note_event(format_args!("priority {address} {}", new.priority));
         self.set_state(&task, State::Ready)?;
         Ok(Some(address))
     }

@@ -306,6 +306,9 @@ impl Sim {
         let (task, owner) = (self.task(), launch.owner);
         let outer_name = launch.name.map(|name| self.rename_task(&task, name));
         let outer_owner = task.owner.replace(owner);
+        if launch.name.is_some() || owner != outer_owner {
+            self.note_task("command", &task);
+        }
         let shadow = self.new_shadow(&task.name(), owner == Owner::Profiler);
         let outer_shadow = self.swap_shadow(shadow);
         let frame = launch.stack.as_ref().map(|stack| self.first_frame(stack));
@@ -326,6 +329,9 @@ impl Sim {
         self.swap_shadow(outer_shadow);
         outer_name.map(|name| self.rename_task(&task, &name));
         task.owner.set(outer_owner);
+        if launch.name.is_some() || owner != outer_owner {
+            self.note_task("command", &task);
+        }
         if owner == Owner::Profiler && task.thread.supervisor.get() {
             return Rule::Leak.broken("still held at exit: supervisor mode");
         }

@@ -6,6 +6,7 @@
 
 mod back_chain;
 pub mod symbols;
+pub mod timeline;
 mod tree;
 
 use crate::cpu::decode::Exit;
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
 use symbols::{CodeMap, Function, Role};
+use timeline::Timeline;
 use tree::{FunctionId, NodeId, Tree};
 
 /// How many of a task's suspended coroutines are remembered.
@@ -74,10 +76,11 @@ pub struct Tracer {
     pub sampling: bool,
     samples: Vec<NodeId>,
     back_chains: Vec<NodeId>,
+    timeline: Option<Timeline>,
 }
 
 impl Tracer {
-    pub fn new(code: Rc<RefCell<CodeMap>>) -> Self {
+    pub fn new(code: Rc<RefCell<CodeMap>>, keeps_timeline: bool) -> Self {
         Self {
             code,
             tree: Tree::default(),
@@ -86,6 +89,7 @@ impl Tracer {
             sampling: false,
             samples: Vec::new(),
             back_chains: Vec::new(),
+            timeline: keeps_timeline.then(Timeline::default),
         }
     }
 
@@ -115,6 +119,11 @@ impl Tracer {
     fn place(&mut self, pc: u32) -> Place {
         *self.places.entry(pc).or_insert_with(|| {
             let (function, addresses) = self.code.borrow_mut().function_at(pc);
+            if let Some(timeline) = self.timeline.as_mut().filter(|_| !function.own)
+                && let Some(link) = self.code.borrow().link_address(addresses.start)
+            {
+                timeline.note(format_args!("function {link} {}", function.frame));
+            }
             Place {
                 function: self.tree.intern(function),
                 start: addresses.start,
@@ -128,6 +137,9 @@ impl Tracer {
         let node = self.tree.child(Some(self.node()), place.function);
         if pc == place.start {
             self.tree.enter(node);
+            if let Some(timeline) = &mut self.timeline {
+                timeline.enter(&self.tree, node);
+            }
         }
         self.shadow.frames.push(Frame {
             node,
@@ -219,7 +231,24 @@ impl Tracer {
     /// Counts instructions in the current function.
     #[inline(always)]
     pub fn spend(&mut self, instructions: u64) {
-        self.tree.count(self.node(), instructions, self.sampling);
+        let node = self.node();
+        self.tree.count(node, instructions, self.sampling);
+        if let Some(timeline) = &mut self.timeline {
+            timeline.spend(&self.tree, node, instructions);
+        }
+    }
+
+    /// Adds an event to the timeline, if one is being kept.
+    pub fn note(&mut self, event: std::fmt::Arguments) {
+        if let Some(timeline) = &mut self.timeline {
+            timeline.note(event);
+        }
+    }
+
+    pub fn take_timeline(&mut self) -> String {
+        self.timeline
+            .take()
+            .map_or_else(String::new, Timeline::finish)
     }
 
     /// Notes a sampling interrupt that found `shadow` running.

@@ -115,6 +115,12 @@ impl CodeMap {
         self.placed(address).is_some()
     }
 
+    /// Where the file of the module at an address says that this address is.
+    pub fn link_address(&self, address: u32) -> Option<u32> {
+        let section = self.placed(address)?.section;
+        Some(address - section.address + section.link_address)
+    }
+
     /// The function at an address, and its runtime addresses. Code without a symbol is taken to
     /// start at `address`, and to reach as far as the gap between symbols.
     pub fn function_at(&mut self, address: u32) -> (Function, Range<u32>) {

@@ -59,6 +59,11 @@ impl Tree {
         }
     }
 
+    #[inline]
+    pub fn is_own(&self, node: NodeId) -> bool {
+        self.nodes[node as usize].own
+    }
+
     /// Counts a call of a stack's innermost function, or a jump to its start.
     pub fn enter(&mut self, node: NodeId) {
         self.nodes[node as usize].entries += 1;
