@@ -50,7 +50,11 @@ typedef const char *CONST_STRPTR;
 #define TAGS(...) ((const struct TagItem *)(const uint32[]){__VA_ARGS__, TAG_DONE, 0})
 
 /* Keeps a function apart and under its own name at every optimisation level. */
+#ifdef __clang__
+#define NOINLINE __attribute__((noinline, used))
+#else
 #define NOINLINE __attribute__((noipa))
+#endif
 
 /* Prints a false condition, and makes the program return RETURN_FAIL when it ends. */
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__LINE__, #condition))

@@ -9,7 +9,7 @@ const VTABLES: &str = include_str!("../../../bindings/abi/vtables.tsv");
 
 /// The interfaces that get a global: library, interface, and the `Name` in `IName` and
 /// `struct NameIFace`. Where two have a method of one name, the first gets the macro.
-const INTERFACES: [(&str, &str, &str); 10] = [
+const INTERFACES: [(&str, &str, &str); 11] = [
     ("exec.library", "main", "Exec"),
     ("exec.library", "debug", "Debug"),
     ("exec.library", "MMU", "MMU"),
@@ -20,6 +20,7 @@ const INTERFACES: [(&str, &str, &str); 10] = [
     ("utility.library", "main", "Utility"),
     ("locale.library", "main", "Locale"),
     ("commodities.library", "main", "Commodities"),
+    ("graphics.library", "main", "Graphics"),
 ];
 
 /// The types that `amiga.h` defines.

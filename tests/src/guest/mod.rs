@@ -9,7 +9,7 @@ use crate::project_dir;
 use hieronymus_guest_build::{Keep, strip};
 use std::fs;
 use std::path::{Path, PathBuf};
-use toolchain::RUNTIME;
+use toolchain::{Compiler, RUNTIME};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Kind {
@@ -30,6 +30,7 @@ pub struct Guest {
     shared_objects: Vec<Built>,
     keep: Option<Keep>,
     debug_file: bool,
+    compiler: Compiler,
 }
 
 impl Guest {
@@ -43,6 +44,7 @@ impl Guest {
             shared_objects: Vec::new(),
             keep: None,
             debug_file: false,
+            compiler: Compiler::Gcc,
         }
     }
 
@@ -77,6 +79,12 @@ impl Guest {
     /// Flags for compiling and linking, split at spaces, such as `-g` or `-mhard-float`.
     pub fn flags(mut self, flags: &str) -> Self {
         self.flags.extend(flags.split_whitespace().map(From::from));
+        self
+    }
+
+    /// Compiles it with clang. It is still linked by gcc, with the kit's runtime.
+    pub fn clang(mut self) -> Self {
+        self.compiler = Compiler::Clang;
         self
     }
 
@@ -129,6 +137,15 @@ impl Guest {
         }
     }
 
+    /// Builds it in `directory`, and not in the cache: for a guest that is used only once.
+    pub fn build_in(self, directory: &Path) -> Built {
+        self.make(directory);
+        Built {
+            guest: self,
+            directory: directory.to_owned(),
+        }
+    }
+
     fn make(&self, directory: &Path) {
         for (name, text) in &self.sources {
             let path = directory.join(name);
@@ -136,8 +153,8 @@ impl Guest {
             fs::write(path, text).expect("the cache is writable");
         }
         for source in self.compiled() {
-            let mut gcc = toolchain::compile(directory, source);
-            output_of(gcc.arg("-I").arg(&*RUNTIME).args(&self.flags));
+            let mut compile = toolchain::compile(self.compiler, directory, source);
+            output_of(compile.arg("-I").arg(&*RUNTIME).args(&self.flags));
         }
         let unstripped = format!("{}.debug", self.name);
         self.link_as(directory, &unstripped);

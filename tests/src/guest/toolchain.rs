@@ -8,9 +8,10 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 /// Without an FPU by default, because the A1222 has no standard one.
-const COMPILE: &str = "-fno-pic -fno-pie -msoft-float -mbss-plt -msdata=none -fno-stack-protector \
+const COMPILE: &str = "-fno-pic -fno-pie -msoft-float -fno-stack-protector \
                        -fno-asynchronous-unwind-tables -fno-strict-aliasing -fno-exceptions \
                        -U_FORTIFY_SOURCE -D__amigaos4__ -Wno-address-of-packed-member";
+const GCC: &str = "-mbss-plt -msdata=none";
 const C: &str = "-Wno-int-conversion -Wno-incompatible-pointer-types \
                  -Werror=implicit-function-declaration";
 const CPP: &str = "-fno-rtti -fno-threadsafe-statics";
@@ -34,7 +35,7 @@ const KIT: [(&str, &str); 5] = [
 pub static RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
     let abi = header::generate();
     let version = output_of(gcc(Path::new(".")).arg("--version"));
-    let flags = [COMPILE, C, CPP, LINK, EXECUTABLE];
+    let flags = [COMPILE, GCC, C, CPP, LINK, EXECUTABLE];
     cache::directory((KIT, &abi, version, flags), |directory| {
         for (name, text) in KIT.into_iter().chain([("abi.h", abi.as_str())]) {
             fs::write(directory.join(name), text).expect("the cache is writable");
@@ -46,10 +47,16 @@ pub static RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
                 "-ffreestanding",
                 "-fno-tree-loop-distribute-patterns",
             ];
-            output_of(compile(directory, source).args(flags));
+            output_of(compile(Compiler::Gcc, directory, source).args(flags));
         }
     })
 });
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Compiler {
+    Gcc,
+    Clang,
+}
 
 pub fn is_cpp(name: &str) -> bool {
     [".cpp", ".cc", ".cxx"]
@@ -68,11 +75,16 @@ pub fn gcc(directory: &Path) -> Command {
 }
 
 /// The command that compiles `source` to `source.o`. Flags added to it override the kit's.
-pub fn compile(directory: &Path, source: &str) -> Command {
-    let mut gcc = gcc(directory);
-    gcc.args(COMPILE.split(' '))
+pub fn compile(compiler: Compiler, directory: &Path, source: &str) -> Command {
+    let (mut command, flags) = match compiler {
+        Compiler::Gcc => (gcc(directory), GCC),
+        Compiler::Clang => (Command::new("clang"), "--target=powerpc-linux-gnu"),
+    };
+    command
+        .current_dir(directory)
+        .args(flags.split(' ').chain(COMPILE.split(' ')))
         .args(if is_cpp(source) { CPP } else { C }.split(' '))
         .arg(format!("-ffile-prefix-map={}=.", directory.display()))
         .args(["-I.", "-c", source, "-o", &format!("{source}.o")]);
-    gcc
+    command
 }
