@@ -73,6 +73,12 @@ enum Chore {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Hold the profiler's figures to the simulator's truth, on generated programs
+    #[command(disable_help_flag = true)]
+    Truth {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Leave the programs and the archives of a release in target/dist
     Dist,
     /// Make only Hieronymus.lha, the release for the Amiga
@@ -114,6 +120,7 @@ fn perform(project: &Project, chore: Chore) -> Result<ExitCode> {
             return run_tool(project, "hieronymus-bench", &arguments);
         }
         Chore::Callers { arguments } => return run_tool(project, "hieronymus-callers", &arguments),
+        Chore::Truth { arguments } => return run_tool(project, "hieronymus-truth", &arguments),
         Chore::Dist => dist::build(project)?,
         Chore::Archive { directory } => {
             let directory = directory.unwrap_or_else(|| dist::directory(project));

@@ -1,0 +1,47 @@
+//! The checks. Each file holds some tables to the truth, and is listed here.
+
+mod figures;
+mod shares;
+mod tree;
+mod waits;
+
+use crate::expected::Expected;
+use crate::scenario::Scenario;
+use crate::stage::{Programs, Stage};
+use crate::trial::Trial;
+use crate::verdict::Verdict;
+use anyhow::Result;
+use std::path::Path;
+
+/// The checks that are made of every report.
+const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[shares::check, tree::check, waits::check];
+
+/// The checks that are made once. They may make further runs.
+const OF_THE_TRIAL: &[fn(&Trial, &mut Verdict) -> Result<()>] = &[];
+
+/// Runs a scenario in an empty folder, and makes every check.
+pub fn judge(scenario: &Scenario, programs: &Programs, folder: &Path) -> Verdict {
+    let mut verdict = Verdict::default();
+    let outcome = Stage::set(scenario, programs, folder).and_then(Trial::run);
+    let outcome = outcome.and_then(|trial| judge_trial(&trial, &mut verdict));
+    verdict.context = "the run".into();
+    verdict.require("run", outcome.is_ok(), || {
+        format!("{:#}", outcome.unwrap_err())
+    });
+    verdict
+}
+
+fn judge_trial(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
+    for report in trial.reports() {
+        let expected = Expected::new(trial, report);
+        verdict.context = format!("report {}", report.selection.arguments("").join(" "));
+        verdict.context.truncate(verdict.context.trim_end().len());
+        OF_EACH_REPORT
+            .iter()
+            .for_each(|check| check(&expected, verdict));
+    }
+    verdict.context = "the run".into();
+    OF_THE_TRIAL
+        .iter()
+        .try_for_each(|check| check(trial, verdict))
+}

@@ -1,0 +1,129 @@
+//! The header, and the tables of tasks, modules and functions.
+
+use super::figures::{Column, Needs, by_key};
+use crate::bounds::Bounds;
+use crate::expected::{Expected, Part, STATES};
+use crate::names::is_unknown;
+use crate::truth::{IDLE, module_of};
+use crate::verdict::{Estimate, Verdict};
+
+pub fn check(expected: &Expected, verdict: &mut Verdict) {
+    header(expected, verdict);
+    tasks(expected, verdict);
+    let names = &expected.trial.names;
+    code(
+        expected,
+        "functions",
+        &|frame| frame,
+        &|module, function| names.frame(module, function),
+        verdict,
+    );
+    code(
+        expected,
+        "modules",
+        &module_of,
+        &|module, _| module.into(),
+        verdict,
+    );
+}
+
+fn header(expected: &Expected, verdict: &mut Verdict) {
+    let (run, window) = (expected.report.run(), expected.window);
+    if !expected.report.selection.keeps_all() {
+        return;
+    }
+    // The whole is sampled too: it lacks the samples that fell in the profiler's tasks.
+    let truth = Bounds::new(expected.unfiltered.least, window.outer().length());
+    let overhead = truth.width() * expected.step();
+    let error = 2.0 * overhead.sqrt() + 2.0 * expected.step() + expected.missing();
+    let value = run.number("total");
+    verdict.sampled("run.total", "the total", Estimate { value, error }, truth);
+}
+
+fn tasks(expected: &Expected, verdict: &mut Verdict) {
+    for table in ["tasks", "states"] {
+        let mut rows = by_key(
+            expected
+                .report
+                .rows(table)
+                .map(|row| (row.text("task"), row)),
+        );
+        for name in rows.keys() {
+            let mut tasks = expected.trial.truth.tasks.iter();
+            let is_true =
+                tasks.any(|it| it.name == *name && it.life.touches(expected.window.outer()));
+            verdict.require("invented.task", is_true || is_unknown(name), || {
+                format!("no task is {name}")
+            });
+        }
+        let belongs = |name: &&str, part: &Part| expected.task_name(part.task) == *name;
+        rows.retain(|name, _| !is_unknown(name));
+        let column = |member| Column {
+            expected,
+            table,
+            member,
+            needs: Needs::Task,
+        };
+        let is_shown = |member: &&str| {
+            expected.report.selection.state.is_none()
+                || expected
+                    .states("self")
+                    .contains(&expected.states(member)[0])
+        };
+        for member in STATES.into_iter().filter(is_shown) {
+            column(member).judge_all(&rows, belongs, verdict);
+        }
+        if table == "tasks" {
+            for part in &expected.parts {
+                rows.entry(expected.task_name(part.task)).or_default();
+            }
+            if expected.report.selection.state.is_some() {
+                rows.remove(IDLE);
+            }
+            column("self").judge_all(&rows, belongs, verdict);
+        }
+    }
+}
+
+/// `key` gives the row that a true frame counts for, and `meant` the row that two names mean.
+fn code(
+    expected: &Expected,
+    table: &str,
+    key: &dyn Fn(&str) -> &str,
+    meant: &dyn Fn(&str, &str) -> String,
+    verdict: &mut Verdict,
+) {
+    let rows = expected.report.rows(table);
+    let mut rows = by_key(rows.map(|row| (meant(row.text("module"), row.text("function")), row)));
+    rows.retain(|name, _| !is_unknown(name));
+    let is_busy = |part: &Part| expected.task_name(part.task) != IDLE;
+    let runs = |name: &String, part: &Part| {
+        is_busy(part) && part.path.last().is_some_and(|it| key(it) == name)
+    };
+    let passes =
+        |name: &String, part: &Part| is_busy(part) && part.path.iter().any(|it| key(it) == name);
+    for name in rows.keys() {
+        let is_true = expected.parts.iter().any(|part| passes(name, part));
+        verdict.require("invented.function", is_true, || {
+            format!("{name} was on no stack")
+        });
+    }
+    let column = |member, needs| Column {
+        expected,
+        table,
+        member,
+        needs,
+    };
+    if expected.report.selection.state.is_none() {
+        for member in ["ready", "waiting"] {
+            column(member, Needs::Callers).judge_all(&rows, passes, verdict);
+        }
+    }
+    for frame in expected.parts.iter().flat_map(|part| &part.path) {
+        if !is_unknown(key(frame)) {
+            rows.entry(key(frame).into()).or_default();
+        }
+    }
+    column("self", Needs::Function).judge_all(&rows, runs, verdict);
+    column("total", Needs::Callers).judge_all(&rows, passes, verdict);
+}

@@ -1,0 +1,262 @@
+//! The true time of each task and stack that a report's options keep.
+
+use crate::bounds::Bounds;
+use crate::names::{DISABLE, FORBID, hides_function, is_unknown};
+use crate::report::Report;
+use crate::trial::Trial;
+use crate::truth::window::Window;
+use crate::truth::{Slice, Span, State, module_of};
+use std::collections::HashMap;
+
+/// The states that a figure may be of, as JSON names them.
+pub const STATES: [&str; 3] = ["running", "ready", "waiting"];
+
+/// A task's time in one stack, by [`STATES`].
+pub struct Part {
+    pub task: usize,
+    pub path: Vec<String>,
+    times: [Bounds; 3],
+    /// Whether it was ever in that state there, however briefly.
+    was: [bool; 3],
+}
+
+pub struct Expected<'a> {
+    pub trial: &'a Trial<'a>,
+    pub report: &'a Report,
+    pub window: Window,
+    pub parts: Vec<Part>,
+    /// The time in which anything but the profiler ran, whatever the filters keep.
+    pub unfiltered: Bounds,
+    /// What a second of running weighs in the report, which spreads the time of interrupts over all.
+    scale: Bounds,
+}
+
+/// Which stack a time is booked to, and the row that takes the place of its innermost frame.
+type Place = (usize, usize, Option<&'static str>);
+
+impl<'a> Expected<'a> {
+    pub fn new(trial: &'a Trial, report: &'a Report) -> Self {
+        let run = report.run();
+        let window = trial.clock.window(run.number("from"), run.number("until"));
+        let mut sums = Sums::default();
+        let unfiltered = sums.add_running(trial, window, run.text("source"));
+        if run.0["waits"] == true {
+            sums.add_off_cpu(trial, window);
+        }
+        sums.share_with_commands(trial);
+        let scale = match report.selection.keeps_all() {
+            true => {
+                Bounds::new(1.0 / unfiltered.most, 1.0 / unfiltered.least) * run.number("total")
+            }
+            false => Bounds::new(1.0, window.outer().length() / unfiltered.least),
+        };
+        let mut expected = Self {
+            trial,
+            report,
+            window,
+            parts: Vec::new(),
+            unfiltered,
+            scale,
+        };
+        for ((task, stack, blind), (times, was)) in sums.0 {
+            let mut path = trial.names.path(&trial.truth.stacks[stack]);
+            if let Some(row) = blind {
+                path.pop();
+                path.push(row.into());
+            }
+            if expected.keeps(task, &path) {
+                let hidden = report.selection.hide.as_deref();
+                path.retain(|frame| !hidden.is_some_and(|it| is_named(frame, it)));
+                expected.parts.push(Part {
+                    task,
+                    path,
+                    times,
+                    was,
+                });
+            }
+        }
+        expected
+    }
+
+    fn keeps(&self, task: usize, path: &[String]) -> bool {
+        let selection = &self.report.selection;
+        let passes = |name: &String| path.iter().any(|frame| is_named(frame, name));
+        (selection.binary.iter()).all(|it| self.trial.is_of_family(task, it) || passes(it))
+            && selection.task.iter().all(|it| it == self.task_name(task))
+            && selection.focus.iter().all(passes)
+    }
+
+    /// Whether `BINARY` and `TASK` keep a task wherever it is.
+    pub fn keeps_all_of(&self, task: usize) -> bool {
+        let selection = &self.report.selection;
+        selection
+            .binary
+            .iter()
+            .all(|it| self.trial.is_of_family(task, it))
+            && selection.task.iter().all(|it| it == self.task_name(task))
+    }
+
+    pub fn task_name(&self, task: usize) -> &'a str {
+        &self.trial.truth.tasks[task].name
+    }
+
+    /// The states that a member of a row is of.
+    pub fn states(&self, member: &str) -> &'static [usize] {
+        let state = if STATES.contains(&member) {
+            member
+        } else {
+            self.report.run().text("state")
+        };
+        match state {
+            "running" => &[0],
+            "ready" => &[1],
+            "waiting" => &[2],
+            _ => &[0, 1, 2],
+        }
+    }
+
+    /// The true value of a member, for the parts that belong to a row.
+    pub fn time(&self, member: &str, belongs: impl Fn(&Part) -> bool) -> Bounds {
+        let parts = Vec::from_iter(self.parts.iter().filter(|part| belongs(part)));
+        let in_state = |&state: &usize| {
+            let time: Bounds = parts.iter().map(|part| part.times[state]).sum();
+            if state == 0 { time * self.scale } else { time }
+        };
+        self.states(member).iter().map(in_state).sum()
+    }
+
+    /// Whether any part that belongs to a row was ever in the state of a member.
+    pub fn has(&self, member: &str, belongs: impl Fn(&Part) -> bool) -> bool {
+        let states = self.states(member);
+        (self.parts.iter()).any(|part| states.iter().any(|&it| part.was[it]) && belongs(part))
+    }
+
+    /// The time whose function the profiler says it does not know, or with `callers` whose stack.
+    /// Any row may lack that much.
+    pub fn unknown(&self, member: &str, callers: bool) -> f64 {
+        let selection = &self.report.selection;
+        let goes_by_stacks = [&selection.binary, &selection.focus, &selection.hide];
+        let callers = callers || goes_by_stacks.iter().any(|it| it.is_some());
+        let members = self
+            .states(member)
+            .iter()
+            .map(|&it| ["total", "ready", "waiting"][it]);
+        let rows = self.trial.whole.rows("functions").filter(|row| {
+            let frame = format!("{}`{}", row.text("module"), row.text("function"));
+            hides_function(&frame) || callers && is_unknown(&frame)
+        });
+        let amounts = rows.flat_map(|row| members.clone().filter_map(move |it| row.known(it)));
+        amounts.sum()
+    }
+
+    /// What one sample stands for.
+    pub fn step(&self) -> f64 {
+        let run = self.trial.whole.run();
+        1.0 / run.number("achieved_rate").min(run.number("rate"))
+    }
+
+    /// The time whose samples were lost or missed.
+    pub fn missing(&self) -> f64 {
+        let run = self.trial.whole.run();
+        (run.number("lost") + run.number("missed")) * self.step()
+    }
+}
+
+/// Whether a frame is of `module` or of `module/function`, or is a part of that function.
+fn is_named(frame: &str, name: &str) -> bool {
+    let whole = frame.strip_suffix(" (inside)").unwrap_or(frame);
+    module_of(frame) == name || whole.split_once('`') == name.split_once('/') && name.contains('/')
+}
+
+#[derive(Default)]
+struct Sums(HashMap<Place, ([Bounds; 3], [bool; 3])>);
+
+impl Sums {
+    fn add(&mut self, place: Place, state: usize, time: Bounds) {
+        let (times, was) = self.0.entry(place).or_default();
+        times[state] += time;
+        was[state] = true;
+    }
+
+    /// A shell has its command's name for a while before the command starts, and after it has ended.
+    /// So what it does between two commands may count for either.
+    fn share_with_commands(&mut self, trial: &Trial) {
+        let mut shared = Vec::new();
+        for (&(task, stack, row), (times, was)) in &mut self.0 {
+            for &command in &trial.truth.tasks[task].commands {
+                for state in (0..2).filter(|&it| was[it]) {
+                    times[state].least = 0.0;
+                    shared.push(((command, stack, row), state, times[state]));
+                }
+            }
+        }
+        shared.retain(|(place, ..)| !trial.truth.tasks[place.0].is_profiler);
+        shared
+            .into_iter()
+            .for_each(|(place, state, time)| self.add(place, state, time));
+    }
+
+    fn add_running(&mut self, trial: &Trial, window: Window, source: &str) -> Bounds {
+        let (truth, mut all) = (&trial.truth, Bounds::default());
+        let is_enable = |stack: &Vec<String>| stack.last().is_some_and(|it| it == "kernel`Enable");
+        let is_enable = Vec::from_iter(truth.stacks.iter().map(is_enable));
+        let blind = |slice: &Slice| {
+            let forbid = slice.forbid_ends_in.filter(|_| source == "timer");
+            let disable = (slice.disable_ends_in).or(is_enable[slice.stack].then_some(slice.stack));
+            (forbid.map(|it| (it, FORBID))).or(disable.map(|it| (it, DISABLE)))
+        };
+        for slice in truth.slices_in(window.outer()) {
+            let time = window.overlap(slice.span);
+            all += time;
+            let seen = (slice.task, slice.stack, None);
+            match blind(slice) {
+                Some((stack, row)) => {
+                    self.add((slice.task, stack, Some(row)), 0, time);
+                    self.add(seen, 0, Bounds::default());
+                }
+                None => self.add(seen, 0, time),
+            }
+        }
+        all
+    }
+
+    /// A task that is ready while the profiler runs may be shown as ready, or its time as running.
+    fn add_off_cpu(&mut self, trial: &Trial, window: Window) {
+        let truth = &trial.truth;
+        let turns = truth.spells.iter().filter(|it| it.state == State::Running);
+        let profilers = turns.filter(|it| truth.tasks[it.task].is_profiler);
+        let profilers = Vec::from_iter(profilers.map(|it| it.span));
+        let is_chosen = Vec::from_iter((0..truth.tasks.len()).map(|it| trial.is_chosen(it)));
+        let may_be_chosen = |task: usize| {
+            is_chosen[task] || truth.tasks[task].commands.iter().any(|&it| is_chosen[it])
+        };
+        let spells = truth
+            .spells
+            .iter()
+            .filter(|it| window.outer().touches(it.span));
+        for spell in spells.filter(|it| may_be_chosen(it.task)) {
+            let (place, mut time) = ((spell.task, spell.stack, None), window.overlap(spell.span));
+            if !is_chosen[spell.task] {
+                time.least = 0.0;
+            }
+            match spell.state {
+                State::Running => {}
+                State::Ready => {
+                    let first = profilers.partition_point(|it| it.end <= spell.span.start);
+                    let during = profilers[first..]
+                        .iter()
+                        .take_while(|it| it.start < spell.span.end);
+                    let clip = |it: &Span| {
+                        Span::new(it.start.max(spell.span.start), it.end.min(spell.span.end))
+                    };
+                    time.least -= during
+                        .map(|it| window.inner().overlap(clip(it)))
+                        .sum::<f64>();
+                    self.add(place, 1, time);
+                }
+                State::Waiting => self.add(place, 2, time),
+                State::Stopped => self.add(place, 2, Bounds::new(0.0, time.most)),
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Brings the truth's frames and the profiler's names to one spelling, by the rules of
+//! docs/reports.md.
+
+use crate::scenario::Symbols;
+use crate::scenario::source::{Form, LIBRARY_ENTRY, STACK_CHANGERS};
+use crate::stage::Stage;
+use crate::truth::{Truth, UNTRACKED, function_of, module_of};
+use anyhow::Result;
+use object::{Object, ObjectSection, SectionKind};
+use std::collections::HashMap;
+
+pub const FORBID: &str = "?`?forbid";
+pub const DISABLE: &str = "?`?disable";
+const COUNTING: &str = "?`?counting";
+/// Any stub that the linker has made for a call into another file.
+const STUB: &str = "@plt";
+const INSIDE: &str = " (inside)";
+/// The slot of a generated library's only function.
+const ENTRY_SLOT: &str = "slot 4";
+
+/// Frames by which the profiler says that it does not know: of the outer end of a stack, of up to
+/// two callers, and of one function.
+const UNKNOWN_ROOTS: [&str; 4] = ["?cut", "?merged", "?bad-stack", "?lost"];
+const UNKNOWN_CALLER: &str = "?caller";
+const UNKNOWN_FUNCTIONS: [&str; 5] = ["?untracked", "?unloaded", "?ended", "?no-pc", "?"];
+/// Its hooks run in other tasks. The truth has their time, and not their stacks.
+const PROFILER: &str = "hieronymus";
+
+pub struct Names {
+    /// The true function for each frame that the profiler can only name by its start.
+    by_start: HashMap<String, String>,
+    /// The libraries whose private functions have no names.
+    stripped_libraries: Vec<String>,
+    generated: Vec<String>,
+    has_kickstart_symbols: bool,
+    is_counting: bool,
+}
+
+impl Names {
+    pub fn new(stage: &Stage, truth: &Truth) -> Result<Self> {
+        let mut by_start = HashMap::new();
+        let stripped = stage
+            .modules
+            .iter()
+            .filter(|it| it.build.symbols == Symbols::Stripped);
+        for module in stripped.clone() {
+            let bytes = std::fs::read(&module.unstripped)?;
+            let file = object::File::parse(&*bytes)?;
+            let code = file.sections().filter(|it| it.kind() == SectionKind::Text);
+            let first = code.map(|it| it.address() as u32).min().unwrap_or(0);
+            for (frame, address) in &truth.addresses {
+                if module_of(frame) == module.name {
+                    let unnamed = format!("{}`?+{:#x}", module.name, address.wrapping_sub(first));
+                    by_start.insert(unnamed, frame.clone());
+                }
+            }
+            let entry = |name| format!("{}`{name}", module.name);
+            by_start.insert(entry(ENTRY_SLOT), entry(LIBRARY_ENTRY));
+        }
+        let run = &stage.scenario.run;
+        let libraries = stripped.filter(|it| it.form == Form::Library);
+        Ok(Self {
+            by_start,
+            stripped_libraries: Vec::from_iter(libraries.map(|it| it.name.clone())),
+            generated: Vec::from_iter(stage.modules.iter().map(|it| it.name.clone())),
+            has_kickstart_symbols: run.has_quirk("kickstart-symbols"),
+            is_counting: ["count", "files", "frame"]
+                .iter()
+                .any(|it| run.option(it).is_some()),
+        })
+    }
+
+    /// The frame that a row's `module` and `function` mean.
+    pub fn frame(&self, module: &str, function: &str) -> String {
+        let (whole, part) = function
+            .strip_suffix(INSIDE)
+            .map_or((function, ""), |it| (it, INSIDE));
+        let frame = format!("{module}`{whole}");
+        let frame = self.by_start.get(&frame).unwrap_or(&frame);
+        match function.ends_with(STUB)
+            || self.is_stub(frame) && *frame != format!("{module}`{whole}")
+        {
+            true => format!("{module}`{STUB}"),
+            false => format!("{frame}{part}"),
+        }
+    }
+
+    fn is_stub(&self, true_frame: &str) -> bool {
+        let (module, function) = (module_of(true_frame), function_of(true_frame));
+        let is_generated = self.generated.iter().any(|it| it == module);
+        is_generated
+            && (function.starts_with("?+")
+                || function.contains(".plt_")
+                || function.starts_with("__glink"))
+    }
+
+    /// Whether a name in a list of callers, which has no module, means a frame or the whole function
+    /// that it is part of.
+    pub fn means(&self, name: &str, frame: &str) -> bool {
+        let meant = self.frame(module_of(frame), name);
+        meant == frame || frame.strip_suffix(INSIDE) == Some(&meant) || is_unknown(name)
+    }
+
+    /// A true stack, as the profiler is to show it.
+    pub fn path(&self, frames: &[String]) -> Vec<String> {
+        let mut path = Vec::<String>::new();
+        for (index, frame) in frames.iter().enumerate() {
+            let (module, function) = (module_of(frame), function_of(frame));
+            let caller = path.last_mut().filter(|it| module_of(it) == module);
+            if frame == UNTRACKED && self.is_counting {
+                path.extend((index + 1 == frames.len()).then(|| COUNTING.into()));
+            } else if self.is_stub(frame) {
+                path.push(format!("{module}`{STUB}"));
+            } else if let Some(caller) =
+                caller.filter(|_| self.stripped_libraries.iter().any(|it| it == module))
+                && function_of(caller).starts_with(LIBRARY_ENTRY)
+            {
+                *caller = format!("{module}`{LIBRARY_ENTRY}{INSIDE}");
+            } else if let Some(public) = frame
+                .strip_suffix(INSIDE)
+                .filter(|_| self.has_kickstart_symbols)
+            {
+                path.extend([public.into(), format!("{public}_body")]);
+            } else if let Some(start) = function
+                .strip_prefix("?+")
+                .filter(|_| self.has_kickstart_symbols)
+            {
+                path.push(format!("{module}`private_{start}"));
+            } else {
+                path.push(frame.clone());
+            }
+        }
+        path
+    }
+}
+
+/// Whether a frame or a function stands for something that the profiler does not know.
+pub fn is_unknown(frame: &str) -> bool {
+    let function = function_of(frame);
+    function == UNKNOWN_CALLER || UNKNOWN_ROOTS.contains(&function) || hides_function(frame)
+}
+
+/// Whether that is which function ran, so that self time is in doubt too.
+pub fn hides_function(frame: &str) -> bool {
+    let function = function_of(frame);
+    // In a module that has no name, a function goes by its whole address.
+    let is_address = function
+        .strip_prefix("?+0x")
+        .is_some_and(|it| it.len() == 8);
+    UNKNOWN_FUNCTIONS.contains(&function)
+        || is_address
+        || [frame, module_of(frame)].contains(&PROFILER)
+}
+
+/// Whether a true path begins with a reported one, whose unknown frames may stand for anything.
+pub fn begins_with(true_path: &[String], reported: &[String]) -> bool {
+    let Some((first, rest)) = reported.split_first() else {
+        return true;
+    };
+    let function = function_of(first);
+    let skipped = match function {
+        UNKNOWN_CALLER => 0..=2,
+        _ if is_unknown(first) => 0..=true_path.len(),
+        _ if true_path.first() == Some(first) => 1..=1,
+        _ => return false,
+    };
+    let mut tails = skipped.filter_map(|count| true_path.get(count..));
+    tails.any(|tail| begins_with(tail, rest))
+}
+
+/// Whether a frame is of code that changes stacks, and so has two sets of callers.
+pub fn changes_stacks(frame: &str) -> bool {
+    STACK_CHANGERS.contains(&function_of(frame))
+}

@@ -1,0 +1,33 @@
+//! The kinds of scenario. Each file draws one or a few.
+
+mod mixed;
+
+use super::draw::Dice;
+use super::{Build, Run, Scenario, Task};
+
+/// What a theme draws.
+type Parts = (Build, Vec<Task>, Run);
+
+struct Theme {
+    name: &'static str,
+    /// Of the sum of all these, so many seeds have this theme.
+    weight: u32,
+    draw: fn(&mut Dice) -> Parts,
+}
+
+const THEMES: &[Theme] = &[mixed::MIXED];
+
+pub fn draw(seed: u64) -> Scenario {
+    let mut dice = Dice::new(seed);
+    let tickets = THEMES.iter().flat_map(|it| (0..it.weight).map(move |_| it));
+    let theme = dice.pick(&Vec::from_iter(tickets));
+    let (build, tasks, run) = (theme.draw)(&mut dice);
+    Scenario {
+        seed,
+        theme: theme.name.into(),
+        build,
+        tasks,
+        run,
+        view: dice.view(),
+    }
+}

@@ -1,0 +1,167 @@
+//! Runs a scenario, and gathers the truth and the reports that the checks compare.
+
+use crate::names::{Names, is_unknown};
+use crate::report::{Report, Selection};
+use crate::scenario::{PROGRAM, Start};
+use crate::stage::{Output, Stage};
+use crate::truth::window::Clock;
+use crate::truth::{IDLE, Truth};
+use anyhow::{Context, Result, bail};
+
+/// The return code for a report in which no sample matches.
+const NO_MATCH: i32 = 5;
+
+pub struct Trial<'a> {
+    pub stage: Stage<'a>,
+    pub truth: Truth,
+    pub clock: Clock,
+    pub names: Names,
+    /// What `hieronymus profile` printed. Its filter may have kept nothing.
+    pub live: Option<Report>,
+    /// The PC's report with no options.
+    pub whole: Report,
+    /// The same, before and after a cut.
+    pub halves: Option<[Report; 2]>,
+    /// The PC's report of the scenario's view.
+    pub view: Option<Report>,
+}
+
+/// `None` if no sample matched.
+pub fn report_of(output: Output, selection: &Selection) -> Result<Option<Report>> {
+    match output.code {
+        Some(0) => Report::parse(selection.clone(), output.bytes).map(Some),
+        Some(NO_MATCH) => Ok(None),
+        code => bail!(
+            "return code {code:?} for {:?}:\n{}",
+            selection.arguments(""),
+            output.errors
+        ),
+    }
+}
+
+pub fn report_on_pc(stage: &Stage, selection: &Selection) -> Result<Option<Report>> {
+    let mut arguments = selection.arguments("--");
+    arguments.extend(["--format=json", "--tree", "--spikes"].map(String::from));
+    report_of(stage.host("report", &arguments)?, selection)
+}
+
+impl<'a> Trial<'a> {
+    pub fn run(stage: Stage<'a>) -> Result<Self> {
+        let run = &stage.scenario.run;
+        let option = |keyword| run.option(keyword).map(String::from);
+        let chosen = Selection {
+            binary: option("binary"),
+            task: option("task"),
+            ..Selection::default()
+        };
+        let live = report_of(stage.simulate(&stage.profile_arguments())?, &chosen)?;
+        let truth = Truth::parse(&std::fs::read_to_string(stage.root.join("timeline"))?)?;
+        let whole = report_on_pc(&stage, &Selection::default())?.context("there is no sample")?;
+        let clock = Clock::new(&truth, whole.run().number("until"), run.machine == "qemu")?;
+        let [before, after] = halves(&stage, &whole).map(|it| report_on_pc(&stage, &it));
+        Ok(Self {
+            names: Names::new(&stage, &truth)?,
+            halves: before?.zip(after?).map(<[_; 2]>::from),
+            view: report_on_pc(&stage, &view(&stage, &whole))?,
+            stage,
+            truth,
+            clock,
+            live,
+            whole,
+        })
+    }
+
+    /// Every report that differs from the others.
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        let others = self
+            .live
+            .iter()
+            .chain(self.halves.iter().flatten())
+            .chain(&self.view);
+        let others = others.filter(|it| it.selection != self.whole.selection);
+        [&self.whole].into_iter().chain(others)
+    }
+
+    /// Whether a task runs a file, or descends from one that does.
+    pub fn is_of_family(&self, task: usize, file: &str) -> bool {
+        self.truth
+            .ancestry(task)
+            .any(|it| it.is_command && it.name == file)
+    }
+
+    /// Whether `WAITS`, `COUNT`, `FILES` and `FRAME` follow a task.
+    pub fn is_chosen(&self, task: usize) -> bool {
+        let (run, name) = (&self.stage.scenario.run, &self.truth.tasks[task].name);
+        match (run.option("binary"), run.option("task")) {
+            _ if self.truth.tasks[task].is_profiler || name == IDLE => false,
+            (None, None) => run.start != Start::Run || self.is_of_family(task, PROGRAM),
+            (binary, wanted) => {
+                let descends = |wanted| self.truth.ancestry(task).any(|it| it.name == wanted);
+                binary.is_none_or(|it| self.is_of_family(task, it)) && wanted.is_none_or(descends)
+            }
+        }
+    }
+}
+
+fn choose<T: Clone>(items: &[T], fraction: f64) -> Option<T> {
+    items.get((items.len() as f64 * fraction) as usize).cloned()
+}
+
+fn halves(stage: &Stage, whole: &Report) -> [Selection; 2] {
+    let view = &stage.scenario.view;
+    let marks = Vec::from_iter(whole.rows("marks").map(|row| row.text("text")));
+    let marks = Vec::from_iter(marks.into_iter().filter(|it| it.starts_with("scene")));
+    let mark = choose(&marks, view.cut).filter(|_| view.cuts_at_mark);
+    let second = || format!("{:.3}", view.cut * whole.run().number("until"));
+    let cut = Some(mark.map_or_else(second, String::from));
+    let all = Selection::default;
+    [
+        Selection {
+            until: cut.clone(),
+            ..all()
+        },
+        Selection { from: cut, ..all() },
+    ]
+}
+
+fn view(stage: &Stage, whole: &Report) -> Selection {
+    let (view, until) = (&stage.scenario.view, whole.run().number("until"));
+    let names = |table, member| {
+        let names = whole.rows(table).map(|row| row.text(member).to_owned());
+        Vec::from_iter(names.filter(|it| !is_unknown(it)))
+    };
+    let files = Vec::from_iter(
+        names("modules", "module")
+            .into_iter()
+            .filter(|it| stage.module(it).is_some()),
+    );
+    let is_plain = |name: &str| {
+        name.chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_')
+    };
+    let mut targets = Vec::from_iter(whole.rows("functions").filter_map(|row| {
+        let (module, function) = (row.text("module"), row.text("function"));
+        (stage.module(module).is_some() && is_plain(function))
+            .then(|| format!("{module}/{function}"))
+    }));
+    targets.extend(
+        names("modules", "module")
+            .into_iter()
+            .filter(|it| it.contains('.')),
+    );
+    let mut tasks = names("tasks", "task");
+    tasks.retain(|it| is_plain(it));
+    let second = |fraction: f64| format!("{:.3}", fraction * until);
+    Selection {
+        from: view.range.map(|range| second(range.0)),
+        until: view.range.map(|range| second(range.1)),
+        binary: view.binary.and_then(|it| choose(&files, it)),
+        task: view.task.and_then(|it| choose(&tasks, it)),
+        focus: view.focus.and_then(|it| choose(&targets, it)),
+        hide: view.hide.and_then(|it| choose(&targets, it)),
+        state: view
+            .state
+            .clone()
+            .filter(|_| stage.scenario.run.option("waits").is_some()),
+    }
+}

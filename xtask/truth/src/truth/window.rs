@@ -1,0 +1,109 @@
+//! Places the profiler's seconds on the simulator's clock.
+
+use super::{Span, State, Truth};
+use crate::bounds::Bounds;
+use anyhow::{Context, Result};
+
+/// The profiler reads its clock within so many instructions of what it dates.
+const LATENCY: f64 = 3000.0;
+
+/// A range of a run, whose ends are each known to lie within a span.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub opens: Span,
+    pub closes: Span,
+}
+
+impl Window {
+    /// What surely lies in it.
+    pub fn inner(self) -> Span {
+        Span::new(self.opens.end, self.closes.start)
+    }
+
+    pub fn outer(self) -> Span {
+        Span::new(self.opens.start, self.closes.end)
+    }
+
+    /// How much of a span lies in it.
+    pub fn overlap(self, span: Span) -> Bounds {
+        Bounds::new(self.inner().overlap(span), self.outer().overlap(span))
+    }
+
+    /// The count of something that happened at some instant of a span.
+    pub fn count(self, span: Span) -> Bounds {
+        Bounds::one(self.outer().touches(span), self.inner().covers(span))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// When a sampling interrupt was armed, after the probes.
+    pub sampled: Span,
+    /// The profiler's second 0 lies in this.
+    origin: Span,
+    /// The length of the run, as the profiler gives it.
+    until: f64,
+}
+
+impl Clock {
+    /// The profiler begins to count in the turn of its task that first arms the interrupt, and has
+    /// ended by the time that it disarms it. Nobody else runs meanwhile, so whole runs are exact.
+    pub fn new(truth: &Truth, until: f64, has_late_timer: bool) -> Result<Self> {
+        let last = *truth.sampling.last().context("sampling was never on")?;
+        // A source is disarmed and armed again when its rate is lowered.
+        let earliest = last.end - until - 0.05;
+        let nearness = |span: &&Span| ((span.start - (last.end - until)).abs() * 1e9) as u64;
+        let first = truth
+            .sampling
+            .iter()
+            .filter(|it| it.end > earliest)
+            .min_by_key(nearness);
+        let sampled = Span::new(first.map_or(last.start, |it| it.start), last.end);
+
+        let latency = LATENCY * truth.instruction;
+        let is_arming =
+            |it: &&super::Spell| it.state == State::Running && it.span.end >= sampled.start;
+        let turn = truth
+            .spells
+            .iter()
+            .find(is_arming)
+            .context("nobody ran")?
+            .span;
+        let before_end = truth.slices_in(Span::new(0.0, sampled.end)).iter().rev();
+        let mut in_the_open =
+            before_end.filter(|it| it.forbid_ends_in.or(it.disable_ends_in).is_none());
+        let undisturbed = in_the_open.next().filter(|_| !has_late_timer);
+        let earliest = undisturbed.map_or(0.0, |slice| slice.span.end - until - latency);
+        let latest = (sampled.end - until + latency).clamp(turn.start, sampled.start);
+        Ok(Self {
+            sampled,
+            origin: Span::new(earliest.clamp(turn.start, latest), latest),
+            until,
+        })
+    }
+
+    /// Where one of the profiler's seconds lies.
+    pub fn instant(self, second: f64) -> Span {
+        Span::new(self.origin.start + second, self.origin.end + second)
+    }
+
+    /// The profiler's second for something that happened in a span.
+    pub fn second(self, span: Span) -> Bounds {
+        Bounds::new(span.start - self.origin.end, span.end - self.origin.start)
+    }
+
+    pub fn window(self, from: f64, until: f64) -> Window {
+        let Span { start, end } = self.sampled;
+        let edge = |second: f64| match self.instant(second) {
+            _ if second <= 0.0 => Span::new(start, start),
+            _ if second > self.until => Span::new(end, end),
+            // Samples end with the duration, and counts a moment later.
+            span if second == self.until => Span::new(span.start.min(end), end),
+            span => Span::new(span.start.clamp(start, end), span.end.clamp(start, end)),
+        };
+        Window {
+            opens: edge(from),
+            closes: edge(until),
+        }
+    }
+}
