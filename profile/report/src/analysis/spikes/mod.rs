@@ -1,5 +1,6 @@
 //! The stretches of a run that are least like the rest: hitches, and whole scenes.
 
+mod features;
 mod scene;
 mod search;
 mod usual;
@@ -12,9 +13,10 @@ use hieronymus_recording::Micros;
 use super::culprits::Culprit;
 use crate::model::resolved::Resolved;
 use crate::model::series::pool::Stretch;
+use features::{Features, WHOLE};
 use scene::Scene;
 use search::{Found, Search};
-use usual::{RUNNING_MARGIN, WHOLE};
+use usual::RUNNING_MARGIN;
 
 /// With fewer windows, nothing can be called usual.
 pub const FEWEST_WINDOWS: usize = 20;
@@ -52,13 +54,14 @@ impl Resolved<'_> {
         let (pool, window) = (&series.windows.as_ref()?.pool, series.window);
         let stretches = pool.stretches.get(..);
         let stretches = stretches.filter(|all| all.len() >= FEWEST_WINDOWS)?;
-        let usual = self.usual(&mut pool.drawn());
-        let is_odd = |stretch| !self.oddities(stretch, &[&usual]).is_empty();
+        let features = Features::new(self, stretches);
+        let usual = features.usual(&mut pool.drawn());
+        let is_odd = |stretch| !features.oddities(stretch, &[&usual]).is_empty();
         let search = Search {
-            resolved: self,
+            is_odd: stretches.iter().map(is_odd).collect(),
+            features,
             stretches,
             window,
-            is_odd: stretches.iter().map(is_odd).collect(),
             usual,
         };
         let scenes = search.scenes();
@@ -71,7 +74,7 @@ impl Resolved<'_> {
             let is_in_scene = scenes.iter().any(|scene| scene.stretches.contains(&at));
             pool.is_drawn(&stretches[at]) && !search.is_odd[at] && !is_in_scene
         };
-        let calm = (0..stretches.len()).filter(is_calm);
+        let calm = (0..stretches.len()).filter(|at| count != 0 && is_calm(at));
         let calm = self.sum_of(&mut calm.map(|at| &stretches[at]));
         let explain = |spike: Found| {
             let stretches = &stretches[spike.stretches];
@@ -121,13 +124,13 @@ impl Search<'_> {
             next = end;
 
             let mut windows = self.stretches[start..end].iter().filter(|it| !it.is_gap);
-            let local = self.resolved.usual(&mut windows);
+            let local = self.features.usual(&mut windows);
             let is_step = |window: &Stretch| {
-                scene.level >= FILLING && self.resolved.share_of(scene.feature, window) >= FILLING
+                scene.level >= FILLING && self.features.share_of(scene.feature, window) >= FILLING
             };
             let locally = |window: &Stretch| match is_step(window) {
                 true => Vec::new(),
-                false => self.resolved.oddities(window, &[&self.usual, &local]),
+                false => self.features.oddities(window, &[&self.usual, &local]),
             };
             // A scene that is no more than a few hitches has none inside it.
             if self.stretches[end - 1].end - self.stretches[start].start

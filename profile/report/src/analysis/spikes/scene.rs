@@ -7,8 +7,9 @@ use core::ops::Range;
 
 use hieronymus_recording::{Micros, TaskRole};
 
+use super::features::{Feature, WHOLE};
 use super::search::{Found, Search};
-use super::usual::{EDGE, Feature, NEARLY_WHOLE, Shares, WHOLE};
+use super::usual::{EDGE, NEARLY_WHOLE, Shares};
 use crate::model::series::pool::Stretch;
 use crate::text::number::scale;
 
@@ -30,7 +31,7 @@ pub struct Scene {
 impl Search<'_> {
     /// The scene around the `odd` windows, if they are part of one. It begins no earlier than `first`.
     pub(super) fn scene(&self, odd: Range<usize>, feature: Feature, first: usize) -> Option<Scene> {
-        let share = |at: usize| self.resolved.share_of(feature, &self.stretches[at]);
+        let share = |at: usize| self.features.share_of(feature, &self.stretches[at]);
         let Shares {
             low, high, mean, ..
         } = self.usual.of(feature);
@@ -88,7 +89,7 @@ impl Search<'_> {
         let median = self.usual.of(scene.feature).median;
         let full = scene.level.saturating_sub(median).max(1);
         let taken = |stretch: &Stretch| {
-            let excess = (self.resolved.share_of(scene.feature, stretch)).saturating_sub(median);
+            let excess = (self.features.share_of(scene.feature, stretch)).saturating_sub(median);
             scale(stretch.length(), excess.min(full), full)
         };
         let (first, last) = (
@@ -119,7 +120,7 @@ impl Search<'_> {
         let (mut busy, mut all) = (0, 0);
         let parts = stretches.flat_map(|stretch| &stretch.digest.parts);
         for part in parts.filter(|part| part.is_running()) {
-            let role = self.resolved.profile.task(part.owner.task()).role;
+            let role = self.features.resolved.profile.task(part.owner.task()).role;
             busy += if role == TaskRole::Idle {
                 0
             } else {

@@ -5,8 +5,8 @@ use core::ops::Range;
 
 use hieronymus_recording::Micros;
 
-use super::usual::{EDGE, Feature, RUNNING_MARGIN, Usual, WHOLE};
-use crate::model::resolved::Resolved;
+use super::features::{Feature, Features, WHOLE};
+use super::usual::{EDGE, RUNNING_MARGIN, Usual};
 use crate::model::series::pool::Stretch;
 use crate::model::tally::Tally;
 use crate::text::number::scale;
@@ -21,7 +21,7 @@ pub struct Found {
 }
 
 pub struct Search<'a> {
-    pub resolved: &'a Resolved<'a>,
+    pub features: Features<'a>,
     /// The windows that are kept, and the gaps between them.
     pub stretches: &'a [Stretch],
     pub window: Micros,
@@ -55,7 +55,7 @@ impl Search<'_> {
     }
 
     pub fn oddities(&self, window: &Stretch) -> Vec<(u64, Feature)> {
-        self.resolved.oddities(window, &[&self.usual])
+        self.features.oddities(window, &[&self.usual])
     }
 
     /// Adds the hitches in `range` to `found`.
@@ -76,7 +76,7 @@ impl Search<'_> {
     fn measure(&self, odd: Range<usize>, feature: Feature, median: u64) -> Found {
         let windows = self.stretches;
         let excess =
-            |at: usize| (self.resolved.share_of(feature, &windows[at])).saturating_sub(median);
+            |at: usize| (self.features.share_of(feature, &windows[at])).saturating_sub(median);
         let full = match odd.len() {
             3.. => excess(odd.start.midpoint(odd.end)).max(RUNNING_MARGIN),
             _ => WHOLE - median,
