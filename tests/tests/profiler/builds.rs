@@ -54,16 +54,17 @@ fn a_running_file_is_used_whatever_the_loader_has_rewritten() {
 #[test]
 fn a_running_file_is_used_although_its_code_matches_at_several_places() {
     let stub = |n| format!(".globl f{n}\n.type f{n}, @function\nf{n}: blr\n.size f{n}, 4\n");
-    let stubs = String::from_iter((0..200).map(stub)) + ".section .note.GNU-stack";
+    let stubs = String::from_iter((0..200).map(stub));
+    let stubs = format!(".balign 4\n{stubs}.section .note.GNU-stack\n");
     let stubs = Guest::new("libstubs.so").source("stubs.s", stubs);
     let source = "void f0(void), f199(void); int main(void) { for (;;) f0(), f199(); }";
     let stubs = stubs.shared_object().build();
     let program = c("port", source).link(&stubs).build();
-    let sim = Sim::new().install(&stubs).install(&program).start("port");
+    let sim = Sim::new().install(&program).start("port");
     let run = sim.args("profile duration=0.3 format=folded").run();
-    let folded = run.success().folded();
+    let run = run.success();
     for name in ["libstubs.so`f0", "libstubs.so`f199"] {
-        assert!(folded.self_share(name) > 0.02, "{folded}");
+        assert!(run.folded().self_share(name) > 0.02, "{run}");
     }
 }
 
