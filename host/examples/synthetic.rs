@@ -72,6 +72,7 @@ fn descriptions(functions: u32, depth: u32) -> Vec<Event> {
         command: String::new(),
         waits: false,
         block_aligned: false,
+        keeps_turns: None,
     };
     let module = Module {
         id: GAME,

@@ -81,7 +81,10 @@ impl TimelineBuilder {
                 match mark.kind {
                     MarkKind::Pause => _ = self.paused_since.get_or_insert(mark.time),
                     MarkKind::Resume => self.resume(mark.time),
-                    MarkKind::Switch(_) | MarkKind::TaskStart(_) | MarkKind::TaskEnd(_) => {}
+                    MarkKind::Switch(_)
+                    | MarkKind::TaskStart(_)
+                    | MarkKind::TaskEnd(_)
+                    | MarkKind::Collected(_) => {}
                     _ => self.marks.extend(is_kept.then(|| mark.clone())),
                 }
                 mark.time

@@ -25,6 +25,10 @@ pub enum Quirk {
     OldKernel,
     /// TDNestCnt and IDNestCnt rest at 0, not at -1
     NestCountZero,
+    /// A preempted task stays ahead of its equals, and keeps the rest of its turn
+    PreemptedFirst,
+    /// SetTaskPri with the priority that a ready task has leaves it in its place
+    PriorityKeepsPlace,
     /// Interrupt handlers run on the interrupted task's stack, which may be 4 KB
     InterruptOnTaskStack,
     /// The monitor's interrupt may interrupt other interrupts

@@ -42,6 +42,7 @@ pub mod task;
 pub mod text;
 pub mod thread;
 pub mod timer;
+pub mod turn;
 pub mod workbench;
 
 use core::ffi::CStr;

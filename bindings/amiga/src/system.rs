@@ -67,8 +67,14 @@ impl System {
     }
 
     /// Rises by one for each task switch.
+    #[inline]
     pub fn switches(self) -> u32 {
         field!(self, DispCount)
+    }
+
+    /// How many vertical blanks a task runs before another of its priority has a turn.
+    pub fn quantum(self) -> u16 {
+        field!(self, Quantum)
     }
 
     /// The kernel's version and revision.

@@ -68,10 +68,12 @@ pub(crate) unsafe fn waiting(system: System) -> impl Iterator<Item = u32> {
     unsafe { nodes(&raw const (*system.base()).TaskWait) }.map(|node| node as u32)
 }
 
-/// The addresses of the first `N` tasks that could run.
-pub fn ready_tasks<const N: usize>() -> heapless::Vec<u32, N> {
-    // SAFETY: interrupts are off.
-    disabled(|| unsafe { ready(system()) }.take(N).collect())
+/// Whether a task is the next to run.
+#[inline]
+pub fn is_next(system: System, address: u32) -> bool {
+    ppc_asm::barrier();
+    // SAFETY: one word is read whole.
+    unsafe { (*system.base()).TaskReady.lh_Head as u32 == address }
 }
 
 /// The task at `address`, if another than this one is ready or waiting there.
@@ -86,14 +88,10 @@ pub unsafe fn find(alone: &Forbid, address: u32) -> Option<Alive<'_>> {
         disabled(|| unsafe { ready(system).chain(waiting(system)).any(|at| at == address) })
     }
 
-    let system = system();
-    ppc_asm::barrier();
-    // SAFETY: one word is read whole, and the list begins with a live task or with its own tail.
-    // A task that has just lost the CPU to this one is usually the first.
-    unsafe {
-        let is_first = (*system.base()).TaskReady.lh_Head as u32 == address;
-        (is_first || is_listed(system, address)).then(|| Alive::at(alone, address))
-    }
+    // A task that has just lost the CPU to this one is usually the next to run.
+    let is_there = is_next(system(), address) || is_listed(system(), address);
+    // SAFETY: it is in a list of exec's, and the caller keeps it from running.
+    is_there.then(|| unsafe { Alive::at(alone, address) })
 }
 
 /// As [`find`], but also for a process that has crashed or is suspended. This call may itself
@@ -184,6 +182,18 @@ impl<'a> Alive<'a> {
     #[inline]
     pub fn address(self) -> u32 {
         self.0 as u32
+    }
+
+    /// Another task that was found under the same `Forbid()`.
+    #[inline]
+    pub(crate) fn beside(self, other: *mut Task) -> Self {
+        Self(other, self.1)
+    }
+
+    #[inline]
+    pub fn priority(self) -> i8 {
+        // SAFETY: the task is alive.
+        unsafe { (*self.0).tc_Node.ln_Pri }
     }
 
     #[inline]

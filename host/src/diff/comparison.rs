@@ -63,6 +63,7 @@ impl<'a> Comparison<'a> {
         .collect();
 
         let frames = sides[0].frames().zip(sides[1].frames()).map(<[_; 2]>::from);
+        let frames = frames.filter(|_| sides.iter().all(|side| side.has_frame_times()));
         let mut tables = Vec::from_iter(frames.map(|it| frames::compare(&basis, it, judge)));
         let counted = match states {
             States::Only(State::Running) => "Running",

@@ -46,6 +46,11 @@ impl<'a> Side<'a> {
         (frames.len() >= FEWEST_FRAMES).then_some(frames)
     }
 
+    /// Whether the lengths of those frames are known.
+    pub fn has_frame_times(&self) -> bool {
+        (self.busiest_framer()).is_some_and(|task| !self.resolved.has_unknown_times(task))
+    }
+
     /// Whether the debug data of the busiest program, if there is one, has been read.
     pub fn has_lines(&self) -> bool {
         let has_lines = |names: &Names| !names.lines.is_empty();

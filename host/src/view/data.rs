@@ -24,7 +24,7 @@ pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Dat
     let (profile, tree) = (resolved.profile, Tree::new(resolved, &timeline.samples));
     let code = Code::gather(side, &tree, sources);
     let query = &Query::new(resolved, &English);
-    let mut lists = lists(timeline, &tree, &code);
+    let mut lists = lists(resolved, timeline, &tree, &code);
     let sources = Sources {
         query,
         timeline,
@@ -64,7 +64,8 @@ pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Dat
             text: safe(&it.text),
         })),
         framers: Vec::from_iter(
-            (timeline.frames.iter()).filter_map(|(&task, frames)| framer(resolved, task, frames)),
+            timed_frames(resolved, timeline)
+                .filter_map(|(&task, frames)| framer(resolved, task, frames)),
         ),
         tasks: tasks(query, &tree),
         modules: Vec::from_iter(modules.iter().map(|&id| module(resolved, &code, id))),
@@ -79,7 +80,7 @@ pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Dat
 }
 
 /// In the order in which `Recording` reads them.
-fn lists(timeline: &Timeline, tree: &Tree, code: &Code) -> Lists {
+fn lists(resolved: &Resolved, timeline: &Timeline, tree: &Tree, code: &Code) -> Lists {
     let (mut lists, samples) = (Lists::default(), &timeline.samples);
     let instruction = |frame: Option<Frame>| code.frames.get_index_of(&frame?);
     lists.add(tree.sites.iter().map(|site| site.function as u64));
@@ -92,11 +93,19 @@ fn lists(timeline: &Timeline, tree: &Tree, code: &Code) -> Lists {
     lists.add(tree.leaves.iter().map(|&leaf| leaf.into()));
     lists.add(samples.iter().map(|sample| sample.weight.into()));
     lists.add_times(timeline.blanks.iter().copied());
-    for frames in timeline.frames.values() {
+    for (_, frames) in timed_frames(resolved, timeline) {
         lists.add_times(frames.iter().map(|frame| frame.end));
         lists.add(frames.iter().map(|frame| frame.end - frame.start));
     }
     lists
+}
+
+/// The game frames of each task whose times are known.
+fn timed_frames<'a>(
+    resolved: &'a Resolved,
+    timeline: &'a Timeline,
+) -> impl Iterator<Item = (&'a TaskId, &'a Vec<Range<Micros>>)> {
+    (timeline.frames.iter()).filter(|&(&task, _)| !resolved.has_unknown_times(task))
 }
 
 fn framer(resolved: &Resolved, task: TaskId, frames: &[Range<Micros>]) -> Option<Framer> {

@@ -76,6 +76,7 @@ impl Script {
                 command: "game".into(),
                 waits: false,
                 block_aligned: false,
+                keeps_turns: None,
             },
             time: 0,
             named: true,

@@ -50,6 +50,11 @@ impl<'a> RunCommand<'a> {
         Ok(Self { shell, line, child })
     }
 
+    /// The id of its shell.
+    pub fn process_id(&self) -> u32 {
+        self.child.process_id
+    }
+
     /// Whether the command has ended or crashed. No signal announces a crash, so ask now and then.
     pub fn is_over(&self) -> bool {
         self.child.status() != Status::Running

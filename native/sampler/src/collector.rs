@@ -1,7 +1,7 @@
 //! The collector process: it owns the source, and does no I/O, so that nothing can stall it.
 //!
-//! Each of its wakes puts the interrupted task behind others of the same priority. So it sleeps
-//! for a whole round, unless a ring fills, a new task runs, or a program starts or ends.
+//! Each of its wakes costs two task switches. So it sleeps for a whole round, unless a ring fills,
+//! a new task runs, a program starts or ends, or `WAITS` needs a stack.
 
 use alloc::boxed::Box;
 use alloc::format;
@@ -15,8 +15,7 @@ use amiga::signal::Signals;
 use amiga::system::system;
 use amiga::timer::Timer;
 use hieronymus_capture::{
-    Accounts, Budget, Costs, Counts, IntakeSettings, OwnTasks, Scheduling, TaskAddress, Tasks,
-    Waits,
+    Accounts, Budget, Counts, IntakeSettings, OwnTasks, Ratio, TaskAddress, Tasks, Waits,
 };
 use hieronymus_recording::{Event, MarkKind, Micros, Run, Source, Unit};
 
@@ -28,15 +27,19 @@ use crate::outcome::{Attempts, End, ProbeResult, Refusal, StartError};
 use crate::sampler::Sampler;
 use crate::settings::Settings;
 use crate::source::common::Plan;
-use crate::vertical_blank::VerticalBlanks;
 use crate::{loaded_code, probe};
 
 /// How often a batch is sent, and tasks, modules, the source and the cost are checked.
 const ROUND: Micros = 250_000;
+/// Rounds are in step with the vertical blank, and so would lengthen the same zone of a game every
+/// time. So their longest work is done at a random instant, up to so many microseconds before.
+const MOST_AHEAD: u32 = 20_000;
 /// A round spends about this many microseconds on asking whether modules are still there.
 const CHECKING_MICROS: u32 = 250;
 /// A source has fallen silent if its sample is this late.
 const SILENCE: Micros = 100_000;
+/// A run of the collector is marked in the recording if it takes as long as so many interrupts.
+const LONG_RUN: u64 = 32;
 const SOURCES: [Source; 3] = [Source::Monitor, Source::Timer, Source::Stack];
 
 /// What the main process finds out for the collector.
@@ -51,11 +54,12 @@ type Step = Result<(), End>;
 /// The sampler comes first, so that its interrupts go first.
 struct Collector<'a> {
     sampler: Sampler,
-    blanks: Option<VerticalBlanks>,
     listener: Listener,
     intake: Intake,
     waits: Option<Waits>,
     timer: Timer,
+    /// Has most of a round's samples taken in before it ends, while programs time zones.
+    early_timer: Timer,
     news: ProcessNews,
     link: &'a Link<'a>,
     event: Option<u32>,
@@ -81,6 +85,12 @@ pub fn run(link: &Link, settings: Settings, surroundings: Surroundings) {
     }
 }
 
+/// Takes in the records up to this reading of the time base.
+#[inline(never)]
+fn add_records(sampler: &Sampler, latest: u64, intake: &mut Intake) {
+    sampler.drain(latest, |record| intake.add(record));
+}
+
 impl<'a> Collector<'a> {
     fn open(
         link: &'a Link<'a>,
@@ -91,7 +101,7 @@ impl<'a> Collector<'a> {
         let clock = Clock::new(&timer);
         let follows_chosen = settings.waits || settings.counting.is_some();
         let listener = Listener::new(clock, settings.counting.take())?;
-        let mut sampler = Sampler::new(&settings, clock, &debugger)?;
+        let mut sampler = Sampler::new(&settings, surroundings.main_task, clock, &debugger)?;
         let event = settings.event.map(|event| event.item);
         let asked = event.map(|_| Source::Monitor).or(settings.source);
         let sources = asked.as_ref().map_or(&SOURCES[..], core::slice::from_ref);
@@ -113,6 +123,7 @@ impl<'a> Collector<'a> {
             chooser: settings.chooser,
             notes_switches: settings.depth != 0,
             takes_own_stacks: settings.own_stacks,
+            enable: loaded_code::enable_code(),
         };
         let intake = Intake::new(wanted, resolver, tasks, CpuClock(clock), inspector);
         let (version, revision) = system().version();
@@ -128,17 +139,15 @@ impl<'a> Collector<'a> {
             command: settings.command,
             waits: settings.waits,
             block_aligned: probed.is_block_aligned,
+            keeps_turns: Some(sampler.keeps_turns()),
         };
         let collector = Self {
             sampler,
-            // A profile is whole without them.
-            blanks: (run.depth != 0)
-                .then(|| VerticalBlanks::start(clock).ok())
-                .flatten(),
             listener,
             intake,
             waits: run.waits.then(|| Waits::new(run.rate)),
             timer,
+            early_timer: Timer::new()?,
             news,
             link,
             event,
@@ -167,29 +176,63 @@ impl<'a> Collector<'a> {
         self.refresh_tasks();
         self.sampler.forget_tasks();
         (self.listener).start(self.link.listens(), &mut self.intake);
+        let began = self.sampler.clock().now();
         self.accounts.skip_to(self.sampler.counts());
         self.start()?;
         self.start_round();
+        self.accounts.busy += self.sampler.clock().now() - began;
         let signals = self.timer.signals()
+            | self.early_timer.signals()
             | self.listener.signals()
             | self.news.signals()
             | self.intake.resolver.map.system.signals()
             | self.sampler.signals()
+            | self.sampler.watch_signals()
             | COMMAND
             | Signals::CTRL_C;
-        let clock = self.sampler.clock();
         loop {
-            let got = signals.wait();
-            // First of all, before more tasks can become ready.
-            let ready = self.waits.is_some().then(|| self.sampler.ready_tasks());
-            let woken = clock.now();
+            let (got, woken) = self.sampler.wait(signals);
             if got.contains(Signals::CTRL_C) {
                 return Ok(End::Stopped);
             }
-            self.work(got, ready.as_deref().unwrap_or_default())?;
-            self.accounts.busy += clock.now() - woken;
-            self.accounts.own_switches += 2;
+            let got = got - self.sampler.watch_signals();
+            if self.read_waits() || !got.is_empty() {
+                self.work(got)?;
+            }
+            if let Some(waits) = &mut self.waits {
+                waits.rest(self.sampler.watch(), self.sampler.watched_switches());
+            }
+            self.account_for_run(woken, got);
         }
+    }
+
+    /// Copies the stacks that `WAITS` needs. Returns whether they call for a batch.
+    fn read_waits(&mut self) -> bool {
+        let sampler = &self.sampler;
+        self.waits.as_mut().is_some_and(|waits| {
+            waits.read(
+                sampler.watch(),
+                &|| sampler.watched_switches(),
+                &mut self.intake,
+            );
+            waits.is_full()
+        })
+    }
+
+    /// Adds the run that ends now to the cost. A long one may show in a game frame or a zone, so the
+    /// recording tells of it.
+    fn account_for_run(&mut self, woken: u64, got: Signals) {
+        let clock = self.sampler.clock();
+        let nanos = clock.micros(clock.now() - woken) * 1000;
+        if nanos >= LONG_RUN * u64::from(self.probed.nanos_per_sample) && self.run.depth != 0 {
+            // Only of a zone's call that spans the end of an interval is it recorded when it began.
+            if self.listener.has_zones() && !got.intersects(self.timer.signals()) {
+                self.listener.end_interval(&mut self.intake);
+            }
+            let kind = MarkKind::Collected(clock.micros(clock.now() - woken));
+            self.intake.stream.mark(self.intake.now(), kind);
+        }
+        self.accounts.busy += clock.now() - woken;
     }
 
     fn announce(&mut self) {
@@ -203,6 +246,7 @@ impl<'a> Collector<'a> {
             weight: stride,
             event: self.event,
             trusts_stack_pointer: self.probed.has_callers,
+            watches: self.waits.is_some(),
         }
     }
 
@@ -233,13 +277,13 @@ impl<'a> Collector<'a> {
         self.start()
     }
 
-    fn work(&mut self, got: Signals, ready: &[u32]) -> Step {
+    fn work(&mut self, got: Signals) -> Step {
         let is_news = got.intersects(self.news.signals());
         if is_news {
             self.intake.resolver.map.expect_new_programs();
         }
         self.intake.resolver.map.begin_batch();
-        // With `WAITS` most wakes are for a snapshot, and the counts can wait.
+        // If only samples have woken the collector, the counts can wait.
         if self.intake.time_left() == 0 {
             self.listener.finish(&mut self.intake);
         } else if got.intersects(self.timer.signals()) {
@@ -248,27 +292,16 @@ impl<'a> Collector<'a> {
             (self.listener).read_calls(&mut self.intake);
         }
         self.drain();
-        let until_snapshot = self.waits.as_mut().map(|waits| {
-            let Counts {
-                switches,
-                sampler_wakes,
-                ..
-            } = self.sampler.counts();
-            let scheduling = Scheduling {
-                ready,
-                switches,
-                sampler_wakes,
-            };
-            let weight = waits.sample(scheduling, &mut self.intake);
-            weight.div_ceil(self.budget.stride)
-        });
         if is_news {
             self.intake.resolver.map.check_programs();
             self.refresh_tasks();
             self.sampler.forget_tasks();
+            let tasks = self.intake.tasks.list.0.last();
+            if (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id)) {
+                self.sampler.count_switches(1);
+            }
         }
-        let ticks = until_snapshot.into_iter().chain(self.ticks_while_young());
-        self.sampler.wake_after(ticks.min());
+        self.sampler.wake_after(self.ticks_while_young());
         if got.intersects(COMMAND) {
             self.obey()?;
         }
@@ -291,13 +324,21 @@ impl<'a> Collector<'a> {
     fn drain(&mut self) {
         let intake = &mut self.intake;
         self.drained = intake.now();
-        for blank in self.blanks.iter_mut().flat_map(VerticalBlanks::take) {
+        for blank in self.sampler.take_blanks() {
             if let Some(time) = intake.time_of(blank) {
                 intake.stream.mark(time, MarkKind::VerticalBlank);
             }
         }
         self.listener.drain(intake);
-        self.sampler.drain(|record| intake.add(record));
+        let sampler = &self.sampler;
+        if let Some(waits) = &mut self.waits {
+            sampler.finish_snapshots();
+            waits.read(sampler.watch(), &|| sampler.watched_switches(), intake);
+            waits.add(intake, |latest, intake| {
+                add_records(sampler, latest, intake)
+            });
+        }
+        add_records(sampler, u64::MAX, intake);
         intake.resolver.map.end_batch(&mut intake.stream.out);
         // No stretch of waiting goes on across a pause.
         if let (false, Some(waits)) = (intake.stream.advance(self.drained), &mut self.waits) {
@@ -308,7 +349,7 @@ impl<'a> Collector<'a> {
     fn refresh_tasks(&mut self) {
         self.intake.refresh_tasks();
         if let Some(waits) = &mut self.waits {
-            waits.update(&mut self.intake);
+            waits.update(self.sampler.watch(), &mut self.intake);
         }
         self.listener.refresh(&self.intake);
     }
@@ -337,7 +378,12 @@ impl<'a> Collector<'a> {
     /// Sets the timer, unless it is still running. Rounds end at multiples of their length.
     fn start_round(&self) -> bool {
         let micros = (ROUND - self.intake.now() % ROUND).min(self.intake.time_left());
-        self.timer.keep_running(micros as u32 + 1)
+        let is_started = self.timer.keep_running(micros as u32 + 1);
+        if is_started && self.listener.has_zones() {
+            let ahead = Ratio::scattered(self.sampler.clock().now() as u32).of(MOST_AHEAD);
+            (self.early_timer).keep_running((micros as u32).saturating_sub(ahead).max(1));
+        }
+        is_started
     }
 
     fn end_round(&mut self) -> Step {
@@ -358,7 +404,7 @@ impl<'a> Collector<'a> {
         if self.link.has_room() {
             let batch = self.batch();
             self.link.send(batch);
-            self.accounts.own_switches += 1;
+            self.sampler.count_switches(1);
         }
         Ok(())
     }
@@ -370,13 +416,10 @@ impl<'a> Collector<'a> {
     }
 
     fn update_status(&mut self) -> Counts {
-        let costs = Costs {
-            nanos_per_sample: self.probed.nanos_per_sample,
-            rate: self.event.is_none().then_some(self.run.rate),
-        };
+        let (counts, prices) = (self.sampler.counts(), self.probed.prices);
+        let rate = self.event.is_none().then_some(self.run.rate);
         self.accounts.status.rate = self.budget.rate();
-        self.accounts
-            .update(self.sampler.counts(), &self.intake, costs)
+        self.accounts.update(counts, &self.intake, prices, rate)
     }
 
     fn batch(&mut self) -> Batch {

@@ -6,8 +6,9 @@ use core::sync::atomic::AtomicU32;
 use amiga::debug::{Debugger, RegisterReader};
 use amiga::paging::Paging;
 use amiga::system::Forbid;
-use amiga::task;
+use amiga::task::{self, State};
 use hieronymus_capture::{Record, Tick};
+use hieronymus_recording::SampleFlags;
 
 use crate::walk::write_task;
 
@@ -34,6 +35,8 @@ impl Inspector {
         let task = unsafe { task::find_stopped_too(&alone, address) }?;
         let found = Some((task, self.reader.read(task)?));
         let room = Record::room(&self.buffer)?;
-        Some(write_task(room, Tick::default(), found, self.paging))
+        let mut tick = Tick::default();
+        (tick.flags).set(SampleFlags::READY, task.state() == State::Ready);
+        Some(write_task(room, tick, found, self.paging))
     }
 }

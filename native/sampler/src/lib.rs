@@ -35,6 +35,8 @@ mod snapshot;
 #[allow(unsafe_code)]
 mod source;
 #[allow(unsafe_code)]
+mod turns;
+#[allow(unsafe_code)]
 mod vertical_blank;
 #[allow(unsafe_code)]
 mod walk;

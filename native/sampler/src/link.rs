@@ -36,6 +36,8 @@ pub struct Mailbox {
     pub batches: Deque<Batch, 4>,
     pub end: Option<End>,
     pub listens: bool,
+    /// The id of the process whose end the main process wants to hear of at once.
+    pub awaited_process: Option<u32>,
 }
 
 /// The collector's end of the mailbox.
@@ -53,6 +55,13 @@ impl Link<'_> {
 
     pub fn listens(&self) -> bool {
         self.0.with(|mailbox| mailbox.listens)
+    }
+
+    /// Wakes the main process if the one that it awaits is not among those that exist. Returns whether
+    /// it has.
+    pub fn tell_of_end(&self, exists: impl Fn(u32) -> bool) -> bool {
+        let ended = (self.0).with(|mailbox| mailbox.awaited_process.take_if(|id| !exists(*id)));
+        ended.inspect(|_| self.1.tell()).is_some()
     }
 
     pub fn has_room(&self) -> bool {

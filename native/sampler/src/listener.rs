@@ -52,6 +52,7 @@ pub struct Listener {
     ring: Option<Receiver>,
     counting: Option<Counting>,
     intervals: Intervals,
+    has_zones: bool,
     /// The values of the stubs' counters at a mark, and at the present.
     at_mark: Vec<u32>,
     at_present: Vec<u32>,
@@ -75,6 +76,7 @@ impl Listener {
             ring: None,
             counting: None,
             intervals: Intervals::default(),
+            has_zones: false,
             at_mark: Vec::new(),
             at_present: Vec::new(),
         };
@@ -110,7 +112,9 @@ impl Listener {
         }
         let present = self.read_present(true, &mut |this, end| {
             let ring = this.ring.as_ref();
-            while ring.is_some_and(|ring| ring.take(end, &mut this.at_mark).is_some()) {}
+            while let Some(message) = ring.and_then(|ring| ring.take(end, &mut this.at_mark)) {
+                this.has_zones |= matches!(message, Message::Zone(_));
+            }
         });
         intake.begin(present.ticks);
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
@@ -159,6 +163,11 @@ impl Listener {
         if !intake.stream.is_full() {
             self.intervals.end(now, &mut intake.stream);
         }
+    }
+
+    /// Whether any program is known to have zones.
+    pub fn has_zones(&self) -> bool {
+        self.has_zones
     }
 
     /// Sets a mark of the user's, at the present.
@@ -263,6 +272,7 @@ impl Listener {
             Kind::PAUSE => MarkKind::Pause,
             Kind::RESUME => MarkKind::Resume,
             Kind::NEW_TABLE => {
+                self.has_zones = true;
                 self.intervals.zones.task_of(mark.time, task);
                 return;
             }
@@ -297,6 +307,7 @@ impl Listener {
     }
 
     fn add_zone(&mut self, report: &ZoneReport, intake: &mut Intake) {
+        self.has_zones = true;
         let net = |ticks, calls: u64| {
             (self.clock.nanos(ticks)).saturating_sub(calls * u64::from(report.overhead_nanos))
         };

@@ -13,6 +13,7 @@ use amiga::interfaces::{self, Directory, Table};
 use amiga::kickstart::{self, Kickstart, KickstartModule};
 use amiga::signal::Signals;
 use amiga::text;
+use amiga_sys::ExecIFace;
 use hieronymus_capture::{Interface, Load, LoadDate, LoadedCode, Resolver, Seglist, System};
 use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
 
@@ -25,6 +26,8 @@ const MOST_STACKS: u32 = 300_000;
 const KERNEL_ALIGNMENT: u32 = 8 << 20;
 /// The bytes of the kernel's code that are enough to find their place in its file.
 const KERNEL_FINGERPRINT_BYTES: u32 = 512;
+/// `Enable()` is a short function, and private code may follow it.
+const MOST_ENABLE_BYTES: u32 = 256;
 /// The libraries and devices that live in the file `kernel`.
 const IN_KERNEL: [&[u8]; 4] = [
     b"exec.library",
@@ -52,6 +55,18 @@ pub fn resolver(debugger: Debugger, depth: u32, clock: Option<Clock>) -> Resolve
         loads: clock.and_then(|clock| LoadNews::new(clock).ok()?),
     };
     Resolver::new(amiga, depth, MOST_STACKS)
+}
+
+/// The addresses of exec's `Enable()`. It is taken to end where the next public function begins.
+pub fn enable_code() -> Range<u32> {
+    let tables = unpatched_tables(&Directory::read(), b"exec.library");
+    let main = tables.iter().find(|table| table.name == "main");
+    let slots = main.map_or(&[][..], |table| &table.slots);
+    let Some(&(_, start)) = slots.iter().find(|slot| slot.0 == ExecIFace::SLOT_Enable) else {
+        return 0..0;
+    };
+    let later = slots.iter().map(|slot| slot.1).filter(|&at| at > start);
+    start..later.fold(start.saturating_add(MOST_ENABLE_BYTES), u32::min)
 }
 
 impl Amiga {

@@ -1,6 +1,7 @@
 //! Why sampling can start or not, and why it ends.
 
 use amiga::fault::Fault;
+use hieronymus_capture::Prices;
 use hieronymus_recording::Source;
 
 /// Why a source cannot be used.
@@ -30,6 +31,8 @@ impl From<amiga::Error> for Refusal {
 pub struct ProbeResult {
     /// The CPU time that one sample of a shallow stack takes, the system's part included.
     pub nanos_per_sample: u32,
+    /// What that and the profiler's other work is made of.
+    pub prices: Prices,
     /// Whether its samples have callers. The stack source may know only the task.
     pub has_callers: bool,
     /// Whether interrupts land only where a block of instructions starts, as under QEMU.

@@ -1,11 +1,13 @@
 //! Tries the sources on a loop of our own, since no table of machines can be trusted.
 
 use amiga::system::system;
+use hieronymus_capture::{Prices, Tick};
 use hieronymus_recording::{SampleFlags, Source};
 
 use crate::outcome::{Attempts, ProbeResult, Refusal};
 use crate::sampler::Sampler;
 use crate::source::common::Plan;
+use crate::walk::time_walk;
 
 const RATE: u32 = 2000;
 const SAMPLES: u32 = 10;
@@ -19,14 +21,14 @@ const ALIGNED_SAMPLES: u32 = 6;
 
 /// Tries `sources` in order, until one works. With an `event`, it must be able to count that.
 pub fn choose(sampler: &mut Sampler, sources: &[Source], event: Option<u32>) -> Attempts {
-    let mut attempts = Attempts::new();
+    let (mut attempts, prices) = (Attempts::new(), prices(sampler));
     for &source in sources {
-        let outcome = probe(sampler, source).and_then(|result| match event {
+        let outcome = probe(sampler, source, prices).and_then(|result| match event {
             Some(_) => sampler.start(source, plan(sampler, event)).map(|()| result),
             None => Ok(result),
         });
         sampler.stop();
-        sampler.drain(|_| ());
+        sampler.drain(u64::MAX, |_| ());
         if attempts.push((source, outcome)).is_err() || outcome.is_ok() {
             break;
         }
@@ -40,21 +42,60 @@ fn plan(sampler: &Sampler, event: Option<u32>) -> Plan {
         weight: 1,
         event,
         trusts_stack_pointer: false,
+        watches: false,
     }
 }
 
-fn probe(sampler: &mut Sampler, source: Source) -> Result<ProbeResult, Refusal> {
+/// Measures all but the price of a tick, which depends on the source.
+fn prices(sampler: &Sampler) -> Prices {
+    /// The quickest of so many tries has met no interrupt.
+    const TRIES: u32 = 4;
+    /// A slow time base cannot time one run.
+    const RUNS: u32 = 4;
+    const FRAMES: [usize; 2] = [2, 62];
+
+    let clock = sampler.clock();
+    let picos = |ticks: &dyn Fn() -> u64| {
+        let tries = (0..TRIES).map(|_| (0..RUNS).map(|_| ticks()).sum::<u64>());
+        clock.nanos(tries.min().unwrap_or(0) * 1000) / u64::from(RUNS)
+    };
+    let [short, long] = FRAMES.map(|frames| picos(&|| time_walk(frames, || clock.now())));
+    let word = long.saturating_sub(short) / (FRAMES[1] - FRAMES[0]) as u64;
+    let before = sampler.counts();
+    let [bare, reading] = [false, true].map(|is_asked| {
+        picos(&|| {
+            let start = clock.now();
+            sampler.run_sampler_task(is_asked);
+            clock.now() - start
+        })
+    });
+    let words = sampler.counts().since(before).words / (TRIES * RUNS);
+    sampler.drain(u64::MAX, |_| ());
+    Prices {
+        tick: 0,
+        word,
+        sampler_wake: reading.saturating_sub(u64::from(words) * word),
+        switch: bare / 2,
+    }
+}
+
+fn probe(
+    sampler: &mut Sampler,
+    source: Source,
+    mut prices: Prices,
+) -> Result<ProbeResult, Refusal> {
     sampler.set_forbid_rest(0);
     let before = sampler.counts();
     sampler.start(source, plan(sampler, None))?;
     let (stack_pointer, stolen) = spin(sampler, before.ticks);
     sampler.stop();
-    let ticks = sampler.counts().since(before).ticks;
+    let counts = sampler.counts().since(before);
+    let ticks = counts.ticks;
 
     let (mut ours, mut found, mut forbidden, mut aligned) = (0, 0, 0, 0);
-    sampler.drain(|record| {
+    sampler.drain(u64::MAX, |record| {
         let (tick, registers) = (record.tick(), record.registers());
-        if tick.task == system().this_task() as u32 {
+        if tick.task == system().this_task() as u32 && !tick.flags.contains(Tick::SKIPPED) {
             ours += 1;
             forbidden += u32::from(tick.flags.contains(SampleFlags::FORBID));
             aligned += u32::from(registers.pc.0 == ppc_asm::spin_loop_start());
@@ -73,7 +114,9 @@ fn probe(sampler: &mut Sampler, source: Source) -> Result<ProbeResult, Refusal> 
     // Nobody held `Forbid()`, so if most samples say so, this kernel counts one for the interrupt.
     sampler.set_forbid_rest((forbidden * 2 > ours).into());
     let nanos = sampler.clock().micros(stolen * 1000) / u64::from(ticks);
+    prices.tick = (nanos * 1000).saturating_sub(prices.of(counts) / u64::from(ticks));
     Ok(ProbeResult {
+        prices,
         nanos_per_sample: nanos.min(u32::MAX.into()) as u32,
         has_callers,
         // The spin's entry and exit are blocks too, and may get a sample.

@@ -8,66 +8,95 @@ use amiga::debug::Debugger;
 use amiga::memory::{Locked, LockedBytes};
 use amiga::paging::Paging;
 use amiga::signal::{Signal, Signals};
-use amiga::system::system;
+use amiga::system::{Forbid, disabled, system};
 use amiga::thread::WorkerTask;
-use hieronymus_capture::{Counts, Pace, Record, Request, Ring, RingSize, Word};
+use amiga::turn::{self, Preemption};
+use hieronymus_capture::{Counts, Pace, Record, Request, Ring, RingSize, Tick, Turns, Watch, Word};
 use hieronymus_recording::Source as SourceKind;
 
 use crate::outcome::Refusal;
 use crate::sampler_task::hieronymus_interrupt_deferred;
 use crate::settings::Settings;
-use crate::shared::{Counters, MOST_READY, SEEN_TASKS, SharedState};
+use crate::shared::{Counters, SEEN_TASKS, SharedState};
 use crate::source::common::{Plan, Source};
 use crate::source::event::EventSource;
 use crate::source::monitor::MonitorSource;
 use crate::source::stack::StackSource;
 use crate::source::timer::TimerSource;
+use crate::vertical_blank::VerticalBlanks;
 
 const SAMPLER_STACK_BYTES: u32 = 16 * 1024;
 
 /// The fields are dropped in the order in which they depend on each other.
 pub struct Sampler {
     source: Option<Box<dyn Source>>,
+    blanks: Option<VerticalBlanks>,
     task: WorkerTask<SharedState>,
     shared: Locked<SharedState>,
     _rings: [LockedBytes; 2],
+    _snapshots: Option<LockedBytes>,
     wake: Signal,
+    watch_wake: Signal,
+    /// `None` if that was not tried.
+    preemption: Option<Preemption>,
 }
 
 impl Sampler {
     /// Makes the rings and the sampler task. The interrupts will wake the calling task, which is
     /// the collector.
-    pub fn new(settings: &Settings, clock: Clock, debugger: &Debugger) -> amiga::Result<Self> {
-        let wake = Signal::new()?;
+    pub fn new(
+        settings: &Settings,
+        main_task: u32,
+        clock: Clock,
+        debugger: &Debugger,
+    ) -> amiga::Result<Self> {
+        let (wake, watch_wake) = (Signal::new()?, Signal::new()?);
         // At least half a second of samples fit, which outlasts all but a very long `Forbid()`.
         let words = (settings.rate * 10).max(32 * 1024);
         let size = RingSize::new(words, Record::words_for(settings.depth));
-        let memory = || LockedBytes::new(4 * size.words());
-        let rings = [memory()?, memory()?];
+        let memory = |size: RingSize| LockedBytes::new(4 * size.words());
+        let rings = [memory(size)?, memory(size)?];
+        let snapshots = settings.waits.then(|| memory(Watch::size())).transpose()?;
+        // Without callers there are no times that a lost turn could change. A profile is whole
+        // without the probe and the blanks.
+        let has_callers = settings.depth != 0;
+        let preemption = has_callers.then(|| turn::probe().ok()).flatten();
+        let turns = (preemption == Some(Preemption::CanBeUndone))
+            .then(|| Turns::new(system().quantum().into()));
         // SAFETY: the memory is zeroed words. It and the signal outlive the shared state, which
-        // outlives the task and the source. Nothing that is borrowed from it outlives `self`.
+        // outlives the task, the blanks and the source. Nothing that is borrowed from it outlives
+        // `self`.
         unsafe {
-            let ring = |memory: &LockedBytes| {
-                Ring::new(
-                    core::slice::from_raw_parts(memory.as_ptr(), size.words()),
-                    size,
-                )
+            let words = |memory: &LockedBytes, size: RingSize| {
+                core::slice::from_raw_parts(memory.as_ptr(), size.words())
             };
             let shared = Locked::new(SharedState {
                 clock,
                 paging: Paging::get(),
                 reader: debugger.register_reader(),
                 collector: wake.waker(),
+                stack_reader: watch_wake.waker(),
+                main_task,
                 sampler_task: AtomicU32::new(0),
                 forbid_rest: AtomicU32::new(0),
                 counters: Counters::default(),
                 request: Request::default(),
-                from_interrupts: ring(&rings[0]),
-                from_sampler_task: ring(&rings[1]),
+                from_interrupts: Ring::new(words(&rings[0], size), size),
+                from_sampler_task: Ring::new(words(&rings[1], size), size),
                 seen: [const { AtomicU32::new(0) }; SEEN_TASKS],
+                needs_attention: AtomicU32::new(0),
                 wake_after: AtomicU32::new(0),
-                ready: [const { AtomicU32::new(0) }; MOST_READY],
-                ready_tick: AtomicU32::new(0),
+                is_watching: AtomicU32::new(0),
+                is_overdue: AtomicU32::new(0),
+                watch: Watch::new(
+                    snapshots
+                        .as_ref()
+                        .map_or(&[], |it| words(it, Watch::size())),
+                ),
+                turns,
+                handed_over_at: AtomicU32::new(0),
+                woken_at: AtomicU32::new(0),
+                woken_from: AtomicU32::new(0),
             })?;
             let task = WorkerTask::spawn(
                 c"Hieronymus sampler",
@@ -77,14 +106,79 @@ impl Sampler {
                 shared.as_ptr(),
             )?;
             shared.sampler_task.set(task.task() as u32);
+            let blanks = has_callers
+                .then(|| VerticalBlanks::start(&shared).ok())
+                .flatten();
+            if blanks.is_none() {
+                // Nothing would end a turn. The sampler task has had no request, and so reads none of this.
+                (*shared.as_ptr()).turns = None;
+            }
             Ok(Self {
                 source: None,
+                blanks,
                 task,
                 shared,
                 _rings: rings,
+                _snapshots: snapshots,
                 wake,
+                watch_wake,
+                preemption,
             })
         }
+    }
+
+    /// Whether a task that one of ours preempts has the rest of its turn.
+    pub fn keeps_turns(&self) -> bool {
+        self.shared.turns.is_some() || self.preemption == Some(Preemption::StaysFirst)
+    }
+
+    /// The collector's sleep. Returns the signals that have come, and when it woke.
+    pub fn wait(&self, signals: Signals) -> (Signals, u64) {
+        let (shared, system) = (&*self.shared, system());
+        // The `Wait()` breaks this, and no task runs between the wake and giving the turn back.
+        let alone = Forbid::new();
+        let before = system.switches();
+        let got = signals.wait();
+        let (woken, switches) = (shared.clock.now(), system.switches());
+        if switches == before {
+        } else if switches == shared.handed_over_at.get().wrapping_add(1) {
+            // The sampler task has done the preempting, and this switch is one of its two.
+            self.count_switches(1);
+        } else {
+            self.count_switches(2);
+            let find_preempted = || match switches == shared.woken_at.get().wrapping_add(1) {
+                true => Some(shared.woken_from.get()),
+                false => turn::last_of_several(),
+            };
+            if let Some(turns) = &shared.turns
+                && let Some(preempted) = find_preempted()
+            {
+                shared.give_turn_back(turns, system, &alone, preempted);
+            }
+        }
+        (got, woken)
+    }
+
+    /// Adds to the task switches that the collector has caused.
+    pub fn count_switches(&self, switches: u32) {
+        self.shared.counters.collector_switches.add(switches);
+    }
+
+    /// Has the sampler task run now, and read this task if it `is_asked`. For the probe, while no
+    /// source runs.
+    pub fn run_sampler_task(&self, is_asked: bool) {
+        let tick = Tick {
+            task: system().this_task() as u32,
+            ..Tick::default()
+        };
+        if !(is_asked && self.shared.ask_sampler_task(system(), tick)) {
+            self.shared.wake_sampler_task(system());
+        }
+    }
+
+    /// The times of the vertical blanks since the last call.
+    pub fn take_blanks(&mut self) -> impl Iterator<Item = u64> {
+        self.blanks.iter_mut().flat_map(VerticalBlanks::take)
     }
 
     pub fn clock(&self) -> Clock {
@@ -94,6 +188,11 @@ impl Sampler {
     /// The signal that comes when the records should be drained at once.
     pub fn signals(&self) -> Signals {
         self.wake.signals()
+    }
+
+    /// The signal that comes when the watch has a snapshot whose stacks must be read.
+    pub fn watch_signals(&self) -> Signals {
+        self.watch_wake.signals()
     }
 
     /// The address of the sampler task.
@@ -114,6 +213,9 @@ impl Sampler {
     pub fn start(&mut self, kind: SourceKind, plan: Plan) -> Result<(), Refusal> {
         self.stop();
         let shared = &*self.shared;
+        shared.is_watching.set(plan.watches.into());
+        shared.is_overdue.set(0);
+        shared.needs_attention.set(1);
         // SAFETY: the program and the shared state are locked, and the source is dropped first.
         self.source = Some(unsafe {
             match (kind, plan.event) {
@@ -128,6 +230,7 @@ impl Sampler {
 
     pub fn stop(&mut self) {
         self.source = None;
+        self.finish_snapshots();
     }
 
     pub fn is_running(&self) -> bool {
@@ -147,22 +250,34 @@ impl Sampler {
     }
 
     pub fn counts(&self) -> Counts {
-        let counters = &self.shared.counters;
+        let (shared, counters) = (&*self.shared, &self.shared.counters);
         let lost = counters.lost_by_interrupts.get();
+        let timed = [
+            &counters.timed_in_samples,
+            &counters.timed_in_blanks,
+            &counters.timed_in_sampler_task,
+        ];
         Counts {
             ticks: counters.ticks.get(),
             missed: counters.missed.get(),
             lost: lost.wrapping_add(counters.lost_by_sampler_task.get()),
+            words: (shared.from_interrupts.end()).wrapping_add(shared.from_sampler_task.end()),
             sampler_wakes: counters.sampler_wakes.get(),
             switches: system().switches(),
+            collector_switches: counters.collector_switches.get(),
+            timed: timed.iter().fold(0, |sum, it| sum.wrapping_add(it.get())),
         }
     }
 
-    /// Shows the records that are there now to `take`, oldest first.
+    /// Shows the records that are there now to `take`, oldest first, but for those after `latest`.
     #[inline]
-    pub fn drain(&mut self, take: impl FnMut(Record)) {
+    pub fn drain(&self, latest: u64, take: impl FnMut(Record)) {
         let shared = &*self.shared;
-        Ring::drain_both([&shared.from_interrupts, &shared.from_sampler_task], take);
+        Ring::drain_both(
+            [&shared.from_interrupts, &shared.from_sampler_task],
+            latest,
+            take,
+        );
     }
 
     /// Has the next sample of each task wake the collector.
@@ -170,21 +285,25 @@ impl Sampler {
         self.shared.seen.iter().for_each(|task| task.set(0));
     }
 
-    /// Who was ready at the last tick, if that has woken the collector; else who is now. A task
-    /// that has become ready since the tick would make short waits seem shorter.
-    pub fn ready_tasks(&self) -> heapless::Vec<u32, MOST_READY> {
-        let shared = &self.shared;
-        if shared.ready_tick.get() != shared.counters.ticks.get() {
-            return amiga::task::ready_tasks();
+    pub fn watch(&self) -> &Watch<'static> {
+        &self.shared.watch
+    }
+
+    /// The present count of task switches, as the watch's snapshots have it.
+    pub fn watched_switches(&self) -> u32 {
+        self.shared.watched_switches(system())
+    }
+
+    /// Has the watch's snapshots reach up to its last look.
+    pub fn finish_snapshots(&self) {
+        if self.shared.is_watching.get() != 0 {
+            disabled(|| self.shared.watch.write_quiet());
         }
-        let noted = shared.ready.iter().map(Word::get);
-        noted.take_while(|&task| task != 0).collect()
     }
 
     /// Has the collector woken after so many more ticks.
     pub fn wake_after(&self, ticks: Option<u32>) {
-        self.shared
-            .wake_after
-            .set(ticks.map_or(0, |ticks| ticks.max(1)));
+        (self.shared.wake_after).set(ticks.map_or(0, |ticks| ticks.max(1)));
+        self.shared.needs_attention.set(1);
     }
 }

@@ -94,6 +94,13 @@ impl Session {
         self.mailbox.with(|mailbox| mailbox.listens = true);
     }
 
+    /// Has the [`signals`](Self::signals) come as soon as this process has ended. The collector hears of
+    /// every process anyway, and a second task that did would double the wakes.
+    pub fn tell_of_end(&self, process_id: u32) {
+        self.mailbox
+            .with(|mailbox| mailbox.awaited_process = Some(process_id));
+    }
+
     pub fn resume(&self) {
         self.order(Command::Resume);
     }

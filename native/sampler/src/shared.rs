@@ -12,14 +12,12 @@ use amiga::signal::Waker;
 use amiga::system::System;
 use amiga::task;
 use amiga::thread::WAKE;
-use hieronymus_capture::{Due, Ending, Record, Registers, Request, Ring, Tick, Word};
+use hieronymus_capture::{Due, Ending, Record, Registers, Request, Ring, Tick, Turns, Watch, Word};
 use hieronymus_recording::SampleFlags;
 
 use crate::walk::{page_end, walk};
 
 pub const SEEN_TASKS: usize = 256;
-/// Ready tasks beyond so many are taken to be waiting.
-pub const MOST_READY: usize = 64;
 
 /// What the interrupts and the sampler task count. Each counter has one writer, and wraps.
 #[derive(Default)]
@@ -29,6 +27,12 @@ pub struct Counters {
     pub lost_by_interrupts: AtomicU32,
     pub lost_by_sampler_task: AtomicU32,
     pub sampler_wakes: AtomicU32,
+    /// The task switches to and from the collector and the main process.
+    pub collector_switches: AtomicU32,
+    /// The ticks of the time base that went into work which not every sample needs.
+    pub timed_in_samples: AtomicU32,
+    pub timed_in_blanks: AtomicU32,
+    pub timed_in_sampler_task: AtomicU32,
 }
 
 pub struct SharedState {
@@ -36,6 +40,9 @@ pub struct SharedState {
     pub paging: Paging,
     pub reader: RegisterReader,
     pub collector: Waker,
+    /// Wakes the collector only to read the stacks for a snapshot.
+    pub stack_reader: Waker,
+    pub main_task: u32,
     /// The sampler task's address. It is set before any source starts.
     pub sampler_task: AtomicU32,
     /// `TDNestCnt` as a handler sees it when no task holds `Forbid()`. The probe sets it.
@@ -49,11 +56,24 @@ pub struct SharedState {
     /// Tasks that have been sampled, by a hash of their address. Another wakes the collector, which
     /// must find out who it is before it can end.
     pub seen: [AtomicU32; SEEN_TASKS],
+    /// Not 0 if one of the next three words is not, so that a plain tick need test only this.
+    pub needs_attention: AtomicU32,
     /// The collector is woken after so many more ticks; 0 for never.
     pub wake_after: AtomicU32,
-    /// The tasks that were ready at the tick that woke it so, up to a 0, and that tick's number.
-    pub ready: [AtomicU32; MOST_READY],
-    pub ready_tick: AtomicU32,
+    /// 1 while `watch` is to see every tick.
+    pub is_watching: AtomicU32,
+    /// 1 if the next tick was due before the last one came.
+    pub is_overdue: AtomicU32,
+    pub watch: Watch<'static>,
+
+    /// `None` unless preempted tasks are given their turns back.
+    pub turns: Option<Turns>,
+    /// The kernel's count of switches when the sampler task last left the CPU to another task than the
+    /// one that it had preempted.
+    pub handed_over_at: AtomicU32,
+    /// That count at the last tick that woke the collector, and the task that was running.
+    pub woken_at: AtomicU32,
+    pub woken_from: AtomicU32,
 }
 
 impl SharedState {
@@ -62,45 +82,108 @@ impl SharedState {
     pub fn tick(&self, system: System, weight: u32) -> Tick {
         let task = system.this_task() as u32;
         self.counters.ticks.add(1);
-        let seen = &self.seen[(task.wrapping_mul(0x6f4b) >> 16) as usize % SEEN_TASKS];
-        if seen.get() != task || self.wake_after.get() != 0 {
-            self.count_down(system, seen, task);
-        }
         let is_forbidden = i32::from(system.forbid_count()) > self.forbid_rest.get().cast_signed();
+        let mut flags = u8::from(is_forbidden) * SampleFlags::FORBID.bits();
+        let time = self.clock.now();
+        if self.seen(task).get() != task || self.needs_attention.get() != 0 {
+            flags |= self.attend(system, time, weight).bits();
+        }
         Tick {
-            time: self.clock.now(),
+            time,
             task,
             weight,
-            flags: SampleFlags::from_bits_retain(
-                u8::from(is_forbidden) * SampleFlags::FORBID.bits(),
-            ),
+            flags: SampleFlags::from_bits_retain(flags),
         }
     }
 
+    #[inline]
+    fn seen(&self, task: u32) -> &AtomicU32 {
+        &self.seen[(task.wrapping_mul(0x6f4b) >> 16) as usize % SEEN_TASKS]
+    }
+
+    /// Does what not every tick needs. Returns further flags for the tick.
     #[cold]
     #[inline(never)]
-    fn count_down(&self, system: System, seen: &AtomicU32, task: u32) {
-        let (is_new, ticks) = (seen.get() != task, self.wake_after.get());
-        seen.set(task);
+    fn attend(&self, system: System, time: u64, weight: u32) -> SampleFlags {
+        let task = system.this_task() as u32;
+        let (ticks, is_overdue) = (self.wake_after.get(), self.is_overdue.get() != 0);
+        let needs_batch = self.seen(task).get() != task || ticks == 1;
+        let mut has_snapshot = false;
+        self.seen(task).set(task);
         self.wake_after.set(ticks.saturating_sub(1));
-        if ticks == 1 {
+        self.is_overdue.set(0);
+        (self.needs_attention).set(self.wake_after.get() | self.is_watching.get());
+        if self.is_watching.get() != 0 {
+            let tick = Tick {
+                time,
+                task,
+                weight,
+                ..Tick::default()
+            };
             // SAFETY: this is an interrupt.
-            let ready = unsafe { task::ready(system) }.chain([0]);
-            (self.ready.iter().zip(ready)).for_each(|(word, task)| word.set(task));
-            self.ready_tick.set(self.counters.ticks.get());
+            let ready = || unsafe { task::ready(system) };
+            has_snapshot = self.watch.tick(tick, self.watched_switches(system), ready);
+            self.add_time_since(time, &self.counters.timed_in_samples);
         }
-        if is_new || ticks == 1 {
-            self.collector.wake(system);
+        if needs_batch || has_snapshot {
+            self.woken_at.set(system.switches());
+            self.woken_from.set(task);
+            match needs_batch {
+                true => self.collector.wake(system),
+                false => self.stack_reader.wake(system),
+            }
+        }
+        match is_overdue {
+            true => Tick::OVERDUE,
+            false => SampleFlags::empty(),
         }
     }
 
-    /// Ends every sampling interrupt on time: returns the delay until the next.
+    /// The task switches so far, less two for each run of the sampler task. It wraps.
     #[inline]
-    pub fn delay(&self, due: Due) -> u32 {
-        if due.missed != 0 {
-            self.counters.missed.add(due.missed);
+    pub fn watched_switches(&self, system: System) -> u32 {
+        let own = self.counters.sampler_wakes.get().wrapping_mul(2);
+        system.switches().wrapping_sub(own)
+    }
+
+    #[inline]
+    pub fn add_time_since(&self, start: u64, counter: &AtomicU32) {
+        counter.add((self.clock.now() as u32).wrapping_sub(start as u32));
+    }
+
+    /// Ends every sampling interrupt on time: returns the delay until the next. A slot has `weight`.
+    #[inline]
+    pub fn delay(&self, due: Due, weight: &u32) -> u32 {
+        if due.missed != 0 || due.is_overdue {
+            self.note_late(due.missed, due.is_overdue, *weight);
         }
         due.delay
+    }
+
+    /// Tells the collector of the slots that have passed before this interrupt came. They count if
+    /// it has landed at the end of a `Disable()`.
+    #[cold]
+    #[inline(never)]
+    fn note_late(&self, slots: u32, is_overdue: bool, weight: u32) {
+        let tick = Tick {
+            time: self.clock.now(),
+            weight: slots.saturating_mul(weight),
+            ..Tick::default()
+        };
+        self.is_overdue.set(is_overdue.into());
+        self.needs_attention.set(1);
+        if slots == 0 {
+            return;
+        } else if self.is_watching.get() != 0 {
+            self.watch.add_quiet(tick.time, tick.weight);
+        }
+        if self.request.add_if_forbidden(tick.weight) {
+            return self.counters.ticks.add(slots);
+        }
+        self.counters.missed.add(slots);
+        if let Some(room) = self.from_interrupts.room() {
+            self.from_interrupts.commit(room.write_skipped(tick, slots));
+        }
     }
 
     /// Writes the record of the interrupted task. Where stacks may be paged out it keeps to the page
@@ -155,13 +238,17 @@ impl SharedState {
     /// itself interrupted: a task cannot read its own registers.
     #[inline]
     pub fn ask_sampler_task(&self, system: System, tick: Tick) -> bool {
-        let task = self.sampler_task.get();
-        let is_asked = tick.task != task && self.request.post(tick);
+        let is_asked = tick.task != self.sampler_task.get() && self.request.post(tick);
         if is_asked {
-            // SAFETY: the sampler task outlives every source.
-            unsafe { Waker::new(task as *mut _, WAKE) }.wake(system);
+            self.wake_sampler_task(system);
         }
         is_asked
+    }
+
+    #[inline]
+    pub fn wake_sampler_task(&self, system: System) {
+        // SAFETY: the sampler task outlives every source, and the server of vertical blanks.
+        unsafe { Waker::new(self.sampler_task.get() as *mut _, WAKE) }.wake(system);
     }
 
     /// Keeps the weight of a tick whose stack cannot be read. Only for interrupts.

@@ -1,19 +1,20 @@
-//! Notes the time of each vertical blank.
+//! Notes the time of each vertical blank, and counts down the running task's turn.
 
 use core::sync::atomic::AtomicU32;
 
-use amiga::clock::Clock;
 use amiga::interrupt::{SharedU64, VerticalBlank};
 use amiga::memory::Locked;
 use amiga::system::System;
 use amiga_sys::ExceptionContext;
 use hieronymus_capture::Word;
 
+use crate::shared::SharedState;
+
 /// How many blanks' times are kept for the collector: about a second's worth.
 const KEPT: u32 = 64;
 
 struct State {
-    clock: Clock,
+    shared: *const SharedState,
     count: AtomicU32,
     times: [SharedU64; KEPT as usize],
 }
@@ -26,9 +27,11 @@ pub struct VerticalBlanks {
 }
 
 impl VerticalBlanks {
-    pub fn start(clock: Clock) -> amiga::Result<Self> {
+    /// # Safety
+    /// `shared` must be locked, and it and the sampler task must outlive the result.
+    pub unsafe fn start(shared: &SharedState) -> amiga::Result<Self> {
         let state = Locked::new(State {
-            clock,
+            shared,
             count: AtomicU32::new(0),
             times: core::array::from_fn(|_| SharedU64::default()),
         })?;
@@ -54,13 +57,18 @@ impl VerticalBlanks {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hieronymus_interrupt_vertical_blank(
     _: *const ExceptionContext,
-    _: System,
+    system: System,
     state: *const State,
 ) -> u32 {
-    // SAFETY: the state outlives the server.
-    let state = unsafe { &*state };
-    let count = state.count.get();
-    state.times[(count % KEPT) as usize].set(state.clock.now());
+    // SAFETY: both outlive the server.
+    let (state, shared) = unsafe { (&*state, &*(*state).shared) };
+    let (count, now) = (state.count.get(), shared.clock.now());
+    state.times[(count % KEPT) as usize].set(now);
     state.count.release(count.wrapping_add(1));
+    if let Some(turns) = &shared.turns {
+        // SAFETY: this is that interrupt.
+        unsafe { shared.count_down_turn(turns, system) };
+    }
+    shared.add_time_since(now, &shared.counters.timed_in_blanks);
     0
 }

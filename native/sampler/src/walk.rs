@@ -81,6 +81,25 @@ pub unsafe fn walk(
     }
 }
 
+/// How long it takes to walk so many frames, by `now`. They are made up, and at most 64.
+pub fn time_walk(frames: usize, now: impl Fn() -> u64) -> u64 {
+    const MOST: usize = 64;
+    #[repr(align(8))]
+    struct Stack([[u32; 2]; MOST + 2]);
+
+    let mut stack = Stack([[0; 2]; MOST + 2]);
+    let base = stack.0.as_mut_ptr().expose_provenance() as u32;
+    for (index, frame) in (2..).zip(&mut stack.0[1..frames.min(MOST)]) {
+        frame[0] = base + 8 * index;
+    }
+    let chain = [const { AtomicU32::new(0) }; MOST + 2];
+    let bounds = base..base + size_of_val(core::hint::black_box(&stack)) as u32;
+    let start = now();
+    // SAFETY: those are the bounds of an array.
+    core::hint::black_box(unsafe { walk(&chain, base + 8, bounds, |_| u32::MAX) });
+    now() - start
+}
+
 /// Writes the record of a task that is not running, or of one that has ended. It reads no page
 /// that may be on the disk, because waiting for it would let the task end.
 #[inline]

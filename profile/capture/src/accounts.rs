@@ -5,15 +5,21 @@ use hieronymus_recording::Status;
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
 
-/// What the interrupts and the kernel have counted so far. The counts wrap, so only their differences mean anything.
+/// What the interrupts and the kernel have counted so far. The counts wrap, so only their
+/// differences mean anything.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub ticks: u32,
     pub missed: u32,
     pub lost: u32,
+    /// The words of all records.
+    pub words: u32,
     pub sampler_wakes: u32,
-    /// Task switches.
+    /// All task switches, and those that the collector and the main process have caused.
     pub switches: u32,
+    pub collector_switches: u32,
+    /// The ticks of the time base that went into work which not every sample needs.
+    pub timed: u32,
 }
 
 impl Counts {
@@ -22,9 +28,34 @@ impl Counts {
             ticks: self.ticks.wrapping_sub(earlier.ticks),
             missed: self.missed.wrapping_sub(earlier.missed),
             lost: self.lost.wrapping_sub(earlier.lost),
+            words: self.words.wrapping_sub(earlier.words),
             sampler_wakes: self.sampler_wakes.wrapping_sub(earlier.sampler_wakes),
             switches: self.switches.wrapping_sub(earlier.switches),
+            collector_switches: (self.collector_switches).wrapping_sub(earlier.collector_switches),
+            timed: self.timed.wrapping_sub(earlier.timed),
         }
+    }
+}
+
+/// What each thing that is counted takes, in picoseconds, the OS's part included. They are measured
+/// at the start, because timing each sample would make it dearer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Prices {
+    /// An interrupt, but for the words of its record.
+    pub tick: u64,
+    pub word: u64,
+    /// A run of the sampler task with its two switches, but for the words of its record.
+    pub sampler_wake: u64,
+    /// A task switch, with half of the `Signal()` and the `Wait()` that make two.
+    pub switch: u64,
+}
+
+impl Prices {
+    pub fn of(self, counts: Counts) -> u64 {
+        u64::from(counts.ticks) * self.tick
+            + u64::from(counts.words) * self.word
+            + u64::from(counts.sampler_wakes) * self.sampler_wake
+            + u64::from(counts.collector_switches) * self.switch
     }
 }
 
@@ -33,50 +64,51 @@ pub struct Accounts {
     pub status: Status,
     /// The counts at the last update.
     counts: Counts,
-    /// The switches to and from the collector and the main process since then.
-    pub own_switches: u32,
     /// The collector's own time, in ticks of the time base.
     pub busy: u64,
-    sampling_nanos: u64,
+    timed: u64,
+    priced_nanos: u64,
+    ticks: u64,
+    missed: u64,
     lost_in_rings: u64,
-}
-
-/// What is known of the cost of samples.
-pub struct Costs {
-    pub nanos_per_sample: u32,
-    /// How much weight makes a second, if weights are time.
-    pub rate: Option<u32>,
 }
 
 impl Accounts {
     /// Leaves out what has been counted since the last update, as by a probe.
     pub fn skip_to(&mut self, counts: Counts) {
-        (self.counts, self.own_switches) = (counts, 0);
+        self.counts = counts;
     }
 
-    /// Brings the status up to date. Returns what has been counted since the last time.
+    /// Brings the status up to date. Returns what has been counted since the last time. `rate` is
+    /// how much weight makes a second, if weights are time.
     pub fn update(
         &mut self,
         counts: Counts,
         intake: &Intake<impl Machine>,
-        costs: Costs,
+        prices: Prices,
+        rate: Option<u32>,
     ) -> Counts {
         let new = counts.since(self.counts);
-        let ours = self.own_switches + 2 * new.sampler_wakes;
         self.skip_to(counts);
-        self.sampling_nanos += u64::from(new.ticks) * u64::from(costs.nanos_per_sample);
+        self.priced_nanos += prices.of(new) / 1000;
+        self.timed += u64::from(new.timed);
+        self.ticks += u64::from(new.ticks);
+        self.missed += u64::from(new.missed);
         self.lost_in_rings += u64::from(new.lost);
-        let main_process =
-            (costs.rate).map_or(0, |rate| intake.own_weight * 1_000_000 / u64::from(rate));
+
+        let main_process = rate.map_or(0, |rate| intake.own_weight * 1_000_000 / u64::from(rate));
+        // The collector's time includes that of the samples which interrupted it.
+        let counted_twice = self.priced_nanos / self.ticks.max(1) * intake.collector_samples;
+        let priced = self.priced_nanos.saturating_sub(counted_twice) / 1000;
+        let ours = new.collector_switches + 2 * new.sampler_wakes;
         let status = &mut self.status;
         status.time = intake.now();
-        status.ticks += u64::from(new.ticks);
-        status.missed += u64::from(new.missed);
+        status.ticks = self.ticks + intake.slots_disabled;
+        status.missed = self.missed.saturating_sub(intake.slots_disabled);
         status.lost = self.lost_in_rings + intake.lost;
         status.merged = intake.resolver.merged;
         status.switches += u64::from(new.switches.saturating_sub(ours));
-        status.own_cost =
-            self.sampling_nanos / 1000 + intake.clock.micros(self.busy) + main_process;
+        status.own_cost = priced + intake.clock.micros(self.busy + self.timed) + main_process;
         new
     }
 }

@@ -1,12 +1,17 @@
 //! Turns each record into a sample of the recording, while its task and its code are still there.
 
-use hieronymus_recording::{Event, Mark, MarkKind, Micros, Sample, StackId, TaskId};
+mod unseen;
+
+use core::ops::Range;
+
+use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, Sample, StackId, TaskId};
 
 use crate::chosen::{Chooser, Chosen};
 use crate::machine::{Inspect, Machine, TaskAddress, TimeBase};
-use crate::record::Record;
+use crate::record::{Record, Tick};
 use crate::resolver::Resolver;
 use crate::stream::Stream;
+use crate::system::System;
 use crate::tasks::{KnownTask, Tasks};
 
 /// What an [`Intake`] is to record.
@@ -18,6 +23,8 @@ pub struct IntakeSettings {
     pub notes_switches: bool,
     /// Whether the samples of the profiler's main process get their stacks.
     pub takes_own_stacks: bool,
+    /// The addresses of exec's `Enable()`, where the interrupts land that were held back.
+    pub enable: Range<u32>,
 }
 
 /// The recording so far, and what is known of the machine's tasks and code.
@@ -29,15 +36,19 @@ pub struct Intake<M: Machine> {
     pub chosen: Chosen,
     /// The time of the last record, and the address of its task.
     pub last_time: Micros,
-    pub last_address: TaskAddress,
-    /// The weight of all samples so far. It wraps.
-    pub weight: u32,
+    last_address: TaskAddress,
+    /// The weight of the records in a pause or after the end, until [`Waits`](crate::Waits) takes it.
+    pub(crate) left_out: u32,
     /// The weight of the samples of the main process and its writers.
     pub own_weight: u64,
+    /// How many samples have found the collector running.
+    pub(crate) collector_samples: u64,
+    /// How many slots have had no interrupt, and count for `?disable`.
+    pub(crate) slots_disabled: u64,
     /// How many samples have found the stream full.
     pub lost: u64,
     pub(crate) clock: M::Clock,
-    inspector: M::Inspector,
+    pub(crate) inspector: M::Inspector,
     /// The microseconds on the time base when sampling began.
     origin: Micros,
     has_begun: bool,
@@ -47,6 +58,10 @@ pub struct Intake<M: Machine> {
     last_other: Option<TaskId>,
     notes_switches: bool,
     takes_own_stacks: bool,
+    enable_start: u32,
+    enable_bytes: u32,
+    /// The last sample of `?forbid` or `?disable`, with the time of the last record that stood for it.
+    unseen: Option<Sample>,
 }
 
 impl<M: Machine> Intake<M> {
@@ -64,8 +79,10 @@ impl<M: Machine> Intake<M> {
             chosen: Chosen::new(settings.chooser),
             last_time: 0,
             last_address: TaskAddress::default(),
-            weight: 0,
+            left_out: 0,
             own_weight: 0,
+            collector_samples: 0,
+            slots_disabled: 0,
             lost: 0,
             clock,
             inspector,
@@ -75,6 +92,9 @@ impl<M: Machine> Intake<M> {
             last_other: None,
             notes_switches: settings.notes_switches,
             takes_own_stacks: settings.takes_own_stacks,
+            enable_start: settings.enable.start,
+            enable_bytes: settings.enable.len() as u32,
+            unseen: None,
         }
     }
 
@@ -101,25 +121,18 @@ impl<M: Machine> Intake<M> {
     /// The records must come in order of time, and none may be from before the beginning.
     #[inline]
     pub fn add(&mut self, record: Record) {
-        let tick = record.tick();
-        let micros = self.clock.micros(tick.time);
-        self.resolver.map.advance(micros);
-        let time = micros.wrapping_sub(self.origin);
-        self.last_time = time;
-        if !self.stream.advance(time) {
-            return;
-        } else if self.stream.is_full() {
-            return self.lost += 1;
+        if self.may_be_unseen(record) {
+            return self.add_unseen(record);
         }
-        let task = match self.last_task {
-            Some(task) if tick.task == self.last_address.0 => task,
-            _ => self.switch_to(TaskAddress(tick.task), time),
+        let tick = record.tick();
+        let Some(time) = self.admit(tick) else {
+            return;
         };
+        let task = self.task_of(tick, time);
         let stack = match !task.is_profiler || self.add_own(tick.weight) {
             true => (self.resolver).stack(record, task.is_68k, &mut self.stream.out),
             false => StackId::EMPTY,
         };
-        self.weight = self.weight.wrapping_add(tick.weight);
         self.stream.out.add_sample(&Sample {
             time,
             task: task.id,
@@ -127,6 +140,31 @@ impl<M: Machine> Intake<M> {
             weight: tick.weight,
             flags: tick.flags,
         });
+    }
+
+    /// Moves on to the time of a tick, and returns that if its sample is to be written.
+    #[inline(always)]
+    fn admit(&mut self, tick: Tick) -> Option<Micros> {
+        let micros = self.clock.micros(tick.time);
+        self.resolver.map.advance(micros);
+        let time = micros.wrapping_sub(self.origin);
+        self.last_time = time;
+        if !self.stream.advance(time) {
+            self.left_out = self.left_out.saturating_add(tick.weight);
+            return None;
+        } else if self.stream.is_full() {
+            self.lost += 1;
+            return None;
+        }
+        Some(time)
+    }
+
+    #[inline(always)]
+    fn task_of(&mut self, tick: Tick, time: Micros) -> KnownTask {
+        match self.last_task {
+            Some(task) if tick.task == self.last_address.0 => task,
+            _ => self.switch_to(TaskAddress(tick.task), time),
+        }
     }
 
     #[inline(never)]
@@ -149,6 +187,7 @@ impl<M: Machine> Intake<M> {
         let own = self.tasks.own();
         let is_main = ![own.collector, own.sampler].contains(&self.last_address);
         self.own_weight += if is_main { weight.into() } else { 0 };
+        self.collector_samples += u64::from(self.last_address == own.collector);
         is_main && self.takes_own_stacks
     }
 
@@ -178,6 +217,27 @@ impl<M: Machine> Intake<M> {
     /// The stack of the task at `address`, which is not running, unless it has ended.
     pub fn stack_of(&mut self, address: TaskAddress) -> Option<StackId> {
         let record = self.inspector.capture(address)?;
-        Some(self.resolver.stack(record, false, &mut self.stream.out))
+        Some(rare_stack(
+            &mut self.resolver,
+            record,
+            false,
+            &mut self.stream.out,
+        ))
     }
+
+    /// The stack in the record of a task that was not running.
+    pub(crate) fn resolve(&mut self, record: Record) -> StackId {
+        rare_stack(&mut self.resolver, record, false, &mut self.stream.out)
+    }
+}
+
+/// One copy of the resolver's code serves all but the plain samples.
+#[inline(never)]
+fn rare_stack(
+    resolver: &mut Resolver<impl System>,
+    record: Record,
+    is_68k: bool,
+    out: &mut Encoder,
+) -> StackId {
+    resolver.stack(record, is_68k, out)
 }

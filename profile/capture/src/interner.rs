@@ -112,11 +112,17 @@ impl Interner {
         id
     }
 
+    /// The callers of a stack and its innermost frame, unless it is empty.
+    pub fn parts(&self, stack: StackId) -> Option<(StackId, Frame)> {
+        let node = self.node(stack.0).filter(|_| stack != StackId::EMPTY)?;
+        Some((node.callers, node.frame))
+    }
+
     /// The module of a stack's outermost frame.
     pub fn outermost_module(&self, mut stack: StackId) -> ModuleId {
         let mut module = ModuleId::NONE;
-        while let Some(node) = self.node(stack.0).filter(|_| stack != StackId::EMPTY) {
-            (module, stack) = (node.frame.module, node.callers);
+        while let Some((callers, frame)) = self.parts(stack) {
+            (module, stack) = (frame.module, callers);
         }
         module
     }

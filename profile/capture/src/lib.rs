@@ -39,11 +39,14 @@ mod schedule;
 mod stream;
 mod system;
 mod tasks;
+mod turns;
+mod wait_reader;
 mod waits;
+mod watch;
 mod word;
 mod zones;
 
-pub use accounts::{Accounts, Costs, Counts};
+pub use accounts::{Accounts, Counts, Prices};
 pub use budget::Budget;
 pub use calls::{
     Call, CallCounter, FileArguments, Notice, PatchedFunction, Reading, Stubs, Wrapper,
@@ -65,6 +68,8 @@ pub use schedule::{Due, Pace, Schedule};
 pub use stream::Stream;
 pub use system::{Interface, Load, LoadDate, LoadedCode, Seglist, System};
 pub use tasks::{Arrival, KnownTask, OwnTasks, Tasks, is_idle};
-pub use waits::{Scheduling, Waits};
+pub use turns::{Runner, Turns};
+pub use waits::Waits;
+pub use watch::Watch;
 pub use word::Word;
 pub use zones::{ZoneKey, ZoneLog};

@@ -23,7 +23,7 @@ const FASTEST_SWAP: Micros = 250;
 const DISTRUST: Micros = 1_000_000;
 /// Meanwhile each further change costs the samples of about one batch, so batches are this short.
 const LONGEST_WARY_DELAY: Micros = 4000;
-/// With `WAITS` there is a batch every millisecond, and checking each would double the cost. So
+/// Where batches come every few milliseconds, checking each would double the cost. So
 /// while nothing changes, a check holds for up to this long.
 const LONGEST_GRACE: Micros = 20_000;
 

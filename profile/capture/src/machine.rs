@@ -38,6 +38,7 @@ pub trait TaskList {
 /// Reads tasks that are not running.
 pub trait Inspect {
     /// The registers and the stack of the task at `address`, unless it has ended. It is not woken.
+    /// The record has the flag `READY` if the task was ready at that instant.
     fn capture(&mut self, address: TaskAddress) -> Option<Record<'_>>;
 }
 

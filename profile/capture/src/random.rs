@@ -5,13 +5,18 @@
 pub struct Ratio(pub(crate) u32);
 
 impl Ratio {
+    /// A fraction that tells nothing of how near two seeds are to each other.
+    pub fn scattered(seed: u32) -> Self {
+        Random(seed.wrapping_mul(0x9e37_79b1)).ratio()
+    }
+
     pub fn new(numerator: u32, denominator: u32) -> Self {
         let ratio = (u64::from(numerator) << 32) / u64::from(denominator.max(1));
         Self(ratio.min(u32::MAX.into()) as u32)
     }
 
     #[inline]
-    pub(crate) fn of(self, value: u32) -> u32 {
+    pub fn of(self, value: u32) -> u32 {
         ((u64::from(value) * u64::from(self.0)) >> 32) as u32
     }
 }

@@ -1,5 +1,6 @@
 //! One capture as words: a head, and the saved return addresses of a stack.
 
+use alloc::vec::Vec;
 use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{ReturnAddress, RuntimeAddress, SampleFlags};
@@ -16,6 +17,13 @@ pub struct Tick {
     pub task: u32,
     pub weight: u32,
     pub flags: SampleFlags,
+}
+
+impl Tick {
+    /// A flag that no sample keeps: this tick was due before the last one came.
+    pub const OVERDUE: SampleFlags = SampleFlags::from_bits_retain(1 << 6);
+    /// Another: this is no tick, but the slots that passed before the last one came.
+    pub const SKIPPED: SampleFlags = SampleFlags::from_bits_retain(1 << 7);
 }
 
 /// The registers that say where a task is, and how it got there.
@@ -138,6 +146,34 @@ impl<'a, W: Word> Record<'a, W> {
         head[SUMMARY].set((chain.len() as u32) << 16 | (ending as u32) << 8 | flags);
         let all = self.all.get(..HEAD_WORDS + chain.len()).unwrap_or_default();
         Self { head, chain, all }
+    }
+
+    /// Fills the room with the note that so many `slots` were [skipped](Tick::SKIPPED).
+    #[inline]
+    pub fn write_skipped(self, mut tick: Tick, slots: u32) -> Self {
+        tick.flags = Tick::SKIPPED;
+        let registers = Registers {
+            sp: slots,
+            ..Registers::default()
+        };
+        self.write(tick, registers, |_| (0, Ending::Whole))
+    }
+
+    /// Appends the record to `words`, and returns where it begins.
+    pub(crate) fn copy_to(self, words: &mut Vec<AtomicU32>) -> usize {
+        words.extend(self.all.iter().map(|word| AtomicU32::new(word.get())));
+        words.len() - self.all.len()
+    }
+
+    /// A hash of all that its stack is resolved from.
+    pub(crate) fn stack_hash(self) -> u32 {
+        let mix =
+            |hash: u32, word: &W| (hash.rotate_left(13) ^ word.get()).wrapping_mul(0x0100_0193);
+        self.all[PC..].iter().fold(self.ending() as u32, mix)
+    }
+
+    pub(crate) fn skipped_slots(self) -> u32 {
+        self.head[SP].get()
     }
 
     #[inline(always)]

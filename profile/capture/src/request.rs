@@ -50,6 +50,17 @@ impl<W: Word> Request<W> {
         true
     }
 
+    /// Adds weight to a tick that waits for the end of a `Forbid()`, from an interrupt. Returns
+    /// whether there is one.
+    #[inline]
+    pub fn add_if_forbidden(&self, weight: u32) -> bool {
+        let is_there = self.state.acquire() == POSTED && self.flags().contains(SampleFlags::FORBID);
+        if is_there {
+            self.weight.set(self.weight.get().saturating_add(weight));
+        }
+        is_there
+    }
+
     /// Gives the sampler task the tick that is waiting.
     #[inline]
     pub fn take(&self) -> Option<Tick> {

@@ -89,9 +89,9 @@ impl<'a, W: Word + Default> Ring<'a, W> {
     }
 
     /// For the consumer of two rings: shows the records that are there now to `take`, oldest first.
-    /// Each one's room is given back as soon as it has been shown.
+    /// Each one's room is given back as soon as it has been shown. Those after `latest` stay.
     #[inline]
-    pub fn drain_both(rings: [&Self; 2], mut take: impl FnMut(Record<W>)) {
+    pub fn drain_both(rings: [&Self; 2], latest: u64, mut take: impl FnMut(Record<W>)) {
         // Both ends are from one moment, or a record could be taken before an older one.
         let (first_end, second_end) = loop {
             let ends = (rings[0].end(), rings[1].end());
@@ -101,21 +101,32 @@ impl<'a, W: Word + Default> Ring<'a, W> {
         };
         let (mut this, mut other) = ((rings[0], first_end), (rings[1], second_end));
         loop {
-            let until = other.0.peek(other.1).map_or(u64::MAX, Record::time);
+            let next = other.0.peek(other.1).map(Record::time);
+            let next = next.filter(|&time| time <= latest);
+            let until = next.unwrap_or(latest);
             while let Some(record) = this.0.peek(this.1).filter(|it| it.time() <= until) {
                 take(record);
                 this.0.pass(record);
             }
-            if until == u64::MAX {
+            if next.is_none() {
                 return;
             }
             (this, other) = (other, this);
         }
     }
 
-    /// Where the records that are there now end.
+    /// The same for one ring, and all its records.
+    pub(crate) fn drain(&self, mut take: impl FnMut(Record<W>)) {
+        let end = self.end();
+        while let Some(record) = self.peek(end) {
+            take(record);
+            self.pass(record);
+        }
+    }
+
+    /// Where the records that are there now end: how many words have been written. It wraps.
     #[inline]
-    fn end(&self) -> u32 {
+    pub fn end(&self) -> u32 {
         self.written.acquire()
     }
 

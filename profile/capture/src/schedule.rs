@@ -57,6 +57,8 @@ pub struct Due {
     pub delay: u32,
     /// How many slots have been passed over. They are never caught up.
     pub missed: u32,
+    /// Whether the next sample should have been taken already.
+    pub is_overdue: bool,
 }
 
 /// Draws one random instant for each fixed slot of time. So the rate is exact, and a program's
@@ -93,18 +95,22 @@ impl Schedule {
     #[inline(always)]
     pub fn next(&mut self, now: u32) -> Due {
         let shortest = self.pace.shortest_delay;
-        let (mut delay, mut missed) = (self.advance().wrapping_sub(now), 0);
+        let mut delay = self.advance().wrapping_sub(now);
+        let (mut missed, mut is_overdue) = (0, false);
         if delay.wrapping_sub(shortest) <= self.pace.longest_delay {
             self.late = 0;
         } else if delay.wrapping_add(shortest) <= 2 * shortest {
             // It is too near, or only late because the last sample was held back.
-            (delay, self.late) = (shortest, 0);
+            (is_overdue, delay, self.late) = (delay.cast_signed() < 0, shortest, 0);
         } else {
-            (delay, missed) = self.skip_passed(now, delay.wrapping_neg());
+            let left;
+            (left, missed) = self.skip_passed(now, delay.wrapping_neg());
+            (delay, is_overdue) = (left.max(shortest.cast_signed()).cast_unsigned(), left < 0);
         }
         Due {
             delay: self.scale.of(delay) + 1,
             missed,
+            is_overdue,
         }
     }
 
@@ -144,10 +150,10 @@ impl Schedule {
     }
 
     /// Skips the instants that are more than a slot late, when the next has passed `lateness` ago.
-    /// Returns the delay in ticks, and how many were skipped.
+    /// Returns the ticks until the first that is left, and how many were skipped.
     #[cold]
     #[inline(never)]
-    fn skip_passed(&mut self, now: u32, lateness: u32) -> (u32, u32) {
+    fn skip_passed(&mut self, now: u32, lateness: u32) -> (i32, u32) {
         let pace = self.pace;
         self.late += 1;
         let mut rest = 0;
@@ -166,8 +172,6 @@ impl Schedule {
         while too_early.wrapping_sub(instant).cast_signed() >= 0 {
             (instant, missed) = (self.advance(), missed.wrapping_add(1));
         }
-        let delay = instant.wrapping_sub(now).cast_signed();
-        let delay = delay.max(pace.shortest_delay.cast_signed());
-        (delay.cast_unsigned(), missed)
+        (instant.wrapping_sub(now).cast_signed(), missed)
     }
 }

@@ -91,6 +91,7 @@ impl Stream {
             | MarkKind::VerticalBlank
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_)
+            | MarkKind::Collected(_)
             | MarkKind::Switch(_) => !self.is_full(),
         }
     }

@@ -63,6 +63,9 @@ pub struct Run {
     /// Whether samples land only where a block of instructions starts, as under QEMU. Functions are
     /// then right, but lines and instructions only to within their block.
     pub block_aligned: bool,
+    /// Whether a task that the profiler preempts still has the rest of its turn before others of its
+    /// priority. Older recordings do not tell.
+    pub keeps_turns: Option<bool>,
 }
 
 impl Run {
@@ -120,6 +123,8 @@ pub enum MarkKind {
     TaskStart(TaskId),
     /// The collector found this task gone, or its shell at another command.
     TaskEnd(TaskId),
+    /// The collector has had the CPU for this long, up to the mark. Its shortest runs are left out.
+    Collected(Micros),
     /// The process was found crashed. This mark comes after sampling, since its names take time to find.
     Crash(Box<Crash>),
 }
@@ -151,9 +156,9 @@ pub struct Zone {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Status {
     pub time: Micros,
-    /// Sampling interrupts, whatever became of their samples.
+    /// Sampling interrupts, whatever became of their samples, and the slots that count for `?disable`.
     pub ticks: u64,
-    /// Slots that passed with no interrupt, as under `Disable()`.
+    /// Slots that passed with no interrupt, for no known reason.
     pub missed: u64,
     /// Samples that were taken, but found a ring or queue full.
     pub lost: u64,

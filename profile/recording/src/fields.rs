@@ -59,7 +59,7 @@ macro_rules! structs {
 }
 
 structs! {
-    Run { machine, cpu, kernel, date, source, unit, rate, depth, command, waits; block_aligned }
+    Run { machine, cpu, kernel, date, source, unit, rate, depth, command, waits; block_aligned, keeps_turns }
     Module { id, path, kind, segments }
     Segment { offset, address, size, fingerprint }
     Fingerprint { start, span, hash }

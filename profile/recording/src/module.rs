@@ -50,11 +50,15 @@ pub enum NoModule {
     Counting = 9,
     /// One or two callers that are not known, because the code does not show where they are.
     Caller = 10,
+    /// Anywhere under a `Forbid()`. Its caller is the function that ended it.
+    Forbid = 11,
+    /// Anywhere under a `Disable()`. Its caller is the function that ended it.
+    Disable = 12,
 }
 
 impl NoModule {
     /// Every reason, in the order of their codes.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
         Self::Untracked,
         Self::Unloaded,
         Self::M68k,
@@ -66,6 +70,8 @@ impl NoModule {
         Self::Lost,
         Self::Counting,
         Self::Caller,
+        Self::Forbid,
+        Self::Disable,
     ];
 
     /// The frame that stands for this reason.
@@ -90,6 +96,8 @@ impl NoModule {
             Self::Lost => "?lost",
             Self::Counting => "?counting",
             Self::Caller => "?caller",
+            Self::Forbid => "?forbid",
+            Self::Disable => "?disable",
         }
     }
 }

@@ -26,6 +26,7 @@ const ZONES: u8 = 18;
 const TASK_START: u8 = 22;
 const TASK_END: u8 = 23;
 const CRASH: u8 = 26;
+const COLLECTED: u8 = 27;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -177,6 +178,12 @@ impl Context {
             }
             MarkKind::TaskStart(task) => return put_task_mark(TASK_START, mark.time, *task, out),
             MarkKind::TaskEnd(task) => return put_task_mark(TASK_END, mark.time, *task, out),
+            MarkKind::Collected(micros) => {
+                return sized(COLLECTED, out, &|out| {
+                    mark.time.put(out);
+                    micros.put(out);
+                });
+            }
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -315,8 +322,9 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         CALLS => Wire::get(body).map(Event::Calls),
         LABEL => get_label(body).map(Event::Mark),
         CRASH => get_crash(body).map(Event::Mark),
-        TASK_START => get_task_mark(body, MarkKind::TaskStart),
-        TASK_END => get_task_mark(body, MarkKind::TaskEnd),
+        TASK_START => get_mark(body, MarkKind::TaskStart),
+        TASK_END => get_mark(body, MarkKind::TaskEnd),
+        COLLECTED => get_mark(body, MarkKind::Collected),
         _ => return Err(Unread::Unknown),
     };
     let sound = |event: &Event| match event {
@@ -347,7 +355,7 @@ fn put_task_mark(tag: u8, time: Micros, task: TaskId, out: &mut Vec<u8>) {
     });
 }
 
-fn get_task_mark(body: &mut &[u8], kind: fn(TaskId) -> MarkKind) -> Option<Event> {
+fn get_mark<T: Wire>(body: &mut &[u8], kind: fn(T) -> MarkKind) -> Option<Event> {
     let (time, kind) = (Wire::get(body)?, kind(Wire::get(body)?));
     Some(Event::Mark(Mark { time, kind }))
 }

@@ -43,7 +43,7 @@ bitflags::bitflags! {
     pub struct SampleFlags: u8 {
         /// The task held `Forbid()`.
         const FORBID = 1;
-        /// The stack is from the end of a `Forbid()`, and stands for all the ticks inside it.
+        /// The stack is from the end of a `Forbid()` or a `Disable()`, and stands for slots inside it.
         const DEFERRED = 1 << 1;
         /// The innermost frame is missing: the stack has callers only.
         const NO_PC = 1 << 2;

@@ -68,6 +68,7 @@ fn every_event() -> [Vec<Event>; 3] {
         command: "game fast".into(),
         waits: true,
         block_aligned: false,
+        keeps_turns: None,
     };
     let fingerprint = Fingerprint {
         start: 4,
@@ -669,11 +670,12 @@ proptest! {
 }
 
 #[test]
-fn the_starts_and_ends_of_tasks_come_back() {
+fn the_marks_that_have_a_length_come_back() {
     let task = TaskId(300);
     let marks = vec![
         mark(0, MarkKind::TaskStart(task)),
         mark(5_000_000_000, MarkKind::TaskEnd(task)),
+        mark(5_000_001_000, MarkKind::Collected(700)),
     ];
     let (bytes, _) = encode(std::slice::from_ref(&marks));
     assert_eq!(decode(&bytes).map(|(events, _)| events), Ok(marks));

@@ -160,7 +160,8 @@ impl Sim {
         let old = self.node_priority(task.address)?;
         self.set(task.address, field!(Node.ln_Pri), priority as u32)?;
         self.note_event(format_args!("priority {} {priority}", task.address));
-        if task.state() == State::Ready {
+        let keeps_place = priority == old && self.has_quirk(Quirk::PriorityKeepsPlace);
+        if task.state() == State::Ready && !keeps_place {
             self.set_state(task, State::Ready)?;
         }
         self.scheduler.attention.set(true);
@@ -195,6 +196,21 @@ impl Sim {
         }
     }
 
+    /// Lets a task that has just become ready go on with its turn before any of its priority.
+    fn put_ahead_of_equals(&self, task: &Task, turn_left: u32) -> Result<()> {
+        let priority = self.node_priority(task.address)?;
+        let list = self.exec_list(field!(ExecBase.TaskReady));
+        self.remove_node(task.address)?;
+        let mut before = list;
+        while let Some(next) = self.next_node(before)?
+            && self.node_priority(next)? > priority
+        {
+            before = next;
+        }
+        task.rest_of_turn.set(Some(turn_left));
+        self.insert_after(before, task.address)
+    }
+
     /// Switches to another task if one is due and may run.
     pub(super) fn reschedule(&self) -> Result<()> {
         let current = self.scheduler.current.borrow().clone();
@@ -221,6 +237,10 @@ impl Sim {
                 return Ok(());
             }
             self.set_state(task, State::Ready)?;
+            let turn_left = self.scheduler.turn_left.get();
+            if turn_left > 0 && self.has_quirk(Quirk::PreemptedFirst) {
+                self.put_ahead_of_equals(task, turn_left)?;
+            }
         }
         if let Some(task) = current.filter(|task| task.state() != State::Removed) {
             self.save_task_fields(&task);
@@ -237,7 +257,8 @@ impl Sim {
         self.show_nesting(&next);
         self.page_out_for(&next);
         self.scheduler.attention.set(false);
-        self.scheduler.turn_left.set(QUANTUM);
+        let turn_left = next.rest_of_turn.take().unwrap_or(QUANTUM);
+        self.scheduler.turn_left.set(turn_left);
         self.switch_to(next.thread.clone());
         self.scheduler.current.replace(Some(next));
         self.spend_between_tasks(cost::TASK_SWITCH);

@@ -39,6 +39,8 @@ pub struct Task {
     /// How deep the task is in `Forbid()` and in `Disable()`.
     pub(super) forbids: Cell<u32>,
     pub(super) disables: Cell<u32>,
+    /// The blanks that were left of its turn when it was preempted, if it keeps them.
+    pub(super) rest_of_turn: Cell<Option<u32>>,
     /// Sampled time spent running, ready and waiting under its name, and when that was added up.
     pub(super) times: Cell<[u64; 3]>,
     pub(super) timed_until: Cell<u64>,
@@ -174,6 +176,7 @@ impl Sim {
             launched: Cell::new(false),
             forbids: Cell::new(0),
             disables: Cell::new(0),
+            rest_of_turn: Cell::new(None),
             times: Cell::default(),
             timed_until: Cell::new(self.stats.sampled.get()),
         });

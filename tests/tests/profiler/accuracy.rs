@@ -2,7 +2,7 @@
 
 use hieronymus_tests::{Guest, Sim};
 
-use crate::guests::{EXACT, assert_near, c};
+use crate::guests::{EXACT, assert_near};
 
 const ARGUMENTS: &str = "profile duration=5.7 samples=10000 format=folded";
 
@@ -73,40 +73,4 @@ fn c_without_optimisation() {
 #[test]
 fn optimised_c() {
     mixed("2");
-}
-
-#[test]
-fn time_under_forbid_is_counted() {
-    let source =
-        "NOINLINE void held(void) { burn(300000); } NOINLINE void open(void) { burn(700000); }
-        int main(void) { for (;;) { IExec->Forbid(); held(); IExec->Permit(); open(); } }";
-    let program = c("forbids", source).build();
-    for (source, machine) in EXACT {
-        let sim = || {
-            Sim::new()
-                .machine(machine)
-                .install(&program)
-                .start("forbids")
-                .args("profile duration=1 samples=2000")
-        };
-        let share = crate::guests::numbers(&sim().run().success(), "Forbid()")[0];
-        assert_near("the share under Forbid()", share, 30.0, 2.0);
-        // The timer finds the task only where the Forbid() ends.
-        let place = if source == "monitor" {
-            "forbids`held"
-        } else {
-            "kernel`Permit"
-        };
-        assert_near(
-            place,
-            sim()
-                .args("format=folded")
-                .run()
-                .success()
-                .folded()
-                .total_share(place),
-            0.3,
-            0.02,
-        );
-    }
 }

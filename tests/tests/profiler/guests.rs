@@ -1,6 +1,6 @@
 //! Programs and readers of the report that several tests share.
 
-use hieronymus_tests::{Built, Guest, Run};
+use hieronymus_tests::{Built, Guest, Run, with_library_header};
 
 /// The sources that give the exact PC, each with a machine that has it.
 pub const EXACT: [(&str, &str); 2] = [("monitor", "x5000"), ("timer", "sam460")];
@@ -8,6 +8,17 @@ pub const EXACT: [(&str, &str); 2] = [("monitor", "x5000"), ("timer", "sam460")]
 /// A C program from the text after its `#include`.
 pub fn c(name: &str, source: &str) -> Guest {
     Guest::c(name, &format!("#include \"amiga.h\"\n{source}"))
+}
+
+/// The same for a program that uses `hieronymus.library`.
+pub fn marking(name: &str, source: &str) -> Guest {
+    with_library_header(c(name, &format!("#include \"hieronymus.h\"\n{source}")))
+}
+
+/// The report of a run with `FORMAT=json`.
+#[track_caller]
+pub fn json(run: &Run) -> serde_json::Value {
+    serde_json::from_str(&run.stdout).unwrap_or_else(|error| panic!("{error} in {run}"))
 }
 
 /// Spins for ever in `NAME_work`.

@@ -2,7 +2,7 @@
 
 use hieronymus_tests::{Drawer, Sim};
 
-use crate::guests::{EXACT, assert_near, c, header, spinner};
+use crate::guests::{EXACT, assert_near, c, header, json, spinner};
 
 #[test]
 fn a_slow_loader_is_blamed_on_its_reading_function() {
@@ -246,5 +246,31 @@ fn hitches_are_found_and_named_and_a_steady_run_has_none() {
             );
         }
         assert_eq!(spikes(sim()), []);
+    }
+}
+
+#[test]
+fn a_reader_that_never_waits_has_no_waiting_time() {
+    let source = r#"int main(void) {
+        char bytes[4];
+        BPTR file = IDOS->Open("data", MODE_OLDFILE);
+        while (IDOS->Read(file, bytes, 4) > 0);
+        IDOS->Close(file);
+        return 0;
+    }"#;
+    let reader = c("reader", source).build();
+    for (_, machine) in EXACT {
+        for (mips, quirk) in [(100, "console"), (20, "console"), (20, "allocation-waits")] {
+            let sim = Sim::new()
+                .machine(machine)
+                .option("--mips", mips)
+                .quirk(quirk);
+            let sim = sim.install(&reader).file("data", [0; 40_000]);
+            let run = sim.args("profile run=reader waits files format=json").run();
+            let report = json(&run.success());
+            let states = &report["tables"]["states"][0];
+            assert!(states["ready"].as_f64().unwrap() > 0.01, "{report}");
+            assert_eq!(states["waiting"], 0, "{report}");
+        }
     }
 }

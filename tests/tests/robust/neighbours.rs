@@ -220,6 +220,11 @@ fn sampling_goes_on_after_a_long_disable() {
     let sim = among(&["tasks disable 2200@0.1"]);
     let (run, folded) = profile(sim, ("timer", "sam460"), "duration=2.8");
     assert_samples(&run, &folded.task("busy"), 580);
+    assert_samples(
+        &run,
+        &folded.filter(|stack| stack.contains(&"?`?disable".into())),
+        2200,
+    );
     assert!(!run.stderr.contains("fallen silent"), "{run}");
 }
 

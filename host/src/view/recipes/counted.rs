@@ -234,6 +234,9 @@ pub fn zones(mut terms: Terms) -> Option<Recipe> {
     let (sources, table) = (terms.sources, terms.table);
     let resolved = sources.query.resolved;
     let task = table.rows.first()?.key.part(0).task()?;
+    if resolved.has_unknown_times(task) {
+        return None;
+    }
     let mut rows = HashMap::new();
     for interval in &sources.timeline.intervals.zones {
         let Some(place) =

@@ -133,7 +133,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         recorder.send_to(destination);
     }
 
-    sample(shell, &mut recorder, &plan, news, awaited, &mut watch);
+    sample(shell, &mut recorder, &plan, awaited, &mut watch);
     let crashed = report_crashes(&mut recorder, watch);
     let is_whole_run = plan.ends_with_command && plan.delay == 0 && plan.hotkey.is_none();
     if let Some((command, trouble)) = command.as_ref().and_then(|it| Some((it, it.trouble()?)))
@@ -328,7 +328,6 @@ fn sample(
     shell: &Shell,
     recorder: &mut Recorder,
     plan: &Plan,
-    news: Signals,
     command: Option<&RunCommand>,
     watch: &mut CrashWatch,
 ) {
@@ -338,7 +337,10 @@ fn sample(
         .hotkey
         .as_ref()
         .map_or(Signals::empty(), Hotkey::signals);
-    let mut got = news | hotkey;
+    if let Some(command) = command {
+        recorder.session.tell_of_end(command.process_id());
+    }
+    let mut got = hotkey;
     while recorder.pump() {
         let is_pressed =
             got.intersects(hotkey) && plan.hotkey.as_ref().is_some_and(Hotkey::take_press);
@@ -350,8 +352,7 @@ fn sample(
         } else {
             &[]
         };
-        let may_be_over = got.intersects(news) || is_new_second || !crashes.is_empty();
-        let is_over = may_be_over && command.is_some_and(RunCommand::is_over);
+        let is_over = command.is_some_and(RunCommand::is_over);
         for (_, crashed) in crashes.iter().filter(|_| !is_over) {
             note!(shell, CrashSeen, safe(&crashed.state.task.name));
         }
@@ -377,6 +378,6 @@ fn sample(
                 None => text!(shell, SecondsSampled, second),
             });
         }
-        got = shell.wait(recorder.session.signals() | news | keys | hotkey);
+        got = shell.wait(recorder.session.signals() | keys | hotkey);
     }
 }

@@ -25,6 +25,8 @@ pub struct Plan {
     pub event: Option<u32>,
     /// Whether the probe has found that `tc_SPReg` is up to date in an interrupt.
     pub trusts_stack_pointer: bool,
+    /// Whether the interrupts also note who is ready.
+    pub watches: bool,
 }
 
 /// A source that is running. Dropping it stops its interrupts.

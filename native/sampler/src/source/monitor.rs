@@ -63,7 +63,7 @@ unsafe extern "C" fn hieronymus_interrupt_monitor(
         let tick = shared.tick(system, state.weight);
         let registers = walk::registers(Registers::of(context));
         shared.capture(system, tick, registers, || is_user_mode(context));
-        let delay = shared.delay(state.schedule.next(tick.time as u32));
+        let delay = shared.delay(state.schedule.next(tick.time as u32), &state.weight);
         let start = OVERFLOW.wrapping_sub(delay).cast_signed();
         (state.resource.raw()).CounterControl(COUNTER, start, PMCI_Transition);
     }

@@ -295,6 +295,7 @@ impl CallCounter {
             | MarkKind::Crash(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_)
+            | MarkKind::Collected(_)
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_) => {}
         }

@@ -72,6 +72,20 @@ impl<S: System> Resolver<S> {
         self.map.module(self.interner.outermost_module(stack))
     }
 
+    /// A stack with the frame for `why` in the place of its innermost one, if that is the kernel's,
+    /// and otherwise below it.
+    pub(crate) fn in_place_of_kernel_call(
+        &mut self,
+        stack: StackId,
+        why: NoModule,
+        out: &mut Encoder,
+    ) -> StackId {
+        let parts = self.interner.parts(stack);
+        let call = parts.filter(|it| self.map.module(it.1.module).is_some_and(Module::is_kernel));
+        let callers = call.map_or(stack, |(callers, _)| callers);
+        (self.interner.intern(callers, why.frame(), u32::MAX, out)).unwrap_or(stack)
+    }
+
     /// `is_68k` says why the task might be where no module is.
     #[inline(always)]
     pub fn stack(&mut self, record: Record, is_68k: bool, out: &mut Encoder) -> StackId {

@@ -42,7 +42,11 @@ fn the_ring_loses_and_tears_no_record_in_any_interleaving() {
             Vec::from_iter((0..4).filter_map(|time| Some((time, produce(ring, time, 3)?.0))))
         });
         let mut taken = Vec::new();
-        let mut drain = || Ring::drain_both([ring, &unused], |record| taken.push(check(record)));
+        let mut drain = || {
+            Ring::drain_both([ring, &unused], u64::MAX, |record| {
+                taken.push(check(record))
+            })
+        };
         drain();
         let written = producer.join().unwrap();
         drain();

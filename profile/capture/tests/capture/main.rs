@@ -11,6 +11,7 @@ mod ring;
 mod schedule;
 mod stream;
 mod tasks;
+mod turns;
 mod waits;
 mod world;
 mod zones;

@@ -56,10 +56,12 @@ fn two_rings_give_every_record_once_whole_and_in_order_of_time() {
             assert!(written.is_some() || !expected.is_empty());
             expected.extend(written.map(|(length, _)| (time, length)));
             if random.u8(..30) == 0 {
-                Ring::drain_both(rings.each_ref(), |record| {
+                let latest = time.saturating_sub(random.u32(..3));
+                Ring::drain_both(rings.each_ref(), latest.into(), |record| {
+                    assert!(record.time() <= latest.into());
                     assert_eq!(Some(check(record)), expected.pop_front());
                 });
-                assert!(expected.is_empty());
+                assert!(expected.front().is_none_or(|next| next.0 > latest));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Who is at a task's address, and which tasks are chosen.
 
-use hieronymus_capture::{Accounts, Costs, Counts, SeenTask};
+use hieronymus_capture::{Accounts, Counts, Prices, SeenTask};
 use hieronymus_recording::{Event, MarkKind, RuntimeAddress, StackId, TaskId, TaskRole};
 
 use crate::world::{GAME, OTHER, OWN, World, command, plain, process};
@@ -134,21 +134,30 @@ fn our_own_samples_make_no_switch_and_count_as_our_cost() {
     assert_eq!(Vec::from_iter(has_stacks), [true, false, false, true, true]);
 
     let mut accounts = Accounts::default();
-    let counts = |ticks, switches| Counts {
-        ticks,
-        switches,
+    accounts.skip_to(Counts {
+        ticks: u32::MAX,
+        switches: u32::MAX - 1,
+        ..Counts::default()
+    });
+    accounts.busy = 300;
+    let counts = Counts {
+        ticks: 4,
+        words: 50,
+        switches: 4,
+        collector_switches: 2,
+        timed: 70,
         ..Counts::default()
     };
-    accounts.skip_to(counts(u32::MAX, u32::MAX - 1));
-    (accounts.busy, accounts.own_switches) = (300, 2);
-    let costs = Costs {
-        nanos_per_sample: 4000,
-        rate: Some(1000),
+    let prices = Prices {
+        tick: 4_000_000,
+        word: 100_000,
+        sampler_wake: 0,
+        switch: 5_000_000,
     };
-    accounts.update(counts(4, 4), &world.intake, costs);
+    accounts.update(counts, &world.intake, prices, Some(1000));
     let status = accounts.status;
-    // Five interrupts, the collector's measured time, and the main process's one sample.
-    let cost = 5 * 4 + 300 + 1000;
+    // Of five interrupts, one is within the collector's measured time. The main process has one sample.
+    let cost = (5 * 4 + 5 + 2 * 5) * 4 / 5 + 300 + 70 + 1000;
     assert_eq!(
         (status.ticks, status.switches, status.own_cost),
         (5, 4, cost)

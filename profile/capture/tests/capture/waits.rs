@@ -1,7 +1,9 @@
 //! Sampling the chosen tasks while they do not run.
 
-use hieronymus_capture::{Scheduling, Waits};
-use hieronymus_recording::{Sample, SampleFlags};
+use std::sync::atomic::AtomicU32;
+
+use hieronymus_capture::{Tick, Waits, Watch};
+use hieronymus_recording::{MarkKind, Sample, SampleFlags};
 
 use crate::world::{GAME, OTHER, World, command, process};
 
@@ -12,7 +14,10 @@ const BYSTANDER: u32 = 20;
 struct Bench {
     world: World,
     waits: Waits,
+    watch: Watch<'static>,
     switches: u32,
+    /// How often the collector has been woken.
+    wakes: u32,
 }
 
 impl Bench {
@@ -21,33 +26,61 @@ impl Bench {
         world.start(command(MAIN, 0), "game", GAME);
         world.start(process(THREAD, MAIN), "thread", GAME + 4);
         world.start(command(BYSTANDER, 0), "other", OTHER);
+        let words = Vec::from_iter((0..Watch::size().words()).map(|_| AtomicU32::new(0)));
         let mut bench = Self {
             world,
             waits: Waits::new(1000),
+            watch: Watch::new(words.leak()),
             switches: 0,
+            wakes: 0,
         };
         bench.refresh();
         bench
     }
 
     fn refresh(&mut self) {
+        self.watch.write_quiet();
+        self.collect();
         self.world.intake.refresh_tasks();
-        self.waits.update(&mut self.world.intake);
+        self.waits.update(&self.watch, &mut self.world.intake);
     }
 
-    /// One tick. If it `is_quiet`, only the collector has run beside the sampled task.
-    fn tick(&mut self, running: u32, ready: &[u32], is_quiet: bool) -> u32 {
+    /// The interrupt's part of one tick. Returns whether it wakes the collector.
+    fn interrupt(&mut self, running: u32, ready: &[u32], is_quiet: bool) -> bool {
         self.world.run(running);
-        self.switches += if is_quiet { 2 } else { 4 };
-        let scheduling = Scheduling {
-            ready,
-            switches: self.switches,
-            sampler_wakes: 0,
+        self.switches += if is_quiet { 0 } else { 2 };
+        let tick = Tick {
+            time: self.world.os.now.get(),
+            task: running,
+            weight: 1,
+            ..Tick::default()
         };
-        self.waits.sample(scheduling, &mut self.world.intake)
+        (self.watch).tick(tick, self.switches, || ready.iter().copied())
+    }
+
+    /// One run of the collector, with the switches to it and back.
+    fn collect(&mut self) {
+        let switches = self.switches + 1;
+        let (waits, intake) = (&mut self.waits, &mut self.world.intake);
+        waits.read(&self.watch, &|| switches, intake);
+        waits.add(intake, |_, _| ());
+        waits.rest(&self.watch, switches);
+        (self.switches, self.wakes) = (switches + 1, self.wakes + 1);
+    }
+
+    /// One tick. If it `is_quiet`, no other task has run since the last. Every 250th ends a round.
+    fn tick(&mut self, running: u32, ready: &[u32], is_quiet: bool) {
+        if self.interrupt(running, ready, is_quiet) {
+            self.collect();
+        }
+        if self.world.os.now.get().is_multiple_of(250_000) {
+            self.refresh();
+        }
     }
 
     fn samples(&mut self, address: u32) -> Vec<Sample> {
+        self.watch.write_quiet();
+        self.collect();
         self.waits.flush(&mut self.world.intake);
         let id = self.world.id(address);
         Vec::from_iter(self.world.samples().into_iter().filter(|it| it.task == id))
@@ -68,7 +101,11 @@ fn running_ready_and_waiting_are_the_truth_at_every_tick() {
             let state = random.usize(..3);
             for _ in 0..random.u32(1..80) {
                 let running = if state == 0 { THREAD } else { BYSTANDER };
-                bench.tick(running, if state == 1 { &[THREAD] } else { &[] }, false);
+                bench.tick(
+                    running,
+                    if state == 1 { &[THREAD] } else { &[] },
+                    random.bool(),
+                );
                 truth[state] += 1;
             }
         }
@@ -83,37 +120,80 @@ fn running_ready_and_waiting_are_the_truth_at_every_tick() {
 }
 
 #[test]
-fn a_stack_is_not_read_again_while_no_other_task_can_have_run() {
+fn the_collector_sleeps_while_no_other_task_can_have_run() {
     let mut bench = Bench::new();
-    let before = bench.world.os.captures.get();
-    (0..100).for_each(|_| _ = bench.tick(MAIN, &[], true));
+    let (before, wakes) = (bench.world.os.captures.get(), bench.wakes);
+    (0..100).for_each(|_| bench.tick(MAIN, &[], true));
     assert_eq!(bench.world.os.captures.get() - before, 1);
+    assert_eq!(bench.wakes - wakes, 1);
     let weights = bench.samples(THREAD).into_iter().map(|it| it.weight);
     assert_eq!(Vec::from_iter(weights), [100]);
 }
 
+/// The weight of a task's first wait, and of all of them.
+fn first_wait(bench: &mut Bench, address: u32) -> [u32; 2] {
+    let samples = bench.samples(address);
+    let first = samples.iter().filter(|it| it.stack == samples[0].stack);
+    [
+        first.map(|it| it.weight).sum(),
+        samples.iter().map(|it| it.weight).sum(),
+    ]
+}
+
 #[test]
-fn a_long_wait_is_read_seldom_and_a_change_in_it_is_found_within_a_quarter_second() {
+fn a_change_in_a_long_wait_is_found_at_once_and_among_many_within_a_quarter_second() {
+    for (threads, latest) in [(0, 5100), (6, 5250)] {
+        let mut bench = Bench::new();
+        (100..100 + threads).for_each(|it| bench.world.start(process(it, MAIN), "thread", GAME));
+        bench.refresh();
+        (0..5100).for_each(|_| bench.tick(MAIN, &[], false));
+        assert!(bench.world.os.captures.get() < 5100 + 300 * threads.max(1));
+        bench.world.start(process(THREAD, MAIN), "thread", GAME + 8);
+        (0..900).for_each(|_| bench.tick(MAIN, &[], false));
+        let [first, all] = first_wait(&mut bench, THREAD);
+        assert!(
+            (5100..=latest).contains(&first) && all == 6000,
+            "{first} of {all}"
+        );
+    }
+}
+
+#[test]
+fn a_task_that_has_run_since_the_snapshot_has_the_state_that_comes_with_its_stack() {
+    for (switches, flags) in [(0, SampleFlags::WAITING), (2, SampleFlags::READY)] {
+        let mut bench = Bench::new();
+        assert!(bench.interrupt(MAIN, &[], false));
+        (bench.world.os.tasks.borrow_mut().iter_mut()).for_each(|task| task.is_ready = true);
+        bench.switches += switches;
+        assert_eq!(bench.samples(THREAD)[0].flags, flags);
+    }
+}
+
+#[test]
+fn a_ready_task_that_the_snapshot_has_no_room_for_is_not_taken_to_wait() {
     let mut bench = Bench::new();
-    (0..5000).for_each(|_| _ = bench.tick(MAIN, &[], false));
-    assert!(bench.world.os.captures.get() < 300);
-    bench.world.start(process(THREAD, MAIN), "thread", GAME + 8);
-    (0..1000).for_each(|_| _ = bench.tick(MAIN, &[], false));
-    let [first, second] = bench.samples(THREAD)[..] else {
-        panic!("there are two waits");
-    };
-    assert!((5000..=5250).contains(&first.weight) && first.stack != second.stack);
-    assert_eq!(first.weight + second.weight, 6000);
+    (bench.world.os.tasks.borrow_mut().iter_mut()).for_each(|task| task.is_ready = true);
+    bench.tick(MAIN, &Vec::from_iter((100..200).chain([THREAD])), false);
+    assert_eq!(bench.samples(THREAD)[0].flags, SampleFlags::READY);
+}
+
+#[test]
+fn a_pause_is_in_no_wait() {
+    let mut bench = Bench::new();
+    bench.world.intake.stream.mark(20_500, MarkKind::Pause);
+    bench.world.intake.stream.mark(57_500, MarkKind::Resume);
+    (0..100).for_each(|_| bench.tick(MAIN, &[], true));
+    assert_eq!(first_wait(&mut bench, THREAD), [63, 63]);
 }
 
 #[test]
 fn a_task_that_ends_has_its_last_wait_written() {
     let mut bench = Bench::new();
     let thread = bench.world.id(THREAD);
-    (0..7).for_each(|_| _ = bench.tick(MAIN, &[], false));
+    (0..7).for_each(|_| bench.tick(MAIN, &[], false));
     bench.world.end(THREAD);
     bench.refresh();
-    (0..7).for_each(|_| _ = bench.tick(MAIN, &[], false));
+    (0..7).for_each(|_| bench.tick(MAIN, &[], false));
     let last = bench
         .world
         .samples()
@@ -128,9 +208,14 @@ fn a_task_that_ends_has_its_last_wait_written() {
 #[test]
 fn many_tasks_get_fewer_snapshots() {
     let mut bench = Bench::new();
-    assert_eq!(bench.tick(MAIN, &[], false), 1);
+    let wakes_in_100_ticks = |bench: &mut Bench| {
+        let before = bench.wakes;
+        (0..100).for_each(|_| bench.tick(MAIN, &[], false));
+        bench.wakes - before
+    };
+    assert_eq!(wakes_in_100_ticks(&mut bench), 100);
     (100..178).for_each(|it| bench.world.start(process(it, MAIN), "thread", GAME));
     bench.refresh();
-    let left = [(); 10].map(|()| bench.tick(MAIN, &[], false));
-    assert_eq!(left, [9, 8, 7, 6, 5, 4, 3, 2, 1, 10]);
+    assert_eq!(wakes_in_100_ticks(&mut bench), 10);
+    assert_eq!(first_wait(&mut bench, THREAD), [200, 200]);
 }

@@ -8,7 +8,9 @@ use hieronymus_capture::{
     Ending, Inspect, Intake, IntakeSettings, OwnTasks, Program, Record, Registers, Resolver,
     SeenTask, TaskAddress, TaskList, Tasks, Tick, TimeBase,
 };
-use hieronymus_recording::{Decoder, Event, Micros, RuntimeAddress, Sample, Task, TaskId};
+use hieronymus_recording::{
+    Decoder, Event, Micros, RuntimeAddress, Sample, SampleFlags, Task, TaskId,
+};
 
 use crate::machine::{CALL, Machine};
 
@@ -26,6 +28,7 @@ pub struct LiveTask {
     pub name: Vec<u8>,
     /// Its whole stack is this one frame.
     pub pc: u32,
+    pub is_ready: bool,
 }
 
 #[derive(Clone, Default)]
@@ -82,7 +85,9 @@ impl Inspect for Inspector {
         self.0.captures.update(|count| count + 1);
         let tasks = self.0.tasks.borrow();
         let task = tasks.iter().find(|task| task.seen.address == address)?;
-        Some(record(&self.1, Tick::default(), task.pc))
+        let mut tick = Tick::default();
+        tick.flags.set(SampleFlags::READY, task.is_ready);
+        Some(record(&self.1, tick, task.pc))
     }
 }
 
@@ -130,6 +135,7 @@ impl World {
             chooser: Box::new(|task| task.program.ends_with("game")),
             notes_switches: true,
             takes_own_stacks: false,
+            enable: 0..0,
         };
         let (resolver, tasks) = (
             Resolver::new(code, 16, 1000),
@@ -148,7 +154,12 @@ impl World {
     pub fn start(&self, seen: SeenTask, name: &str, pc: u32) {
         self.end(seen.address.0);
         let name = name.chars().map(|character| character as u8).collect();
-        self.os.tasks.borrow_mut().push(LiveTask { seen, name, pc });
+        self.os.tasks.borrow_mut().push(LiveTask {
+            seen,
+            name,
+            pc,
+            is_ready: false,
+        });
     }
 
     pub fn end(&self, address: u32) {

@@ -6,6 +6,7 @@ use core::ops::Range;
 use hieronymus_recording::Micros;
 
 use super::culprits::Culprit;
+use crate::model::collector_runs::Lengthened;
 use crate::model::resolved::Resolved;
 use crate::model::series::frames::FrameTimes;
 use crate::model::series::pool::Stretch;
@@ -18,6 +19,8 @@ pub struct FrameReport {
     pub times: FrameTimes,
     /// The worst of those beyond the [`slow_limit`](FrameTimes::slow_limit), the longest first.
     pub slowest: Vec<Range<Micros>>,
+    /// Those of them, or else the worst frame, that the collector has lengthened.
+    pub lengthened: Vec<Lengthened>,
     /// How many of the other frames they are compared with.
     pub usual_frames: u64,
     /// What made those slow, with the amounts of one frame.
@@ -40,8 +43,14 @@ impl Resolved<'_> {
             slow.truncate(MOST_SLOW);
             let usual =
                 self.sum_of(&mut frames.pool.drawn().filter(|frame| length(frame) <= limit));
+            let is_among_slowest = |it: &&Lengthened| {
+                let is_worst = it.start == times.worst_at && it.length >= times.median + it.by / 2;
+                is_worst || slow.iter().any(|frame| frame.start == it.start)
+            };
+            let lengthened = frames.lengthened.iter().filter(is_among_slowest);
             reports.push(FrameReport {
                 times,
+                lengthened: lengthened.copied().collect(),
                 slowest: slow.iter().map(|frame| frame.start..frame.end).collect(),
                 usual_frames: usual.stretches,
                 culprits: self.culprits(self.sum_of(&mut slow.into_iter()), usual, 1),

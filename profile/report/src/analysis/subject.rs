@@ -79,8 +79,14 @@ impl Resolved<'_> {
         idle.map(|task| self.unfiltered(task.id)).sum()
     }
 
-    /// The other busy tasks of a task's priority. A task that is interrupted by one of a higher
-    /// priority, such as the profiler's, goes behind these in the queue.
+    /// Whether a task's game frames and zones say nothing of a run without the profiler, because its
+    /// wakes have put the task behind other busy ones.
+    pub fn has_unknown_times(&self, task: TaskId) -> bool {
+        (self.profile.run()).is_some_and(|run| run.keeps_turns == Some(false))
+            && !self.busy_equals(task).is_empty()
+    }
+
+    /// The other busy tasks of a task's priority.
     pub(crate) fn busy_equals(&self, task: TaskId) -> Vec<TaskId> {
         let priority = self.profile.task(task).priority;
         let is_busy_equal = |other: &&Task| {

@@ -1,5 +1,6 @@
 //! The sum of a recording: its stacks, tasks, names and time, and a selection of them.
 
+pub mod collector_runs;
 pub mod filter;
 pub mod paged;
 pub mod profile;

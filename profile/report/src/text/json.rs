@@ -187,6 +187,8 @@ pub fn run(query: &Query) -> Json {
     let command = run.map(|run| &*run.command).filter(|it| !it.is_empty());
     let counted = query.counted_column("total", Msg::ColumnTotal);
     let error = share_error(resolved).map(|error| ratio(error, 10_000));
+    let turns =
+        (run.and_then(|run| run.keeps_turns)).map(|keeps| if keeps { "kept" } else { "cut" });
     Json::object([
         ("machine", run.map(|run| &*run.machine).into()),
         ("cpu", run.map(|run| &*run.cpu).into()),
@@ -214,6 +216,7 @@ pub fn run(query: &Query) -> Json {
             "own_cost",
             known(status.time != 0, ratio(sampling.own_cost, sampling.time)),
         ),
+        ("turns", turns.into()),
         ("binary", options.binary.as_deref().into()),
         ("task", options.task.as_deref().into()),
         ("focus", options.focus.as_deref().into()),

@@ -63,17 +63,21 @@ fn notes_on_the_source() {
     only_where_due("took no callers", USUAL, |applies| {
         busy("main", |run| run.depth = u32::from(!applies))
     });
-    for (note, source) in [
-        ("50.0% was under Forbid().", Source::Monitor),
-        ("counts for the place where that ended", Source::Timer),
+    only_where_due("50.0% was under Forbid().", USUAL, |applies| {
+        let (mut script, mut flags) = (plain(), SampleFlags::empty());
+        flags.set(SampleFlags::FORBID, applies);
+        script.run_with(GAME, "main", 1_000_000, 1, flags);
+        script
+    });
+    for (note, stack) in [
+        (
+            "is ?forbid: the timer source cannot see",
+            "main > ?`?forbid",
+        ),
+        ("is ?disable: no source can see", "main > ?`?disable"),
     ] {
         only_where_due(note, USUAL, |applies| {
-            let other = [Source::Monitor, Source::Timer][usize::from(source == Source::Monitor)];
-            let mut script = busy("main", |it| {
-                it.source = if applies { source } else { other }
-            });
-            script.run_with(GAME, "main", 1_000_000, 1, SampleFlags::FORBID);
-            script
+            busy(if applies { stack } else { "main" }, |_| {})
         });
     }
 }

@@ -42,6 +42,7 @@ impl Script {
             command: String::new(),
             waits: false,
             block_aligned: false,
+            keeps_turns: None,
         };
         change(&mut run);
         Self {

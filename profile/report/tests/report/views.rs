@@ -205,7 +205,7 @@ fn the_header_has_every_caveat() {
         "?`?bad-stack > old`f > gone`f > bare`?f > big`f > x.library`slot 7",
         100_000,
     );
-    script.run_with(game, "main > kernel`Permit", 50_000, 1, SampleFlags::FORBID);
+    script.run_with(game, "main > ?`?forbid", 50_000, 1, SampleFlags::FORBID);
     script.mark(MarkKind::Pause);
     script.skip(2_000_000);
     script.mark(MarkKind::Resume);

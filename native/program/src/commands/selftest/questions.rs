@@ -12,6 +12,7 @@ use amiga::kickstart::{self, Kickstart};
 use amiga::paging::Paging;
 use amiga::system::system;
 use amiga::timer::Timer;
+use amiga::turn::{self, Preemption};
 use amiga::{interfaces, machine, probes, text};
 use hieronymus_report::number::millis;
 use hieronymus_report::text::safe;
@@ -31,6 +32,7 @@ pub fn ask(out: &mut Transcript, timer: &Timer) -> Result<Clock, fmt::Error> {
     system_code(out, elf.as_ref())?;
     let clock = clock(out, timer)?;
     timer_interrupt(out, clock)?;
+    turns(out)?;
     Ok(clock)
 }
 
@@ -200,4 +202,20 @@ fn timer_interrupt(out: &mut Transcript, clock: Clock) -> fmt::Result {
         seen.forbid_count
     ))?;
     out.answer(&text!(shell, SelftestTaskStack), seen.is_on_task_stack)
+}
+
+fn turns(out: &mut Transcript) -> fmt::Result {
+    let shell = out.shell;
+    out.step(&text!(shell, SelftestTurns))?;
+    let found = match turn::probe() {
+        Ok(found) => found,
+        Err(error) => return out.found(&cause(shell, error)),
+    };
+    let goes_behind = found != Preemption::StaysFirst;
+    out.answer(&text!(shell, SelftestGoesBehind), goes_behind)?;
+    if goes_behind {
+        let is_given_back = found == Preemption::CanBeUndone;
+        out.answer(&text!(shell, SelftestTurnGivenBack), is_given_back)?;
+    }
+    Ok(())
 }

@@ -1,15 +1,15 @@
 //! The caveats of a report, each with what to do about it.
 
+pub mod disturbance;
 pub mod names;
 mod worth;
 mod zones;
 
 use alloc::format;
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Crash, Micros, NoModule, Source, TaskId};
+use hieronymus_recording::{Crash, Micros, NoModule, Source};
 
 use super::precision::share_error;
 use super::query::Query;
@@ -18,7 +18,6 @@ use crate::model::resolved::TaskTimes;
 use crate::model::resolved::functions::Functions;
 use crate::model::state::State;
 use crate::pattern;
-use crate::text::list;
 use crate::text::number::{decimal, percent, seconds};
 use names::names;
 use worth::shows;
@@ -27,8 +26,6 @@ use worth::shows;
 const DEEPEST: u32 = 1000;
 /// A game whose frames are shorter than this is not slow.
 const SMOOTH_FRAME: Micros = 45_000;
-/// How many tasks a note lists.
-const LISTED: usize = 4;
 
 impl Query<'_> {
     /// The notes on the report as a whole. Each table has its own.
@@ -85,13 +82,7 @@ fn sampling(query: &Query) -> Vec<Note> {
         notes.push(query.note(Msg::NoteLowered, &[&status.rate]));
     }
     if resolved.counted().contains(State::Running) && shows(resolved.forbid(), resolved.total()) {
-        let exact = source != Some(Source::Timer);
-        let message = if exact {
-            Msg::NoteForbid
-        } else {
-            Msg::NoteForbidDeferred
-        };
-        notes.push(query.note(message, &[&query.share(resolved.forbid())]));
+        notes.push(query.note(Msg::NoteForbid, &[&query.share(resolved.forbid())]));
     }
     let slots = status.ticks.saturating_add(status.missed);
     if shows(status.missed, slots) {
@@ -140,6 +131,8 @@ fn stacks(query: &Query) -> Vec<Note> {
         (total(NoModule::Untracked), Msg::NoteUntracked),
         (total(NoModule::M68k), Msg::Note68k),
         (total(NoModule::Counting), Msg::NoteCounting),
+        (total(NoModule::Forbid), Msg::NoteForbidDeferred),
+        (total(NoModule::Disable), Msg::NoteDisable),
     ];
     let shown = notes
         .iter()
@@ -223,24 +216,4 @@ fn counting(query: &Query) -> Vec<Note> {
         notes.extend((count != 0).then(|| query.note(message, &[&count])));
     }
     notes
-}
-
-/// A note for a task's zones, game frames or ready time, if sampling may have made them longer.
-pub fn disturbance(query: &Query, task: TaskId) -> Option<Note> {
-    let (profile, equals) = (query.resolved.profile, query.resolved.busy_equals(task));
-    if equals.is_empty() {
-        return None;
-    }
-    let name = |id| query.short_task(&Name::Task(id));
-    let names: Vec<String> = equals.into_iter().map(name).collect();
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let (priority, names) = (
-        profile.task(task).priority,
-        list(&names, LISTED, query.catalog),
-    );
-    let mut note = query.note(Msg::NoteEquals, &[&name(task), &priority, &names]);
-    if (profile.run()).is_some_and(|run| run.waits || run.source == Source::Timer) {
-        note.text = note.text + " " + &query.text(Msg::NoteWakesOften, &[]);
-    }
-    Some(note)
 }

@@ -8,7 +8,7 @@ use super::definition::{Definition, View};
 use super::spikes::{CulpritColumn, culprit_key, culprit_label};
 use crate::analysis::column::{Column, Form};
 use crate::analysis::frames::FrameReport;
-use crate::analysis::notes::disturbance;
+use crate::analysis::notes::disturbance::{frames_lengthened, lost_turns};
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table, Value};
 use crate::model::series::frames::{FrameTimes, percentile_error};
@@ -24,13 +24,20 @@ fn frames(query: &Query) -> Vec<Table> {
     let mut tables = Vec::new();
     for report in query.resolved.frames() {
         let mut times = times(query, report.times);
+        if query.resolved.has_unknown_times(report.times.task) {
+            hide_times(query, &mut times, report.times);
+            tables.push(times);
+            continue;
+        }
+        let are_ours = report.lengthened.len() * 2 >= report.slowest.len();
         let slow = match () {
-            _ if report.slowest.is_empty() => Err(Msg::FramesEven),
-            _ if report.culprits.is_empty() => Err(Msg::FramesUnexplained),
+            _ if report.slowest.is_empty() => Err(Some(Msg::FramesEven)),
+            _ if report.culprits.is_empty() => Err((!are_ours).then_some(Msg::FramesUnexplained)),
             _ => Ok(slow_frames(query, &report)),
         };
-        let why_none = slow.as_ref().err();
-        (times.notes).extend(why_none.map(|&message| query.note(message, &[])));
+        let why_none = slow.as_ref().err().copied().flatten();
+        (times.notes).extend(why_none.map(|message| query.note(message, &[])));
+        times.notes.extend(frames_lengthened(query, &report));
         tables.push(times);
         tables.extend(slow);
     }
@@ -73,8 +80,15 @@ fn times(query: &Query, times: FrameTimes) -> Table {
         query.text(Msg::FrameTimesAre, &[&median, &p99, &worst, &at]),
     ]);
     table.rows.push(Row::new([task], values));
-    table.notes.extend(disturbance(query, times.task));
+    table.notes.extend(lost_turns(query, times.task));
     table
+}
+
+/// Leaves only the number of frames in the table of their times.
+fn hide_times(query: &Query, table: &mut Table, times: FrameTimes) {
+    let task = query.task(&Name::Task(times.task));
+    table.heading = Vec::from([query.text(Msg::FramesAre, &[&task, &times.frames, &"?"])]);
+    table.rows[0].values[1..].fill(Value::Unknown);
 }
 
 fn slow_frames(query: &Query, report: &FrameReport) -> Table {

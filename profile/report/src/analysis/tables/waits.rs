@@ -11,7 +11,7 @@ use super::tasks::has_off_cpu_tables;
 use crate::analysis::calls::{Call, CallKey};
 use crate::analysis::column::{Cells, Column, Compared};
 use crate::analysis::namer::Namer;
-use crate::analysis::notes::disturbance;
+use crate::analysis::notes::disturbance::longer_ready;
 use crate::analysis::query::Query;
 use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
 use crate::model::resolved::Resolved;
@@ -197,6 +197,6 @@ fn rivals(query: &Query) -> Vec<Table> {
     let mut pairs =
         (shown.iter()).filter_map(|(key, _)| key.part(0).task().zip(key.part(1).task()));
     let equals = pairs.find(|(ready, running)| resolved.busy_equals(*ready).contains(running));
-    (table.notes).extend(equals.and_then(|(ready, _)| disturbance(query, ready)));
+    (table.notes).extend(equals.and_then(|(ready, _)| longer_ready(query, ready)));
     Vec::from([table])
 }

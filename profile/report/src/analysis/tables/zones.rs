@@ -10,7 +10,7 @@ use hieronymus_recording::TaskId;
 use super::definition::{Definition, View};
 use crate::analysis::column::{Cells, Column, Compared, Form, Unit};
 use crate::analysis::namer::Namer;
-use crate::analysis::notes::disturbance;
+use crate::analysis::notes::disturbance::{lost_turns, zones_lengthened};
 use crate::analysis::query::Query;
 use crate::analysis::table::{DetailsInText, Key, Name, Row, Table, Value};
 use crate::model::profile::zones::ZoneSum;
@@ -63,13 +63,14 @@ fn table(query: &Query, zones: &[ZoneSum]) -> Table {
         table.heading.push(query.text(Msg::ZonesAre, &[&name]));
     }
 
+    let are_times_known = !query.resolved.has_unknown_times(task);
     let mut above: &[String] = &[];
     for zone in zones {
         // A zone that has not ended yet has no row, so those inside it spell it out.
         let shared = above.iter().zip(&zone.path).take_while(|(a, b)| a == b);
         let row = Row {
             depth: shared.count() as u16,
-            ..Row::new(key(task, &zone.path), values(zone))
+            ..Row::new(key(task, &zone.path), values(zone, are_times_known))
         };
         above = &zone.path;
         let events = Vec::from_iter(zone.counts.iter().map(|count| {
@@ -85,19 +86,21 @@ fn table(query: &Query, zones: &[ZoneSum]) -> Table {
         table.rows.push(row);
         table.rows.extend(events);
     }
-    table.notes.extend(disturbance(query, task));
+    table.notes.extend(lost_turns(query, task));
+    (table.notes).extend(zones_lengthened(query, zones).filter(|_| are_times_known));
     table
 }
 
-fn values(zone: &ZoneSum) -> [Value; 8] {
+fn values(zone: &ZoneSum, are_times_known: bool) -> [Value; 8] {
+    let time = |nanos: Option<u64>| nanos.filter(|_| are_times_known).into();
     [
         Value::Exact(zone.calls),
-        Value::Exact(zone.self_nanos),
-        Value::Exact(zone.total_nanos),
+        time(Some(zone.self_nanos)),
+        time(Some(zone.total_nanos)),
         Value::Blank,
-        zone.min_nanos.into(),
-        zone.mean_nanos.into(),
-        zone.max_nanos.into(),
+        time(zone.min_nanos),
+        time(zone.mean_nanos),
+        time(zone.max_nanos),
         Value::Exact(zone.whole_calls),
     ]
 }

@@ -24,6 +24,7 @@ use hieronymus_recording::{
 };
 
 use crate::cancel::Cancel;
+use crate::model::collector_runs::CollectorRuns;
 use crate::model::paged::slot;
 use crate::model::series::TimeSeries;
 use crate::model::series::frames::FrameTimes;
@@ -81,6 +82,7 @@ pub struct Profile {
     /// By id.
     tasks: Vec<Option<Box<Task>>>,
     pub(crate) lifetimes: Lifetimes,
+    collector_runs: CollectorRuns,
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
     crashes: Vec<(Micros, Crash)>,
@@ -110,6 +112,7 @@ impl Profile {
             waits: BTreeMap::new(),
             tasks: Vec::new(),
             lifetimes: Lifetimes::default(),
+            collector_runs: CollectorRuns::default(),
             modules: Modules::default(),
             labels: Vec::new(),
             crashes: Vec::new(),
@@ -164,7 +167,7 @@ impl Profile {
             }
             Event::Zone(zone) => self.zones.add_totals(*zone, &self.clock)?,
             Event::Zones(zones) if zones.from.max(zones.until) < limits::TIME => {
-                self.zones.add(*zones, &self.clock)?;
+                self.zones.add(*zones, &self.clock, &self.collector_runs)?;
             }
             Event::Counting(asked) => {
                 let edges = || Box::new([self.clock.from, self.clock.until].map(Edge::new));
@@ -325,7 +328,7 @@ impl Profile {
                     self.prepare_series(true);
                 }
                 if let Some(series) = &mut self.series {
-                    series.end_frame(task, mark.time, &self.stacks);
+                    series.end_frame(task, mark.time, &self.collector_runs, &self.stacks);
                 }
             }
             MarkKind::Label { .. } if (clock.from..=clock.until).contains(&mark.time) => {
@@ -346,6 +349,7 @@ impl Profile {
             MarkKind::TaskStart(task) | MarkKind::TaskEnd(task) if task.0 >= limits::TASKS => {
                 return None;
             }
+            MarkKind::Collected(length) => self.collector_runs.add(mark.time, length),
             MarkKind::TaskStart(task) => self.lifetimes.start(task, mark.time),
             MarkKind::TaskEnd(task) => self.lifetimes.end(task, mark.time),
             MarkKind::FrameEnd(_)

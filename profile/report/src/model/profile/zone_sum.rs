@@ -3,7 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Count, TaskId};
+use hieronymus_recording::{Count, Micros, TaskId};
 
 /// One zone of one task, within the span.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,5 +21,7 @@ pub struct ZoneSum {
     pub min_nanos: Option<u64>,
     pub mean_nanos: Option<u64>,
     pub max_nanos: Option<u64>,
+    /// The collector's part of the longest call, if that is noticeable.
+    pub max_lengthened_by: Option<Micros>,
     pub counts: Vec<Count>,
 }

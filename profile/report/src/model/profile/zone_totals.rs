@@ -84,6 +84,7 @@ fn difference(zone: &Zone, before: Option<&Zone>) -> ZoneSum {
         min_nanos: if_new(|it| it.min_nanos),
         mean_nanos: total_nanos.checked_div(calls),
         max_nanos: if_new(|it| it.max_nanos),
+        max_lengthened_by: None,
         counts,
     }
 }

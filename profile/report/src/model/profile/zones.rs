@@ -14,6 +14,7 @@ use super::clock::Clock;
 use super::span::{Choice, Span};
 pub use super::zone_sum::ZoneSum;
 use super::zone_totals::ZoneTotals;
+use crate::model::collector_runs::CollectorRuns;
 use crate::model::paged::slot;
 
 /// The library nests zones no deeper.
@@ -22,9 +23,11 @@ const DEEPEST: usize = 64;
 #[derive(Default)]
 pub struct ZoneSums {
     span: Span,
-    /// Both by id.
+    /// All three by id.
     names: Vec<Option<ZoneName>>,
     times: Vec<ZoneTimes>,
+    /// The nanoseconds of the longest call that the collector has lengthened, and its part of that.
+    lengthened: Vec<(u64, Micros)>,
     /// Calls of zones that the recording had no id for.
     pub lost: u64,
     /// The version of a `hieronymus.library` whose zones and marks are missing.
@@ -35,7 +38,7 @@ pub struct ZoneSums {
 
 impl ZoneSums {
     /// `None` if part of the interval is of zones whose names are missing.
-    pub(super) fn add(&mut self, zones: Zones, clock: &Clock) -> Option<()> {
+    pub(super) fn add(&mut self, zones: Zones, clock: &Clock, runs: &CollectorRuns) -> Option<()> {
         for name in zones.names {
             let id = Some(name.id.0).filter(|&id| id < limits::ZONES)?;
             *slot(&mut self.names, id) = Some(name);
@@ -44,7 +47,9 @@ impl ZoneSums {
         match self.span.offer(zones.from..zones.until, clock.range()) {
             Choice::Skip => return Some(()),
             Choice::Add => {}
-            Choice::Replace => (self.times, self.lost, self.faults) = Default::default(),
+            Choice::Replace => {
+                (self.times, self.lengthened, self.lost, self.faults) = Default::default()
+            }
         }
         for faults in &zones.faults {
             self.faults.entry(faults.task).or_default().add(faults);
@@ -52,9 +57,18 @@ impl ZoneSums {
         self.lost = self.lost.saturating_add(zones.lost);
         let (start, mut outcome) = (self.span.times().start, Some(()));
         for times in &zones.times {
-            match self.name(times.zone) {
-                Some(_) => slot(&mut self.times, times.zone.0).add(times, start),
-                None => outcome = None,
+            if self.name(times.zone).is_none() {
+                outcome = None;
+                continue;
+            }
+            slot(&mut self.times, times.zone.0).add(times, start);
+            // An interval ends in each long run of the collector, so a call that has one straddles.
+            if let Some(call) = times.straddling.filter(|call| call.began >= start)
+                && let Some(it) =
+                    runs.lengthened(call.began, call.began.saturating_add(call.nanos / 1000))
+            {
+                let longest = slot(&mut self.lengthened, times.zone.0);
+                *longest = (call.nanos, it.by).max(*longest);
             }
         }
         outcome
@@ -98,13 +112,17 @@ impl ZoneSums {
         }
         let times = (0..).map(ZoneId).zip(&self.times);
         let active = times.filter(|(_, times)| times.calls != 0 || times.total_nanos != 0);
-        let mut rows = Vec::from_iter(active.filter_map(|(id, it)| Some((self.place(id)?, it))));
+        let mut rows =
+            Vec::from_iter(active.filter_map(|(id, it)| Some((self.place(id)?, id, it))));
         sort::by(&mut rows, |a, b| a.0.cmp(&b.0));
-        let sum = |same: &[((TaskId, Vec<String>), &ZoneTimes)]| {
+        let sum = |same: &[((TaskId, Vec<String>), ZoneId, &ZoneTimes)]| {
             let mut all = ZoneTimes::default();
-            (same.iter()).for_each(|(_, times)| all.add(times, Micros::MAX));
+            (same.iter()).for_each(|(.., times)| all.add(times, Micros::MAX));
             let ((task, path), whole) = (same[0].0.clone(), all.whole);
             let mean = whole.nanos.checked_div(whole.calls);
+            let mut lengthened =
+                (same.iter()).filter_map(|it| self.lengthened.get(it.1.0 as usize));
+            let longest = lengthened.find(|&&(nanos, by)| nanos == whole.max_nanos && by != 0);
             ZoneSum {
                 task,
                 path,
@@ -115,6 +133,7 @@ impl ZoneSums {
                 min_nanos: mean.map(|_| whole.min_nanos),
                 mean_nanos: mean,
                 max_nanos: mean.map(|_| whole.max_nanos),
+                max_lengthened_by: longest.map(|&(_, by)| by),
                 counts: all.counts,
             }
         };

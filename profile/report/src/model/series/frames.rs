@@ -1,6 +1,7 @@
 //! The game frames of one task: the times between its frame marks.
 
 use alloc::collections::{BTreeMap, VecDeque};
+use alloc::vec::Vec;
 use core::mem;
 use core::ops::Range;
 
@@ -9,6 +10,7 @@ use hieronymus_recording::{Micros, TaskId};
 use super::digest::Digest;
 use super::pool::Pool;
 use super::recent::Recent;
+use crate::model::collector_runs::{CollectorRuns, Lengthened};
 
 /// Frames beyond these within the lag are timed, but their samples are not looked at.
 const MOST_PENDING: usize = 4096;
@@ -107,6 +109,8 @@ impl Lengths {
 pub struct Frames {
     pub task: TaskId,
     pub pool: Pool,
+    /// The longest of the frames that the collector has lengthened, the longest first.
+    pub lengthened: Vec<Lengthened>,
     latest: Micros,
     /// Whether a frame began at `latest`.
     under_way: bool,
@@ -122,6 +126,7 @@ impl Frames {
         Self {
             task,
             pool: Pool::new(KEPT_SLOWEST, KEPT_USUAL),
+            lengthened: Vec::new(),
             latest: first_mark,
             under_way: true,
             lengths: Lengths::default(),
@@ -143,7 +148,7 @@ impl Frames {
         self.under_way = false;
     }
 
-    pub fn end_frame(&mut self, time: Micros) {
+    pub fn end_frame(&mut self, time: Micros, runs: &CollectorRuns) {
         if time < self.latest {
             return;
         }
@@ -152,6 +157,11 @@ impl Frames {
             return;
         }
         self.lengths.add(start..time);
+        if let Some(frame) = runs.lengthened(start, time) {
+            let longer = (self.lengthened).partition_point(|it| it.length >= frame.length);
+            self.lengthened.insert(longer, frame);
+            self.lengthened.truncate(KEPT_SLOWEST);
+        }
         if self.pending.len() < MOST_PENDING {
             self.pending.push_back((start, time));
         }

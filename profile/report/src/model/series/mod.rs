@@ -14,6 +14,7 @@ use alloc::vec::Vec;
 
 use hieronymus_recording::{Micros, Sample, TaskId};
 
+use crate::model::collector_runs::CollectorRuns;
 use crate::model::stacks::Stacks;
 use crate::model::state::State;
 use crate::model::tally::Tally;
@@ -83,9 +84,9 @@ impl TimeSeries {
         self.advance(sample.time.saturating_sub(LAG), stacks);
     }
 
-    pub fn end_frame(&mut self, task: TaskId, time: Micros, stacks: &Stacks) {
+    pub fn end_frame(&mut self, task: TaskId, time: Micros, runs: &CollectorRuns, stacks: &Stacks) {
         match self.frames.iter().position(|frames| frames.task == task) {
-            Some(at) => self.frames[at].end_frame(time),
+            Some(at) => self.frames[at].end_frame(time, runs),
             None => {
                 // A program that has ended makes way, if it drew less than the others.
                 if self.frames.len() == MOST_FRAME_TASKS {

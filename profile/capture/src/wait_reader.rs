@@ -1,0 +1,198 @@
+//! Reads the stacks that belong to a [`Snapshot`], before any task has run again.
+//!
+//! The collector is woken for that just as some task has begun to run, and so within that task's game
+//! frame or zone. So it only copies words here, which [`Waits`](crate::Waits) resolves with the next
+//! batch. No task is woken.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::mem;
+use core::sync::atomic::AtomicU32;
+
+use hieronymus_recording::SampleFlags;
+
+use crate::machine::{Inspect, TaskAddress};
+use crate::record::Record;
+use crate::watch::{Snapshot, Watch};
+
+/// So many stacks may be read in a second, whether or not they are likely to have changed.
+const READS_A_SECOND: u32 = 1000;
+/// Beyond that, a wait is read less often the longer it has stayed the same: after this many
+/// snapshots at every second one, and so on. Short waits are always read, or the commonest would seem
+/// commoner still.
+const STEADY: u32 = 32;
+/// When the copies take so many words, it is time for a batch.
+const MOST_WORDS: usize = 8 * 1024;
+
+/// What was last read of a task.
+pub(crate) struct Seen {
+    address: TaskAddress,
+    /// No flags while the task runs, or its state is not known.
+    flags: SampleFlags,
+    stack_hash: u32,
+    /// For how many snapshots the wait has been the same.
+    unchanged: u32,
+    /// Snapshots left before this task's stack must be read again.
+    unread: u32,
+    /// Whether the task has surely not run since its stack was read.
+    is_known: bool,
+}
+
+/// A task is in another state or place from a snapshot on.
+pub(crate) struct Change {
+    /// The task's index.
+    pub task: usize,
+    pub flags: SampleFlags,
+    /// Where the copy of its record begins, if it has a new stack.
+    pub record: Option<usize>,
+}
+
+/// A snapshot that has been read.
+pub(crate) struct Reading {
+    pub time: u64,
+    pub weight: u32,
+    /// How many of the changes are this snapshot's.
+    pub changes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct WaitReader {
+    pub tasks: Vec<Seen>,
+    pub readings: VecDeque<Reading>,
+    pub changes: VecDeque<Change>,
+    pub words: Vec<AtomicU32>,
+    /// The count of task switches at which the stacks that are known still hold.
+    switches: u32,
+    /// Whether every task has been looked at since [`expire`](Self::expire).
+    has_looked: bool,
+    /// How much weight makes a second.
+    rate: u32,
+    /// How many reads of stacks are left of the allowance, times `rate`.
+    allowance: u32,
+}
+
+/// Whether the only task switches between two counts are those that have brought the collector in.
+/// The counts leave out two for each run of the sampler task, which may be under way.
+fn follows_at_once(earlier: u32, later: u32) -> bool {
+    (-1..=1).contains(&later.wrapping_sub(earlier).cast_signed())
+}
+
+impl Seen {
+    pub fn new(address: TaskAddress) -> Self {
+        Self {
+            address,
+            flags: SampleFlags::empty(),
+            stack_hash: 0,
+            unchanged: 0,
+            unread: 0,
+            is_known: false,
+        }
+    }
+
+    pub fn address(&self) -> TaskAddress {
+        self.address
+    }
+}
+
+impl WaitReader {
+    pub fn new(rate: u32) -> Self {
+        Self {
+            rate,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.words.len() + self.changes.len() + self.readings.len() >= MOST_WORDS
+    }
+
+    /// Has each stack that may have changed read at the next tick.
+    pub fn expire(&mut self) {
+        self.tasks.iter_mut().for_each(|task| task.unread = 0);
+        self.has_looked = false;
+    }
+
+    /// `switches` gives the present count of the kind that the snapshots have.
+    pub fn read(&mut self, snapshot: Snapshot, switches: &dyn Fn() -> u32, os: &mut impl Inspect) {
+        let earned = snapshot.weight().saturating_mul(READS_A_SECOND);
+        self.allowance =
+            (self.allowance.saturating_add(earned)).min(self.rate * READS_A_SECOND / 4);
+        let before = self.changes.len();
+        if snapshot.running().is_some() {
+            let is_quiet = mem::replace(&mut self.switches, snapshot.switches()) == self.switches;
+            for index in 0..self.tasks.len() {
+                self.tasks[index].is_known &= is_quiet;
+                self.look_at(index, snapshot, switches, os);
+            }
+            self.has_looked = true;
+        }
+        self.readings.push_back(Reading {
+            time: snapshot.time(),
+            weight: snapshot.weight(),
+            changes: self.changes.len() - before,
+        });
+    }
+
+    fn look_at(
+        &mut self,
+        index: usize,
+        snapshot: Snapshot,
+        switches: &dyn Fn() -> u32,
+        os: &mut impl Inspect,
+    ) {
+        let task = &mut self.tasks[index];
+        if snapshot.running() == Some(task.address.0) {
+            return self.note(index, SampleFlags::empty(), None);
+        }
+        let is_ready = snapshot.is_ready(task.address.0);
+        let still_waits = is_ready == Some(false) && task.flags == SampleFlags::WAITING;
+        if task.is_known && is_ready == Some(true) {
+            return self.note(index, SampleFlags::READY, None);
+        } else if task.is_known && still_waits {
+            return;
+        } else if still_waits && task.unread != 0 && self.allowance < self.rate {
+            return task.unread -= 1;
+        }
+        self.allowance = self.allowance.saturating_sub(self.rate);
+        // If the collector has had to wait, tasks have run since the snapshot. Then only the state that
+        // comes with a stack belongs to it.
+        let is_ready = is_ready.filter(|_| follows_at_once(self.switches, switches()));
+        let Some(record) = os.capture(task.address) else {
+            return self.note(index, SampleFlags::empty(), None);
+        };
+        let flags = match is_ready.unwrap_or(record.flags().contains(SampleFlags::READY)) {
+            true => SampleFlags::READY,
+            false => SampleFlags::WAITING,
+        };
+        self.note(index, flags, Some(record));
+    }
+
+    /// Keeps a task's state and its record, as far as they are new.
+    fn note(&mut self, index: usize, flags: SampleFlags, record: Option<Record>) {
+        let task = &mut self.tasks[index];
+        let record = record.filter(|record| {
+            let hash = record.stack_hash();
+            mem::replace(&mut task.stack_hash, hash) != hash || task.flags.is_empty()
+        });
+        if record.is_none() && flags == task.flags {
+            task.unchanged = (task.unchanged).saturating_add(1 + task.unchanged / STEADY);
+        } else {
+            (task.flags, task.unchanged) = (flags, 0);
+            self.changes.push_back(Change {
+                task: index,
+                flags,
+                record: record.map(|record| record.copy_to(&mut self.words)),
+            });
+        }
+        (task.unread, task.is_known) = (task.unchanged / STEADY, !flags.is_empty());
+    }
+
+    /// Comes before the collector sleeps, with the present count of switches. If no task has run since
+    /// it looked at them all, its own switches are no reason to wake it again.
+    pub fn rest(&mut self, watch: &Watch, switches: u32) {
+        if self.has_looked && follows_at_once(self.switches, switches) {
+            self.switches = switches.wrapping_add(1);
+            watch.expect(self.switches);
+        }
+    }
+}
