@@ -10,6 +10,7 @@ use ppc_asm::Landing;
 
 use crate::heap::Budget;
 use crate::ledger;
+use crate::spare_blocks::SpareBlocks;
 use crate::system::{Forbid, end_disables, exec, system};
 
 /// Why some work was abandoned.
@@ -34,12 +35,15 @@ pub(crate) struct Catcher {
 struct TaskSlot {
     task: AtomicU32,
     catcher: AtomicPtr<Catcher>,
+    /// These stay for the next task that takes the slot.
+    spare_blocks: SpareBlocks,
 }
 
 static TASK_SLOTS: [TaskSlot; 8] = [const {
     TaskSlot {
         task: AtomicU32::new(0),
         catcher: AtomicPtr::new(ptr::null_mut()),
+        spare_blocks: SpareBlocks::new(),
     }
 }; 8];
 
@@ -51,7 +55,20 @@ fn slot_of(task: u32) -> Option<&'static TaskSlot> {
 
 /// This task's innermost catcher, or null.
 pub(crate) fn catcher() -> *mut Catcher {
-    slot_of(system().this_task() as u32).map_or(ptr::null_mut(), |slot| slot.catcher.load(Relaxed))
+    heap_state().1
+}
+
+/// This task's spare blocks, if it has a catcher, and that catcher.
+#[inline]
+pub(crate) fn heap_state() -> (Option<&'static SpareBlocks>, *mut Catcher) {
+    let slot = slot_of(system().this_task() as u32);
+    let catcher = slot.map_or(ptr::null_mut(), |slot| slot.catcher.load(Relaxed));
+    (slot.map(|slot| &slot.spare_blocks), catcher)
+}
+
+/// For a new heap, while only one task runs.
+pub(crate) fn forget_spare_blocks() {
+    TASK_SLOTS.iter().for_each(|slot| slot.spare_blocks.clear());
 }
 
 /// Runs `work`. If it panics, all that it held of the system is given back, and any `Forbid()` is

@@ -16,7 +16,7 @@ use amiga_sys::{
 use crate::fault::{self, Fault};
 use crate::memory::SysObject;
 use crate::system::exec;
-use crate::{Result, reserve};
+use crate::{Result, reserve, spare_blocks};
 
 static POOL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static LOW: AtomicBool = AtomicBool::new(false);
@@ -38,6 +38,7 @@ pub(crate) fn open() -> Result<SysObject<c_void>> {
     // SAFETY: these are a pool's tags.
     let pool = unsafe { SysObject::new(ASOT_MEMPOOL, &tags)? };
     POOL.store(pool.as_ptr(), Relaxed);
+    fault::forget_spare_blocks();
     // SAFETY: the pool was just made, and lives as long as the heap is used.
     unsafe { reserve::open(exec().AllocPooled(pool.as_ptr(), reserve::BYTES))? };
     Ok(pool)
@@ -146,16 +147,19 @@ impl Heap {
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let alignment = layout.align().max(4);
-        let bytes = (layout.size() + size_of::<Header>() + alignment - 4) as u32;
+        let bytes = layout.size() + size_of::<Header>() + alignment - 4;
+        let bytes = spare_blocks::rounded(bytes as u32);
+        let (spare, catcher) = fault::heap_state();
         // SAFETY: the catcher and its budget are this task's own, in its callers' frames.
         unsafe {
-            let catcher = fault::catcher().as_mut();
+            let catcher = catcher.as_mut();
             let budget = catcher
                 .as_ref()
                 .map_or(ptr::null_mut(), |catcher| catcher.budget);
             let allowed = budget.is_null() || bytes <= (*budget).left;
             let memory = if allowed {
-                Self::take(bytes, !budget.is_null())
+                (spare.and_then(|spare| spare.take(bytes)))
+                    .unwrap_or_else(|| Self::take(bytes, !budget.is_null()))
             } else {
                 ptr::null_mut()
             };
@@ -197,11 +201,16 @@ unsafe impl GlobalAlloc for Heap {
                 memory,
                 bytes,
             } = block.cast::<Header>().sub(1).read();
+            let (spare, catcher) = fault::heap_state();
             if !previous.is_null() {
                 ((*previous).next, (*next).previous) = (next, previous);
-                (*(*fault::catcher()).budget).left += bytes;
+                (*(*catcher).budget).left += bytes;
             }
-            Self::give_back(memory, bytes);
+            // While memory is short, another task or another size may need it.
+            if is_low() || reserve::holds(memory) || !spare.is_some_and(|it| it.keep(memory, bytes))
+            {
+                Self::give_back(memory, bytes);
+            }
         }
     }
 }

@@ -36,6 +36,7 @@ pub mod probes;
 mod reserve;
 pub mod signal;
 pub mod socket;
+mod spare_blocks;
 pub mod start;
 pub mod system;
 pub mod task;

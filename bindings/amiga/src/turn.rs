@@ -37,12 +37,13 @@ pub unsafe fn queue(system: System) -> impl Iterator<Item = (u32, i8)> {
     unsafe { task::ready(system).map(|task| (task, (*(task as *const Node)).ln_Pri)) }
 }
 
-/// The last of the ready tasks that have the highest priority, unless it is the only one. If preempted
-/// tasks go behind their equals, it is the one that this task has just preempted.
-pub fn last_of_several() -> Option<u32> {
+/// The last of the ready tasks that have the highest priority, unless it is the only one. The task
+/// `ignored` does not count. If preempted tasks go behind their equals, it is the one that this task
+/// has just preempted.
+pub fn last_of_several(ignored: u32) -> Option<u32> {
     // SAFETY: interrupts are off.
     disabled(|| unsafe {
-        let mut queue = queue(system());
+        let mut queue = queue(system()).filter(|&(task, _)| task != ignored);
         let (_, highest) = queue.next()?;
         let equals = queue.take_while(|&(_, priority)| priority == highest);
         equals.last().map(|(task, _)| task)

@@ -148,7 +148,8 @@ impl Sampler {
             self.count_switches(2);
             let find_preempted = || match switches == shared.woken_at.get().wrapping_add(1) {
                 true => Some(shared.woken_from.get()),
-                false => turn::last_of_several(),
+                // A tick may have made the sampler task ready since.
+                false => turn::last_of_several(self.task()),
             };
             if let Some(turns) = &shared.turns
                 && let Some(preempted) = find_preempted()

@@ -12,7 +12,9 @@ use amiga::signal::Waker;
 use amiga::system::System;
 use amiga::task;
 use amiga::thread::WAKE;
-use hieronymus_capture::{Due, Ending, Record, Registers, Request, Ring, Tick, Turns, Watch, Word};
+use hieronymus_capture::{
+    Ending, Late, Record, Registers, Request, Ring, Tick, Turns, Watch, Word,
+};
 use hieronymus_recording::SampleFlags;
 
 use crate::walk::{page_end, walk};
@@ -151,20 +153,15 @@ impl SharedState {
         counter.add((self.clock.now() as u32).wrapping_sub(start as u32));
     }
 
-    /// Ends every sampling interrupt on time: returns the delay until the next. A slot has `weight`.
-    #[inline]
-    pub fn delay(&self, due: Due, weight: &u32) -> u32 {
-        if due.missed != 0 || due.is_overdue {
-            self.note_late(due.missed, due.is_overdue, *weight);
-        }
-        due.delay
-    }
-
     /// Tells the collector of the slots that have passed before this interrupt came. They count if
-    /// it has landed at the end of a `Disable()`.
+    /// it has landed at the end of a `Disable()`. A slot has `weight`.
     #[cold]
     #[inline(never)]
-    fn note_late(&self, slots: u32, is_overdue: bool, weight: u32) {
+    pub fn note_late(&self, late: Late, weight: u32) {
+        let Late {
+            missed: slots,
+            is_overdue,
+        } = late;
         let tick = Tick {
             time: self.clock.now(),
             weight: slots.saturating_mul(weight),

@@ -5,6 +5,8 @@ use core::cell::Cell;
 
 use hieronymus_recording::{CodeBlock, Encoder};
 
+use crate::system::LoadedCode;
+
 /// A module's first blocks are all recorded. After these, each new one waits for as many samples as
 /// there are blocks, so that start-up code leaves room for the code that the time goes to.
 const PROMPT_BLOCKS: usize = 64;
@@ -34,6 +36,11 @@ impl BlockFilter {
                 false
             }
         }
+    }
+
+    /// Whether no block has been offered yet.
+    pub fn is_unused(&self) -> bool {
+        self.offered.is_empty()
     }
 
     /// Notes that the block at `distance` has been offered. The recording has so many blocks of
@@ -83,12 +90,18 @@ impl RecordedBlocks {
         }
     }
 
-    /// Whether newly loaded code is certainly another build than the recorded one. `word` reads it
-    /// by frame offset, where it can. Allocates nothing.
-    pub fn contradict(&self, word: &dyn Fn(u32) -> Option<u32>) -> bool {
+    /// Whether a newly loaded segment is certainly another build than the recorded one, whose first
+    /// byte has the frame offset `first`. Allocates nothing.
+    pub fn contradict(&self, code: &LoadedCode, first: u32) -> bool {
         self.blocks.iter().any(|block| {
-            let mut words = (block.offset..).step_by(4).zip(&block.words);
-            words.any(|(offset, &old)| word(offset).is_some_and(|new| differ(old, new)))
+            let distance = block.offset.checked_sub(first);
+            let Some(start) = distance.and_then(|it| code.start.0.checked_add(it)) else {
+                return false;
+            };
+            let (at, new) = code.words_in(start..start.saturating_add(CodeBlock::BYTES));
+            let old = block.words.iter().skip((at - start) as usize / 4);
+            old.zip(new)
+                .any(|(&old, &new)| old != new && differ(old, new))
         })
     }
 }

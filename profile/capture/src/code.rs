@@ -111,6 +111,8 @@ impl Pages {
     }
 }
 
+pub type Answers = Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>;
+
 /// One segment's code, as far as it has been read.
 pub struct KnownCode {
     pub pages: Pages,
@@ -119,7 +121,7 @@ pub struct KnownCode {
     /// Whether it is the profiler's stubs, which no symbols will ever settle.
     is_stubs: bool,
     /// Where the callers are, for each instruction from `start` on that has been analysed.
-    answers: Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>,
+    pub answers: Answers,
 }
 
 impl KnownCode {

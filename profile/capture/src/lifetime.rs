@@ -23,6 +23,8 @@ const FASTEST_SWAP: Micros = 250;
 const DISTRUST: Micros = 1_000_000;
 /// Meanwhile each further change costs the samples of about one batch, so batches are this short.
 const LONGEST_WARY_DELAY: Micros = 4000;
+/// A program's first sample makes a batch, and so does its end. Those between are no nearer than this.
+const SHORTEST_PROGRAM_DELAY: Micros = 8000;
 /// Where batches come every few milliseconds, checking each would double the cost. So
 /// while nothing changes, a check holds for up to this long.
 const LONGEST_GRACE: Micros = 20_000;
@@ -130,6 +132,9 @@ impl Changes {
         match self.is_distrustful() {
             true if self.now < self.ambiguous_until => 0,
             true => LONGEST_WARY_DELAY.min(self.time_since_last() / 16),
+            false if self.last_change == self.last_program_change => {
+                SHORTEST_PROGRAM_DELAY.max(self.time_since_last() / 4)
+            }
             false => self.time_since_last() / 4,
         }
     }

@@ -19,6 +19,7 @@ use crate::lifetime::{Changes, Departure, Lifetime, Successor};
 use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
 use crate::regions::Regions;
+use crate::retired::Retired;
 use crate::system::System;
 
 /// What was copied of a segment while the OS showed it.
@@ -36,6 +37,7 @@ pub struct ModuleMap<S> {
     pub system: S,
     pub(crate) modules: Modules,
     regions: Regions,
+    retired: Retired,
     changes: Changes,
     /// A copy, without its code, of the region that the last address was in.
     current: Region,
@@ -66,6 +68,7 @@ impl<S: System> ModuleMap<S> {
         Self {
             modules: Modules::default(),
             regions: Regions::default(),
+            retired: Retired::default(),
             current: Region::uniform(0..0, NoModule::Untracked.frame()),
             current_index: usize::MAX,
             time: changes.now,
@@ -117,7 +120,7 @@ impl<S: System> ModuleMap<S> {
         if mem::replace(&mut self.library_list, list) != list {
             (has_loaded, self.libraries_changed) = (true, self.changes.now);
             for region in self.regions.list.iter().filter(|it| it.loaded.is_some()) {
-                self.modules.describe_again(region.frame.module);
+                self.modules.describe_again(region.frame.module, list);
             }
         }
         let lasting = [NoModule::Untracked.frame(), NoModule::M68k.frame()];
@@ -365,7 +368,9 @@ impl<S: System> ModuleMap<S> {
             .is_library(self.regions.list[index].frame.module);
         let departure = Departure {
             is_library,
-            left_with_its_program: !is_library && self.has_left_with_its_program(index),
+            left_with_its_program: !is_library
+                && !matches!(successor, Successor::Announced)
+                && self.has_left_with_its_program(index),
             successor,
         };
         if let Some(loaded) = self.regions.list[index].unloadable() {
@@ -393,6 +398,7 @@ impl<S: System> ModuleMap<S> {
     }
 
     fn forget(&mut self, index: usize) {
+        self.retired.add(&mut self.regions.list[index]);
         self.regions.remove(index..index + 1);
         self.forget_answers();
     }
@@ -522,7 +528,8 @@ impl<S: System> ModuleMap<S> {
             self.forget_answers();
         }
         let index = self.regions.insert(region);
-        if known.is_none() {
+        let loaded = self.regions.list[index].loaded.as_ref();
+        if known.is_none() && loaded.is_some_and(|it| it.blocks.is_unused()) {
             // A segment that only ever holds callers needs a block too.
             self.record_block(index, address, out);
         }
@@ -546,7 +553,7 @@ impl<S: System> ModuleMap<S> {
 
     fn new_region(&mut self, found: &Sighting, address: u32, out: &mut Encoder) -> Option<Region> {
         let identity = found.identity;
-        let loaded = Some(Box::new(Loaded {
+        let mut loaded = Some(Box::new(Loaded {
             identity,
             lifetime: self.new_lifetime(identity),
             fingerprinted: 0,
@@ -573,14 +580,14 @@ impl<S: System> ModuleMap<S> {
         let mut is_rebuilt = |first: Frame, blocks: &RecordedBlocks| {
             let mut differs = false;
             _ = self.system.visit(RuntimeAddress(address), &mut |code| {
-                let word = |offset: u32| code.word(offset.checked_sub(first.offset)?);
-                differs = Identity::of(code) == identity && blocks.contradict(&word);
+                differs = Identity::of(code) == identity && blocks.contradict(code, first.offset);
             });
             differs
         };
         let kind = identity.kind;
         let frame = (self.modules).add(sibling, path, kind, segment, &mut is_rebuilt, out)?;
-        self.modules.describe_again(frame.module);
+        self.modules.describe_again(frame.module, self.library_list);
+        (loaded.iter_mut()).for_each(|loaded| self.retired.revive(frame, loaded));
         let module = self.modules.get(frame.module)?;
         Some(Region {
             addresses: found.addresses.clone(),

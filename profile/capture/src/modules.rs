@@ -28,6 +28,8 @@ struct Entry {
     path_hash: u32,
     /// Whether interfaces have been found in it.
     is_library: bool,
+    /// The checksum of the list of libraries when they were last to be looked for.
+    described_for: Option<u32>,
     is_undescribed: bool,
     blocks: RecordedBlocks,
 }
@@ -49,10 +51,12 @@ impl Modules {
         self.entry(id).is_library = true;
     }
 
-    /// Has the module's interfaces looked for, unless some have been found already.
-    pub fn describe_again(&mut self, id: ModuleId) {
+    /// Has the module's interfaces looked for, unless some have been found already, or none while the
+    /// list of libraries had this checksum.
+    pub fn describe_again(&mut self, id: ModuleId, library_list: u32) {
         if id != ModuleId::NONE
             && !self.is_library(id)
+            && self.entry(id).described_for.replace(library_list) != Some(library_list)
             && !mem::replace(&mut self.entry(id).is_undescribed, true)
         {
             self.undescribed.push(id);
@@ -114,6 +118,7 @@ impl Modules {
                     module,
                     path_hash,
                     is_library: false,
+                    described_for: None,
                     is_undescribed: false,
                     blocks: RecordedBlocks::default(),
                 });

@@ -50,11 +50,9 @@ impl Pace {
     }
 }
 
-/// The answer of [`Schedule::next`].
+/// What has become of the instants that passed before a sample was taken.
 #[derive(Clone, Copy, Debug)]
-pub struct Due {
-    /// The time until the next sample, in the source's units. It is never 0.
-    pub delay: u32,
+pub struct Late {
     /// How many slots have been passed over. They are never caught up.
     pub missed: u32,
     /// Whether the next sample should have been taken already.
@@ -91,27 +89,31 @@ impl Schedule {
         }
     }
 
+    /// Returns the time until the next sample, in the source's units. It is never 0. `on_late` hears of
+    /// instants that have passed.
     // As a call it would add 4% to the monitor's interrupt, and 9% to the timer's.
     #[inline(always)]
-    pub fn next(&mut self, now: u32) -> Due {
+    pub fn next(&mut self, now: u32, on_late: impl FnOnce(Late)) -> u32 {
         let shortest = self.pace.shortest_delay;
         let mut delay = self.advance().wrapping_sub(now);
-        let (mut missed, mut is_overdue) = (0, false);
         if delay.wrapping_sub(shortest) <= self.pace.longest_delay {
             self.late = 0;
-        } else if delay.wrapping_add(shortest) <= 2 * shortest {
-            // It is too near, or only late because the last sample was held back.
-            (is_overdue, delay, self.late) = (delay.cast_signed() < 0, shortest, 0);
         } else {
-            let left;
-            (left, missed) = self.skip_passed(now, delay.wrapping_neg());
-            (delay, is_overdue) = (left.max(shortest.cast_signed()).cast_unsigned(), left < 0);
+            core::hint::cold_path();
+            let (mut left, mut missed) = (delay.cast_signed(), 0);
+            if delay.wrapping_add(shortest) <= 2 * shortest {
+                // It is too near, or only late because the last sample was held back.
+                self.late = 0;
+            } else {
+                (left, missed) = self.skip_passed(now, delay.wrapping_neg());
+            }
+            delay = left.max(shortest.cast_signed()).cast_unsigned();
+            if missed != 0 || left < 0 {
+                let is_overdue = left < 0;
+                on_late(Late { missed, is_overdue });
+            }
         }
-        Due {
-            delay: self.scale.of(delay) + 1,
-            missed,
-            is_overdue,
-        }
+        self.scale.of(delay) + 1
     }
 
     #[inline]

@@ -5,7 +5,6 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
-use hieronymus_unwind::word_at;
 
 /// The OS's knowledge of loaded code. Every call is slow.
 pub trait System {
@@ -103,15 +102,6 @@ pub struct LoadedCode<'a> {
 }
 
 impl LoadedCode<'_> {
-    /// The word at a distance from `start`, if it may be read.
-    pub(crate) fn word(&self, distance: u32) -> Option<u32> {
-        word_at(
-            self.start.0.checked_add(distance)?,
-            self.first_word.0,
-            self.words,
-        )
-    }
-
     /// The words of a range, as far as they may be read, and the address of the first.
     pub(crate) fn words_in(&self, range: Range<u32>) -> (u32, &[u32]) {
         let index = |address: u32| {

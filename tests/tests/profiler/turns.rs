@@ -38,7 +38,7 @@ fn game() -> Built {
 }
 
 fn beside(busy: usize, machine: &str, quirks: &[&str]) -> Sim {
-    let sim = Sim::new().machine(machine).option("--mips", 20);
+    let sim = Sim::new().machine(machine).option("--mips", 40);
     let sim = sim.install(&game()).install(&spinner("busy").build());
     let sim = quirks.iter().fold(sim, |sim, quirk| sim.quirk(quirk));
     (0..busy).fold(sim, |sim, _| sim.start("busy"))

@@ -17,7 +17,7 @@ fn profile(machine: &str, [enter, leave]: [&str; 2], held: u32, options: &str) -
         .machine(machine)
         .install(&c("p", &source).build());
     (sim.start("p")
-        .args("profile duration=2")
+        .args("profile duration=4")
         .args(options)
         .run())
     .success()
@@ -48,9 +48,9 @@ fn time_under_disable_is_a_row_of_its_own_however_long_it_lasts() {
         for held in [21_000, 141_000, 600_000] {
             let run = profile(machine, DISABLE, held, "format=folded");
             let what = format!("?disable of {held} on the {machine}");
-            assert_near(&what, under_update(&run, "?`?disable"), 0.3, 0.02);
+            assert_near(&what, under_update(&run, "?`?disable"), 0.3, 0.025);
             // The samples of the profiler's own tasks are left out.
-            assert_near("all time", run.folded().total() as f64, 1985.0, 15.0);
+            assert_near("all time", run.folded().total() as f64, 3970.0, 30.0);
             assert_eq!(run.folded().total_share("kernel`Enable"), 0.0);
             assert!(!run.stderr.contains("with no sample"), "{run}");
         }

@@ -86,7 +86,7 @@ impl RunningTimer {
         let scale = Ratio::new(1_000_000, shared.clock.ticks_per_second());
         let now = shared.clock.now() as u32;
         let mut schedule = Schedule::new(now, plan.pace, scale);
-        let micros = schedule.next(now).delay;
+        let micros = schedule.next(now, |_| ());
         let state = HandlerState::new(shared, (schedule, plan))?;
         // SAFETY: the state is locked and outlives the timer, and the caller vouches for the rest.
         let timer = unsafe { SoftTimer::start(NAME, handler, state.as_ptr(), micros)? };

@@ -35,7 +35,7 @@ impl Source for MonitorSource {
         let scale = Ratio::new(counts, ticks);
         let now = shared.clock.now() as u32;
         let mut schedule = Schedule::new(now, plan.pace, scale);
-        let first = schedule.next(now).delay;
+        let first = schedule.next(now, |_| ());
         let state = State {
             schedule,
             weight: plan.weight,
@@ -63,7 +63,9 @@ unsafe extern "C" fn hieronymus_interrupt_monitor(
         let tick = shared.tick(system, state.weight);
         let registers = walk::registers(Registers::of(context));
         shared.capture(system, tick, registers, || is_user_mode(context));
-        let delay = shared.delay(state.schedule.next(tick.time as u32), &state.weight);
+        let delay = (state.schedule).next(tick.time as u32, |late| {
+            shared.note_late(late, state.weight)
+        });
         let start = OVERFLOW.wrapping_sub(delay).cast_signed();
         (state.resource.raw()).CounterControl(COUNTER, start, PMCI_Transition);
     }

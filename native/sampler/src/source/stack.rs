@@ -42,7 +42,7 @@ unsafe extern "C" fn hieronymus_interrupt_stack(
                 true => shared.capture(system, tick, registers, || false),
                 false => shared.capture_without_stack(system, tick, registers.sp),
             }
-            shared.delay(schedule.next(tick.time as u32), &plan.weight)
+            schedule.next(tick.time as u32, |late| shared.note_late(late, plan.weight))
         });
     }
     0

@@ -34,7 +34,7 @@ unsafe extern "C" fn hieronymus_interrupt_timer(
             if !shared.ask_sampler_task(system, tick) {
                 shared.capture_without_stack(system, tick, 0);
             }
-            shared.delay(schedule.next(tick.time as u32), &plan.weight)
+            schedule.next(tick.time as u32, |late| shared.note_late(late, plan.weight))
         });
     }
     0

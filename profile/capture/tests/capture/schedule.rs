@@ -15,12 +15,10 @@ fn every_slot_has_a_sample_or_is_counted_as_missed_also_when_the_time_base_wraps
         let mut schedule = schedule(start, slot, cost);
         let (mut elapsed, mut slots) = (0_u64, 0);
         for _ in 0..2000 {
-            let due = schedule.next(start.wrapping_add(elapsed as u32));
-            assert!((1..SECOND).contains(&due.delay), "seed {seed}: {due:?}");
-            (elapsed, slots) = (
-                elapsed + u64::from(due.delay),
-                slots + 1 + u64::from(due.missed),
-            );
+            let now = start.wrapping_add(elapsed as u32);
+            let delay = schedule.next(now, |late| slots += u64::from(late.missed));
+            assert!((1..SECOND).contains(&delay), "seed {seed}: {delay}");
+            (elapsed, slots) = (elapsed + u64::from(delay), slots + 1);
             assert!(
                 (elapsed / u64::from(slot)).abs_diff(slots) <= 5,
                 "seed {seed}"
@@ -41,9 +39,7 @@ fn a_loop_in_step_with_the_slots_is_sampled_evenly() {
     for cost in [0, SLOT / 100] {
         let (mut schedule, mut now, mut tenths) = (schedule(0, SLOT, cost), 0, [0_u32; 10]);
         for _ in 0..50_000 {
-            let due = schedule.next(now);
-            assert_eq!(due.missed, 0);
-            now += due.delay;
+            now += schedule.next(now, |late| assert_eq!(late.missed, 0));
             tenths[(now % SLOT / (SLOT / 10)) as usize] += 1;
         }
         assert!(
@@ -58,7 +54,7 @@ fn samples_that_take_longer_than_their_slots_leave_time_for_others() {
     const SLOT: u32 = 1000;
     let (mut schedule, mut now, mut others) = (schedule(0, SLOT, 0), 0, 0);
     for _ in 0..1000 {
-        let delay = schedule.next(now).delay;
+        let delay = schedule.next(now, |_| ());
         (now, others) = (now + delay + 3 * SLOT, others + delay);
     }
     assert!(others > now / 3, "{others} of {now}");

@@ -8,6 +8,7 @@ mod diff;
 mod features;
 mod findings;
 mod large;
+mod losses;
 mod memory;
 mod shares;
 pub mod stacks;
@@ -74,6 +75,8 @@ pub const GROUPS: &[Group] = &[
     group("zones", "the cost of a zone", features::zones),
     group("counting", "the cost of COUNT and FILES", counting::measure),
     group("waits", "the cost of WAITS", features::waits),
+    group("loss/script", "what a script of short commands loses", losses::script),
+    group("loss/waits", "what a busy program loses with WAITS, and the stated cost", losses::waits),
     group("top", "the cost and accuracy of `top`", features::top),
     group("size", "the size of the executable", features::executable_size),
 ];
