@@ -134,7 +134,7 @@ enums! {
     NameProblem {
         0 NotFound(file), 1 Stripped(file), 2 OtherBuild(file), 3 Damaged(file), 4 NoLines(file),
         5 NoInterface(file), 6 OutOfMemory(file), 7 Bug(place), 8 Compressed(file),
-        9 NoDebugFile(file), 10 Unverifiable(file)
+        9 NoDebugFile(file), 10 Ambiguous(file)
     }
 }
 

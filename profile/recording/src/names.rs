@@ -137,7 +137,7 @@ pub enum NameProblem {
     /// The program says that its debug data is in this file, which was not found.
     NoDebugFile(String),
     /// Several of the file's code sections fit what was seen of a segment, so it was not used.
-    Unverifiable(String),
+    Ambiguous(String),
 }
 
 impl NameProblem {
@@ -154,7 +154,7 @@ impl NameProblem {
             | Self::Bug(text)
             | Self::Compressed(text)
             | Self::NoDebugFile(text)
-            | Self::Unverifiable(text) => text,
+            | Self::Ambiguous(text) => text,
         }
     }
 }

@@ -72,6 +72,7 @@ pub struct Elf<'a> {
     pub path: String,
     pub file: Box<dyn File + 'a>,
     pub sections: Vec<Section>,
+    pub is_shared_object: bool,
 }
 
 /// The whole entries of a table.
@@ -139,6 +140,7 @@ impl<'a> Elf<'a> {
             path: path.into(),
             file,
             sections,
+            is_shared_object: header.e_type.get(BigEndian) == elf::ET_DYN,
         })
     }
 

@@ -47,7 +47,7 @@ pub fn review(system: &dyn System, places: &[String], all: &mut [Named]) -> Vec<
         if let NameProblem::OtherBuild(file)
         | NameProblem::Damaged(file)
         | NameProblem::OutOfMemory(file)
-        | NameProblem::Unverifiable(file) = problem
+        | NameProblem::Ambiguous(file) = problem
         {
             known.push(file.clone());
         }

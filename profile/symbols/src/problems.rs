@@ -35,7 +35,7 @@ impl Problems {
             Fault::OutOfMemory => NameProblem::OutOfMemory(path.into()),
             #[cfg(not(feature = "inlined"))]
             Fault::Compressed => NameProblem::Compressed(path.into()),
-            Fault::Ambiguous => NameProblem::Unverifiable(path.into()),
+            Fault::Ambiguous => NameProblem::Ambiguous(path.into()),
             Fault::NothingToCompare => return,
         });
     }
@@ -60,7 +60,7 @@ impl Problems {
             let is_solved = match problem {
                 NameProblem::NotFound(_)
                 | NameProblem::OtherBuild(_)
-                | NameProblem::Unverifiable(_) => self.program.is_some(),
+                | NameProblem::Ambiguous(_) => self.program.is_some(),
                 NameProblem::NoInterface(_) => !self.list.contains(problem),
                 _ => false,
             };
@@ -78,7 +78,7 @@ impl Problems {
             NameProblem::Damaged(file)
             | NameProblem::OtherBuild(file)
             | NameProblem::OutOfMemory(file)
-            | NameProblem::Unverifiable(file)
+            | NameProblem::Ambiguous(file)
             | NameProblem::Compressed(file) => Some(file_name(file)),
             _ => None,
         });

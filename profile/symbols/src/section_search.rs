@@ -114,14 +114,12 @@ fn fitting_sections(
             found = narrowed;
         }
     }
-    // Repetitive code matches at several shifts. Sections are loaded at round addresses.
-    let oddness = |shift: &&i64| {
-        (
-            (i64::from(segment.address) + **shift) % 16 != 0,
-            shift.abs(),
-        )
-    };
     let place = |(index, shifts): &(usize, Vec<i64>)| {
+        // Repetitive code matches at several shifts. What is loaded at a round address is a program's
+        // section, or a whole shared object, whose sections must keep their distances.
+        let link = u32::from(elf.is_shared_object) * elf.sections[*index].address.0;
+        let base = i64::from(segment.address) - i64::from(link);
+        let oddness = |&&shift: &&i64| ((base + shift) % 16 != 0, shift.abs());
         let at = |&shift: &i64| {
             shifted(segment, elf, *index, shift).filter(|it| holds_samples(it, segment, request))
         };

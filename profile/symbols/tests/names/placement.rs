@@ -79,7 +79,7 @@ fn sections_that_cannot_be_told_apart_are_the_stated_cause() {
     let (mut module, draw) = (shop.module("game"), shop.addresses("game")["draw"]);
     module.segments = vec![sizeless(&shop, "game", ".text", 0, 32)];
     let names = name(&Disk, &request(&module, &[draw]));
-    assert_eq!(names.problems, [NameProblem::Unverifiable(module.path)]);
+    assert_eq!(names.problems, [NameProblem::Ambiguous(module.path)]);
     assert_eq!(names.functions, []);
 }
 

@@ -79,7 +79,7 @@ pub fn names<'a>(query: &Query<'a>, shares: &Shares) -> Vec<Note> {
                 NameProblem::Compressed(_) if !query.options.lines => continue,
                 NameProblem::Compressed(file) => (Msg::NamesCompressed, file),
                 NameProblem::NoDebugFile(file) => (Msg::NamesNoDebugFile, file),
-                NameProblem::Unverifiable(file) => (Msg::NamesUnverifiable, file),
+                NameProblem::Ambiguous(file) => (Msg::NamesAmbiguous, file),
                 NameProblem::Bug(place) => (Msg::NamesBug, place),
                 NameProblem::NotFound(file) => (Msg::NamesNotFound, file),
                 NameProblem::OtherBuild(file) => (Msg::NamesOtherBuild, file),
