@@ -124,6 +124,12 @@ impl<'a> Naming<'a> {
         self.functions.unnamed(self.request.offsets)
     }
 
+    /// How many functions, lines and inlined calls are known.
+    fn found(&self) -> [usize; 3] {
+        let Names { lines, inlined, .. } = &self.names;
+        [self.functions.list.len(), lines.len(), inlined.len()]
+    }
+
     fn wants_lines(&self) -> bool {
         self.request.lines && self.names.lines.is_empty()
     }
@@ -182,7 +188,12 @@ impl<'a> Naming<'a> {
                     let placements = self.place(&elf)?;
                     candidate.expected = true;
                     candidates.add_linked(system, request, &elf);
+                    let (found, used) = (self.found(), self.used.len());
                     let result = self.read_program(&elf, &placements, is_own);
+                    // A rebuild with the same code that adds nothing must not be kept as this run's.
+                    if program.is_some() && self.found() == found {
+                        self.used.truncate(used);
+                    }
                     program.get_or_insert((elf, placements));
                     result
                 }),

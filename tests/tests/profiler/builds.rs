@@ -226,6 +226,26 @@ fn of_two_files_with_the_same_code_each_run_gets_its_own() {
 }
 
 #[test]
+fn an_earlier_build_is_not_taken_for_the_runs_because_some_code_has_no_name() {
+    let drawer = Drawer::new();
+    for line in [10, 20] {
+        // Every file with this code is searched for the name of the loop that `main` calls.
+        let code = r#"void (*volatile hidden)(void); volatile int v;
+            __asm__(".text; .Lloop: nop; nop; nop; nop; blr; .data; address: .long .Lloop; .text");
+            extern void *address; int main(void) { for (hidden = address;; hidden()) v++; }"#;
+        let source = "\n".repeat(line - 3) + code;
+        let sim = drawer
+            .install(&Guest::c("tune", &source).flags("-g").build())
+            .sim();
+        (sim.args("profile run=tune duration=0.1 to=tune.rec").run()).success();
+        for _ in 0..2 {
+            let report = drawer.host(["report", "tune.rec", "--lines"]).success();
+            report.prints("?+0x").prints(&format!("tune.c:{line}"));
+        }
+    }
+}
+
+#[test]
 fn a_recording_that_is_made_again_after_a_rebuild_gets_the_new_lines() {
     let drawer = Drawer::new();
     for line in [10, 20] {
