@@ -68,6 +68,24 @@ pub(crate) unsafe fn waiting(system: System) -> impl Iterator<Item = u32> {
     unsafe { nodes(&raw const (*system.base()).TaskWait) }.map(|node| node as u32)
 }
 
+/// Changes when a task comes or goes, which for a plain task nothing announces. It must always be
+/// the same task that asks.
+pub fn checksum() -> u32 {
+    let system = system();
+    // SAFETY: interrupts are off.
+    disabled(|| unsafe {
+        ready(system)
+            .chain(waiting(system))
+            .fold(0, u32::wrapping_add)
+    })
+}
+
+/// Whether `test`, which runs with interrupts off, holds for the address of every ready task.
+pub fn all_ready(test: impl Fn(u32) -> bool) -> bool {
+    // SAFETY: interrupts are off.
+    disabled(|| unsafe { ready(system()) }.all(test))
+}
+
 /// Whether a task is the next to run.
 #[inline]
 pub fn is_next(system: System, address: u32) -> bool {

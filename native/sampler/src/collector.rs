@@ -13,6 +13,7 @@ use amiga::debug::Debugger;
 use amiga::dos::tracking::ProcessNews;
 use amiga::signal::Signals;
 use amiga::system::system;
+use amiga::task;
 use amiga::timer::Timer;
 use hieronymus_capture::{
     Accounts, Budget, Counts, IntakeSettings, OwnTasks, Ratio, TaskAddress, Tasks, Waits,
@@ -57,6 +58,8 @@ struct Collector<'a> {
     listener: Listener,
     intake: Intake,
     waits: Option<Waits>,
+    /// With `WAITS`, the checksum of the tasks at the last refresh.
+    task_checksum: u32,
     timer: Timer,
     /// Has most of a round's samples taken in before it ends, while programs time zones.
     early_timer: Timer,
@@ -146,6 +149,7 @@ impl<'a> Collector<'a> {
             listener,
             intake,
             waits: run.waits.then(|| Waits::new(run.rate)),
+            task_checksum: 0,
             timer,
             early_timer: Timer::new()?,
             news,
@@ -196,8 +200,10 @@ impl<'a> Collector<'a> {
                 return Ok(End::Stopped);
             }
             let got = got - self.sampler.watch_signals();
-            if self.read_waits() || !got.is_empty() {
-                self.work(got)?;
+            let is_full = self.read_waits();
+            let has_new_tasks = self.waits.is_some() && self.has_new_tasks();
+            if is_full || has_new_tasks || !got.is_empty() {
+                self.work(got, has_new_tasks)?;
             }
             if let Some(waits) = &mut self.waits {
                 waits.rest(self.sampler.watch(), self.sampler.watched_switches());
@@ -217,6 +223,13 @@ impl<'a> Collector<'a> {
             );
             waits.is_full()
         })
+    }
+
+    /// A new task may wait long before a sample or a round would find it. But one that is ready may not
+    /// have reached its own code yet, which alone tells whose it is.
+    fn has_new_tasks(&self) -> bool {
+        task::checksum() != self.task_checksum
+            && task::all_ready(|address| self.intake.tasks.knows(TaskAddress(address)))
     }
 
     /// Adds the run that ends now to the cost. A long one may show in a game frame or a zone, so the
@@ -277,7 +290,7 @@ impl<'a> Collector<'a> {
         self.start()
     }
 
-    fn work(&mut self, got: Signals) -> Step {
+    fn work(&mut self, got: Signals, has_new_tasks: bool) -> Step {
         let is_news = got.intersects(self.news.signals());
         if is_news {
             self.intake.resolver.map.expect_new_programs();
@@ -300,6 +313,8 @@ impl<'a> Collector<'a> {
             if (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id)) {
                 self.sampler.count_switches(1);
             }
+        } else if has_new_tasks {
+            self.refresh_tasks();
         }
         self.sampler.wake_after(self.ticks_while_young());
         if got.intersects(COMMAND) {
@@ -347,6 +362,7 @@ impl<'a> Collector<'a> {
     }
 
     fn refresh_tasks(&mut self) {
+        self.task_checksum = self.waits.as_ref().map_or(0, |_| task::checksum());
         self.intake.refresh_tasks();
         if let Some(waits) = &mut self.waits {
             waits.update(self.sampler.watch(), &mut self.intake);

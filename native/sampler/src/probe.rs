@@ -73,10 +73,14 @@ fn prices(sampler: &Sampler) -> Prices {
     sampler.drain(u64::MAX, |_| ());
     Prices {
         tick: 0,
-        word,
-        sampler_wake: reading.saturating_sub(u64::from(words) * word),
-        switch: bare / 2,
+        word: saturated(word),
+        sampler_wake: saturated(reading.saturating_sub(u64::from(words) * word)),
+        switch: saturated(bare / 2),
     }
+}
+
+fn saturated(time: u64) -> u32 {
+    time.try_into().unwrap_or(u32::MAX)
 }
 
 fn probe(
@@ -114,10 +118,10 @@ fn probe(
     // Nobody held `Forbid()`, so if most samples say so, this kernel counts one for the interrupt.
     sampler.set_forbid_rest((forbidden * 2 > ours).into());
     let nanos = sampler.clock().micros(stolen * 1000) / u64::from(ticks);
-    prices.tick = (nanos * 1000).saturating_sub(prices.of(counts) / u64::from(ticks));
+    prices.tick = saturated((nanos * 1000).saturating_sub(prices.of(counts) / u64::from(ticks)));
     Ok(ProbeResult {
         prices,
-        nanos_per_sample: nanos.min(u32::MAX.into()) as u32,
+        nanos_per_sample: saturated(nanos),
         has_callers,
         // The spin's entry and exit are blocks too, and may get a sample.
         is_block_aligned: aligned >= ALIGNED_SAMPLES && aligned + 1 >= found,

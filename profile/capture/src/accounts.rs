@@ -42,20 +42,21 @@ impl Counts {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prices {
     /// An interrupt, but for the words of its record.
-    pub tick: u64,
-    pub word: u64,
+    pub tick: u32,
+    pub word: u32,
     /// A run of the sampler task with its two switches, but for the words of its record.
-    pub sampler_wake: u64,
+    pub sampler_wake: u32,
     /// A task switch, with half of the `Signal()` and the `Wait()` that make two.
-    pub switch: u64,
+    pub switch: u32,
 }
 
 impl Prices {
     pub fn of(self, counts: Counts) -> u64 {
-        u64::from(counts.ticks) * self.tick
-            + u64::from(counts.words) * self.word
-            + u64::from(counts.sampler_wakes) * self.sampler_wake
-            + u64::from(counts.collector_switches) * self.switch
+        let cost = |count: u32, price: u32| u64::from(count) * u64::from(price);
+        cost(counts.ticks, self.tick)
+            + cost(counts.words, self.word)
+            + cost(counts.sampler_wakes, self.sampler_wake)
+            + cost(counts.collector_switches, self.switch)
     }
 }
 

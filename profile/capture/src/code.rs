@@ -76,7 +76,10 @@ impl Pages {
                 self.0.clear();
                 index = 0;
             }
-            page.words.shrink_to_fit();
+            // Shrinking copies the words once more.
+            if page.words.len() < page.words.capacity() / 2 {
+                page.words.shrink_to_fit();
+            }
             self.0.insert(index, Rc::new(page));
             index
         })

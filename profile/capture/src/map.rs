@@ -11,7 +11,7 @@ use hieronymus_recording::{
     CodeBlock, Encoder, Fingerprint, Frame, Micros, Module, ModuleId, ModuleKind, NoModule,
     RuntimeAddress, Segment,
 };
-use hieronymus_unwind::{TopFrame, word_at};
+use hieronymus_unwind::TopFrame;
 
 use crate::blocks::{BlockFilter, RecordedBlocks};
 use crate::code::{Fetch, KnownCode, Page};
@@ -478,9 +478,7 @@ impl<S: System> ModuleMap<S> {
             });
             let fingerprint = (!is_covered).then(|| {
                 let (first, words) = code.words_in(section);
-                let start = first - identity.start;
-                let word = |at| word_at(at, start, words);
-                Fingerprint::of(start, size_of_val(words) as u32, word).unwrap_or_default()
+                Fingerprint::of_words(first - identity.start, words)
             });
             page.fill(code);
             let most = identity.start.saturating_add(1 << SEGMENT_BITS);

@@ -128,6 +128,11 @@ impl<L: TaskList> Tasks<L> {
         entry.task
     }
 
+    /// Whether any task has been seen at `address`, and not found gone.
+    pub fn knows(&self, address: TaskAddress) -> bool {
+        self.known.contains_key(&address)
+    }
+
     /// Whether the task with this id was at `address` at the last refresh.
     pub fn is_at(&self, id: TaskId, address: TaskAddress) -> bool {
         (self.known.get(&address)).is_some_and(|entry| entry.task.id == id)

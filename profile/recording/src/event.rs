@@ -119,7 +119,8 @@ pub enum MarkKind {
     Pause,
     Resume,
     /// The collector saw this task for the first time; at 0 if it was there when sampling began.
-    /// DOS announces processes and commands at once, but a plain task may be seen 250 ms late.
+    /// DOS announces processes and commands at once, but without `WAITS` a plain task may be seen
+    /// 250 ms late.
     TaskStart(TaskId),
     /// The collector found this task gone, or its shell at another command.
     TaskEnd(TaskId),

@@ -32,6 +32,17 @@ impl Fingerprint {
         Some(Self { start, span, hash })
     }
 
+    /// The same of `words`, which begin at `start`. It takes less than half as long.
+    pub fn of_words(start: u32, words: &[u32]) -> Self {
+        let step = words.len().div_ceil(Self::MOST_WORDS as usize);
+        let hash = match step {
+            0 | 1 => words.iter().copied().fold(BASIS, mix),
+            _ => words.iter().copied().step_by(step).fold(BASIS, mix),
+        };
+        let span = size_of_val(words) as u32;
+        Self { start, span, hash }
+    }
+
     /// Whether `code`, a whole section, is what this was taken of.
     pub fn matches(self, code: &[u8]) -> bool {
         let word = |at: u32| Some(u32::from_be_bytes(*code.get(at as usize..)?.first_chunk()?));

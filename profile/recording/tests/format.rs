@@ -680,3 +680,15 @@ fn the_marks_that_have_a_length_come_back() {
     let (bytes, _) = encode(std::slice::from_ref(&marks));
     assert_eq!(decode(&bytes).map(|(events, _)| events), Ok(marks));
 }
+
+#[test]
+fn a_fingerprint_of_words_in_memory_matches_their_file() {
+    for length in [1, 100, 4096, 4097, 20_000] {
+        let words = Vec::from_iter((0..length).map(|at: u32| at.wrapping_mul(0x9e37_79b1)));
+        let mut file = Vec::from_iter(words.iter().flat_map(|word| word.to_be_bytes()));
+        let fingerprint = Fingerprint::of_words(0, &words);
+        assert!(fingerprint.matches(&file), "{length}");
+        file[0] ^= 0x80;
+        assert!(!fingerprint.matches(&file), "{length}");
+    }
+}

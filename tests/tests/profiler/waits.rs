@@ -274,3 +274,24 @@ fn a_reader_that_never_waits_has_no_waiting_time() {
         }
     }
 }
+
+#[test]
+fn a_plain_task_waits_from_its_start() {
+    let source = r#"
+        NOINLINE void sleeper(void) { IExec->Wait(0); burn(0); }
+        int main(void) {
+            IDOS->Delay(15);
+            IExec->CreateTask("sleeper", -1, sleeper, 8192, NULL);
+            burn(500000);
+            IDOS->Delay(1);
+            for (;;) burn(100000);
+        }"#;
+    for (_, machine) in EXACT {
+        let sim = Sim::new().machine(machine).install(&c("p", source).build());
+        let run = sim
+            .args("profile run=p duration=1 waits format=folded")
+            .run();
+        let waited = run.success().folded().task("sleeper").total();
+        assert_near("the sleeper's time", waited as f64, 700.0, 25.0);
+    }
+}
