@@ -302,9 +302,18 @@ impl Profile {
     fn clip_to(&self, clock: &Clock, sample: &mut Sample) -> bool {
         let is_time = self.event().is_none() || State::of(sample.flags) != State::Running;
         if is_time && sample.weight > 1 && (clock.from != 0 || sample.time > clock.until) {
-            let span = self.micros(sample.weight.into());
-            let within = clock.within(sample.time.saturating_sub(span), sample.time);
-            sample.weight = scale(sample.weight.into(), within, span) as u32;
+            // Each slot counts where it ends, so the parts in adjacent ranges add up to the weight.
+            let (weight, rate) = (u64::from(sample.weight), u64::from(self.rate()));
+            let after = |time: Micros| {
+                let slots = sample.time.saturating_sub(time).saturating_mul(rate);
+                slots.div_ceil(1_000_000).min(weight)
+            };
+            let after_from = if clock.from == 0 {
+                weight
+            } else {
+                after(clock.from)
+            };
+            sample.weight = after_from.saturating_sub(after(clock.until)) as u32;
             sample.time = sample.time.min(clock.until);
         }
         sample.weight != 0 && clock.contains(sample.time)
