@@ -120,9 +120,9 @@ impl Tracer {
         *self.places.entry(pc).or_insert_with(|| {
             let (function, addresses) = self.code.borrow_mut().function_at(pc);
             if let Some(timeline) = self.timeline.as_mut().filter(|_| !function.own)
-                && let Some(link) = self.code.borrow().link_address(addresses.start)
+                && let Some(offset) = self.code.borrow().offset(addresses.start)
             {
-                timeline.note(format_args!("function {link} {}", function.frame));
+                timeline.note(format_args!("function {offset} {}", function.frame));
             }
             Place {
                 function: self.tree.intern(function),

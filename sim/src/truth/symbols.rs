@@ -115,10 +115,9 @@ impl CodeMap {
         self.placed(address).is_some()
     }
 
-    /// Where the file of the module at an address says that this address is.
-    pub fn link_address(&self, address: u32) -> Option<u32> {
-        let section = self.placed(address)?.section;
-        Some(address - section.address + section.link_address)
+    /// How far an address is into its section.
+    pub fn offset(&self, address: u32) -> Option<u32> {
+        Some(address - self.placed(address)?.section.address)
     }
 
     /// The function at an address, and its runtime addresses. Code without a symbol is taken to

@@ -13,6 +13,8 @@ static void start_thread(const char *name, void (*entry)(void), int32 priority) 
 /* Opens a library, calls its only function, and perhaps has it unloaded. */
 static uint32 use_library(const char *name, int unloads, uint32 x) {
     struct Library *base = (struct Library *)IExec->OpenLibrary(name, 0);
+    if (!base)
+        return x;
     struct Interface *codec = (struct Interface *)IExec->GetInterface(base, "main", 1, NULL);
     x = METHOD(codec, 0)(codec, x);
     IExec->DropInterface(codec);

@@ -25,6 +25,15 @@ impl Bounds {
         Self::new(f64::from(is_possible && is_sure), f64::from(is_possible))
     }
 
+    /// The figure that has so many of `all` below it.
+    pub fn ranked(all: &[Self], below: usize) -> Self {
+        let ranked = |end: fn(&Self) -> f64| {
+            let mut ends = Vec::from_iter(all.iter().map(end));
+            *ends.select_nth_unstable_by(below, f64::total_cmp).1
+        };
+        Self::new(ranked(|it| it.least), ranked(|it| it.most))
+    }
+
     pub fn widened(self, slack: f64) -> Self {
         Self::new(self.least - slack, self.most + slack)
     }

@@ -37,7 +37,16 @@ type Place = (usize, usize, Option<&'static str>);
 impl<'a> Expected<'a> {
     pub fn new(trial: &'a Trial, report: &'a Report) -> Self {
         let run = report.run();
-        let window = trial.clock.window(run.number("from"), run.number("until"));
+        Self::within(
+            trial,
+            report,
+            trial.clock.window(run.number("from"), run.number("until")),
+        )
+    }
+
+    /// For a part of the report's range. Only [`time_as_run`](Self::time_as_run) then gives times.
+    pub fn within(trial: &'a Trial, report: &'a Report, window: Window) -> Self {
+        let run = report.run();
         let mut sums = Sums::default();
         let unfiltered = sums.add_running(trial, window, run.text("source"));
         if run.0["waits"] == true {
@@ -96,6 +105,23 @@ impl<'a> Expected<'a> {
             && selection.task.iter().all(|it| it == self.task_name(task))
     }
 
+    /// Whether the zones, frames and marks of a task are surely in the report.
+    pub fn shows_tables_of(&self, task: usize) -> bool {
+        self.keeps_all_of(task) && self.report.selection.focus.is_none()
+    }
+
+    /// Whether `BINARY` names a library or a shared object, and so keeps stacks and not tasks.
+    pub fn filters_by_library(&self) -> bool {
+        let binary = self.report.selection.binary.as_deref();
+        binary.is_some_and(|it| it.contains('.'))
+    }
+
+    /// The time that a table covers.
+    pub fn window_of(&self, table: &str) -> Window {
+        let (from, until) = self.report.span(table);
+        self.trial.clock.window(from, until)
+    }
+
     pub fn task_name(&self, task: usize) -> &'a str {
         &self.trial.truth.tasks[task].name
     }
@@ -123,6 +149,14 @@ impl<'a> Expected<'a> {
             if state == 0 { time * self.scale } else { time }
         };
         self.states(member).iter().map(in_state).sum()
+    }
+
+    /// The same, with running time as it was run.
+    pub fn time_as_run(&self, member: &str, belongs: impl Fn(&Part) -> bool) -> Bounds {
+        let parts = self.parts.iter().filter(|part| belongs(part));
+        parts
+            .flat_map(|part| self.states(member).iter().map(|&it| part.times[it]))
+            .sum()
     }
 
     /// Whether any part that belongs to a row was ever in the state of a member.
@@ -168,6 +202,16 @@ fn is_named(frame: &str, name: &str) -> bool {
     module_of(frame) == name || whole.split_once('`') == name.split_once('/') && name.contains('/')
 }
 
+/// When a sample that counts for a window may have been taken: it stands for the slots around it.
+pub fn reach(trial: &Trial, window: Window) -> Span {
+    let (span, slots) = (window.outer(), 4.0 / trial.whole.run().number("rate"));
+    let sampled = trial.clock.sampled;
+    Span::new(
+        (span.start - slots).max(sampled.start),
+        (span.end + slots).min(sampled.end),
+    )
+}
+
 #[derive(Default)]
 struct Sums(HashMap<Place, ([Bounds; 3], [bool; 3])>);
 
@@ -205,7 +249,7 @@ impl Sums {
             let disable = (slice.disable_ends_in).or(is_enable[slice.stack].then_some(slice.stack));
             (forbid.map(|it| (it, FORBID))).or(disable.map(|it| (it, DISABLE)))
         };
-        for slice in truth.slices_in(window.outer()) {
+        for slice in truth.slices_in(reach(trial, window)) {
             let time = window.overlap(slice.span);
             all += time;
             let seen = (slice.task, slice.stack, None);
@@ -222,7 +266,7 @@ impl Sums {
 
     /// A task that is ready while the profiler runs may be shown as ready, or its time as running.
     fn add_off_cpu(&mut self, trial: &Trial, window: Window) {
-        let truth = &trial.truth;
+        let (truth, reach) = (&trial.truth, reach(trial, window));
         let turns = truth.spells.iter().filter(|it| it.state == State::Running);
         let profilers = turns.filter(|it| truth.tasks[it.task].is_profiler);
         let profilers = Vec::from_iter(profilers.map(|it| it.span));
@@ -230,10 +274,7 @@ impl Sums {
         let may_be_chosen = |task: usize| {
             is_chosen[task] || truth.tasks[task].commands.iter().any(|&it| is_chosen[it])
         };
-        let spells = truth
-            .spells
-            .iter()
-            .filter(|it| window.outer().touches(it.span));
+        let spells = truth.spells.iter().filter(|it| reach.touches(it.span));
         for spell in spells.filter(|it| may_be_chosen(it.task)) {
             let (place, mut time) = ((spell.task, spell.stack, None), window.overlap(spell.span));
             if !is_chosen[spell.task] {

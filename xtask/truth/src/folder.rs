@@ -2,7 +2,7 @@
 
 use crate::checks::judge;
 use crate::scenario::Scenario;
-use crate::stage::{Programs, Stage};
+use crate::stage::{Programs, RECORDING, Stage};
 use crate::verdict::Verdict;
 use anyhow::{Context, Result};
 use std::fs;
@@ -49,7 +49,7 @@ pub fn save(scenario: &Scenario, programs: &Programs, folder: &Path) -> Result<V
     let script = format!(
         "#!/bin/sh\n# Repeats the run that faults.txt is about. It prints the report, and writes the truth to\n\
          # `timeline`. SIM may name another simulator.\n\
-         cd \"$(dirname \"$0\")\" || exit\nexec \"${{SIM:-{}}}\"{arguments}\n",
+         cd \"$(dirname \"$0\")\" || exit\nrm -f amiga/{RECORDING}\nexec \"${{SIM:-{}}}\"{arguments}\n",
         programs.simulator.display()
     );
     fs::write(folder.join("run.sh"), script)?;

@@ -1,12 +1,11 @@
 //! Brings the truth's frames and the profiler's names to one spelling, by the rules of
 //! docs/reports.md.
 
+use crate::report::Report;
 use crate::scenario::Symbols;
 use crate::scenario::source::{Form, LIBRARY_ENTRY, STACK_CHANGERS};
 use crate::stage::Stage;
 use crate::truth::{Truth, UNTRACKED, function_of, module_of};
-use anyhow::Result;
-use object::{Object, ObjectSection, SectionKind};
 use std::collections::HashMap;
 
 pub const FORBID: &str = "?`?forbid";
@@ -15,6 +14,8 @@ const COUNTING: &str = "?`?counting";
 /// Any stub that the linker has made for a call into another file.
 const STUB: &str = "@plt";
 const INSIDE: &str = " (inside)";
+/// The sections of a module have their offsets so far apart.
+const SECTION_SPACING: u32 = 0x0800_0000;
 /// The slot of a generated library's only function.
 const ENTRY_SLOT: &str = "slot 4";
 
@@ -24,7 +25,7 @@ const UNKNOWN_ROOTS: [&str; 4] = ["?cut", "?merged", "?bad-stack", "?lost"];
 const UNKNOWN_CALLER: &str = "?caller";
 const UNKNOWN_FUNCTIONS: [&str; 5] = ["?untracked", "?unloaded", "?ended", "?no-pc", "?"];
 /// Its hooks run in other tasks. The truth has their time, and not their stacks.
-const PROFILER: &str = "hieronymus";
+pub const PROFILER: &str = "hieronymus";
 
 pub struct Names {
     /// The true function for each frame that the profiler can only name by its start.
@@ -37,37 +38,41 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(stage: &Stage, truth: &Truth) -> Result<Self> {
+    pub fn new(stage: &Stage, truth: &Truth, whole: &Report) -> Self {
         let mut by_start = HashMap::new();
+        let run = &stage.scenario.run;
+        for (frame, &offset) in &truth.functions {
+            let module = module_of(frame);
+            // With this quirk, DOS's own offsets are an instruction short.
+            let skewed = offset
+                .checked_sub(4)
+                .filter(|_| run.has_quirk("skewed-ranges"));
+            for offset in skewed.into_iter().chain([offset]) {
+                by_start.insert(format!("{module}`?+{offset:#x}"), frame.clone());
+            }
+            if function_of(frame) == LIBRARY_ENTRY {
+                by_start.insert(format!("{module}`{ENTRY_SLOT}"), frame.clone());
+            }
+        }
+        let slots = whole
+            .rows("functions")
+            .filter(|row| row.text("function").starts_with(ENTRY_SLOT));
         let stripped = stage
             .modules
             .iter()
-            .filter(|it| it.build.symbols == Symbols::Stripped);
-        for module in stripped.clone() {
-            let bytes = std::fs::read(&module.unstripped)?;
-            let file = object::File::parse(&*bytes)?;
-            let code = file.sections().filter(|it| it.kind() == SectionKind::Text);
-            let first = code.map(|it| it.address() as u32).min().unwrap_or(0);
-            for (frame, address) in &truth.addresses {
-                if module_of(frame) == module.name {
-                    let unnamed = format!("{}`?+{:#x}", module.name, address.wrapping_sub(first));
-                    by_start.insert(unnamed, frame.clone());
-                }
-            }
-            let entry = |name| format!("{}`{name}", module.name);
-            by_start.insert(entry(ENTRY_SLOT), entry(LIBRARY_ENTRY));
-        }
-        let run = &stage.scenario.run;
-        let libraries = stripped.filter(|it| it.form == Form::Library);
-        Ok(Self {
+            .filter(|it| it.form == Form::Library && it.build.symbols == Symbols::Stripped);
+        let libraries = stripped
+            .map(|it| it.name.as_str())
+            .chain(slots.map(|row| row.text("module")));
+        Self {
             by_start,
-            stripped_libraries: Vec::from_iter(libraries.map(|it| it.name.clone())),
+            stripped_libraries: Vec::from_iter(libraries.map(String::from)),
             generated: Vec::from_iter(stage.modules.iter().map(|it| it.name.clone())),
             has_kickstart_symbols: run.has_quirk("kickstart-symbols"),
             is_counting: ["count", "files", "frame"]
                 .iter()
                 .any(|it| run.option(it).is_some()),
-        })
+        }
     }
 
     /// The frame that a row's `module` and `function` mean.
@@ -75,13 +80,17 @@ impl Names {
         let (whole, part) = function
             .strip_suffix(INSIDE)
             .map_or((function, ""), |it| (it, INSIDE));
-        let frame = format!("{module}`{whole}");
-        let frame = self.by_start.get(&frame).unwrap_or(&frame);
-        match function.ends_with(STUB)
-            || self.is_stub(frame) && *frame != format!("{module}`{whole}")
-        {
-            true => format!("{module}`{STUB}"),
-            false => format!("{frame}{part}"),
+        let offset = whole
+            .strip_prefix("?+0x")
+            .and_then(|it| u32::from_str_radix(it, 16).ok());
+        let given = match offset.filter(|_| module != "?") {
+            Some(offset) => format!("{module}`?+{:#x}", offset % SECTION_SPACING),
+            None => format!("{module}`{whole}"),
+        };
+        match self.by_start.get(&given) {
+            _ if function.ends_with(STUB) => format!("{module}`{STUB}"),
+            Some(frame) if self.is_stub(frame) => format!("{module}`{STUB}"),
+            frame => format!("{}{part}", frame.unwrap_or(&given)),
         }
     }
 
@@ -149,6 +158,7 @@ pub fn hides_function(frame: &str) -> bool {
         .is_some_and(|it| it.len() == 8);
     UNKNOWN_FUNCTIONS.contains(&function)
         || is_address
+        || function.ends_with(" (guess)")
         || [frame, module_of(frame)].contains(&PROFILER)
 }
 
@@ -157,6 +167,9 @@ pub fn begins_with(true_path: &[String], reported: &[String]) -> bool {
     let Some((first, rest)) = reported.split_first() else {
         return true;
     };
+    if module_of(first) == PROFILER {
+        return true;
+    }
     let function = function_of(first);
     let skipped = match function {
         UNKNOWN_CALLER => 0..=2,

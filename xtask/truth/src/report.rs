@@ -33,6 +33,10 @@ impl Selection {
         Vec::from_iter(given.map(|(key, value)| format!("{prefix}{key}={value}")))
     }
 
+    pub fn is_whole_run(&self) -> bool {
+        self.from.is_none() && self.until.is_none()
+    }
+
     /// Whether it keeps all running time of its range.
     pub fn keeps_all(&self) -> bool {
         [&self.binary, &self.task, &self.focus, &self.state]

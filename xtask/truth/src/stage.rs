@@ -1,6 +1,6 @@
 //! A folder with a scenario's programs, and the runs that are made in it.
 
-use crate::scenario::source::{self, DATA_FILES, Form, HEADERS, Unit};
+use crate::scenario::source::{self, DATA_FILES, Form, HEADERS, SLEEPER, SLEEPER_ROLE, Unit};
 use crate::scenario::{PROGRAM, Scenario, Start, Symbols};
 use anyhow::{Context, Result};
 use hieronymus_tests::{Built, Guest, binary, with_library_header};
@@ -49,7 +49,7 @@ pub struct Stage<'a> {
     pub scenario: &'a Scenario,
     pub programs: &'a Programs,
     pub root: &'a Path,
-    /// Each file that was built or copied, with the unstripped file that it was made from.
+    /// Each file that was built or copied.
     pub modules: Vec<Module>,
 }
 
@@ -57,7 +57,6 @@ pub struct Module {
     pub name: String,
     pub form: Form,
     pub build: crate::scenario::Build,
-    pub unstripped: PathBuf,
 }
 
 impl<'a> Stage<'a> {
@@ -135,7 +134,6 @@ impl<'a> Stage<'a> {
             name: name.into(),
             form: unit.form,
             build: unit.build.clone(),
-            unstripped: built.unstripped(),
         });
         Ok(())
     }
@@ -185,6 +183,11 @@ impl<'a> Stage<'a> {
         arguments.extend((run.start == Start::Run).then(|| format!("run={PROGRAM}")));
         arguments.extend(run.options.iter().cloned());
         arguments
+    }
+
+    /// A command that only sleeps for so long.
+    pub fn sleeper(&self, seconds: f64) -> String {
+        format!("{SLEEPER} {}", SLEEPER_ROLE + (seconds * 50.0) as u32)
     }
 
     pub fn profiler_option(&self) -> Option<String> {

@@ -4,6 +4,7 @@ use crate::names::{Names, is_unknown};
 use crate::report::{Report, Selection};
 use crate::scenario::{PROGRAM, Start};
 use crate::stage::{Output, Stage};
+use crate::truth::timing::Timing;
 use crate::truth::window::Clock;
 use crate::truth::{IDLE, Truth};
 use anyhow::{Context, Result, bail};
@@ -14,9 +15,12 @@ const NO_MATCH: i32 = 5;
 pub struct Trial<'a> {
     pub stage: Stage<'a>,
     pub truth: Truth,
+    pub timing: Timing,
     pub clock: Clock,
     pub names: Names,
-    /// What `hieronymus profile` printed. Its filter may have kept nothing.
+    /// The filters that `hieronymus profile` was given.
+    pub chosen: Selection,
+    /// What it printed. Its filter may have kept nothing.
     pub live: Option<Report>,
     /// The PC's report with no options.
     pub whole: Report,
@@ -57,12 +61,14 @@ impl<'a> Trial<'a> {
         let live = report_of(stage.simulate(&stage.profile_arguments())?, &chosen)?;
         let truth = Truth::parse(&std::fs::read_to_string(stage.root.join("timeline"))?)?;
         let whole = report_on_pc(&stage, &Selection::default())?.context("there is no sample")?;
-        let clock = Clock::new(&truth, whole.run().number("until"), run.machine == "qemu")?;
+        let clock = Clock::new(&truth, whole.run().number("until"), run)?;
         let [before, after] = halves(&stage, &whole).map(|it| report_on_pc(&stage, &it));
         Ok(Self {
-            names: Names::new(&stage, &truth)?,
+            names: Names::new(&stage, &truth, &whole),
             halves: before?.zip(after?).map(<[_; 2]>::from),
             view: report_on_pc(&stage, &view(&stage, &whole))?,
+            timing: Timing::new(&truth),
+            chosen,
             stage,
             truth,
             clock,

@@ -27,6 +27,12 @@ pub fn by_key<'a, K: Ord>(rows: impl Iterator<Item = (K, Row<'a>)>) -> BTreeMap<
     groups
 }
 
+/// The sum of the values that are known.
+pub fn sum<'a>(rows: impl Iterator<Item = Row<'a>>, member: &str) -> f64 {
+    rows.filter_map(|row| row.known(member))
+        .fold(0.0, |a, b| a + b)
+}
+
 pub struct Column<'a> {
     pub expected: &'a Expected<'a>,
     pub table: &'a str,

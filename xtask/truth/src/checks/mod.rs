@@ -1,9 +1,21 @@
 //! The checks. Each file holds some tables to the truth, and is listed here.
 
+mod agreement;
+mod cost;
+mod counts;
+mod crashes;
+mod disturbance;
+mod exports;
 mod figures;
+mod findings;
+mod frames;
+mod ranges;
 mod shares;
+mod spikes;
 mod tree;
 mod waits;
+mod wholes;
+mod zones;
 
 use crate::expected::Expected;
 use crate::scenario::Scenario;
@@ -14,10 +26,27 @@ use anyhow::Result;
 use std::path::Path;
 
 /// The checks that are made of every report.
-const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[shares::check, tree::check, waits::check];
+const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
+    shares::check,
+    tree::check,
+    waits::check,
+    wholes::check,
+    counts::check,
+    frames::check,
+    zones::check,
+    findings::check,
+    spikes::check,
+];
 
 /// The checks that are made once. They may make further runs.
-const OF_THE_TRIAL: &[fn(&Trial, &mut Verdict) -> Result<()>] = &[];
+const OF_THE_TRIAL: &[fn(&Trial, &mut Verdict) -> Result<()>] = &[
+    cost::check,
+    crashes::check,
+    ranges::check,
+    agreement::check,
+    exports::check,
+    disturbance::check,
+];
 
 /// Runs a scenario in an empty folder, and makes every check.
 pub fn judge(scenario: &Scenario, programs: &Programs, folder: &Path) -> Verdict {
@@ -31,7 +60,8 @@ pub fn judge(scenario: &Scenario, programs: &Programs, folder: &Path) -> Verdict
     verdict
 }
 
-fn judge_trial(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
+/// Makes every check of a trial. An error is that of a further run.
+pub fn judge_trial(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     for report in trial.reports() {
         let expected = Expected::new(trial, report);
         verdict.context = format!("report {}", report.selection.arguments("").join(" "));

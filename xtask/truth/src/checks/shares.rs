@@ -2,8 +2,8 @@
 
 use super::figures::{Column, Needs, by_key};
 use crate::bounds::Bounds;
-use crate::expected::{Expected, Part, STATES};
-use crate::names::is_unknown;
+use crate::expected::{Expected, Part, STATES, reach};
+use crate::names::{PROFILER, is_unknown};
 use crate::truth::{IDLE, module_of};
 use crate::verdict::{Estimate, Verdict};
 
@@ -50,8 +50,9 @@ fn tasks(expected: &Expected, verdict: &mut Verdict) {
         );
         for name in rows.keys() {
             let mut tasks = expected.trial.truth.tasks.iter();
-            let is_true =
-                tasks.any(|it| it.name == *name && it.life.touches(expected.window.outer()));
+            let is_true = tasks.any(|it| {
+                it.name == *name && it.life.touches(reach(expected.trial, expected.window))
+            });
             verdict.require("invented.task", is_true || is_unknown(name), || {
                 format!("no task is {name}")
             });
@@ -102,7 +103,12 @@ fn code(
     };
     let passes =
         |name: &String, part: &Part| is_busy(part) && part.path.iter().any(|it| key(it) == name);
-    for name in rows.keys() {
+    let paths = super::tree::paths(expected.report, &expected.trial.names);
+    let in_hooks = paths
+        .iter()
+        .flat_map(|it| it.0.1.iter().skip_while(|it| module_of(it) != PROFILER));
+    let in_hooks = Vec::from_iter(in_hooks.map(|frame| key(frame)));
+    for name in rows.keys().filter(|it| !in_hooks.contains(&it.as_str())) {
         let is_true = expected.parts.iter().any(|part| passes(name, part));
         verdict.require("invented.function", is_true, || {
             format!("{name} was on no stack")

@@ -62,13 +62,7 @@ fn waits(expected: &Expected, table: &str, verdict: &mut Verdict) {
 /// The profiler's own turns count as any rival's, or as nobody's.
 fn rivals(expected: &Expected, verdict: &mut Verdict) {
     let (trial, window) = (expected.trial, expected.window);
-    let selection = &expected.report.selection;
-    if !expected.report.has_table("rivals")
-        || selection
-            .binary
-            .as_deref()
-            .is_some_and(|it| it.contains('.'))
-    {
+    if !expected.report.has_table("rivals") || expected.filters_by_library() {
         return;
     }
     let spells = || {

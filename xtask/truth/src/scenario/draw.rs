@@ -12,7 +12,8 @@ const QUIRKS: &str = "silent-monitor monitor-busy no-monitor fast-transitions su
     native-interrupts stale-spreg swap page-fault-waits old-kernel nest-count-zero \
     interrupt-on-task-stack nested-interrupts allocation-waits no-time-base-speed clock-set-back \
     time-base-wrap null-elf-handle bare-names untracked-so segment-ordinals segment-headers \
-    skewed-ranges tracked-kickstart kickstart-symbols slow-disk null-debug-strings";
+    skewed-ranges tracked-kickstart kickstart-symbols slow-disk null-debug-strings \
+    preempted-first priority-keeps-place";
 
 /// These three bound what a run costs to simulate. A call of a function is one unit of effort.
 const MOST_INSTRUCTIONS: f64 = 150e6;

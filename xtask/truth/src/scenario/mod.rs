@@ -76,6 +76,14 @@ pub struct Task {
 }
 
 impl Task {
+    /// A thread, or the first task, that repeats these steps for ever.
+    pub fn of(round: impl Into<Vec<Step>>) -> Self {
+        Self {
+            round: round.into(),
+            ..Self::default()
+        }
+    }
+
     pub fn has(&self, is_it: impl Fn(&Kind) -> bool + Copy) -> bool {
         let mut steps = self.start_up.iter().chain(&self.round);
         steps.any(|step| step.has(is_it))
@@ -120,6 +128,11 @@ impl Run {
             let (given, value) = option.split_once('=').unwrap_or((option, ""));
             (given == keyword).then_some(value)
         })
+    }
+
+    /// How many instructions take so long.
+    pub fn instructions(&self, seconds: f64) -> u32 {
+        (seconds * f64::from(self.mips) * 1e6) as u32
     }
 
     pub fn has_quirk(&self, name: &str) -> bool {

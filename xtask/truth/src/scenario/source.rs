@@ -19,6 +19,14 @@ pub const SET_MARK: &str = "set_mark_";
 pub const END_FRAME: &str = "end_frame";
 /// The function in which a task crashes.
 pub const CRASH: &str = "crash";
+/// The functions that a theme plants, and a check looks for in the truth.
+pub const FLOAT_LOOP: &str = "float_loop";
+pub const START_UP: &str = "start_up";
+pub const HITCH: &str = "hitch";
+pub const SCENE: &str = "menu";
+/// A copy of the program. With an argument above this role, it only sleeps for the ticks beyond.
+pub const SLEEPER: &str = "sleeper";
+pub const SLEEPER_ROLE: u32 = 10_000;
 /// A library's only public function.
 pub const LIBRARY_ENTRY: &str = "Decode";
 /// The functions that are on two stacks at once.
@@ -54,9 +62,11 @@ pub fn write(scenario: &Scenario) -> Sources {
         unit: Unit::new(PROGRAM, Form::Program, &scenario.build),
         sources: Sources {
             units: Vec::new(),
-            copies: Vec::new(),
+            copies: vec![SLEEPER.into()],
         },
-        commands: String::new(),
+        commands: format!(
+            "    if (role >= {SLEEPER_ROLE})\n        return IDOS->Delay(role - {SLEEPER_ROLE}), 0;\n"
+        ),
         count: 0,
     };
     writer.program(scenario);
@@ -414,6 +424,9 @@ impl Writer {
             Kind::Every(period, first) => format!(
                 "static uint32 count_{n};\nif (count_{n}++ % {period} == {first}) {{\n{body}}}"
             ),
+            Kind::Repeat(count) => {
+                format!("for (uint32 i_{n} = 0; i_{n} < {count}; i_{n}++) {{\n{body}}}")
+            }
             Kind::Delay(ticks) => format!("IDOS->Delay({ticks});"),
             Kind::WaitTof => "IGraphics->WaitTOF();".into(),
             Kind::Lock(lock) => between(

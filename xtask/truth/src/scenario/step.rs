@@ -43,6 +43,7 @@ pub enum Kind {
     /// Calls that never return, and a `longjmp` out of them.
     Escape,
     Coroutine,
+    Repeat(u32),
     /// The body runs in one round of so many, first in the round of the second number.
     Every(u32, u32),
     /// Of each so many rounds, the last so many run the second step of the body, and the others the first.
@@ -95,8 +96,9 @@ impl Kind {
         self.around([])
     }
 
-    pub fn sleeps(&self) -> bool {
-        matches!(self, Self::Delay(_) | Self::WaitTof)
+    /// Whether it works in code that the scenario's compiler does not make.
+    pub fn is_same_at_every_level(&self) -> bool {
+        matches!(self, Self::Burn(_) | Self::Copy(_) | Self::Float(_))
     }
 
     pub fn uses_library(&self) -> bool {
@@ -130,6 +132,7 @@ impl Step {
         visit(&mut self.kind, times);
         let times = match self.kind {
             Kind::Every(period, _) => times / f64::from(period),
+            Kind::Repeat(count) => times * f64::from(count),
             Kind::Recursion(depth) => times * f64::from(depth),
             Kind::Switch | Kind::ComputedGoto | Kind::Scenes(..) => {
                 times / self.body.len().max(1) as f64

@@ -2,7 +2,9 @@
 //!
 //! All times are seconds since the simulator started.
 
+pub mod files;
 mod parse;
+pub mod timing;
 pub mod window;
 
 use std::collections::HashMap;
@@ -83,6 +85,7 @@ pub struct Overhead {
     pub span: Span,
     /// Whether it would not have been spent without the profiler.
     pub is_profilers: bool,
+    pub is_interrupt: bool,
 }
 
 /// A call of the OS that a task other than the profiler's has made.
@@ -106,8 +109,8 @@ pub struct Truth {
     pub instruction: f64,
     /// Each stack's frames, the outermost first, as ``module`function``.
     pub stacks: Vec<Vec<String>>,
-    /// The link address of each function that ran.
-    pub addresses: HashMap<String, u32>,
+    /// Each function that ran, with its offset in its section.
+    pub functions: HashMap<String, u32>,
     pub tasks: Vec<Task>,
     /// In order of time, like `calls` and `overheads`.
     pub slices: Vec<Slice>,

@@ -75,7 +75,7 @@ impl Reader {
                 self.truth.instruction = 1.0 / first.parse::<f64>().ok()?;
                 self.add_stack(u32::MAX, &format!(";{second}"));
             }
-            "function" => _ = (self.truth.addresses).insert(second.into(), first.parse().ok()?),
+            "function" => _ = (self.truth.functions).insert(second.into(), first.parse().ok()?),
             "stack" => self.add_stack(first.parse().ok()?, second),
             "run" | "enter" => {
                 let stack = *self.stacks.get(&first.parse().ok()?)?;
@@ -168,7 +168,11 @@ impl Reader {
     }
 
     fn add_overhead(&mut self, span: Span, is_profilers: bool) {
-        self.truth.overheads.push(Overhead { span, is_profilers });
+        self.truth.overheads.push(Overhead {
+            span,
+            is_profilers,
+            is_interrupt: !self.interrupts.is_empty(),
+        });
     }
 
     /// A shell that begins or ends a command goes on as another task.

@@ -2,6 +2,7 @@
 
 use super::{Span, State, Truth};
 use crate::bounds::Bounds;
+use crate::scenario::Run;
 use anyhow::{Context, Result};
 
 /// The profiler reads its clock within so many instructions of what it dates.
@@ -15,6 +16,13 @@ pub struct Window {
 }
 
 impl Window {
+    pub fn exactly(Span { start, end }: Span) -> Self {
+        Self {
+            opens: Span::new(start, start),
+            closes: Span::new(end, end),
+        }
+    }
+
     /// What surely lies in it.
     pub fn inner(self) -> Span {
         Span::new(self.opens.end, self.closes.start)
@@ -48,7 +56,7 @@ pub struct Clock {
 impl Clock {
     /// The profiler begins to count in the turn of its task that first arms the interrupt, and has
     /// ended by the time that it disarms it. Nobody else runs meanwhile, so whole runs are exact.
-    pub fn new(truth: &Truth, until: f64, has_late_timer: bool) -> Result<Self> {
+    pub fn new(truth: &Truth, until: f64, run: &Run) -> Result<Self> {
         let last = *truth.sampling.last().context("sampling was never on")?;
         // A source is disarmed and armed again when its rate is lowered.
         let earliest = last.end - until - 0.05;
@@ -69,12 +77,25 @@ impl Clock {
             .find(is_arming)
             .context("nobody ran")?
             .span;
+        // With these quirks that task has several turns, with others' in between.
+        let is_broken = run.has_quirk("allocation-waits") || run.has_quirk("page-fault-waits");
+        let probes = truth.sampling.iter().rfind(|it| it.end < sampled.start);
+        let turn = probes
+            .filter(|_| is_broken)
+            .map_or(turn, |it| Span::new(it.end, turn.end));
         let before_end = truth.slices_in(Span::new(0.0, sampled.end)).iter().rev();
         let mut in_the_open =
             before_end.filter(|it| it.forbid_ends_in.or(it.disable_ends_in).is_none());
-        let undisturbed = in_the_open.next().filter(|_| !has_late_timer);
+        // The timer of QEMU can be milliseconds late.
+        let undisturbed = in_the_open
+            .next()
+            .filter(|_| run.machine != "qemu" && !is_broken);
         let earliest = undisturbed.map_or(0.0, |slice| slice.span.end - until - latency);
-        let latest = (sampled.end - until + latency).clamp(turn.start, sampled.start);
+        // A run that ends early is dated after its source has been taken down.
+        let latest = match until < run.seconds {
+            true => sampled.start,
+            false => (sampled.end - until + latency).clamp(turn.start, sampled.start),
+        };
         Ok(Self {
             sampled,
             origin: Span::new(earliest.clamp(turn.start, latest), latest),
@@ -95,11 +116,10 @@ impl Clock {
     pub fn window(self, from: f64, until: f64) -> Window {
         let Span { start, end } = self.sampled;
         let edge = |second: f64| match self.instant(second) {
-            _ if second <= 0.0 => Span::new(start, start),
-            _ if second > self.until => Span::new(end, end),
+            _ if second <= 0.0 => Span::new(self.origin.start, start),
             // Samples end with the duration, and counts a moment later.
-            span if second == self.until => Span::new(span.start.min(end), end),
-            span => Span::new(span.start.clamp(start, end), span.end.clamp(start, end)),
+            span if second >= self.until => Span::new(span.start.min(end), end),
+            span => Span::new(span.start.min(end), span.end.min(end)),
         };
         Window {
             opens: edge(from),

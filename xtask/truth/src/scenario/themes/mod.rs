@@ -1,5 +1,7 @@
 //! The kinds of scenario. Each file draws one or a few.
 
+mod causes;
+mod game;
 mod mixed;
 
 use super::draw::Dice;
@@ -15,7 +17,17 @@ struct Theme {
     draw: fn(&mut Dice) -> Parts,
 }
 
-const THEMES: &[Theme] = &[mixed::MIXED];
+const THEMES: &[Theme] = &[
+    mixed::MIXED,
+    causes::RUNNING,
+    causes::OFF_CPU,
+    causes::FILES,
+    causes::PHASE,
+    game::NEIGHBOURS,
+    game::FAST_FRAMES,
+    game::HITCHES,
+    game::SCENES,
+];
 
 pub fn draw(seed: u64) -> Scenario {
     let mut dice = Dice::new(seed);

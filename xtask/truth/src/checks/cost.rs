@@ -1,0 +1,63 @@
+//! What the profiler costs, and what it must leave as it was.
+
+use crate::bounds::Bounds;
+use crate::trial::Trial;
+use crate::truth::Span;
+use crate::verdict::Verdict;
+use anyhow::Result;
+
+/// The stated cost may be off by so much of the true one.
+const TOLERANCE: f64 = 0.1;
+
+pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
+    let (truth, run) = (&trial.truth, trial.whole.run());
+    // The run begins a moment before the interrupt is armed.
+    let sampled = trial.clock.sampled;
+    let whole = Span::new(trial.clock.instant(0.0).start, sampled.end);
+    let mut cost = Bounds::default();
+    for overhead in &truth.overheads {
+        let is_sure = f64::from(overhead.is_profilers);
+        let is_possible = f64::from(overhead.is_profilers || overhead.is_interrupt);
+        cost += Bounds::new(
+            sampled.overlap(overhead.span) * is_sure,
+            whole.overlap(overhead.span) * is_possible,
+        );
+    }
+    let allowed =
+        cost * Bounds::new(1.0 - TOLERANCE, 1.0 + TOLERANCE) * (1.0 / run.number("elapsed"));
+    verdict.exact(
+        "run.own_cost",
+        "own_cost, which may be a tenth off,",
+        run.number("own_cost"),
+        allowed,
+    );
+
+    let due = truth
+        .samples
+        .iter()
+        .filter(|&&time| time >= sampled.start)
+        .count() as f64;
+    // The last interrupts may come after the duration.
+    let counted = run.number("samples") + run.number("lost");
+    verdict.exact(
+        "run.samples",
+        "taken and lost samples",
+        counted,
+        Bounds::new(0.0, due),
+    );
+
+    for (index, change) in truth.priorities.iter().enumerate() {
+        let (task, earlier) = (&truth.tasks[change.task], &truth.priorities[..index]);
+        let former = earlier.iter().rfind(|it| it.task == change.task);
+        if let Some(former) = former.filter(|_| change.is_set_by_profiler && !task.is_profiler) {
+            let text = || {
+                format!(
+                    "the priority of {} went from {} to {}",
+                    task.name, former.value, change.value
+                )
+            };
+            verdict.require("priorities", former.value == change.value, text);
+        }
+    }
+    Ok(())
+}

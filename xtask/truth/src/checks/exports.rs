@@ -1,0 +1,244 @@
+//! Each export gives every function the self time that the report does. A seed tries one format.
+
+use super::figures::sum;
+use crate::bounds::Bounds;
+use crate::report::Report;
+use crate::scenario::PROGRAM;
+use crate::trial::Trial;
+use crate::truth::IDLE;
+use crate::verdict::Verdict;
+use anyhow::{Context, Result, ensure};
+use prost::Message;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::io::Read;
+
+/// The seconds of running in each ``module`function``. A format without names has one entry, `*`.
+type SelfTimes = BTreeMap<String, f64>;
+/// Takes the export, and the samples a second.
+type Reader = fn(&[u8], f64) -> Option<SelfTimes>;
+
+const FORMATS: [(&str, Reader); 5] = [
+    ("folded", folded),
+    ("csv", csv),
+    ("pprof", pprof),
+    ("firefox", firefox),
+    ("gmon", gmon),
+];
+
+pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
+    let (format, read) = FORMATS[trial.stage.scenario.seed as usize % FORMATS.len()];
+    let view = trial
+        .view
+        .as_ref()
+        .filter(|it| it.selection.state.is_none() && format != "gmon");
+    let report = view.unwrap_or(&trial.whole);
+    let (mut arguments, mut stated) = (report.selection.arguments("--"), functions(report));
+    if format == "gmon" {
+        let own = report
+            .rows("modules")
+            .filter(|row| row.text("module") == PROGRAM);
+        stated = [("*".into(), sum(own, "self"))].into();
+        arguments.push(format!("--binary={PROGRAM}"));
+    }
+    if stated.values().all(|&it| it == 0.0) {
+        return Ok(());
+    }
+    arguments.push(format!("--format={format}"));
+    let output = trial.stage.host("export", &arguments)?;
+    ensure!(
+        output.code == Some(0),
+        "export {arguments:?} failed:\n{}",
+        output.errors
+    );
+    let exported = read(&output.bytes, report.run().number("rate"));
+    let exported = exported.with_context(|| format!("the export as {format} cannot be read"))?;
+    for name in stated.keys().chain(exported.keys()) {
+        let [exported, stated] =
+            [&exported, &stated].map(|it| it.get(name).copied().unwrap_or(0.0));
+        let what = format_args!("{name} in export {}", arguments.join(" "));
+        verdict.exact(
+            &format!("exports.{format}"),
+            what,
+            exported,
+            Bounds::exactly(stated),
+        );
+    }
+    Ok(())
+}
+
+fn functions(report: &Report) -> SelfTimes {
+    add_up(report.rows("functions").map(|row| {
+        (
+            format!("{}`{}", row.text("module"), row.text("function")),
+            row.number("self"),
+        )
+    }))
+}
+
+/// A name that ends in a number has that in brackets in folded stacks, so brackets are left out.
+fn add_up(times: impl IntoIterator<Item = (String, f64)>) -> SelfTimes {
+    let mut sums = SelfTimes::new();
+    for (frame, seconds) in times.into_iter().filter(|it| it.0.contains('`')) {
+        *sums.entry(frame.replace(['(', ')'], "")).or_default() += seconds;
+    }
+    sums
+}
+
+fn folded(bytes: &[u8], rate: f64) -> Option<SelfTimes> {
+    let lines = str::from_utf8(bytes)
+        .ok()?
+        .lines()
+        .filter(|it| !it.starts_with(IDLE));
+    let times = lines.map(|line| {
+        let (stack, weight) = line.rsplit_once(' ')?;
+        Some((
+            stack.rsplit(';').next()?.into(),
+            weight.parse::<f64>().ok()? / rate,
+        ))
+    });
+    Some(add_up(Option::<Vec<_>>::from_iter(times)?))
+}
+
+fn csv(bytes: &[u8], _: f64) -> Option<SelfTimes> {
+    let cells = |line: &str| {
+        let mut is_quoted = false;
+        let cells = line.split(|it| {
+            is_quoted ^= it == '"';
+            it == ',' && !is_quoted
+        });
+        Vec::from_iter(cells.map(|it| it.trim_matches('"').to_owned()))
+    };
+    let mut rows = str::from_utf8(bytes).ok()?.lines().map(cells);
+    let column = rows.next()?.iter().position(|it| it == "self")?;
+    let times = rows.map(|row| Some((format!("{}`{}", row[0], row[1]), row[column].parse().ok()?)));
+    Some(add_up(Option::<Vec<_>>::from_iter(times)?))
+}
+
+/// The fields of `profile.proto` that are read here.
+mod proto {
+    use prost::Message;
+
+    #[derive(Message)]
+    pub struct Profile {
+        #[prost(message, repeated, tag = "1")]
+        pub sample_types: Vec<Pair>,
+        #[prost(message, repeated, tag = "2")]
+        pub samples: Vec<Sample>,
+        #[prost(message, repeated, tag = "4")]
+        pub locations: Vec<Location>,
+        #[prost(message, repeated, tag = "5")]
+        pub functions: Vec<Pair>,
+        #[prost(string, repeated, tag = "6")]
+        pub strings: Vec<String>,
+    }
+
+    /// A type and its unit, a label's key and text, a function's id and name, or a line's function.
+    #[derive(Message)]
+    pub struct Pair {
+        #[prost(uint64, tag = "1")]
+        pub first: u64,
+        #[prost(uint64, tag = "2")]
+        pub second: u64,
+    }
+
+    #[derive(Message)]
+    pub struct Sample {
+        #[prost(uint64, repeated, tag = "1")]
+        pub locations: Vec<u64>,
+        #[prost(uint64, repeated, tag = "2")]
+        pub values: Vec<u64>,
+        #[prost(message, repeated, tag = "3")]
+        pub labels: Vec<Pair>,
+    }
+
+    #[derive(Message)]
+    pub struct Location {
+        #[prost(uint64, tag = "1")]
+        pub id: u64,
+        #[prost(message, repeated, tag = "4")]
+        pub lines: Vec<Pair>,
+    }
+}
+
+fn pprof(bytes: &[u8], _: f64) -> Option<SelfTimes> {
+    let mut unpacked = Vec::new();
+    flate2::read::GzDecoder::new(bytes)
+        .read_to_end(&mut unpacked)
+        .ok()?;
+    let profile = proto::Profile::decode(&*unpacked).ok()?;
+    let text = |index: u64| &profile.strings[index as usize];
+    let running = profile
+        .sample_types
+        .iter()
+        .position(|it| text(it.second) == "nanoseconds")?;
+    let busy = profile
+        .samples
+        .iter()
+        .filter(|it| it.labels.iter().all(|label| text(label.second) != IDLE));
+    let times = busy.filter(|it| !it.locations.is_empty()).map(|sample| {
+        let location = profile
+            .locations
+            .iter()
+            .find(|it| it.id == sample.locations[0])?;
+        let id = location.lines.first()?.first;
+        let function = profile.functions.iter().find(|it| it.first == id)?;
+        Some((
+            text(function.second).clone(),
+            sample.values[running] as f64 / 1e9,
+        ))
+    });
+    Some(add_up(Option::<Vec<_>>::from_iter(times)?))
+}
+
+fn firefox(bytes: &[u8], rate: f64) -> Option<SelfTimes> {
+    let (profile, mut times) = (serde_json::from_slice::<Value>(bytes).ok()?, Vec::new());
+    for thread in profile["threads"]
+        .as_array()?
+        .iter()
+        .filter(|it| it["name"] != IDLE)
+    {
+        let follow = |table: &str, column: &str, index: &Value| {
+            Some(&thread[table][column][index.as_u64()? as usize])
+        };
+        let samples = &thread["samples"];
+        for (stack, weight) in samples["stack"]
+            .as_array()?
+            .iter()
+            .zip(samples["weight"].as_array()?)
+        {
+            if let Some(frame) = follow("stackTable", "frame", stack) {
+                let name = follow("funcTable", "name", follow("frameTable", "func", frame)?)?;
+                let name = thread["stringArray"][name.as_u64()? as usize].as_str()?;
+                times.push((name.into(), weight.as_f64()? / rate));
+            }
+        }
+    }
+    Some(add_up(times))
+}
+
+/// Sums the histograms that lie between a file's lowest and highest address.
+fn gmon(bytes: &[u8], _: f64) -> Option<SelfTimes> {
+    const FILE_HEADER: usize = 20;
+    const HISTOGRAM_HEADER: usize = 33;
+    const ARC: usize = 13;
+    let (mut rest, mut histograms) = (bytes.get(FILE_HEADER..)?, Vec::new());
+    while let Some(&tag) = rest.first() {
+        let word = |at: usize| Some(u32::from_be_bytes(*rest.get(at..)?.first_chunk()?));
+        let mut size = ARC;
+        if tag == 0 {
+            size = HISTOGRAM_HEADER + 2 * word(9)? as usize;
+            let (bins, _) = rest.get(HISTOGRAM_HEADER..size)?.as_chunks();
+            let count: f64 = bins
+                .iter()
+                .map(|&it| f64::from(u16::from_be_bytes(it)))
+                .sum();
+            histograms.push((word(1)?, count / f64::from(word(13)?)));
+        }
+        rest = rest.get(size..)?;
+    }
+    let own = histograms
+        .iter()
+        .filter(|it| (0x0100_0000..0x0200_0000).contains(&it.0));
+    Some([("*".into(), own.map(|it| it.1).sum())].into())
+}

@@ -1,0 +1,332 @@
+//! A finding is there when its cause is at twice the threshold of docs/reports.md, and never when it
+//! is under half. The causes are measured in the truth, so any scenario can show a false finding.
+
+use super::counts::{calls_by_file, count_of, seconds_of};
+use crate::bounds::Bounds;
+use crate::expected::Expected;
+use crate::scenario::source::FLOAT_LOOP;
+use crate::scenario::{PROGRAM, Start, Symbols};
+use crate::truth::files::{FileCall, Operation};
+use crate::truth::{IDLE, Slice, Span, State, function_of, module_of};
+use crate::verdict::Verdict;
+use std::collections::HashMap;
+
+/// How strong a cause is in a span, in thresholds. It surely is at the least, and may be at the most.
+type Cause = fn(&Expected, Span) -> Bounds;
+
+const RULES: [(&str, Cause); 10] = [
+    ("unoptimised", unoptimised),
+    ("c_library", c_library),
+    ("busy_wait", busy_wait),
+    ("classic_float", classic_float),
+    ("forbid", forbid),
+    ("mostly_waits", mostly_waits),
+    ("kept_from_cpu", kept_from_cpu),
+    ("file_flood", file_flood),
+    ("reopened", reopened),
+    ("failed_opens", failed_opens),
+];
+
+/// A finding on samples needs so many, and one on running time so much of the run.
+const FEWEST_SAMPLES: f64 = 30.0;
+const LEAST_OF_RUN: f64 = 0.05;
+/// A cause is found in a phase of this length, if that is also `LEAST_OF_RUN`.
+const SHORTEST_PHASE: f64 = 0.5;
+
+pub fn check(expected: &Expected, verdict: &mut Verdict) {
+    let (report, selection) = (expected.report, &expected.report.selection);
+    let is_narrowed = [&selection.focus, &selection.hide, &selection.state]
+        .iter()
+        .any(|it| it.is_some());
+    if is_narrowed || report.run().text("source") == "stack" || expected.filters_by_library() {
+        return;
+    }
+    let whole = expected.window.outer();
+    for (kind, cause) in RULES {
+        let mut found = report
+            .findings()
+            .filter(|it| it.text("kind") == kind)
+            .peekable();
+        let is_found = found.peek().is_some();
+        for finding in found {
+            let phase = finding.known("from").zip(finding.known("until"));
+            let span = phase.map_or(whole, |(from, until)| {
+                expected.trial.clock.window(from, until).outer()
+            });
+            let strength = cause(expected, span).most;
+            let text = || {
+                format!(
+                    "its cause is at {strength:.2} of the threshold: {}",
+                    finding.text("text")
+                )
+            };
+            verdict.require(&format!("findings.{kind}.false"), strength >= 0.5, text);
+        }
+        let start_up =
+            start_up(expected).filter(|_| !kind.contains("file") && !kind.contains("open"));
+        let spans = [whole].into_iter().chain(start_up);
+        let strength = spans
+            .map(|it| cause(expected, it).least)
+            .fold(0.0, f64::max);
+        if strength >= 2.0 {
+            let text = || {
+                format!("there is no finding, and its cause is at {strength:.2} of the threshold")
+            };
+            verdict.require(&format!("findings.{kind}.due"), is_found, text);
+        }
+    }
+    let stakes = Vec::from_iter(report.findings().filter_map(|it| it.known("seconds")));
+    let is_ranked = stakes.len() == report.findings().count() && stakes.is_sorted_by(|a, b| a >= b);
+    verdict.require("findings.order", is_ranked, || {
+        format!("the times at stake are {stakes:?}")
+    });
+}
+
+/// The phase that a theme has planted, if it is long enough to be judged apart.
+fn start_up(expected: &Expected) -> Option<Span> {
+    let (trial, whole) = (expected.trial, expected.window.inner());
+    let calls = trial
+        .truth
+        .invocations(|name| name.starts_with(crate::scenario::source::START_UP));
+    let span = calls.first()?.span;
+    let is_long = span.length() >= 2.0 * SHORTEST_PHASE.max(LEAST_OF_RUN * whole.length());
+    (is_long && whole.covers(span)).then_some(span)
+}
+
+/// The most running time that one value of `key` has, in `threshold`s of what the filters keep.
+fn running<'a, K: Eq + std::hash::Hash>(
+    expected: &Expected<'a>,
+    span: Span,
+    threshold: f64,
+    key: impl Fn(&'a Slice, &'a [String]) -> Option<K>,
+) -> Bounds {
+    let truth = &expected.trial.truth;
+    let is_kept = Vec::from_iter((0..truth.tasks.len()).map(|it| expected.keeps_all_of(it)));
+    let (mut times, mut kept) = (HashMap::<K, f64>::new(), 0.0);
+    for slice in truth.slices_in(span).iter().filter(|it| is_kept[it.task]) {
+        let time = span.overlap(slice.span);
+        kept += time;
+        if let Some(key) = key(slice, &truth.stacks[slice.stack]) {
+            *times.entry(key).or_default() += time;
+        }
+    }
+    let time = times.into_values().fold(0.0, f64::max);
+    let share = time / kept.max(f64::MIN_POSITIVE) / threshold;
+    let enough = (time / expected.step() / FEWEST_SAMPLES).min(time / span.length() / LEAST_OF_RUN);
+    Bounds::new(share.min(enough), share)
+}
+
+/// A cause for which no finding is due unless `is_sure`.
+fn unless(cause: Bounds, is_sure: bool) -> Bounds {
+    cause * Bounds::one(true, is_sure)
+}
+
+/// Whether the profiler has seen nearly all running functions. What it has not, it cannot judge.
+fn sees_all(expected: &Expected) -> bool {
+    let hides_forbid = expected.report.run().text("source") == "timer";
+    let hidden = expected
+        .trial
+        .whole
+        .rows("functions")
+        .filter(|row| row.text("module") == "?");
+    let hidden = hidden.filter(|row| hides_forbid || row.text("function") != "?forbid");
+    hidden.map(|row| row.number("total")).sum::<f64>()
+        < 0.05 * expected.report.run().number("total")
+}
+
+fn unoptimised(expected: &Expected, span: Span) -> Bounds {
+    let stage = &expected.trial.stage;
+    let cause = running(expected, span, 0.2, |_, stack| {
+        let module = module_of(stack.last()?);
+        stage
+            .module(module)
+            .filter(|it| it.build.level == "0")
+            .map(|_| module)
+    });
+    // A loop in assembler looks the same at every level.
+    let has_assembler = stage.scenario.has(|it| it.is_same_at_every_level());
+    unless(cause, !has_assembler && sees_all(expected))
+}
+
+fn c_library(expected: &Expected, span: Span) -> Bounds {
+    let cause = running(expected, span, 0.2, |_, stack| {
+        (function_of(stack.last()?) == "memcpy").then_some(())
+    });
+    unless(
+        cause,
+        expected.trial.stage.scenario.build.symbols != Symbols::Stripped && sees_all(expected),
+    )
+}
+
+fn busy_wait(expected: &Expected, span: Span) -> Bounds {
+    let cause = running(expected, span, 0.25, |_, stack| {
+        stack.last()?.contains("`ReadEClock").then_some(())
+    });
+    let truth = &expected.trial.truth;
+    let idle = truth
+        .slices_in(span)
+        .iter()
+        .filter(|it| truth.tasks[it.task].name == IDLE);
+    let idle: f64 = idle.map(|it| span.overlap(it.span)).sum();
+    unless(cause, idle < 0.01 * span.length() && sees_all(expected))
+}
+
+fn classic_float(expected: &Expected, span: Span) -> Bounds {
+    let is_emulated = expected.trial.stage.scenario.run.machine == "a1222";
+    running(expected, span, 0.1, |_, stack| {
+        (is_emulated && function_of(stack.last()?).starts_with(FLOAT_LOOP)).then_some(())
+    })
+}
+
+fn forbid(expected: &Expected, span: Span) -> Bounds {
+    let cause = running(expected, span, 0.1, |slice, _| {
+        slice.forbid_ends_in.map(|_| expected.task_name(slice.task))
+    });
+    // The profiler may take a `Disable()` for a `Forbid()`: either keeps other tasks from running.
+    let either = running(expected, span, 0.1, |slice, _| {
+        slice
+            .forbid_ends_in
+            .or(slice.disable_ends_in)
+            .map(|_| expected.task_name(slice.task))
+    });
+    unless(
+        Bounds::new(cause.least, either.most),
+        either.most < 1.05 * cause.most,
+    )
+}
+
+/// The largest share of one chosen task's time that `counts` holds for, in `threshold`s. A finding
+/// is due only if the program has one task, which then is its busiest.
+fn off_cpu(
+    expected: &Expected,
+    span: Span,
+    threshold: f64,
+    counts: impl Fn(&crate::truth::Spell) -> Bounds,
+) -> Bounds {
+    let (trial, mut tasks) = (expected.trial, HashMap::<&str, (Bounds, f64)>::new());
+    if expected.report.run().0["waits"] != true {
+        return Bounds::default();
+    }
+    let spells = trial.truth.spells.iter().filter(|it| span.touches(it.span));
+    for spell in spells.filter(|it| trial.is_chosen(it.task) && expected.keeps_all_of(it.task)) {
+        let (counted, all) = tasks.entry(expected.task_name(spell.task)).or_default();
+        *counted += counts(spell) * span.overlap(spell.span);
+        *all += span.overlap(spell.span);
+    }
+    let strength =
+        |&(counted, all): &(Bounds, f64)| counted * (1.0 / all.max(f64::MIN_POSITIVE) / threshold);
+    let most = tasks
+        .values()
+        .map(|it| strength(it).most)
+        .fold(0.0, f64::max);
+    let threads = tasks
+        .keys()
+        .filter(|it| trial.stage.module(it).is_some() || it.starts_with("worker"));
+    let names_program =
+        trial.stage.scenario.run.start == Start::Run || expected.report.selection.binary.is_some();
+    let only = tasks
+        .get(PROGRAM)
+        .filter(|_| threads.count() == 1 && names_program);
+    let least = only.map_or(0.0, |it| {
+        strength(it)
+            .least
+            .min(it.0.least / expected.step() / FEWEST_SAMPLES)
+    });
+    Bounds::new(least, most)
+}
+
+fn mostly_waits(expected: &Expected, span: Span) -> Bounds {
+    const PACING: f64 = 0.2;
+    let stacks = &expected.trial.truth.stacks;
+    let cause = off_cpu(expected, span, 0.6, |spell| {
+        let is_in = |name| {
+            stacks[spell.stack]
+                .iter()
+                .any(|it| function_of(it).starts_with(name))
+        };
+        let length = if is_in("Delay") {
+            spell.span.length()
+        } else {
+            f64::INFINITY
+        };
+        let waits = matches!(spell.state, State::Waiting | State::Stopped) && !is_in("WaitTOF");
+        Bounds::one(
+            waits && length >= PACING / 2.0,
+            spell.state == State::Waiting && length.min(span.overlap(spell.span)) >= 2.0 * PACING,
+        )
+    });
+    // Twice 60% cannot be, so nine tenths stand for it.
+    Bounds::new(cause.least * 2.0 * 0.6 / 0.9, cause.most.max(cause.least))
+}
+
+fn kept_from_cpu(expected: &Expected, span: Span) -> Bounds {
+    let cause = off_cpu(expected, span, 0.25, |spell| {
+        Bounds::one(spell.state == State::Ready, true)
+    });
+    let own = expected.report.run().number("own_cost") / 0.25;
+    Bounds::new(cause.least - own, cause.most)
+}
+
+/// The strongest cause in one file, or with `failed` in all failed opens. `calls` gives it in counts.
+fn on_files(
+    expected: &Expected,
+    failed: bool,
+    calls: impl Fn(&[(FileCall, Bounds)]) -> Bounds,
+) -> Bounds {
+    if expected.trial.stage.scenario.run.option("files").is_none() {
+        return Bounds::default();
+    }
+    let mut files = Vec::from_iter(calls_by_file(expected, failed).into_values());
+    if failed {
+        files = vec![Vec::from_iter(files.into_iter().flatten())];
+    }
+    let long = (0.05 * expected.window.outer().length()).min(0.5);
+    let strengths = files
+        .iter()
+        .map(|it| (calls(it), seconds_of(expected, it) * (1.0 / long)));
+    let weaker = strengths.map(|(a, b)| Bounds::new(a.least.min(b.least), a.most.min(b.most)));
+    weaker.fold(Bounds::default(), |a, b| {
+        Bounds::new(a.least.max(b.least), a.most.max(b.most))
+    })
+}
+
+fn file_flood(expected: &Expected, _: Span) -> Bounds {
+    on_files(expected, false, |calls| {
+        let reads = calls.iter().filter(|it| it.0.operation == Operation::Read);
+        let small: Bounds = reads
+            .clone()
+            .filter(|it| it.0.call.arguments[2] < 1024)
+            .map(|it| it.1)
+            .sum();
+        let (seeks, opens) = (
+            count_of(calls, Operation::Seek),
+            count_of(calls, Operation::Open),
+        );
+        let all = count_of(calls, Operation::Read);
+        let least = seeks.least.max(if small.least > 0.9 * all.most {
+            small.least
+        } else {
+            0.0
+        });
+        let most = seeks
+            .most
+            .max(if small.most > 0.0 { all.most } else { 0.0 });
+        unless(Bounds::new(least, most) * 1e-3, least >= 100.0 * opens.most)
+    })
+}
+
+fn reopened(expected: &Expected, _: Span) -> Bounds {
+    on_files(expected, false, |calls| {
+        let opens = count_of(calls, Operation::Open);
+        unless(
+            opens * (1.0 / 50.0),
+            (calls.len() as f64) < 25.0 * opens.least,
+        )
+    })
+}
+
+fn failed_opens(expected: &Expected, _: Span) -> Bounds {
+    on_files(expected, true, |calls| {
+        count_of(calls, Operation::FailedOpen) * (1.0 / 50.0)
+    })
+}
