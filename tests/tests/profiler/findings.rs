@@ -172,7 +172,14 @@ fn a_slow_start_is_found_although_play_outweighs_it() {
         .option("--mips", 20)
         .args("profile run=game duration=12 to=run.rec");
     let run = sim.run().success();
-    assert_finds(&run, &["From 0.0", "memcpy takes 9", "for load"]);
+    assert_finds(&run, &["From 0.0", "memcpy takes", "for load"]);
+    // Each call of `load` is about 10,000 instructions of copying and 1,000 of its own.
+    let finding = run.findings().remove(0);
+    let share = finding.split("takes ").nth(1).unwrap().split('%').next();
+    assert!(
+        (share.unwrap().parse::<f64>().unwrap() - 91.0).abs() < 4.0,
+        "{finding}"
+    );
     let on_pc = run.drawer.host(["report", "run.rec"]).success();
     assert_eq!(on_pc.findings(), run.findings());
 }

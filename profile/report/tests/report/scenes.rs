@@ -153,3 +153,31 @@ fn a_hitch_is_found_at_twice_the_threshold_and_never_at_half() {
         assert_eq!(slight.spikes(), [], "{seed}");
     }
 }
+
+/// Frames of up to a quarter of a second, with any share of work in up to four functions.
+#[test]
+fn no_steady_rhythm_has_spikes() {
+    let options = Options {
+        spikes: true,
+        ..Options::default()
+    };
+    let mut wrong = Vec::new();
+    for seed in 0..60 {
+        let mut script = Script::new();
+        (0..seed).for_each(|_| _ = script.random(2));
+        let (game, idle) = (script.program("game"), script.role("idle", TaskRole::Idle));
+        let longest = [5000, 20_000, 50_000][seed % 3];
+        let steps = [0; 5].map(|_| script.random(longest) * script.random(4).min(1));
+        while script.now < 5 * SECOND {
+            for (step, name) in steps.iter().zip(["a", "b", "c", "d"]) {
+                let time = step * (95 + script.random(10)) / 100;
+                script.run(game, &format!("main > {name}"), time);
+            }
+            script.run(idle, IDLE, steps[4] + 1);
+        }
+        let profile = script.finish().profile(&options);
+        let spikes = Resolved::new(&profile, &options).spikes(0).unwrap();
+        wrong.extend((spikes.found != 0).then(|| (steps, spikes.found, spikes.longest[0].length)));
+    }
+    assert!(wrong.is_empty(), "{wrong:?}");
+}

@@ -6,6 +6,7 @@
 
 mod files;
 pub mod finding;
+mod hot_calls;
 mod off_cpu;
 mod phases;
 mod rule;

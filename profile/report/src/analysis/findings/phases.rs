@@ -12,6 +12,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::Micros;
 
 use super::finding::{Cause, Finding, Phase};
+use super::hot_calls::HotCalls;
 use super::{off_cpu, running};
 use crate::analysis::precision::Precision;
 use crate::analysis::query::Query;
@@ -113,7 +114,7 @@ fn search(
     query: &Query,
     samples: &mut dyn Iterator<Item = Drawn>,
     precision: Precision,
-    causes: &dyn Fn(&Drawn, &mut Vec<Cause>),
+    causes: &mut dyn FnMut(&Drawn, &mut Vec<Cause>),
 ) -> Vec<(Cause, Range<Micros>, Precision)> {
     let (mut searches, mut passed) = (BTreeMap::<Cause, Search>::new(), 0);
     let mut found = Vec::new();
@@ -139,9 +140,9 @@ fn running_phases(query: &Query) -> Vec<(Cause, Range<Micros>, Precision)> {
     let (functions, history) = (&resolved.functions, &profile.running_history);
     // Where a filter keeps little of the time, a phase has less weight than its length.
     let least = scale(SHORTEST / 20, profile.rate().into(), 1_000_000);
-    let hot = running::hot_calls(query, &|_, total| total * 2 >= least);
+    let mut calls = HotCalls::new(query, least);
     let emulates_floats = running::emulates_floats(query);
-    let causes = |Drawn { samples, .. }: &Drawn, causes: &mut Vec<Cause>| {
+    let mut causes = |Drawn { samples, .. }: &Drawn, causes: &mut Vec<Cause>| {
         if resolved.is_idle(samples.task) {
             return;
         }
@@ -156,14 +157,7 @@ fn running_phases(query: &Query) -> Vec<(Cause, Range<Micros>, Precision)> {
         if samples.forbid {
             causes.extend(resolved.task_key(samples.task).task().map(Cause::Forbid));
         }
-        let mut frames = profile.frames(samples.stack);
-        if !hot.is_empty() && frames.any(|it| hot.contains(&functions.of(it.frame))) {
-            let path = resolved.path(samples.stack, Inlining::Shown);
-            let key = resolved.call_key(samples.task, &path);
-            if let (&[_, called, ..], None) = (&key.end[..], key.owner) {
-                causes.extend(running::causes_of_call(query, called));
-            }
-        }
+        causes.extend(calls.causes(samples.stack));
     };
     let mut kept = (history.iter()).filter(|it| resolved.keeps(it.samples.task, it.samples.stack));
     let precision = query.precision(States::Only(State::Running));
@@ -171,7 +165,7 @@ fn running_phases(query: &Query) -> Vec<(Cause, Range<Micros>, Precision)> {
         query,
         &mut kept,
         precision.in_a_draw(history.step()),
-        &causes,
+        &mut causes,
     )
 }
 
@@ -196,14 +190,14 @@ fn off_cpu_phases(query: &Query) -> Vec<(Cause, Range<Micros>, Precision)> {
             off_cpu::holds_up(query, true, samples.task, samples.stack, &path)
         });
     }
-    let causes = |Drawn { samples, .. }: &Drawn, causes: &mut Vec<Cause>| match samples.state {
+    let mut causes = |Drawn { samples, .. }: &Drawn, causes: &mut Vec<Cause>| match samples.state {
         State::Ready => causes.push(Cause::Ready),
         State::Waiting if holds_up[&samples.stack] => causes.push(Cause::Waiting),
         State::Waiting | State::Running => {}
     };
     let step = histories[0].step().max(histories[1].step());
     let precision = query.precision(States::All).in_a_draw(step);
-    search(query, &mut own.iter().copied(), precision, &causes)
+    search(query, &mut own.iter().copied(), precision, &mut causes)
 }
 
 /// The findings on phases, for the causes that have none in `of_whole`.

@@ -8,6 +8,7 @@ use super::finding::{Evidence, Finding, Share};
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table};
 use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::runtime::is_in;
 use crate::model::state::State;
 use crate::text::grid::UNLIMITED;
 
@@ -87,10 +88,8 @@ impl Query<'_> {
     /// Whether a function is the system's or the runtime's, and has one of these names.
     pub(super) fn is_among(&self, id: FunctionId, names: &str) -> bool {
         let functions = &self.resolved.functions;
-        let name = functions[id].symbol.split('@').next();
-        !functions.is_own(id)
-            && !functions[id].is_guess
-            && names.split(' ').any(|it| Some(it) == name)
+        let name = functions[id].symbol.split('@').next().unwrap_or_default();
+        !functions.is_own(id) && !functions[id].is_guess && is_in(names, name)
     }
 
     /// Functions for a sentence, the innermost first.

@@ -90,6 +90,12 @@ fn plain_name(symbol: &str) -> &str {
     end.map_or(symbol, |end| &symbol[..end])
 }
 
+/// Whether a list of names with spaces between them has this one. Splitting bytes is several times
+/// faster than splitting characters.
+pub fn is_in(list: &str, name: &str) -> bool {
+    (list.as_bytes().split(|&byte| byte == b' ')).any(|entry| entry == name.as_bytes())
+}
+
 /// `module` is a module's name, and `symbol` may be mangled.
 pub fn origin(module: &str, is_program: bool, symbol: &str) -> Origin {
     let is_c_library = SHARED.iter().any(|name| pattern::same(name, module));
@@ -97,7 +103,6 @@ pub fn origin(module: &str, is_program: bool, symbol: &str) -> Origin {
         return Origin::System;
     }
     let name = plain_name(symbol);
-    let is_in = |list: &str, name: &str| list.split(' ').any(|entry| entry == name);
     let is_reserved = match name.strip_prefix("_Z") {
         Some(rest) => CPP_SYMBOLS.iter().any(|start| rest.starts_with(start)),
         // `_R` begins Rust's symbols, and newlib's reentrant functions are `_name_r`.
