@@ -115,7 +115,7 @@ impl ZoneSums {
         let mut rows =
             Vec::from_iter(active.filter_map(|(id, it)| Some((self.place(id)?, id, it))));
         sort::by(&mut rows, |a, b| a.0.cmp(&b.0));
-        let sum = |same: &[((TaskId, Vec<String>), ZoneId, &ZoneTimes)]| {
+        let sum = |same: &[(Place, ZoneId, &ZoneTimes)]| {
             let mut all = ZoneTimes::default();
             (same.iter()).for_each(|(.., times)| all.add(times, Micros::MAX));
             let ((task, path), whole) = (same[0].0.clone(), all.whole);
