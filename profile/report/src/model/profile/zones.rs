@@ -20,6 +20,9 @@ use crate::model::paged::slot;
 /// The library nests zones no deeper.
 const DEEPEST: usize = 64;
 
+/// The task and the path of a zone.
+type Place = (TaskId, Vec<String>);
+
 #[derive(Default)]
 pub struct ZoneSums {
     span: Span,
