@@ -107,6 +107,17 @@ impl SharedState {
     #[cold]
     #[inline(never)]
     fn attend(&self, system: System, time: u64, weight: u32) -> SampleFlags {
+        let (task, ticks) = (system.this_task() as u32, self.wake_after.get());
+        let is_only_counting = self.is_watching.get() | self.is_overdue.get() == 0;
+        if is_only_counting && ticks > 1 && self.seen(task).get() == task {
+            self.wake_after.set(ticks - 1);
+            return SampleFlags::empty();
+        }
+        self.attend_to_all(system, time, weight)
+    }
+
+    #[inline(never)]
+    fn attend_to_all(&self, system: System, time: u64, weight: u32) -> SampleFlags {
         let task = system.this_task() as u32;
         let (ticks, is_overdue) = (self.wake_after.get(), self.is_overdue.get() != 0);
         let needs_batch = self.seen(task).get() != task || ticks == 1;

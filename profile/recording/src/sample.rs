@@ -45,7 +45,8 @@ bitflags::bitflags! {
         const FORBID = 1;
         /// The stack is from the end of a `Forbid()` or a `Disable()`, and stands for slots inside it.
         const DEFERRED = 1 << 1;
-        /// The innermost frame is missing: the stack has callers only.
+        /// The innermost frame is missing: the stack has callers only. With `DEFERRED`, the sample has had
+        /// no interrupt of its own, and repeats the stack of the one before it.
         const NO_PC = 1 << 2;
         /// The task was waiting for a signal.
         const WAITING = 1 << 3;

@@ -2,7 +2,7 @@
 
 use hieronymus_tests::{Run, Sim};
 
-use crate::guests::{EXACT, assert_near, c, numbers};
+use crate::guests::{EXACT, assert_near, c, header, numbers};
 
 /// Profiles a program that has 30% of its time in `held`, which `update` calls between `enter` and
 /// `leave`. `held` takes so many instructions.
@@ -55,6 +55,18 @@ fn time_under_disable_is_a_row_of_its_own_however_long_it_lasts() {
             assert!(!run.stderr.contains("with no sample"), "{run}");
         }
     }
+}
+
+#[test]
+fn the_slots_of_a_disable_that_had_no_interrupt_are_not_among_the_samples_taken() {
+    // Of each 20 slots 6 are under `Disable()`, and two or three of those get a sample.
+    let header = header(&profile("x5000", DISABLE, 600_000, ""));
+    assert_near("the rate", header.rate, 1000.0, 5.0);
+    assert!(
+        (3000.0..3350.0).contains(&header.samples),
+        "{}",
+        header.samples
+    );
 }
 
 #[test]

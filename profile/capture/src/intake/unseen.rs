@@ -40,8 +40,9 @@ impl<M: Machine> Intake<M> {
         };
         (sample.time, sample.weight) = (time, tick.weight);
         if own.is_none() {
+            self.unseen = Some(sample);
             self.slots_disabled += u64::from(record.skipped_slots());
-            sample.flags |= SampleFlags::DEFERRED;
+            sample.flags |= SampleFlags::DEFERRED | SampleFlags::NO_PC;
         }
         self.unseen = self.unseen.or(earlier.map(|_| sample));
         self.stream.out.add_sample(&sample);

@@ -229,7 +229,9 @@ impl Profile {
         if State::of(sample.flags) == State::Running && sample.time == whole.time {
             self.samples += 1;
             if sample.flags.contains(SampleFlags::DEFERRED) {
-                self.deferred_ticks += u64::from(sample.weight.saturating_sub(1));
+                let is_taken = !sample.flags.contains(SampleFlags::NO_PC);
+                self.samples -= u64::from(!is_taken);
+                self.deferred_ticks += u64::from(sample.weight.saturating_sub(is_taken.into()));
             }
         }
         if let Some(series) = &mut self.series {
