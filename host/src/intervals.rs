@@ -33,7 +33,8 @@ impl Intervals {
                 }
             }
             Event::Zones(it) if reaches(it.from, it.until) => {
-                if self.has_room(it.times.iter().map(|it| 1 + it.counts.len()).sum()) {
+                let entries = it.times.iter().map(|it| 1 + it.counts.len()).sum();
+                if self.has_room(entries) {
                     self.zones.push(Zones {
                         from: it.from,
                         until: it.until,
