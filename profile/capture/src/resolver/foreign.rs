@@ -2,7 +2,7 @@
 
 use core::sync::atomic::AtomicU32;
 
-use hieronymus_recording::{Encoder, ReturnAddress, RuntimeAddress};
+use hieronymus_recording::{Encoder, ModuleId, ReturnAddress, RuntimeAddress};
 use hieronymus_unwind::{TopFrame, is_call};
 
 use super::Resolver;
@@ -25,6 +25,9 @@ impl<S: System> Resolver<S> {
             // The function before an entry may end in a call that never returns. A true caller may
             // too, so in a whole chain only the last word is doubted for that.
             let may_be_first = is_last(index) || ending == Ending::Broken;
+            if is_last(index) && self.has_gone_unread(address, out) {
+                return (&returns[..index], Ending::Broken);
+            }
             if !self.may_follow_call(address, out) || may_be_first && self.is_entry(address, out) {
                 return (
                     &returns[..index],
@@ -46,6 +49,12 @@ impl<S: System> Resolver<S> {
                 (self.map).with_code(call, out, |code, fetch| code.pages.word(call.0, fetch));
             word.is_none_or(is_call)
         })
+    }
+
+    /// Whether a word points into a file whose code is no longer there to tell what the word is.
+    fn has_gone_unread(&mut self, address: ReturnAddress, out: &mut Encoder) -> bool {
+        let (place, top) = self.map.resolve_pc(RuntimeAddress(address.0), out);
+        top.is_none() && place.frame.module != ModuleId::NONE
     }
 
     fn is_entry(&mut self, address: ReturnAddress, out: &mut Encoder) -> bool {
