@@ -48,7 +48,11 @@ pub fn holds_up(
     };
     // Samples seldom find a very light game awake, so its waits seem longer than they are.
     let is_framed = || resolved.is_always_drawing(task, LONGEST_FRAME);
-    !((calls(SLEEPS) || calls(EVENTS)) && (is_brief() || is_framed()))
+    // A call into a module that the system gives no name may be any of these.
+    let functions = &resolved.functions;
+    let is_nameless = |&id: &FunctionId| functions.module_name(functions[id].module) == "?";
+    let may_pace = calls(SLEEPS) || calls(EVENTS) || inner.first().is_some_and(is_nameless);
+    !(may_pace && (is_brief() || is_framed()))
 }
 
 /// The program's busiest task.
