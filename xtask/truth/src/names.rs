@@ -18,6 +18,17 @@ const INSIDE: &str = " (inside)";
 const SECTION_SPACING: u32 = 0x0800_0000;
 /// The slot of a generated library's only function.
 const ENTRY_SLOT: &str = "slot 4";
+/// The functions of a generated library that its interfaces lead to, by the names of their slots.
+const SLOTS: [(&str, &str); 8] = [
+    (ENTRY_SLOT, LIBRARY_ENTRY),
+    ("slot 0", "interface_obtain"),
+    ("slot 1", "interface_release"),
+    ("Obtain", "interface_obtain"),
+    ("Release", "interface_release"),
+    ("Open", "library_open"),
+    ("Close", "library_close"),
+    ("Expunge", "library_expunge"),
+];
 
 /// Frames by which the profiler says that it does not know: of the outer end of a stack, of up to
 /// two callers, and of one function.
@@ -50,8 +61,8 @@ impl Names {
             for offset in skewed.into_iter().chain([offset]) {
                 by_start.insert(format!("{module}`?+{offset:#x}"), frame.clone());
             }
-            if function_of(frame) == LIBRARY_ENTRY {
-                by_start.insert(format!("{module}`{ENTRY_SLOT}"), frame.clone());
+            for (slot, _) in SLOTS.iter().filter(|it| it.1 == function_of(frame)) {
+                by_start.insert(format!("{module}`{slot}"), frame.clone());
             }
         }
         let slots = whole

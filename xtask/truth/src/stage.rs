@@ -1,7 +1,7 @@
 //! A folder with a scenario's programs, and the runs that are made in it.
 
 use crate::scenario::source::{self, DATA_FILES, Form, HEADERS, SLEEPER, SLEEPER_ROLE, Unit};
-use crate::scenario::{PROGRAM, Scenario, Start, Symbols};
+use crate::scenario::{Build, PROGRAM, Scenario, Start, Symbols};
 use anyhow::{Context, Result};
 use hieronymus_tests::{Built, Guest, binary, with_library_header};
 use std::fs;
@@ -56,7 +56,7 @@ pub struct Stage<'a> {
 pub struct Module {
     pub name: String,
     pub form: Form,
-    pub build: crate::scenario::Build,
+    pub build: Build,
 }
 
 impl<'a> Stage<'a> {

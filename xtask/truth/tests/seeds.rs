@@ -6,7 +6,7 @@ use hieronymus_truth::scenario::{Kind, Scenario};
 use hieronymus_truth::shrink::shrink;
 use hieronymus_truth::stage::{Programs, Stage};
 use hieronymus_truth::trial::Trial;
-use hieronymus_truth::verdict::Verdict;
+use hieronymus_truth::verdict::{Fault, Verdict};
 use hieronymus_truth::{folder, judge_all};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -32,9 +32,7 @@ fn the_first_seeds_of_each_theme_pass() {
     let (mut pool, mut faults) = (Pool::default(), Vec::new());
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         pool.add(&verdict);
-        let text = |it: &hieronymus_truth::verdict::Fault| {
-            format!("seed {} {}: {}", scenario.seed, it.check, it.text)
-        };
+        let text = |it: &Fault| format!("seed {} {}: {}", scenario.seed, it.check, it.text);
         faults.extend(verdict.faults.iter().map(text));
     });
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -4,7 +4,7 @@ use crate::bounds::Bounds;
 use crate::scenario::{PROGRAM, Start};
 use crate::trial::Trial;
 use crate::truth::timing::Timing;
-use crate::truth::{Span, State, Truth};
+use crate::truth::{Priority, Span, State, Truth};
 use crate::verdict::Verdict;
 use anyhow::{Result, ensure};
 
@@ -64,8 +64,7 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
 /// another task has had its priority.
 pub fn may_withhold_times(trial: &Trial, task: usize) -> bool {
     let (truth, run) = (&trial.truth, &trial.stage.scenario.run);
-    let is_equal =
-        |it: &crate::truth::Priority| it.task != task && !truth.tasks[it.task].is_profiler;
+    let is_equal = |it: &Priority| it.task != task && !truth.tasks[it.task].is_profiler;
     run.has_quirk("priority-keeps-place")
         && !run.has_quirk("preempted-first")
         && truth.priorities.iter().any(is_equal)

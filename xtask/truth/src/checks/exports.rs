@@ -40,6 +40,8 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
             .filter(|row| row.text("module") == PROGRAM);
         stated = [("*".into(), sum(own, "self"))].into();
         arguments.push(format!("--binary={PROGRAM}"));
+        // The format needs link addresses, which the Amiga may not have found.
+        arguments.push(format!("--symbols=../amiga/{PROGRAM}"));
     }
     if stated.values().all(|&it| it == 0.0) {
         return Ok(());

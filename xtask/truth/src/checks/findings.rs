@@ -4,10 +4,10 @@
 use super::counts::{calls_by_file, count_of, seconds_of};
 use crate::bounds::Bounds;
 use crate::expected::Expected;
-use crate::scenario::source::FLOAT_LOOP;
+use crate::scenario::source::{FLOAT_LOOP, START_UP};
 use crate::scenario::{PROGRAM, Start, Symbols};
 use crate::truth::files::{FileCall, Operation};
-use crate::truth::{IDLE, Slice, Span, State, function_of, module_of};
+use crate::truth::{IDLE, Slice, Span, Spell, State, function_of, module_of};
 use crate::verdict::Verdict;
 use std::collections::HashMap;
 
@@ -85,9 +85,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
 /// The phase that a theme has planted, if it is long enough to be judged apart.
 fn start_up(expected: &Expected) -> Option<Span> {
     let (trial, whole) = (expected.trial, expected.window.inner());
-    let calls = trial
-        .truth
-        .invocations(|name| name.starts_with(crate::scenario::source::START_UP));
+    let calls = trial.truth.invocations(|name| name.starts_with(START_UP));
     let span = calls.first()?.span;
     let is_long = span.length() >= 2.0 * SHORTEST_PHASE.max(LEAST_OF_RUN * whole.length());
     (is_long && whole.covers(span)).then_some(span)
@@ -201,7 +199,7 @@ fn off_cpu(
     expected: &Expected,
     span: Span,
     threshold: f64,
-    counts: impl Fn(&crate::truth::Spell) -> Bounds,
+    counts: impl Fn(&Spell) -> Bounds,
 ) -> Bounds {
     let (trial, mut tasks) = (expected.trial, HashMap::<&str, (Bounds, f64)>::new());
     if expected.report.run().0["waits"] != true {

@@ -109,7 +109,10 @@ fn code(
         .flat_map(|it| it.0.1.iter().skip_while(|it| module_of(it) != PROFILER));
     let in_hooks = Vec::from_iter(in_hooks.map(|frame| key(frame)));
     for name in rows.keys().filter(|it| !in_hooks.contains(&it.as_str())) {
-        let is_true = expected.parts.iter().any(|part| passes(name, part));
+        // A public function is on the stack while its inside runs.
+        let inside = format!("{name} (inside)");
+        let is_true =
+            (expected.parts.iter()).any(|part| passes(name, part) || passes(&inside, part));
         verdict.require("invented.function", is_true, || {
             format!("{name} was on no stack")
         });

@@ -3,9 +3,11 @@
 
 use super::waits::holds;
 use crate::bounds::Bounds;
-use crate::expected::Expected;
+use crate::expected::{Expected, Part};
+use crate::names::{changes_stacks, is_unknown};
 use crate::report::Row;
 use crate::scenario::source::{HITCH, SCENE};
+use crate::truth::window::Window;
 use crate::truth::{Span, function_of};
 use crate::verdict::Verdict;
 
@@ -49,12 +51,20 @@ fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
         return;
     };
     let (trial, span) = (expected.trial, span(expected, row));
-    let during = Expected::within(
-        trial,
-        expected.report,
-        crate::truth::window::Window::exactly(span),
-    );
-    let is_it = |part: &crate::expected::Part| {
+    // A culprit may be a task that the filters leave out.
+    let is_kept = expected
+        .parts
+        .iter()
+        .any(|it| expected.task_name(it.task) == row.text("task"));
+    let is_kept =
+        is_kept && !expected.filters_by_library() && expected.report.selection.focus.is_none();
+    let report = if is_kept || expected.report.selection.hide.is_some() {
+        expected.report
+    } else {
+        &trial.whole
+    };
+    let during = Expected::within(trial, report, Window::exactly(span));
+    let is_it = |part: &Part| {
         during.task_name(part.task) == row.text("task") && holds(&trial.names, &part.path, &callers)
     };
     let what = format!(
@@ -62,10 +72,7 @@ fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
         callers.join(" < "),
         row.number("start")
     );
-    if !callers
-        .first()
-        .is_some_and(|it| crate::names::changes_stacks(it))
-    {
+    if !callers.first().is_some_and(|it| changes_stacks(it)) {
         verdict.require("invented.culprit", during.has(state, is_it), || {
             format!("there was no {what}")
         });
@@ -87,9 +94,8 @@ fn blaming<'a>(expected: &Expected, rows: &[Row<'a>], function: &str) -> Vec<Row
             .keys()
             .filter(|it| function_of(it).starts_with(function)),
     );
-    let blames = |name: &&str| {
-        !crate::names::is_unknown(name) && frames.iter().any(|it| trial.names.means(name, it))
-    };
+    let blames =
+        |name: &&str| !is_unknown(name) && frames.iter().any(|it| trial.names.means(name, it));
     Vec::from_iter(
         rows.iter()
             .copied()

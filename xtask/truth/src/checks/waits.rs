@@ -87,13 +87,15 @@ fn rivals(expected: &Expected, verdict: &mut Verdict) {
                 turn.span.end.min(spell.span.end),
             );
             let (task, time) = (expected.task_name(spell.task), window.overlap(both));
-            match trial.truth.tasks[turn.task].is_profiler {
-                true => *behind_profiler.entry(task).or_default() += time.most,
-                false => {
-                    *behind
-                        .entry((task, expected.task_name(turn.task)))
-                        .or_default() += time
-                }
+            let rival = &trial.truth.tasks[turn.task];
+            if rival.is_profiler {
+                *behind_profiler.entry(task).or_default() += time.most;
+                continue;
+            }
+            // A shell's time may count for the command that it runs.
+            let time = time * Bounds::one(true, rival.commands.is_empty());
+            for &rival in rival.commands.iter().chain([&turn.task]) {
+                *behind.entry((task, expected.task_name(rival))).or_default() += time;
             }
         }
     }

@@ -41,7 +41,11 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             });
         }
     }
-    for (whole, parts, members) in DIVIDED {
+    // `HIDE` can leave a call with no caller to list it under.
+    for (whole, parts, members) in DIVIDED
+        .into_iter()
+        .filter(|it| report.selection.hide.is_none() || it.0 == "modules")
+    {
         for member in members {
             let what = format!("{member} of all {parts}");
             adds_up(

@@ -5,7 +5,7 @@ use crate::bounds::Bounds;
 use crate::expected::Expected;
 use crate::report::Row;
 use crate::truth::Span;
-use crate::truth::timing::ZoneCall;
+use crate::truth::timing::{Mark, ZoneCall};
 use crate::truth::window::Window;
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
@@ -182,7 +182,7 @@ fn marks(expected: &Expected, verdict: &mut Verdict) {
             .rows("marks")
             .filter(|row| row.text("text").starts_with("scene")),
     );
-    let is_it = |row: &Row, mark: &crate::truth::timing::Mark| {
+    let is_it = |row: &Row, mark: &Mark| {
         let is_in_time = trial.clock.second(mark.span).distance(row.number("time")) < 1e-5;
         is_in_time
             && row.text("text") == mark.text

@@ -217,6 +217,9 @@ impl Writer {
         match &step.kind {
             Kind::Work(amount) if self.rounds(*amount) == 0 => "STIR();".into(),
             Kind::Work(amount) => format!("WORK({});", self.rounds(*amount)),
+            Kind::CountDown(amount) => {
+                format!("for (volatile uint32 left = {}; left--;) {{}}", amount / 5)
+            }
             Kind::Burn(amount) => format!("BURN({});", amount / 64 + 1),
             Kind::Shared(which, amount) => {
                 let name = ["shared_leaf", "shared_parent", "maybe_inlined"][usize::from(*which)];

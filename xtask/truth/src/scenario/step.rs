@@ -16,6 +16,8 @@ pub struct Step {
 pub enum Kind {
     /// A loop in C.
     Work(u32),
+    /// A loop in C that keeps its counter on the stack, as unoptimised code does.
+    CountDown(u32),
     /// A loop in assembler.
     Burn(u32),
     /// A loop in the first, second or third of the functions that have many callers.
@@ -112,6 +114,7 @@ impl Kind {
     pub fn work(&mut self) -> Option<&mut u32> {
         match self {
             Self::Work(amount)
+            | Self::CountDown(amount)
             | Self::Burn(amount)
             | Self::Shared(_, amount)
             | Self::Copy(amount)

@@ -1,6 +1,6 @@
 //! Places the profiler's seconds on the simulator's clock.
 
-use super::{Span, State, Truth};
+use super::{Span, Spell, State, Truth};
 use crate::bounds::Bounds;
 use crate::scenario::Run;
 use anyhow::{Context, Result};
@@ -69,8 +69,7 @@ impl Clock {
         let sampled = Span::new(first.map_or(last.start, |it| it.start), last.end);
 
         let latency = LATENCY * truth.instruction;
-        let is_arming =
-            |it: &&super::Spell| it.state == State::Running && it.span.end >= sampled.start;
+        let is_arming = |it: &&Spell| it.state == State::Running && it.span.end >= sampled.start;
         let turn = truth
             .spells
             .iter()

@@ -82,7 +82,7 @@ fn running(dice: &mut Dice) -> Parts {
         4 => Kind::Call.around([Kind::Forbid.around(work)]),
         // These two are no cause.
         5 => Kind::Named("select".into()).around([Kind::Call.around(work)]),
-        _ => Kind::Alloca.around(work),
+        _ => Kind::Alloca.around([Kind::CountDown(amount).alone()]),
     };
     let rest = Kind::Call.around([Kind::Work(round as u32 - amount).alone()]);
     (optimised(dice), vec![Task::of([step, rest])], run)

@@ -1,9 +1,9 @@
-//! A game with a steady loop: beside busy tasks, with a hitch, or with a menu.
+//! A game with a steady loop: beside busy tasks, with a crash, a hitch or a menu.
 
 use super::{Parts, Theme};
 use crate::scenario::draw::Dice;
 use crate::scenario::source::{HITCH, SCENE};
-use crate::scenario::{Kind, Run, Step, Task};
+use crate::scenario::{Ending, Kind, Run, Step, Task};
 
 pub const NEIGHBOURS: Theme = Theme {
     name: "busy-neighbours",
@@ -24,6 +24,12 @@ pub const FAST_FRAMES: Theme = Theme {
     name: "fast-frames",
     weight: 2,
     draw: fast_frames,
+};
+
+pub const CRASH: Theme = Theme {
+    name: "crash",
+    weight: 1,
+    draw: crash,
 };
 
 fn work(run: &Run, name: &str, seconds: f64) -> Step {
@@ -56,6 +62,16 @@ fn fast_frames(dice: &mut Dice) -> Parts {
         vec![Task::of([draw, Kind::EndFrame.alone()])],
         run,
     )
+}
+
+fn crash(dice: &mut Dice) -> Parts {
+    let mut run = dice.plain_run(1.5);
+    run.options.push("binary=app".into());
+    let task = Task {
+        ending: Ending::Crashes(dice.rng.u32(25..50)),
+        ..Task::of([work(&run, "play", 0.004), Kind::WaitTof.alone()])
+    };
+    (dice.build(), vec![task], run)
 }
 
 /// A window of spikes is 50 ms at this rate, so the threshold is 20 ms.

@@ -6,7 +6,7 @@ use crate::scenario::{Ending, Kind, Run, Task};
 
 pub const MIXED: Theme = Theme {
     name: "mixed",
-    weight: 69,
+    weight: 68,
     draw: mixed,
 };
 

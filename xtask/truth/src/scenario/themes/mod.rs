@@ -19,6 +19,7 @@ struct Theme {
 
 const THEMES: &[Theme] = &[
     mixed::MIXED,
+    game::CRASH,
     causes::RUNNING,
     causes::OFF_CPU,
     causes::FILES,
