@@ -44,6 +44,8 @@ pub struct Names {
     /// The libraries whose private functions have no names.
     stripped_libraries: Vec<String>,
     generated: Vec<String>,
+    /// The functions of the modules that the system has given no name.
+    nameless: Vec<String>,
     has_kickstart_symbols: bool,
     is_counting: bool,
 }
@@ -65,6 +67,9 @@ impl Names {
                 by_start.insert(format!("{module}`{slot}"), frame.clone());
             }
         }
+        let nameless = whole
+            .rows("functions")
+            .filter(|row| row.text("module") == "?" && row.text("function").starts_with("?+"));
         let slots = whole
             .rows("functions")
             .filter(|row| row.text("function").starts_with(ENTRY_SLOT));
@@ -77,6 +82,7 @@ impl Names {
             .chain(slots.map(|row| row.text("module")));
         Self {
             by_start,
+            nameless: Vec::from_iter(nameless.map(|row| row.text("function").into())),
             stripped_libraries: Vec::from_iter(libraries.map(String::from)),
             generated: Vec::from_iter(stage.modules.iter().map(|it| it.name.clone())),
             has_kickstart_symbols: run.has_quirk("kickstart-symbols"),
@@ -118,7 +124,12 @@ impl Names {
     /// that it is part of.
     pub fn means(&self, name: &str, frame: &str) -> bool {
         let meant = self.frame(module_of(frame), name);
-        meant == frame || frame.strip_suffix(INSIDE) == Some(&meant) || is_unknown(name)
+        meant == frame || frame.strip_suffix(INSIDE) == Some(&meant) || self.may_be_unknown(name)
+    }
+
+    /// Whether a name in a list of callers may stand for something that the profiler does not know.
+    pub fn may_be_unknown(&self, name: &str) -> bool {
+        is_unknown(name) || self.nameless.iter().any(|it| it == name)
     }
 
     /// A true stack, as the profiler is to show it.
@@ -163,12 +174,9 @@ pub fn is_unknown(frame: &str) -> bool {
 /// Whether that is which function ran, so that self time is in doubt too.
 pub fn hides_function(frame: &str) -> bool {
     let function = function_of(frame);
-    // In a module that has no name, a function goes by its whole address.
-    let is_address = function
-        .strip_prefix("?+0x")
-        .is_some_and(|it| it.len() == 8);
+    let is_nameless = module_of(frame) == "?" && function.starts_with("?+");
     UNKNOWN_FUNCTIONS.contains(&function)
-        || is_address
+        || is_nameless
         || function.ends_with(" (guess)")
         || [frame, module_of(frame)].contains(&PROFILER)
 }

@@ -64,8 +64,8 @@ fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
         &trial.whole
     };
     let during = Expected::within(trial, report, Window::exactly(span));
-    let is_it = |part: &Part| {
-        during.task_name(part.task) == row.text("task") && holds(&trial.names, &part.path, &callers)
+    let is_in = |callers: &[&str], part: &Part| {
+        during.task_name(part.task) == row.text("task") && holds(&trial.names, &part.path, callers)
     };
     let what = format!(
         "{state} in {} at {} s",
@@ -73,12 +73,17 @@ fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
         row.number("start")
     );
     if !callers.first().is_some_and(|it| changes_stacks(it)) {
-        verdict.require("invented.culprit", during.has(state, is_it), || {
-            format!("there was no {what}")
-        });
+        verdict.require(
+            "invented.culprit",
+            during.has(state, |part| is_in(&callers, part)),
+            || format!("there was no {what}"),
+        );
     }
-    // The extra time is a part of all that was there.
-    let all = during.time_as_run(state, is_it).most * 1.5;
+    // The extra time is a part of all that the function had there, whoever called it. It has its
+    // share of the profiler's time in it.
+    let function = &callers[..callers.len().min(1)];
+    let all = during.time_as_run(state, |part| is_in(function, part)).most * span.length()
+        / during.unfiltered.least;
     if expected.report.run().text("source") != "stack" {
         verdict.sampled("spikes.extra", what, extra, Bounds::new(0.0, all));
     }

@@ -3,7 +3,7 @@
 use super::figures::{Column, Needs, by_key};
 use crate::bounds::Bounds;
 use crate::expected::{Expected, Part};
-use crate::names::{Names, is_unknown};
+use crate::names::Names;
 use crate::truth::{Span, State};
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
@@ -16,7 +16,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
 
 /// Whether a path holds a list of callers, which is innermost first.
 pub fn holds(names: &Names, path: &[String], callers: &[&str]) -> bool {
-    let known = Vec::from_iter(callers.iter().take_while(|it| !is_unknown(it)));
+    let known = Vec::from_iter(callers.iter().take_while(|it| !names.may_be_unknown(it)));
     let is_chain = |frames: &[String]| {
         frames
             .iter()
@@ -45,7 +45,7 @@ fn waits(expected: &Expected, table: &str, verdict: &mut Verdict) {
         }
     }
     // A name of one function cannot tell a wait in it from those in what it calls.
-    rows.retain(|(_, call), _| call.len() > 1 && !call.iter().any(|it| is_unknown(it)));
+    rows.retain(|(_, call), _| call.len() > 1 && !call.iter().any(|it| names.may_be_unknown(it)));
     let column = Column {
         expected,
         table,
