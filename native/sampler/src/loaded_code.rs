@@ -77,6 +77,29 @@ impl Amiga {
             .map(LoadNews::signals)
             .unwrap_or_default()
     }
+
+    /// The kernel need not tell a Kickstart module's name. This finds the library or device that has
+    /// the middle one of its public functions there: a few may be patched, or lie in the kernel.
+    #[cold]
+    fn library_at(&self, address: u32) -> Option<String> {
+        let start_of = |address| match tracking::find_tracked(address, |_| ()) {
+            Some(()) => None,
+            None => match kickstart::find(&self.debugger, address)? {
+                Kickstart::Module(module) => module.start,
+                Kickstart::M68k => None,
+            },
+        };
+        let (start, directory) = (start_of(address)?, Directory::read());
+        let mut names = interfaces::libraries().into_iter().map(|(name, _)| name);
+        names.find(|name| {
+            let tables = unpatched_tables(&directory, &Vec::from_iter(text::encode(name)));
+            let slots = tables.iter().flat_map(|table| &table.slots);
+            let mut functions = Vec::from_iter(slots.map(|slot| slot.1));
+            functions.sort_unstable();
+            functions.dedup();
+            (functions.get(functions.len() / 2)).is_some_and(|&it| start_of(it) == Some(start))
+        })
+    }
 }
 
 impl System for Amiga {
@@ -102,6 +125,9 @@ impl System for Amiga {
 
     /// A name that has no volume may have lost its path, which the loader may still know.
     fn path(&mut self, address: RuntimeAddress, name: &[u8]) -> String {
+        if name.is_empty() {
+            return self.library_at(address.0).unwrap_or_default();
+        }
         let name = text::decode(name);
         let elf = self.elf.as_ref().filter(|_| !name.contains(':'));
         let is_fuller = |path: &String| {

@@ -1,5 +1,6 @@
 //! The functions found so far, and the extents of those that come without a size.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -37,6 +38,8 @@ pub struct Functions<'a> {
     pub local: Vec<u32>,
     /// How many of `list` are from earlier sources. The present one's follow them, also in order.
     from_earlier_sources: usize,
+    /// The ends of the functions that may have further cases there.
+    doubtful_ends: BTreeSet<u32>,
 }
 
 impl<'a> Functions<'a> {
@@ -46,6 +49,7 @@ impl<'a> Functions<'a> {
             list: Vec::new(),
             local: Vec::new(),
             from_earlier_sources: 0,
+            doubtful_ends: BTreeSet::new(),
         }
     }
 
@@ -116,7 +120,7 @@ impl<'a> Functions<'a> {
                 return;
             } else if label.size == 0 && extent == Extent::EndOfCode {
                 let known = measured.filter(|&(start, _)| start == label.start);
-                end = known.map_or_else(|| measure(label.start, end, kind, code), |m| m.1);
+                end = known.map_or_else(|| self.measure(label.start, end, kind, code), |m| m.1);
                 measured = Some((label.start, end));
                 if code.word(label.start).is_none() {
                     kind = FunctionKind::Guess;
@@ -174,10 +178,16 @@ impl<'a> Functions<'a> {
         let mut start = gap.start.max(*below.last().unwrap_or(&window.start));
         let limit = above.first().map_or(gap.end, |&next| next.min(gap.end));
         loop {
+            // Up to the next function that is called, no start is known.
+            if self.doubtful_ends.contains(&start) && below.last() != Some(&start) {
+                return;
+            }
             while start < offset && matches!(code.word(start), None | Some(0 | NOP)) {
                 start = start.saturating_add(4).min(offset);
             }
-            let end = measure(start, limit, FunctionKind::Unnamed, code).max(start + 1);
+            let end = self
+                .measure(start, limit, FunctionKind::Unnamed, code)
+                .max(start + 1);
             if offset < end {
                 return self.list.push(Function {
                     start,
@@ -189,14 +199,19 @@ impl<'a> Functions<'a> {
             start = end;
         }
     }
-}
 
-/// Where the function at `start` ends, at `limit` at the latest.
-fn measure(start: u32, limit: u32, kind: FunctionKind, code: &mut Code) -> u32 {
-    let within = |size| limit.min(start.saturating_add(size));
-    match code.word(start) {
-        Some(_) => function_end(start, within(LARGEST_FUNCTION), |at| code.word(at)),
-        None if kind == FunctionKind::Public => within(GUESSED_SIZE),
-        None => limit,
+    /// Where the function at `start` ends, at `limit` at the latest.
+    fn measure(&mut self, start: u32, limit: u32, kind: FunctionKind, code: &mut Code) -> u32 {
+        let within = |size| limit.min(start.saturating_add(size));
+        match code.word(start) {
+            Some(_) => {
+                let end = function_end(start, within(LARGEST_FUNCTION), |at| code.word(at));
+                self.doubtful_ends
+                    .extend(end.may_be_early.then_some(end.at));
+                end.at
+            }
+            None if kind == FunctionKind::Public => within(GUESSED_SIZE),
+            None => limit,
+        }
     }
 }

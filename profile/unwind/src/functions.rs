@@ -1,5 +1,7 @@
 //! Finds where functions start and end in code that has no symbols.
 
+use core::ops::Range;
+
 use crate::code::Code;
 use crate::instruction::{Effect, Plainness, changes_saved_register, decode, effect, plainness};
 use crate::rule::analyse;
@@ -85,12 +87,40 @@ fn needs_frame(at: u32, code: &mut Code) -> bool {
     telling.is_some_and(|(word, effect)| effect == Effect::Pop || changes_saved_register(word))
 }
 
+/// Where a function seems to end.
+#[derive(Clone, Copy, Debug)]
+pub struct End {
+    pub at: u32,
+    /// It jumps through a table without a frame, so what follows may be a case of its `switch`. Such a
+    /// case looks like any function.
+    pub may_be_early: bool,
+}
+
 /// Where the function at `start` ends, with its padding: at the next one's start, or at `limit`.
 ///
 /// That is the first place that nothing falls into, that none of the function's branches jumps
 /// over, and whose code expects a fresh return address and no frame.
-pub fn function_end(start: u32, limit: u32, mut code: impl FnMut(u32) -> Option<u32>) -> u32 {
-    end_of(start, limit, &mut Code::new(&mut code))
+pub fn function_end(start: u32, limit: u32, mut code: impl FnMut(u32) -> Option<u32>) -> End {
+    let code = &mut Code::new(&mut code);
+    let at = end_of(start, limit, code);
+    End {
+        at,
+        may_be_early: has_frameless_table_jump(start..at, code),
+    }
+}
+
+fn has_frameless_table_jump(function: Range<u32>, code: &mut Code) -> bool {
+    const LWZX: u32 = 31 << 26 | 23 << 1;
+    let mut has_table = false;
+    for word in function.step_by(4).map_while(|at| code.word(at)) {
+        has_table |= word & 0xfc00_07fe == LWZX;
+        match decode(0, word) {
+            Effect::Indirect if has_table => return true,
+            Effect::Push => break,
+            _ => {}
+        }
+    }
+    false
 }
 
 fn end_of(start: u32, limit: u32, code: &mut Code) -> u32 {

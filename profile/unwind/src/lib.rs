@@ -22,7 +22,9 @@ mod top_frame;
 mod trace;
 
 pub use code::{Code, word_at};
-pub use functions::{call_target, callee, function_end, is_call, is_function_start, visit_stub};
+pub use functions::{
+    End, call_target, callee, function_end, is_call, is_function_start, visit_stub,
+};
 pub use rule::{analyse, analyse_range};
 pub use top_frame::TopFrame;
 pub use trace::{Bounds, Trace};

@@ -107,7 +107,7 @@ fn functions_are_told_apart_without_symbols() {
         start += function.len() as u32 * 4;
         // The helper that follows is only ever jumped to, with its caller's frame.
         assert!(
-            end == start || function[0].0 == "_savegpr_30",
+            end.at == start || function[0].0 == "_savegpr_30",
             "{}",
             function[0].0
         );

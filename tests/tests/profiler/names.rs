@@ -176,6 +176,28 @@ fn names_survive_what_the_loader_leaves_unsaid() {
     }
 }
 
+#[test]
+fn a_kickstart_module_without_a_name_goes_by_its_library() {
+    let sleeper = c("sleeper", "int main(void) { for (;;) IDOS->Delay(5); }");
+    let sim = running(sleeper).quirk("null-debug-strings");
+    let sim = sim.args("profile duration=0.3 waits binary=sleeper format=folded");
+    let folded = sim.run().success().folded();
+    assert!(folded.total_share("dos.library`Delay") > 0.9, "{folded}");
+}
+
+#[test]
+fn the_cases_of_a_stripped_switch_are_no_functions() {
+    let source = "volatile int v;
+        #define CASE(n) case n: for (int i = 0; i < 50; i++) v += n; return;
+        NOINLINE void choose(unsigned k) {
+            switch (k) { CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) default: __builtin_unreachable(); }
+        }
+        int main(void) { for (unsigned k = 0;; k++) choose(k % 7); }";
+    let folded = folded(running(c("cases", source).opt("2").strip())).task("cases");
+    let unnamed = (folded.self_shares().into_keys()).filter(|it| it.contains("?+"));
+    assert!(folded.total() > 100 && unnamed.count() <= 2, "{folded}");
+}
+
 fn dynamic() -> Sim {
     let object = c(
         "libwork.so",

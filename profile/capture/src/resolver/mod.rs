@@ -182,7 +182,8 @@ impl<S: System> Resolver<S> {
         }
         if self.depth == 0 {
             return (place, TopFrame::FRAMED);
-        } else if place.frame.module != ModuleId::NONE {
+        } else if place.frame.module != ModuleId::NONE || place.frame == NoModule::Unloaded.frame()
+        {
             return (place, TopFrame::UNREAD);
         }
         let (lr, saved) = (record.registers().lr, record.chain.get(1));

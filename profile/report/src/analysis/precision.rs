@@ -50,6 +50,14 @@ impl Precision {
         }
     }
 
+    /// For the states of tasks that were watched for `whole`, which the states divide between them.
+    pub fn of_whole(self, whole: u64) -> Self {
+        Self {
+            whole: Some(whole),
+            ..self
+        }
+    }
+
     /// For amounts in a few stretches of the run. `unit` converts a weight to their unit.
     pub fn in_stretches(self, unit: impl Fn(u64) -> Micros) -> Self {
         Self {

@@ -13,7 +13,7 @@ use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table, Value};
 use crate::model::resolved::Resolved;
-use crate::model::state::Weights;
+use crate::model::state::{States, Weights};
 
 pub const TASKS: Definition = Definition {
     ids: &["tasks"],
@@ -40,23 +40,42 @@ struct Entry {
     name: Name,
     first: TaskId,
     weights: Weights,
+    /// All its time, whatever the filters keep.
+    whole: u64,
+}
+
+impl Entry {
+    /// Its running, ready and waiting time.
+    fn states(&self, query: &Query) -> [Value; 3] {
+        let Weights { ready, waiting, .. } = self.weights;
+        let mut values = query.state_values(self.weights);
+        // Where running is counted in events, the states have no whole.
+        if query.resolved.profile.event().is_none() {
+            let precision = query.precision(States::All).of_whole(self.whole);
+            [values[1], values[2]] = [ready, waiting].map(|it| precision.estimate(it));
+        }
+        values
+    }
 }
 
 /// The most counted weight first. All idle tasks make one entry.
 fn entries(resolved: &Resolved) -> Vec<Entry> {
-    let (mut by_name, mut idle) = (BTreeMap::<Name, Weights>::new(), None);
+    let (mut by_name, mut idle) = (BTreeMap::<Name, (Weights, u64)>::new(), None);
     for times in resolved.tasks() {
         let task = match resolved.is_idle(times.task) {
             true => *idle.get_or_insert(times.task),
             false => times.task,
         };
-        *by_name.entry(resolved.task_key(task)).or_default() += times.weights();
+        let (weights, whole) = by_name.entry(resolved.task_key(task)).or_default();
+        *weights += times.weights();
+        *whole += resolved.unfiltered_weights(times.task).sum();
     }
-    let entry = |(name, weights): (Name, Weights)| {
+    let entry = |(name, (weights, whole)): (Name, _)| {
         Some(Entry {
             first: name.task()?,
             name,
             weights,
+            whole,
         })
     };
     let mut entries = Vec::from_iter(by_name.into_iter().filter_map(entry));
@@ -99,7 +118,7 @@ fn tasks(query: &Query) -> Vec<Table> {
 
 fn task_row(query: &Query, entry: &Entry) -> Row {
     let resolved = query.resolved;
-    let [running, mut ready, mut waiting] = query.state_values(entry.weights);
+    let [running, mut ready, mut waiting] = entry.states(query);
     if entry.weights.ready + entry.weights.waiting == 0 && !was_watched(resolved, entry.first) {
         (ready, waiting) = (Value::Unknown, Value::Unknown);
     }
@@ -143,7 +162,7 @@ fn states(query: &Query) -> Vec<Table> {
         false => table.heading.push(query.text(Msg::StatesAre, &[])),
     }
     let shown = query.top(&entries);
-    let row = |it: &Entry| Row::new([it.name.clone()], query.state_values(it.weights));
+    let row = |it: &Entry| Row::new([it.name.clone()], it.states(query));
     table.rows.extend(shown.iter().map(row));
     query.leave_out(&mut table, entries.len() - shown.len());
     Vec::from([table])
