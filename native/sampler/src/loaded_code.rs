@@ -218,7 +218,8 @@ fn of_kickstart(module: &KickstartModule, address: u32) -> LoadedCode<'_> {
         name: &module.name,
         kind: ModuleKind::Kickstart,
         is_stubs: false,
-        seglist: Seglist::default(),
+        // Modules without a name have nothing else to tell them apart.
+        seglist: Seglist(module.start.filter(|_| module.name.is_empty()).unwrap_or(0) as _),
         date: LoadDate::default(),
         start: RuntimeAddress(module.start.unwrap_or(address & !(KERNEL_ALIGNMENT - 1))),
         size: None,

@@ -84,7 +84,9 @@ fn a_stripped_system_library_is_named_by_the_built_in_table() {
             int main(void) {{ for (APTR face = open_interface(\"{library}\", 1);;) stub(face); }}"
         );
         let built = Guest::c(library, &source).library().strip().build();
-        let folded = folded(running(c("caller", &caller)).install(&built));
+        let sim = running(c("caller", &caller)).install(&built);
+        // The library is open by then.
+        let folded = folded(sim.option("--profiler-at", 0.05));
         let end = ["caller`main".into(), format!("{library}`{method} (inside)")];
         assert!(
             folded.share(|stack| stack.ends_with(&end)) > 0.99,

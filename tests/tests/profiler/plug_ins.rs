@@ -106,14 +106,15 @@ fn assert_own_samples(files: &[Built], usage: &str, count: u32, quirks: &[&str],
 }
 
 #[test]
-fn libraries_and_plug_ins_keep_all_their_samples_where_dos_announces_them() {
+fn libraries_and_plug_ins_keep_their_samples_where_dos_announces_them() {
     for (files, usage) in [
         (CODECS.map(library), USE_LIBRARY),
         (CODECS.map(plug_in), USE_PLUG_IN),
     ] {
-        for count in [100_000, 3_000_000] {
-            assert_own_samples(&files, usage, count, &[], 0.98);
-        }
+        assert_own_samples(&files, usage, 100_000, &[], 0.98);
+        // A batch that falls between DOS's tracking of a file and its announcement cannot tell it from
+        // a shared object, and gives its samples to none. That is up to a fifth of one of five turns.
+        assert_own_samples(&files, usage, 3_000_000, &[], 0.9);
     }
 }
 

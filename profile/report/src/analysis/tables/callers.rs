@@ -79,7 +79,7 @@ fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
         ("self", Msg::ColumnSelf, Cells::Share),
     ]);
     let mut subject = query.new_table("subject", KEYS, columns);
-    let values = query.with_state_values(total, &[own]);
+    let values = query.with_state_values(total, 0, &[own]);
     subject.rows.push(Row::new(query.function_key(id), values));
     let tables = [
         neighbours(query, "callers", &callers).with_label(Msg::ColumnCalledBy, |namer, _, row| {
@@ -117,7 +117,7 @@ fn neighbours(query: &Query, id: &'static str, neighbours: &Neighbours) -> Table
     let shown = query.top(&ranked);
     for &(id, weights) in shown {
         let key = id.map_or([Name::None, Name::None], |id| query.function_key(id));
-        (table.rows).push(Row::new(key, query.with_state_values(weights, &[])));
+        (table.rows).push(Row::new(key, query.with_state_values(weights, 0, &[])));
     }
     query.leave_out(&mut table, ranked.len() - shown.len());
     table
@@ -136,7 +136,7 @@ fn module(query: &Query, module: ModuleId) -> Vec<Table> {
     let columns = query.with_state_columns(&[("total", Msg::ColumnTotal, Cells::ShareAndAmount)]);
     let mut subject = query.new_table("subject", KEYS, &columns[..]);
     let key = [Name::Module(module), Name::None];
-    (subject.rows).push(Row::new(key, query.with_state_values(total, &[])));
+    (subject.rows).push(Row::new(key, query.with_state_values(total, 0, &[])));
     let name = query.resolved.functions.module_name(module);
     let [running, ready, waiting] = seconds(query, total);
     subject.heading.push(match query.shows_states() {
@@ -151,7 +151,9 @@ fn module(query: &Query, module: ModuleId) -> Vec<Table> {
             true => namer.callers(row),
             false => namer.bare(row.key.part(1)),
         });
-    let (shown, values) = (query.top(&entries), |it| query.with_state_values(it, &[]));
+    let (shown, values) = (query.top(&entries), |it| {
+        query.with_state_values(it, 0, &[])
+    });
     for (entry, callers) in query.resolved.cancel.steps(shown.iter()) {
         let row = Row::new(query.function_key(*entry), values(callers.total()));
         let details = Vec::from_iter(callers.ranked().into_iter().map(|(caller, weights)| {

@@ -63,9 +63,16 @@ impl Query<'_> {
         STATES.map(|(_, id, title)| self.time_column(id, title))
     }
 
-    pub(super) fn state_values(&self, weights: Weights) -> [Value; 3] {
-        let states = STATES.map(|(state, ..)| States::Only(state));
-        states.map(|state| self.time(state, weights.of(state)))
+    /// `whole` is all the time of the tasks that the weights are of, or 0 if they may be of any.
+    pub(super) fn state_values(&self, weights: Weights, whole: u64) -> [Value; 3] {
+        // Where running is counted in events, the states have no whole.
+        let is_time = self.resolved.profile.event().is_none();
+        let off_cpu = (self.precision(States::All)).of_whole(if is_time { whole } else { 0 });
+        [
+            self.time(States::Only(State::Running), weights.running),
+            off_cpu.estimate(weights.ready),
+            off_cpu.estimate(weights.waiting),
+        ]
     }
 
     /// Whether `TREE`, `CALLERS` and `LINES` show the states side by side.
@@ -85,10 +92,17 @@ impl Query<'_> {
     }
 
     /// The values of such columns. The first is the counted part of `weights`, and `more` follow it.
-    pub(super) fn with_state_values(&self, weights: Weights, more: &[u64]) -> Vec<Value> {
+    pub(super) fn with_state_values(
+        &self,
+        weights: Weights,
+        whole: u64,
+        more: &[u64],
+    ) -> Vec<Value> {
         let counted = [weights.of(self.resolved.counted())];
         let counted = counted.iter().chain(more).map(|&it| self.counted(it));
-        let states = self.shows_states().then(|| self.state_values(weights));
+        let states = self
+            .shows_states()
+            .then(|| self.state_values(weights, whole));
         counted.chain(states.into_iter().flatten()).collect()
     }
 

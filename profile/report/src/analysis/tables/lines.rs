@@ -66,7 +66,7 @@ fn lines(query: &Query) -> Vec<Table> {
                 Name::Number(line.number.into()),
             )
         });
-        let values = query.with_state_values(weights, &[]);
+        let values = query.with_state_values(weights, 0, &[]);
         (table.rows).push(Row::new([module, function, file, line], values));
     }
     query.leave_out(&mut table, sums.len() - shown.len());

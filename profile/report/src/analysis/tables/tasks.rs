@@ -13,7 +13,7 @@ use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table, Value};
 use crate::model::resolved::Resolved;
-use crate::model::state::{States, Weights};
+use crate::model::state::Weights;
 
 pub const TASKS: Definition = Definition {
     ids: &["tasks"],
@@ -42,20 +42,6 @@ struct Entry {
     weights: Weights,
     /// All its time, whatever the filters keep.
     whole: u64,
-}
-
-impl Entry {
-    /// Its running, ready and waiting time.
-    fn states(&self, query: &Query) -> [Value; 3] {
-        let Weights { ready, waiting, .. } = self.weights;
-        let mut values = query.state_values(self.weights);
-        // Where running is counted in events, the states have no whole.
-        if query.resolved.profile.event().is_none() {
-            let precision = query.precision(States::All).of_whole(self.whole);
-            [values[1], values[2]] = [ready, waiting].map(|it| precision.estimate(it));
-        }
-        values
-    }
 }
 
 /// The most counted weight first. All idle tasks make one entry.
@@ -118,7 +104,7 @@ fn tasks(query: &Query) -> Vec<Table> {
 
 fn task_row(query: &Query, entry: &Entry) -> Row {
     let resolved = query.resolved;
-    let [running, mut ready, mut waiting] = entry.states(query);
+    let [running, mut ready, mut waiting] = query.state_values(entry.weights, entry.whole);
     if entry.weights.ready + entry.weights.waiting == 0 && !was_watched(resolved, entry.first) {
         (ready, waiting) = (Value::Unknown, Value::Unknown);
     }
@@ -162,7 +148,7 @@ fn states(query: &Query) -> Vec<Table> {
         false => table.heading.push(query.text(Msg::StatesAre, &[])),
     }
     let shown = query.top(&entries);
-    let row = |it: &Entry| Row::new([it.name.clone()], it.states(query));
+    let row = |it: &Entry| Row::new([it.name.clone()], query.state_values(it.weights, it.whole));
     table.rows.extend(shown.iter().map(row));
     query.leave_out(&mut table, entries.len() - shown.len());
     Vec::from([table])

@@ -62,8 +62,12 @@ fn tree(query: &Query) -> Vec<Table> {
             TreeLabel::State(_) => continue,
         };
         let own = tree.own(node, is_running_only);
+        let of_task = match task {
+            Name::Task(id) => resolved.unfiltered_weights(id).sum(),
+            _ => 0,
+        };
         let values = match &by_state {
-            Some(weights) => query.with_state_values(weights(node), &[own]),
+            Some(weights) => query.with_state_values(weights(node), of_task, &[own]),
             None => [query.counted(tree.total(node)), query.counted(own)].into(),
         };
         table.rows.push(Row {
