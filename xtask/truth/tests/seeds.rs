@@ -44,6 +44,16 @@ fn the_first_seeds_of_each_theme_pass() {
 }
 
 #[test]
+fn seeds_that_have_shown_a_fault_pass() {
+    // The faults: a wait across a range's end, a caller that only closes a file, a sleep in a module
+    // with no name, and a coroutine of a command that has gone.
+    let scenarios = [8, 309, 122, 1012].map(Scenario::of_seed);
+    judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
+        assert_eq!(verdict.faults, [], "seed {}", scenario.seed);
+    });
+}
+
+#[test]
 fn a_figure_that_is_made_wrong_is_found() {
     let (scenario, programs) = (first_of("fast-frames"), programs());
     let folder = tempfile::tempdir().unwrap();

@@ -41,11 +41,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             });
         }
     }
-    // `HIDE` can leave a call with no caller to list it under.
-    for (whole, parts, members) in DIVIDED
-        .into_iter()
-        .filter(|it| report.selection.hide.is_none() || it.0 == "modules")
-    {
+    for (whole, parts, members) in DIVIDED {
         for member in members {
             let what = format!("{member} of all {parts}");
             adds_up(

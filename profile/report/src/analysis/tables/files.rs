@@ -58,7 +58,8 @@ fn files(query: &Query) -> Vec<Table> {
             (bytes("bytes", Msg::ColumnBytes).form(Form::Compact)).width(6),
         ],
         |it| {
-            let is_used = [it.opens, it.reads, it.writes, it.seeks] != [0; 4];
+            // A caller that only closes the file has no count, but its time is part of the file's.
+            let is_used = [it.micros, it.opens, it.reads, it.writes, it.seeks] != [0; 5];
             let [micros, opens, reads, writes, seeks, bytes] =
                 [it.micros, it.opens, it.reads, it.writes, it.seeks, it.bytes].map(Value::Exact);
             let usual_read = it.usual_read.into();
