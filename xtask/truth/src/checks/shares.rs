@@ -4,6 +4,7 @@ use super::figures::{Column, Needs, by_key};
 use crate::bounds::Bounds;
 use crate::expected::{Expected, Part, STATES, reach};
 use crate::names::{PROFILER, is_unknown};
+use crate::report::Row;
 use crate::truth::{IDLE, module_of};
 use crate::verdict::{Estimate, Verdict};
 
@@ -108,7 +109,18 @@ fn code(
         .iter()
         .flat_map(|it| it.0.1.iter().skip_while(|it| module_of(it) != PROFILER));
     let in_hooks = Vec::from_iter(in_hooks.map(|frame| key(frame)));
-    for name in rows.keys().filter(|it| !in_hooks.contains(&it.as_str())) {
+    // A row that has calls and no time is of the counts' span, and is judged with them.
+    let is_only_counted = |row: &Row| {
+        row.number("calls") > 0.0
+            && !["total", "ready", "waiting"]
+                .iter()
+                .any(|it| row.number(it) > 0.0)
+    };
+    let sampled = rows.iter().filter(|it| !it.1.iter().all(is_only_counted));
+    for name in sampled
+        .map(|it| it.0)
+        .filter(|it| !in_hooks.contains(&it.as_str()))
+    {
         // A public function is on the stack while its inside runs.
         let inside = format!("{name} (inside)");
         let is_true =
