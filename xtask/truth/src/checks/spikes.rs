@@ -5,11 +5,12 @@ use super::waits::holds;
 use crate::bounds::Bounds;
 use crate::expected::{Expected, Part};
 use crate::names::{changes_stacks, is_unknown};
-use crate::report::Row;
+use crate::report::{Report, Row, Selection};
 use crate::scenario::source::{HITCH, SCENE};
 use crate::truth::window::Window;
 use crate::truth::{Span, function_of};
 use crate::verdict::Verdict;
+use serde_json::json;
 
 /// A hitch must fill so much of a window.
 const THRESHOLD: f64 = 0.4;
@@ -51,19 +52,16 @@ fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
         return;
     };
     let (trial, span) = (expected.trial, span(expected, row));
-    // A culprit may be a task that the filters leave out.
-    let is_kept = expected
-        .parts
-        .iter()
-        .any(|it| expected.task_name(it.task) == row.text("task"));
-    let is_kept =
-        is_kept && !expected.filters_by_library() && expected.report.selection.focus.is_none();
-    let report = if is_kept || expected.report.selection.hide.is_some() {
-        expected.report
-    } else {
-        &trial.whole
+    // A culprit may be a task that the filters leave out, so only `HIDE` applies.
+    let unfiltered = Report {
+        selection: Selection {
+            hide: expected.report.selection.hide.clone(),
+            ..Selection::default()
+        },
+        bytes: Vec::new(),
+        json: json!({"run": trial.whole.run().0}),
     };
-    let during = Expected::within(trial, report, Window::exactly(span));
+    let during = Expected::within(trial, &unfiltered, Window::exactly(span));
     let is_in = |callers: &[&str], part: &Part| {
         during.task_name(part.task) == row.text("task") && holds(&trial.names, &part.path, callers)
     };
