@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use amiga_sys::{CommandLineInterface, baddr};
+use amiga_sys::{BPTR, CommandLineInterface, baddr};
 
 use crate::paging::{PAGE_BYTES, Paging};
 use crate::signal::Signals;
@@ -34,6 +34,8 @@ pub struct TaskInfo {
     /// Whether the task is a shell that runs a command. Its name is then the command's, as it was
     /// typed.
     pub is_command: bool,
+    /// The command's code, or 0.
+    pub seglist: BPTR,
     /// Whether the name could not be read without a page fault, and so is given as empty.
     pub is_name_paged_out: bool,
     name: Range<usize>,
@@ -158,6 +160,7 @@ unsafe fn copy(alive: Alive, names: &mut Vec<u8>, paging: Paging) -> TaskInfo {
             stack_pointer: (*task).tc_SPReg as u32,
             is_shell: shell.is_some(),
             is_command: command.is_some(),
+            seglist: shell.map_or(0, |shell| shell.cli_Module),
             is_name_paged_out: name.is_none(),
             name: start..names.len(),
         }

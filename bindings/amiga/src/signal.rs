@@ -36,6 +36,12 @@ impl Signals {
         // SAFETY: changes only this task's signals.
         self & Self::from_bits_retain(unsafe { exec().SetSignal(0, self.bits()) })
     }
+
+    /// Those of these signals that have come. They stay set.
+    pub fn peek(self) -> Self {
+        // SAFETY: changes nothing.
+        self & Self::from_bits_retain(unsafe { exec().SetSignal(0, 0) })
+    }
 }
 
 /// A signal bit of this task's.

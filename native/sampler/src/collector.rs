@@ -7,7 +7,6 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 
-use amiga::census::Census;
 use amiga::clock::Clock;
 use amiga::debug::Debugger;
 use amiga::dos::tracking::ProcessNews;
@@ -91,6 +90,7 @@ pub fn run(link: &Link, settings: Settings, surroundings: Surroundings) {
 /// Takes in the records up to this reading of the time base.
 #[inline(never)]
 fn add_records(sampler: &Sampler, latest: u64, intake: &mut Intake) {
+    intake.follow_commands();
     sampler.drain(latest, |record| intake.add(record));
 }
 
@@ -102,6 +102,7 @@ impl<'a> Collector<'a> {
     ) -> Result<(Self, Attempts), StartError> {
         let (timer, news, debugger) = (Timer::new()?, ProcessNews::new()?, Debugger::open()?);
         let clock = Clock::new(&timer);
+        link.share_clock(clock);
         let follows_chosen = settings.waits || settings.counting.is_some();
         let listener = Listener::new(clock, settings.counting.take())?;
         let mut sampler = Sampler::new(&settings, surroundings.main_task, clock, &debugger)?;
@@ -118,7 +119,8 @@ impl<'a> Collector<'a> {
             collector: TaskAddress(system().this_task() as u32),
             sampler: TaskAddress(sampler.task()),
         };
-        let tasks = Tasks::new(ExecTasks(Census::default()), own, follows_chosen);
+        let list = ExecTasks::following(news.signals(), sampler.shared());
+        let tasks = Tasks::new(list, own, follows_chosen);
         let inspector = Inspector::new(&debugger, settings.depth);
         let resolver = loaded_code::resolver(debugger, settings.depth, Some(clock));
         let wanted = IntakeSettings {
@@ -195,15 +197,21 @@ impl<'a> Collector<'a> {
             | COMMAND
             | Signals::CTRL_C;
         loop {
-            let (got, woken) = self.sampler.wait(signals);
+            let (got, woken, has_slept) = self.sampler.wait(signals);
+            self.intake.tasks.list.note_wake(got, has_slept);
+            self.intake.follow_commands();
             if got.contains(Signals::CTRL_C) {
                 return Ok(End::Stopped);
             }
             let got = got - self.sampler.watch_signals();
             let is_full = self.read_waits();
             let has_new_tasks = self.waits.is_some() && self.has_new_tasks();
-            if is_full || has_new_tasks || !got.is_empty() {
-                self.work(got, has_new_tasks)?;
+            if (is_full || has_new_tasks || !got.is_empty())
+                && let Err(end) = self.work(got, has_new_tasks)
+            {
+                // The last run has taken in a round's samples, like any other.
+                self.accounts.busy += self.sampler.clock().now() - woken;
+                return Err(end);
             }
             if let Some(waits) = &mut self.waits {
                 waits.rest(self.sampler.watch(), self.sampler.watched_switches());
@@ -309,7 +317,7 @@ impl<'a> Collector<'a> {
             self.intake.resolver.map.check_programs();
             self.refresh_tasks();
             self.sampler.forget_tasks();
-            let tasks = self.intake.tasks.list.0.last();
+            let tasks = self.intake.tasks.list.census.last();
             if (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id)) {
                 self.sampler.count_switches(1);
             }
@@ -434,6 +442,7 @@ impl<'a> Collector<'a> {
     fn update_status(&mut self) -> Counts {
         let (counts, prices) = (self.sampler.counts(), self.probed.prices);
         let rate = self.event.is_none().then_some(self.run.rate);
+        self.accounts.main_busy = self.link.main_busy();
         self.accounts.status.rate = self.budget.rate();
         self.accounts.update(counts, &self.intake, prices, rate)
     }

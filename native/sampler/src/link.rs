@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use amiga::clock::Clock;
 use amiga::signal::Signals;
 use amiga::system::Guarded;
 use amiga::thread::Parent;
@@ -38,6 +39,10 @@ pub struct Mailbox {
     pub listens: bool,
     /// The id of the process whose end the main process wants to hear of at once.
     pub awaited_process: Option<u32>,
+    /// The ticks of the time base that the main process is known to have run for.
+    pub main_busy: u64,
+    /// The collector's clock, once it has opened.
+    pub clock: Option<Clock>,
 }
 
 /// The collector's end of the mailbox.
@@ -47,6 +52,14 @@ impl Link<'_> {
     pub fn opened(&self, outcome: Result<Attempts, StartError>) {
         self.0.with(|mailbox| mailbox.opened = Some(outcome));
         self.1.tell();
+    }
+
+    pub fn share_clock(&self, clock: Clock) {
+        self.0.with(|mailbox| mailbox.clock = Some(clock));
+    }
+
+    pub fn main_busy(&self) -> u64 {
+        self.0.with(|mailbox| mailbox.main_busy)
     }
 
     pub fn command(&self) -> Option<Command> {

@@ -262,7 +262,7 @@ impl Listener {
     }
 
     fn take_mark(&mut self, mark: &Mark, has_calls: bool, intake: &mut Intake) {
-        let mut task = || intake.task_at(TaskAddress(mark.task)).id;
+        let mut task = || intake.task_then(TaskAddress(mark.task), mark.time).id;
         let kind = match mark.kind {
             Kind::LABEL => MarkKind::Label {
                 task: Some(task()),

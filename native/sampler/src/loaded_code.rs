@@ -180,6 +180,10 @@ impl System for Amiga {
             seglist: Seglist(seglist),
         })
     }
+
+    fn loaded_at(&self, Seglist(seglist): Seglist) -> Option<Micros> {
+        Some(self.clock?.micros(self.loads.as_ref()?.time_of(seglist)?))
+    }
 }
 
 fn runtime(range: &Range<u32>) -> Range<RuntimeAddress> {

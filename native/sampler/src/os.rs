@@ -1,15 +1,21 @@
 //! The Amiga, as the collector's portable logic sees it.
 
+use alloc::rc::Rc;
+
 use amiga::census::Census;
 use amiga::clock::Clock;
+use amiga::memory::Locked;
+use amiga::signal::Signals;
+use amiga::system::system;
 use amiga::task;
 use hieronymus_capture::{
-    Inspect, Machine, Program, Record, SeenTask, TaskAddress, TaskList, TimeBase,
+    Inspect, Machine, Program, Record, SeenTask, Seglist, TaskAddress, TaskList, TimeBase,
 };
 use hieronymus_recording::RuntimeAddress;
 
 use crate::inspector::Inspector;
 use crate::loaded_code::Amiga;
+use crate::shared::SharedState;
 
 pub type Intake = hieronymus_capture::Intake<Os>;
 
@@ -35,11 +41,54 @@ impl TimeBase for CpuClock {
     }
 }
 
-pub struct ExecTasks(pub Census);
+pub struct ExecTasks {
+    pub census: Census,
+    /// `None` if the tasks are looked at only once.
+    news: Option<News>,
+}
+
+/// What tells that a command may have run unknown.
+struct News {
+    /// DOS sends this when a process or a command starts or ends.
+    signal: Signals,
+    /// Whether the last `Wait()` has taken that signal.
+    is_taken: bool,
+    shared: Rc<Locked<SharedState>>,
+    /// The count of task switches when this was last asked.
+    switches: u32,
+}
+
+impl ExecTasks {
+    pub fn once(census: Census) -> Self {
+        Self { census, news: None }
+    }
+
+    pub fn following(signal: Signals, shared: Rc<Locked<SharedState>>) -> Self {
+        Self {
+            census: Census::default(),
+            news: Some(News {
+                signal,
+                is_taken: false,
+                switches: shared.watched_switches(system()),
+                shared,
+            }),
+        }
+    }
+
+    /// Comes after the collector's `Wait()`. If it `has_slept`, any news has ended that at once.
+    pub fn note_wake(&mut self, got: Signals, has_slept: bool) {
+        if let Some(news) = &mut self.news {
+            news.is_taken = got.intersects(news.signal);
+            if has_slept {
+                news.switches = news.shared.watched_switches(system());
+            }
+        }
+    }
+}
 
 impl TaskList for ExecTasks {
     fn census(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) {
-        for (info, name) in self.0.take() {
+        for (info, name) in self.census.take() {
             let seen = SeenTask {
                 address: TaskAddress(info.address),
                 process_id: info.process_id,
@@ -47,6 +96,7 @@ impl TaskList for ExecTasks {
                 priority: info.priority,
                 is_shell: info.is_shell,
                 is_command: info.is_command,
+                seglist: Seglist(info.seglist),
                 is_name_paged_out: info.is_name_paged_out,
             };
             visit(seen, name);
@@ -58,6 +108,14 @@ impl TaskList for ExecTasks {
             has_own_file: program.has_own_file,
             is_68k: program.is_68k,
             start: (program.start != 0).then_some(RuntimeAddress(program.start)),
+        })
+    }
+
+    fn is_behind(&mut self) -> bool {
+        self.news.as_mut().is_some_and(|news| {
+            let switches = news.shared.watched_switches(system());
+            core::mem::replace(&mut news.switches, switches) != switches
+                && (news.is_taken || !news.signal.peek().is_empty())
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Owns the shared state and all that runs on it, and starts and stops a source.
 
 use alloc::boxed::Box;
+use alloc::rc::Rc;
 use core::sync::atomic::AtomicU32;
 
 use amiga::clock::Clock;
@@ -32,7 +33,7 @@ pub struct Sampler {
     source: Option<Box<dyn Source>>,
     blanks: Option<VerticalBlanks>,
     task: WorkerTask<SharedState>,
-    shared: Locked<SharedState>,
+    shared: Rc<Locked<SharedState>>,
     _rings: [LockedBytes; 2],
     _snapshots: Option<LockedBytes>,
     wake: Signal,
@@ -117,7 +118,7 @@ impl Sampler {
                 source: None,
                 blanks,
                 task,
-                shared,
+                shared: Rc::new(shared),
                 _rings: rings,
                 _snapshots: snapshots,
                 wake,
@@ -132,8 +133,9 @@ impl Sampler {
         self.shared.turns.is_some() || self.preemption == Some(Preemption::StaysFirst)
     }
 
-    /// The collector's sleep. Returns the signals that have come, and when it woke.
-    pub fn wait(&self, signals: Signals) -> (Signals, u64) {
+    /// The collector's sleep. Returns the signals that have come, when it woke, and whether it had
+    /// to wait for them.
+    pub fn wait(&self, signals: Signals) -> (Signals, u64, bool) {
         let (shared, system) = (&*self.shared, system());
         // The `Wait()` breaks this, and no task runs between the wake and giving the turn back.
         let alone = Forbid::new();
@@ -157,7 +159,7 @@ impl Sampler {
                 shared.give_turn_back(turns, system, &alone, preempted);
             }
         }
-        (got, woken)
+        (got, woken, switches != before)
     }
 
     /// Adds to the task switches that the collector has caused.
@@ -180,6 +182,11 @@ impl Sampler {
     /// The times of the vertical blanks since the last call.
     pub fn take_blanks(&mut self) -> impl Iterator<Item = u64> {
         self.blanks.iter_mut().flat_map(VerticalBlanks::take)
+    }
+
+    /// Only its counters may be used once the sampler has been dropped.
+    pub fn shared(&self) -> Rc<Locked<SharedState>> {
+        self.shared.clone()
     }
 
     pub fn clock(&self) -> Clock {

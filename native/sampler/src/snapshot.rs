@@ -41,15 +41,16 @@ pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
         collector: this,
         sampler: this,
     };
-    let mut tasks = Tasks::new(ExecTasks(Census::with_stopped()), own, true);
-    tasks.refresh(&mut out);
+    let list = ExecTasks::once(Census::with_stopped());
+    let mut tasks = Tasks::new(list, own, true);
+    tasks.refresh(0, &mut out);
 
     let arrivals = tasks.take_arrivals().into_iter();
     let read = |arrival: Arrival| {
         let TaskAddress(address) = Some(arrival.seen.address).filter(|&it| it != this)?;
         let info = tasks
             .list
-            .0
+            .census
             .last()
             .iter()
             .find(|it| it.address == address)?;

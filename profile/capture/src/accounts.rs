@@ -5,6 +5,10 @@ use hieronymus_recording::Status;
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
 
+/// So many samples of the main process may be chance, and at a low rate each would outweigh all that
+/// it has done in a short run.
+const CHANCE_SAMPLES: u64 = 2;
+
 /// What the interrupts and the kernel have counted so far. The counts wrap, so only their
 /// differences mean anything.
 #[derive(Clone, Copy, Default)]
@@ -67,6 +71,8 @@ pub struct Accounts {
     counts: Counts,
     /// The collector's own time, in ticks of the time base.
     pub busy: u64,
+    /// The part of the main process's time that it could measure, in the same ticks.
+    pub main_busy: u64,
     timed: u64,
     priced_nanos: u64,
     ticks: u64,
@@ -97,7 +103,12 @@ impl Accounts {
         self.missed += u64::from(new.missed);
         self.lost_in_rings += u64::from(new.lost);
 
-        let main_process = rate.map_or(0, |rate| intake.own_weight * 1_000_000 / u64::from(rate));
+        // The main process cannot time a stretch in which it waits or is preempted, nor its writers.
+        // Where those take much, the samples show it.
+        let sure = intake.own_samples.saturating_sub(CHANCE_SAMPLES);
+        let weight = intake.own_weight * sure / intake.own_samples.max(1);
+        let sampled = rate.map_or(0, |rate| weight * 1_000_000 / u64::from(rate));
+        let main_process = sampled.max(intake.clock.micros(self.main_busy));
         // The collector's time includes that of the samples which interrupted it.
         let counted_twice = self.priced_nanos / self.ticks.max(1) * intake.collector_samples;
         let priced = self.priced_nanos.saturating_sub(counted_twice) / 1000;

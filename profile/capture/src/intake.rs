@@ -7,7 +7,7 @@ use core::ops::Range;
 use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, Sample, StackId, TaskId};
 
 use crate::chosen::{Chooser, Chosen};
-use crate::machine::{Inspect, Machine, TaskAddress, TimeBase};
+use crate::machine::{Inspect, Machine, SeenTask, TaskAddress, TaskList, TimeBase};
 use crate::record::{Record, Tick};
 use crate::resolver::Resolver;
 use crate::stream::Stream;
@@ -39,8 +39,9 @@ pub struct Intake<M: Machine> {
     last_address: TaskAddress,
     /// The weight of the records in a pause or after the end, until [`Waits`](crate::Waits) takes it.
     pub(crate) left_out: u32,
-    /// The weight of the samples of the main process and its writers.
-    pub own_weight: u64,
+    /// The samples of the main process and its writers, and their weight.
+    pub(crate) own_samples: u64,
+    pub(crate) own_weight: u64,
     /// How many samples have found the collector running.
     pub(crate) collector_samples: u64,
     /// How many slots have had no interrupt, and count for `?disable`.
@@ -52,6 +53,8 @@ pub struct Intake<M: Machine> {
     /// The microseconds on the time base when sampling began.
     origin: Micros,
     has_begun: bool,
+    /// No command that is still unknown had run by this reading of the time base.
+    commands_known_until: u64,
     /// Who is at `last_address`, unless that must be looked up again.
     last_task: Option<KnownTask>,
     /// The last task that was sampled and is not ours.
@@ -80,6 +83,7 @@ impl<M: Machine> Intake<M> {
             last_time: 0,
             last_address: TaskAddress::default(),
             left_out: 0,
+            own_samples: 0,
             own_weight: 0,
             collector_samples: 0,
             slots_disabled: 0,
@@ -88,6 +92,7 @@ impl<M: Machine> Intake<M> {
             inspector,
             origin: 0,
             has_begun: false,
+            commands_known_until: 0,
             last_task: None,
             last_other: None,
             notes_switches: settings.notes_switches,
@@ -169,8 +174,10 @@ impl<M: Machine> Intake<M> {
 
     #[inline(never)]
     fn switch_to(&mut self, address: TaskAddress, time: Micros) -> KnownTask {
-        let task = self.task_at(address);
-        (self.last_address, self.last_task) = (address, Some(task));
+        let present = self.task_at(address);
+        let former = self.tasks.former(address, time);
+        (self.last_address, self.last_task) = (address, former.is_none().then_some(present));
+        let task = former.unwrap_or(present);
         let is_switch = !task.is_profiler && self.last_other.replace(task.id) != Some(task.id);
         if is_switch && self.notes_switches {
             let kind = MarkKind::Switch(task.id);
@@ -186,6 +193,7 @@ impl<M: Machine> Intake<M> {
         // The collector's and the sampler task's time is measured in other ways.
         let own = self.tasks.own();
         let is_main = ![own.collector, own.sampler].contains(&self.last_address);
+        self.own_samples += u64::from(is_main);
         self.own_weight += if is_main { weight.into() } else { 0 };
         self.collector_samples += u64::from(self.last_address == own.collector);
         is_main && self.takes_own_stacks
@@ -193,24 +201,67 @@ impl<M: Machine> Intake<M> {
 
     /// Catches up with tasks that have come and gone. All records must have been added.
     pub fn refresh_tasks(&mut self) {
-        self.tasks.refresh(&mut self.stream.out);
-        self.mark_task_changes(if self.has_begun { self.now() } else { 0 });
+        self.follow_commands();
+        let time = if self.has_begun { self.now() } else { 0 };
+        self.tasks.refresh(time, &mut self.stream.out);
+        self.mark_task_changes();
         self.last_task = None;
         self.update_chosen();
     }
 
-    /// The task that has been at `address` since the last refresh.
+    /// Finds the commands that have begun while the collector was waiting, so that what they have done
+    /// is not taken for their shells'. It must come before the records so far are added.
+    pub fn follow_commands(&mut self) {
+        loop {
+            let now = self.clock.now();
+            let known_until = core::mem::replace(&mut self.commands_known_until, now);
+            // Adding a command may wait in its turn.
+            if !(self.tasks.list.is_behind() && self.add_commands(known_until)) {
+                return;
+            }
+        }
+    }
+
+    /// A command has begun after this reading of the time base, and after it was loaded. Returns
+    /// whether there was any.
+    #[cold]
+    #[inline(never)]
+    fn add_commands(&mut self, after: u64) -> bool {
+        let latest = if self.has_begun { self.now() } else { 0 };
+        let (after, origin) = (self.clock.micros(after), self.origin);
+        let system = &self.resolver.map.system;
+        let date = |seen: &SeenTask| {
+            let start = after.max(system.loaded_at(seen.seglist).unwrap_or(0));
+            start.saturating_sub(origin).min(latest)
+        };
+        self.tasks.add_commands(&date, &mut self.stream.out);
+        let has_any = !self.tasks.changes.is_empty();
+        self.mark_task_changes();
+        self.last_task = None;
+        has_any
+    }
+
+    /// The task that is at `address`, or was there last.
     pub fn task_at(&mut self, address: TaskAddress) -> KnownTask {
-        let task = self.tasks.at(address, &mut self.stream.out);
+        self.follow_commands();
+        let time = self.last_time.min(self.stream.end());
+        let task = self.tasks.at(address, time, &mut self.stream.out);
         if !self.tasks.changes.is_empty() {
-            self.mark_task_changes(self.last_time.min(self.stream.end()));
+            self.mark_task_changes();
         }
         task
     }
 
-    fn mark_task_changes(&mut self, time: Micros) {
-        for kind in self.tasks.changes.drain(..) {
-            self.stream.out.add(&Event::Mark(Mark { time, kind }));
+    /// The task that was at `address` at this reading of the time base.
+    pub fn task_then(&mut self, address: TaskAddress, time_base: u64) -> KnownTask {
+        let present = self.task_at(address);
+        let time = self.time_of(time_base).unwrap_or(0);
+        self.tasks.former(address, time).unwrap_or(present)
+    }
+
+    fn mark_task_changes(&mut self) {
+        for mark in self.tasks.changes.drain(..) {
+            self.stream.out.add(&Event::Mark(mark));
         }
     }
 

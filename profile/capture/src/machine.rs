@@ -5,7 +5,7 @@ use alloc::string::String;
 use hieronymus_recording::RuntimeAddress;
 
 use crate::record::Record;
-use crate::system::System;
+use crate::system::{Seglist, System};
 
 /// Where a task's structure is. A later task may have the same address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +33,10 @@ pub trait TaskList {
 
     /// What the process at `address` runs, if it is still there.
     fn program(&mut self, address: TaskAddress) -> Option<Program>;
+
+    /// Whether a command may have begun to run that no census has shown. That takes other tasks to
+    /// have run since the last call, as when the collector has had to wait in the middle of its work.
+    fn is_behind(&mut self) -> bool;
 }
 
 /// Reads tasks that are not running.
@@ -56,6 +60,8 @@ pub struct SeenTask {
     /// Whether the task is a shell that runs a command. Its name is then the command's, as it was
     /// typed.
     pub is_command: bool,
+    /// The command's code.
+    pub seglist: Seglist,
     /// Whether its name could not be read without waiting, and so is given as empty.
     pub is_name_paged_out: bool,
 }

@@ -36,6 +36,9 @@ pub trait System {
 
     /// Takes the oldest announcement.
     fn next_load(&mut self) -> Option<Load>;
+
+    /// The time of the last announcement of this seglist, taken or not, if it is a recent one.
+    fn loaded_at(&self, seglist: Seglist) -> Option<Micros>;
 }
 
 /// DOS's handle of a loaded file. A later loading often gets the same one.

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hashbrown::HashMap;
-use hieronymus_recording::{Encoder, Event, MarkKind, Task, TaskId, TaskRole};
+use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, Task, TaskId, TaskRole};
 use rustc_hash::FxBuildHasher;
 
 use crate::machine::{Program, SeenTask, TaskAddress, TaskList, decode};
@@ -37,6 +37,18 @@ struct Entry {
     youngest_before: u32,
     /// The number of the last refresh that found the task.
     last_refresh: u32,
+    /// When the task took its address over, and who had it until then.
+    since: Micros,
+    former: Option<KnownTask>,
+}
+
+/// Which of the tasks that a census finds for the first time are added.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    NewAddresses,
+    /// The commands of the shells that are known.
+    Commands,
+    All,
 }
 
 /// A task that has just been seen for the first time.
@@ -59,6 +71,8 @@ pub struct Tasks<L> {
     pub list: L,
     known: HashMap<TaskAddress, Entry, FxBuildHasher>,
     refreshes: u32,
+    /// The highest process id at the last census.
+    youngest: u32,
     /// How many ids have been given out.
     count: u32,
     /// Stands for all tasks that ended before they could be looked at.
@@ -67,7 +81,7 @@ pub struct Tasks<L> {
     /// The tasks that are new since this was last emptied; `None` if nobody wants them.
     arrivals: Option<Vec<Arrival>>,
     /// The starts and ends of tasks that have been noticed, until their marks are written.
-    pub(crate) changes: Vec<MarkKind>,
+    pub(crate) changes: Vec<Mark>,
 }
 
 /// With the process id, this tells a task from a later one at the same address. A process that is
@@ -86,6 +100,7 @@ impl<L: TaskList> Tasks<L> {
             list,
             known: HashMap::default(),
             refreshes: 0,
+            youngest: 0,
             count: 0,
             ended: None,
             own,
@@ -106,10 +121,10 @@ impl<L: TaskList> Tasks<L> {
             .unwrap_or_default()
     }
 
-    /// The task that was at `address` when a sample was taken since the last refresh.
-    pub fn at(&mut self, address: TaskAddress, out: &mut Encoder) -> KnownTask {
+    /// The task that is known to be at `address`. If none is, those at new addresses start at `time`.
+    pub fn at(&mut self, address: TaskAddress, time: Micros, out: &mut Encoder) -> KnownTask {
         if !self.known.contains_key(&address) {
-            self.add_new(false, out);
+            self.add_new(Scope::NewAddresses, &|_| time, out);
         }
         let entry = self.known.entry(address).or_insert_with(|| {
             let id = *self.ended.get_or_insert_with(|| {
@@ -128,6 +143,14 @@ impl<L: TaskList> Tasks<L> {
         entry.task
     }
 
+    /// The task that was at `address` at `time`, if another has taken its place since.
+    pub fn former(&self, address: TaskAddress, time: Micros) -> Option<KnownTask> {
+        self.known
+            .get(&address)
+            .filter(|it| time < it.since)?
+            .former
+    }
+
     /// Whether any task has been seen at `address`, and not found gone.
     pub fn knows(&self, address: TaskAddress) -> bool {
         self.known.contains_key(&address)
@@ -143,18 +166,23 @@ impl<L: TaskList> Tasks<L> {
         self.known.values().any(|entry| entry.task.id == id)
     }
 
-    /// Looks at every task. The samples taken so far must have been resolved.
-    pub fn refresh(&mut self, out: &mut Encoder) {
+    /// Looks at every task, and dates all changes at `time`. The samples so far of tasks that have
+    /// ended must have been resolved.
+    pub fn refresh(&mut self, time: Micros, out: &mut Encoder) {
         self.refreshes += 1;
-        self.add_new(true, out);
+        self.add_new(Scope::All, &|_| time, out);
         let gone = (self.known).extract_if(|_, entry| entry.last_refresh != self.refreshes);
         let ids = gone.map(|(_, entry)| entry.task.id);
         let ended = ids.filter(|&id| Some(id) != self.ended);
-        self.changes.extend(ended.map(MarkKind::TaskEnd));
+        (self.changes).extend(ended.map(MarkKind::TaskEnd).map(|kind| Mark { time, kind }));
     }
 
-    /// Adds the tasks at new addresses and, with `replace`, the new ones at old addresses.
-    fn add_new(&mut self, replace: bool, out: &mut Encoder) {
+    /// Adds the commands that have begun since the last census, each at the time that `date` gives.
+    pub(crate) fn add_commands(&mut self, date: &dyn Fn(&SeenTask) -> Micros, out: &mut Encoder) {
+        self.add_new(Scope::Commands, date, out);
+    }
+
+    fn add_new(&mut self, scope: Scope, date: &dyn Fn(&SeenTask) -> Micros, out: &mut Encoder) {
         // In order of process id, because a parent is older than its children.
         let (mut new, mut youngest) = (Vec::<(SeenTask, Vec<u8>)>::new(), 0);
         self.list.census(&mut |seen, name| {
@@ -165,7 +193,9 @@ impl<L: TaskList> Tasks<L> {
                     && (seen.is_name_paged_out || entry.name == identifying_name(&seen, name))
             };
             match self.known.get_mut(&seen.address) {
-                Some(_) if !replace => {}
+                Some(_) if scope == Scope::NewAddresses => {}
+                None if scope == Scope::Commands => {}
+                Some(_) if scope == Scope::Commands && !seen.is_command => {}
                 Some(entry) if is_same(entry) => entry.last_refresh = self.refreshes,
                 _ => {
                     let older = new.partition_point(|(it, _)| it.process_id <= seen.process_id);
@@ -173,12 +203,25 @@ impl<L: TaskList> Tasks<L> {
                 }
             }
         });
+        // A command that is found late may have started processes already.
+        let before = core::mem::replace(&mut self.youngest, youngest);
+        let youngest = match scope {
+            Scope::Commands => before,
+            _ => youngest,
+        };
         for (seen, name) in new {
-            self.add(seen, &name, youngest, out);
+            self.add(seen, &name, youngest, date(&seen), out);
         }
     }
 
-    fn add(&mut self, seen: SeenTask, raw_name: &[u8], youngest: u32, out: &mut Encoder) {
+    fn add(
+        &mut self,
+        seen: SeenTask,
+        raw_name: &[u8],
+        youngest: u32,
+        time: Micros,
+        out: &mut Encoder,
+    ) {
         let program = (seen.process_id != 0).then(|| self.list.program(seen.address));
         let program = program.flatten().unwrap_or_default();
         let runs_file = seen.is_command || (!seen.is_shell && program.has_own_file);
@@ -228,11 +271,14 @@ impl<L: TaskList> Tasks<L> {
             parent,
             youngest_before: youngest,
             last_refresh: self.refreshes,
+            since: time,
+            former: self.known.get(&seen.address).map(|it| it.task),
         };
         let replaced = self.known.insert(seen.address, entry).map(|it| it.task.id);
         let ended = replaced.filter(|&id| Some(id) != self.ended);
-        self.changes.extend(ended.map(MarkKind::TaskEnd));
-        self.changes.push(MarkKind::TaskStart(task.id));
+        let mark = |kind| Mark { time, kind };
+        self.changes.extend(ended.map(MarkKind::TaskEnd).map(mark));
+        self.changes.push(mark(MarkKind::TaskStart(task.id)));
         out.add(&Event::Task(Box::new(task.clone())));
         if let Some(arrivals) = &mut self.arrivals {
             arrivals.push(Arrival {

@@ -51,6 +51,8 @@ pub(crate) struct Change {
 pub(crate) struct Reading {
     pub time: u64,
     pub weight: u32,
+    /// The address of the running task; `None` if all is as in the last snapshot.
+    pub running: Option<u32>,
     /// How many of the changes are this snapshot's.
     pub changes: usize,
 }
@@ -129,6 +131,7 @@ impl WaitReader {
         self.readings.push_back(Reading {
             time: snapshot.time(),
             weight: snapshot.weight(),
+            running: snapshot.running(),
             changes: self.changes.len() - before,
         });
     }

@@ -1,7 +1,8 @@
 //! Samples the chosen tasks while they do not run.
 //!
 //! In a snapshot each chosen task is running, ready or waiting, so its three times add up. The time
-//! that a task stays in one state and place becomes one sample.
+//! that a task stays in one state and place becomes one sample. That of a ready task also ends when
+//! another task gets the CPU, because a report gives all of it to the task that ran at its end.
 
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
@@ -32,6 +33,8 @@ pub struct Waits {
     newest: Option<TaskId>,
     /// The time of the last snapshot that was added.
     time: Micros,
+    /// The address of the task that was running then.
+    running: Option<u32>,
     /// How much weight makes a second, and the longest sample of a ready task.
     rate: u32,
     longest_ready: u32,
@@ -44,6 +47,7 @@ impl Waits {
             stretches: Vec::new(),
             newest: None,
             time: 0,
+            running: None,
             rate,
             longest_ready: (rate / READY_SAMPLES_A_SECOND).max(1),
         }
@@ -112,8 +116,21 @@ impl Waits {
     ) {
         while let Some(reading) = self.reader.readings.pop_front() {
             add_records(reading.time, intake);
+            if reading.running.is_some() && reading.running != self.running {
+                self.running = reading.running;
+                let is_ready = |it: &&mut Sample| it.flags == SampleFlags::READY;
+                for stretch in self.stretches.iter_mut().filter(is_ready) {
+                    write(stretch, self.time, intake);
+                }
+            }
             for change in self.reader.changes.drain(..reading.changes) {
                 let stretch = &mut self.stretches[change.task];
+                if !(intake.tasks).is_at(stretch.task, self.reader.tasks[change.task].address()) {
+                    // A command has been found late, so what was read at this address may be its own.
+                    write(stretch, self.time, intake);
+                    stretch.flags = SampleFlags::empty();
+                    continue;
+                }
                 let record = (change.record).and_then(|at| Record::read(&self.reader.words[at..]));
                 let stack = record.map_or(stretch.stack, |record| intake.resolve(record));
                 if (stack, change.flags) != (stretch.stack, stretch.flags) {

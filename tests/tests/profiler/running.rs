@@ -2,7 +2,7 @@
 
 use hieronymus_tests::{MACHINES, Run, Sim};
 
-use crate::guests::{assert_near, c, header, job, spinner};
+use crate::guests::{assert_near, c, header, job, json, spinner};
 
 /// Asserts that the rate was achieved to 1%, and that no sample was lost.
 #[track_caller]
@@ -221,4 +221,19 @@ fn the_command_has_an_error_stream() {
     let sim = Sim::new().install(&c("moaner", source).build());
     let run = sim.args("profile run=moaner").run().success().notes("alas");
     assert!(!run.stdout.contains("alas"), "{run}");
+}
+
+#[test]
+fn a_busy_program_of_higher_priority_that_starts_meanwhile_does_not_starve_the_start() {
+    let source =
+        "int main(void) { IExec->SetTaskPri(SysBase->ThisTask, 3); burn(60000000); return 0; }";
+    // Naming the slots of dos.library takes longer than this on so slow a CPU.
+    let run = Sim::new()
+        .option("--mips", 20)
+        .install(&c("busy", source).build())
+        .start("busy@0.1")
+        .args("profile duration=0.3 count=dos.library format=json")
+        .run()
+        .success();
+    assert_eq!(json(&run)["tables"]["tasks"][0]["task"], "busy");
 }

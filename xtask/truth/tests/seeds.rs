@@ -47,7 +47,10 @@ fn the_first_seeds_of_each_theme_pass() {
 fn seeds_that_have_shown_a_fault_pass() {
     // The faults: a wait across a range's end, a caller that only closes a file, a sleep in a module
     // with no name, and a coroutine of a command that has gone.
-    let scenarios = [8, 309, 122, 1012].map(Scenario::of_seed);
+    let report = [8, 309, 122, 1012];
+    // Our own cost too low twice and too high once, a command found late, a rival, and a starved start.
+    let sampler = [27, 5192, 3044, 48, 3024, 3051];
+    let scenarios = Vec::from_iter(report.into_iter().chain(sampler).map(Scenario::of_seed));
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         assert_eq!(verdict.faults, [], "seed {}", scenario.seed);
     });

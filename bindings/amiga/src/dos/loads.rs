@@ -75,6 +75,14 @@ impl LoadNews {
         self.signal.signals()
     }
 
+    /// The time base at the last loading of this seglist, if that is among the latest loads.
+    pub fn time_of(&self, seglist: BPTR) -> Option<u64> {
+        let _alone = Forbid::new();
+        let loads = self.shared.loads.iter();
+        let of_it = loads.filter(|(_, loaded)| loaded.load(Relaxed) == seglist);
+        of_it.map(|(time, _)| time.get()).max()
+    }
+
     /// The time base and the seglist of the oldest load that has not been taken.
     pub fn take(&self) -> Option<(u64, BPTR)> {
         let shared = &*self.shared;

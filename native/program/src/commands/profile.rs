@@ -94,6 +94,8 @@ impl Plan {
 }
 
 fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
+    // This comes first, since a busy program of higher priority may start while files are being read.
+    let priority = Priority::at_least(recorder::PRIORITY)?;
     let options = reporting::options(shell, arguments)?;
     let plan = Plan::read(shell, arguments)?;
     let mut settings = settings(shell, arguments, &plan, &options)?;
@@ -104,7 +106,6 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     let mut output = output_file(shell, arguments, &plan, &options)?;
     let socket = arguments.parse(&STREAM, Destination::socket, || text!(shell, ExpectAddress))?;
 
-    let priority = Priority::at_least(recorder::PRIORITY)?;
     let news = plan.ends_with_command.then(ProcessNews::new).transpose()?;
     let mut recorder = Recorder::open(shell, settings, &options)?;
     recorder.session.listen();
@@ -129,6 +130,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         wait_for_hotkey(shell, hotkey, news, awaited)?;
         begin(shell, &recorder, &plan)?;
     }
+    recorder.session.lap();
     for destination in output.iter_mut().map(OutputFile::hand_over).chain(socket) {
         recorder.send_to(destination);
     }
@@ -267,6 +269,7 @@ fn begin(shell: &Shell, recorder: &Recorder, plan: &Plan) -> Outcome {
     // Keys that were pressed before now were not meant for this run.
     (Signals::CTRL_D | Signals::CTRL_E | Signals::CTRL_F).take();
     recorder.session.resume();
+    recorder.session.lap();
     Ok(())
 }
 
@@ -353,6 +356,7 @@ fn sample(
             &[]
         };
         let is_over = command.is_some_and(RunCommand::is_over);
+        recorder.session.lap();
         for (_, crashed) in crashes.iter().filter(|_| !is_over) {
             note!(shell, CrashSeen, safe(&crashed.state.task.name));
         }
@@ -378,6 +382,7 @@ fn sample(
                 None => text!(shell, SecondsSampled, second),
             });
         }
+        recorder.session.lap();
         got = shell.wait(recorder.session.signals() | keys | hotkey);
     }
 }

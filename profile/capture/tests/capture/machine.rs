@@ -164,6 +164,11 @@ impl System for Machine {
     fn next_load(&mut self) -> Option<Load> {
         self.loads.borrow_mut().pop_front()
     }
+
+    fn loaded_at(&self, seglist: Seglist) -> Option<Micros> {
+        let loads = self.loads.borrow();
+        Some(loads.iter().rfind(|load| load.seglist == seglist)?.time)
+    }
 }
 
 /// Reads what is written, as it is written.

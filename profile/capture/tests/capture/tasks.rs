@@ -1,6 +1,6 @@
 //! Who is at a task's address, and which tasks are chosen.
 
-use hieronymus_capture::{Accounts, Counts, Prices, SeenTask};
+use hieronymus_capture::{Accounts, Counts, Prices, SeenTask, Seglist, TaskAddress};
 use hieronymus_recording::{Event, MarkKind, RuntimeAddress, StackId, TaskId, TaskRole};
 
 use crate::world::{GAME, OTHER, OWN, World, command, plain, process};
@@ -139,7 +139,7 @@ fn our_own_samples_make_no_switch_and_count_as_our_cost() {
         switches: u32::MAX - 1,
         ..Counts::default()
     });
-    accounts.busy = 300;
+    (accounts.busy, accounts.main_busy) = (300, 40);
     let counts = Counts {
         ticks: 4,
         words: 50,
@@ -155,13 +155,91 @@ fn our_own_samples_make_no_switch_and_count_as_our_cost() {
         switch: 5_000_000,
     };
     accounts.update(counts, &world.intake, prices, Some(1000));
-    let status = accounts.status;
-    // Of five interrupts, one is within the collector's measured time. The main process has one sample.
-    let cost = (5 * 4 + 5 + 2 * 5) * 4 / 5 + 300 + 70 + 1000;
+    let status = accounts.status.clone();
+    // Of five interrupts, one is within the collector's measured time. One sample of the main process
+    // may be chance, so its measured time counts.
+    let cost = (5 * 4 + 5 + 2 * 5) * 4 / 5 + 300 + 70 + 40;
     assert_eq!(
         (status.ticks, status.switches, status.own_cost),
         (5, 4, cost)
     );
+
+    // Of ten samples, eight are sure.
+    (0..9).for_each(|_| world.run(1));
+    accounts.update(counts, &world.intake, prices, Some(1000));
+    assert_eq!(accounts.status.own_cost, cost - 40 + 8000);
+}
+
+#[test]
+fn a_command_that_begins_while_the_collector_waits_has_all_from_its_loading_on() {
+    let shell = SeenTask {
+        is_command: false,
+        ..command(10, 0)
+    };
+    let game = SeenTask {
+        seglist: Seglist(GAME),
+        ..command(10, 0)
+    };
+    // An older DOS does not announce loads. The collector has last looked at 2000.
+    for (before, loaded, start) in [
+        (shell, Some(4500), 4500),
+        (command(10, 0), Some(4500), 4500),
+        (shell, Some(1500), 2000),
+        (shell, None, 2000),
+    ] {
+        let mut world = World::new();
+        world.intake.begin(0);
+        world.start(before, "before", OTHER);
+        world.os.now.set(2000);
+        world.intake.refresh_tasks();
+        let before = world.id(10);
+        if let Some(time) = loaded {
+            let code = &world.intake.resolver.map.system;
+            code.time.set(time);
+            code.announce(GAME);
+        }
+        world.start(game, "game", GAME);
+        world.start(process(11, 10), "thread", GAME);
+        world.start(command(12, 10), "child", OTHER);
+        world.os.now.set(9000);
+        world.os.is_behind.set(true);
+
+        let game = world.task(10);
+        assert_eq!(game.name, "game");
+        assert_eq!([11, 12].map(|it| world.task(it).parent), [Some(game.id); 2]);
+        let times = [1900, 3000, 4000, 5000, 6000];
+        let truth = times.map(|time| if time < start { before } else { game.id });
+        let then = times.map(|time| world.intake.task_then(TaskAddress(10), time).id);
+        assert_eq!(then, truth);
+        (times.into_iter()).for_each(|time| world.add_sample(10, time));
+        let sampled = world.samples().into_iter().map(|it| it.task);
+        assert_eq!(Vec::from_iter(sampled), truth);
+        let started = world.events().iter().find_map(|event| match event {
+            Event::Mark(mark) if mark.kind == MarkKind::TaskStart(game.id) => Some(mark.time),
+            _ => None,
+        });
+        assert_eq!(started, Some(start));
+    }
+}
+
+#[test]
+fn a_sample_that_is_added_after_its_command_has_ended_is_still_the_commands() {
+    let mut world = World::new();
+    world.intake.begin(0);
+    world.start(command(10, 0), "game", GAME);
+    let game = world.id(10);
+    let shell = SeenTask {
+        is_command: false,
+        ..command(10, 0)
+    };
+    world.start(shell, "shell", OTHER);
+    world.os.now.set(5000);
+    world.intake.refresh_tasks();
+    world.add_sample(10, 4000);
+    world.run(10);
+    let sampled = Vec::from_iter(world.samples().into_iter().map(|it| it.task));
+    assert_eq!(sampled, [game, world.task(10).id]);
+    assert_ne!(sampled[0], sampled[1]);
 }
 
 #[test]

@@ -120,6 +120,31 @@ fn running_ready_and_waiting_are_the_truth_at_every_tick() {
 }
 
 #[test]
+fn a_ready_sample_ends_when_another_task_gets_the_cpu() {
+    let mut bench = Bench::new();
+    for (running, ticks) in [(MAIN, 3), (BYSTANDER, 1), (MAIN, 2), (THREAD, 1)] {
+        let ready = Vec::from_iter(Some(THREAD).filter(|&it| it != running));
+        (0..ticks).for_each(|tick| bench.tick(running, &ready, tick != 0));
+    }
+    let mut samples = bench.samples(THREAD);
+    samples.retain(|it| it.flags == SampleFlags::READY);
+    let ends = Vec::from_iter(samples.iter().map(|it| (it.time, it.weight)));
+    assert_eq!(ends, [(3000, 3), (4000, 1), (6000, 2)]);
+}
+
+#[test]
+fn a_task_gets_no_stack_of_the_command_that_has_taken_its_place() {
+    let mut bench = Bench::new();
+    let former = bench.world.id(MAIN);
+    bench.world.start(command(MAIN, 0), "next", OTHER);
+    bench.interrupt(BYSTANDER, &[MAIN], false);
+    bench.world.os.is_behind.set(true);
+    bench.world.intake.follow_commands();
+    bench.samples(MAIN);
+    assert!(bench.world.samples().iter().all(|it| it.task != former));
+}
+
+#[test]
 fn the_collector_sleeps_while_no_other_task_can_have_run() {
     let mut bench = Bench::new();
     let (before, wakes) = (bench.world.os.captures.get(), bench.wakes);

@@ -37,6 +37,8 @@ pub struct Os {
     pub now: Rc<Cell<u64>>,
     /// How often a task's stack has been read.
     pub captures: Rc<Cell<u32>>,
+    /// Whether tasks have changed while the collector was waiting.
+    pub is_behind: Rc<Cell<bool>>,
 }
 
 impl hieronymus_capture::Machine for Os {
@@ -63,6 +65,10 @@ impl TaskList for Os {
 
     fn program(&mut self, _: TaskAddress) -> Option<Program> {
         Some(Program::default())
+    }
+
+    fn is_behind(&mut self) -> bool {
+        self.is_behind.take()
     }
 }
 
@@ -173,8 +179,12 @@ impl World {
     /// Lets a millisecond pass, and samples the task at `address`.
     pub fn run(&mut self, address: u32) {
         self.os.now.update(|now| now + 1000);
+        self.add_sample(address, self.os.now.get());
+    }
+
+    pub fn add_sample(&mut self, address: u32, time: u64) {
         let tick = Tick {
-            time: self.os.now.get(),
+            time,
             task: address,
             weight: 1,
             ..Tick::default()
