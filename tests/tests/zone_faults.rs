@@ -32,11 +32,13 @@ fn report(body: &str) -> serde_json::Value {
     serde_json::from_str(&run.stdout).unwrap()
 }
 
-/// The first sentence of each note on zones.
+/// The first sentence of each note on the program's use of zones.
 fn notes(body: &str) -> Vec<String> {
     let report = report(body);
     let notes = report["notes"].as_array().unwrap().iter();
-    let on_zones = notes.filter(|it| it["kind"].as_str().unwrap().starts_with("zones_"));
+    // That the collector has lengthened a zone is no fault of the program's.
+    let is_fault = |kind: &str| kind.starts_with("zones_") && kind != "zones_lengthened";
+    let on_zones = notes.filter(|it| is_fault(it["kind"].as_str().unwrap()));
     let first_sentence = |text: &str| text.split(". ").next().unwrap().to_owned();
     (on_zones.map(|it| first_sentence(it["text"].as_str().unwrap()))).collect()
 }

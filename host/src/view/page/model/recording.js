@@ -122,11 +122,14 @@ export class Recording {
   }
 
   /**
-   * Each node's own weight in a range. A sample of many slots counts with those that are inside.
+   * Each node's own weight in a range. A sample of many slots counts with those that end inside.
    * @param {Span} range
    */
   sum(range) {
-    const { times, nodes, weights, slot } = this;
+    const { times, nodes, weights } = this;
+    /** @type {(cut: number, time: number, weight: number) => number} */
+    const slotsAfter = (cut, time, weight) =>
+      Math.min(weight, Math.ceil((Math.max(0, time - cut) * this.data.rate) / 1e6));
     const own = new Float64Array(this.parent.length);
     const [from, until] = [range[0] <= this.range[0] ? -Infinity : range[0], range[1]];
     const [first, end] = this.reaching(range);
@@ -134,8 +137,7 @@ export class Recording {
       const time = times[index];
       const weight = weights[index];
       if (weight > 1 && this.slots(index) > 1) {
-        const inside = Math.min(time, until) - Math.max(time - weight * slot, from);
-        own[nodes[index]] += Math.round(Math.max(0, inside) / slot);
+        own[nodes[index]] += slotsAfter(from, time, weight) - slotsAfter(until, time, weight);
       } else if (time <= until) {
         own[nodes[index]] += weight;
       }
