@@ -13,7 +13,7 @@ use hieronymus_recording::{Frame, FunctionKind, Inlined, ModuleId, NameSource, N
 
 use super::function::{Apart, FunctionId, FunctionInfo, Kind, tell_apart};
 use super::runtime::{self, EverydayWord, Origin};
-use super::start_index::{Extent, StartIndex};
+use super::start_index::StartIndex;
 use crate::cancel::Cancel;
 use crate::model::paged::slot;
 use crate::model::profile::modules::Modules;
@@ -89,6 +89,8 @@ impl<'a> Functions<'a> {
                     first,
                     is_program,
                 };
+                let functions = names.map_or(&[][..], |names| &names.functions);
+                *slot(&mut table.starts, info.module.id.0) = StartIndex::new(functions);
                 table.push(first, Kind::Unknown, "?", 0, None);
                 names
                     .into_iter()
@@ -97,21 +99,8 @@ impl<'a> Functions<'a> {
             if cancel.allows_long_step() {
                 table.match_names(start);
             }
-            (namesakes.iter()).for_each(|info| table.index_starts(info.module.id));
         }
         table
-    }
-
-    fn index_starts(&mut self, module: ModuleId) {
-        let block = self.block(module);
-        let functions = block.names.iter().flat_map(|names| &names.functions);
-        let entries = &self.entries[block.unknown as usize + 1..];
-        let extents = functions.zip(entries).map(|(function, entry)| Extent {
-            start: function.start,
-            size: function.size,
-            id: entry.first,
-        });
-        *slot(&mut self.starts, module.0) = StartIndex::new(extents.collect());
     }
 
     fn push(
@@ -348,15 +337,20 @@ impl<'a> Functions<'a> {
         if block.first == ModuleId::NONE {
             return Self::no_module(frame.no_module().unwrap_or(NoModule::Lost));
         }
-        let Some(found) = self.starts[frame.module.0 as usize].find(frame.offset) else {
+        let functions = block.names.map_or(&[][..], |names| &names.functions);
+        let after = self.starts[frame.module.0 as usize].count_until(functions, frame.offset);
+        let found = functions[..after].last();
+        let Some(found) = found.filter(|found| frame.offset.wrapping_sub(found.start) < found.size)
+        else {
             return self.entries[block.unknown as usize].first;
         };
+        let id = self.entries[block.unknown as usize + after].first;
         let start = Frame {
             offset: found.start,
             ..frame
         };
-        self.last.set((start, found.size, found.id));
-        found.id
+        self.last.set((start, found.size, id));
+        id
     }
 
     /// The calls that were inlined at a frame, outermost first.
