@@ -149,18 +149,28 @@ impl Changes {
 
     /// The lifetime of a segment that is seen for the first time. By its date it was `loaded` then.
     pub fn arrive(&mut self, loading: Loading, loaded: Range<Micros>) -> Lifetime {
+        // A program that has started and just ended may never have been seen. A file that has only now
+        // been loaded may then be in its place.
+        let started = self.last_program_change;
+        let program = self.loads.iter().rev().find(|it| it.0.time <= started);
+        let may_be_successor = self.programs_have_changed
+            && self.now < loaded.end
+            && program.is_some_and(|(load, owner)| owner.is_none() && load.time >= loaded.start);
         // DOS tracks a file before it announces it, and until then the last announcement with its
         // seglist may be its predecessor's.
         let mut loads = self.loads.iter_mut().rev();
         let announced = (loads.find(|(load, _)| load.seglist == loading.seglist))
             .filter(|(load, _)| load.time >= loaded.start)
+            .filter(|(load, _)| load.time > started || !may_be_successor)
             .and_then(|(load, owner)| (*owner.get_or_insert(loading) == loading).then_some(*load));
         let came_with_program = loaded.start <= self.last_program_change;
         let is_undisputed =
             self.last_departure <= self.last_program_change && !self.is_distrustful();
         let since = match announced {
             Some(load) => load.time,
-            None if came_with_program && is_undisputed => self.last_program_change,
+            None if came_with_program && is_undisputed && !may_be_successor => {
+                self.last_program_change
+            }
             None => self.now.saturating_sub(FASTEST_SWAP),
         };
         Lifetime {

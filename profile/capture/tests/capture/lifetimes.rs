@@ -189,3 +189,23 @@ fn the_commands_of_a_script_keep_their_samples_though_the_next_is_loaded_before_
         assert!(session.unnamed <= most, "{} unnamed", session.unnamed);
     }
 }
+
+#[test]
+fn a_file_that_is_not_yet_announced_gets_no_sample_of_a_program_that_was_never_seen() {
+    // The two have the same seglist, or not.
+    for start in [PLACE, PLACE - 4] {
+        let mut session = Session::new(true);
+        session.machine.load("first", start, vec![BLR; 8]);
+        session.batch();
+        session.change_programs();
+        session.machine.wait(TICK);
+        (session.pending).push((session.machine.time.get(), "first".into()));
+        session.machine.wait(TICK);
+        session.machine.unload("first");
+        let mut unannounced = session.machine.clone();
+        unannounced.has_load_hook = false;
+        unannounced.load("second", PLACE, vec![BLR; 8]);
+        session.change_programs();
+        assert_eq!((session.named, session.unnamed), (0, 1));
+    }
+}
