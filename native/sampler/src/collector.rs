@@ -371,7 +371,8 @@ impl<'a> Collector<'a> {
 
     fn refresh_tasks(&mut self) {
         self.task_checksum = self.waits.as_ref().map_or(0, |_| task::checksum());
-        self.intake.refresh_tasks();
+        // The next task at the address of one that has ended must be looked at before it ends too.
+        (self.intake).refresh_tasks(&|address| self.sampler.forget_task(address.0));
         if let Some(waits) = &mut self.waits {
             waits.update(self.sampler.watch(), &mut self.intake);
         }

@@ -293,6 +293,11 @@ impl Sampler {
         self.shared.seen.iter().for_each(|task| task.set(0));
     }
 
+    /// Has the next sample of a task at this address wake the collector.
+    pub fn forget_task(&self, address: u32) {
+        self.shared.seen(address).set(0);
+    }
+
     pub fn watch(&self) -> &Watch<'static> {
         &self.shared.watch
     }

@@ -99,7 +99,7 @@ impl SharedState {
     }
 
     #[inline]
-    fn seen(&self, task: u32) -> &AtomicU32 {
+    pub fn seen(&self, task: u32) -> &AtomicU32 {
         &self.seen[(task.wrapping_mul(0x6f4b) >> 16) as usize % SEEN_TASKS]
     }
 

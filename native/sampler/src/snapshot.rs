@@ -43,7 +43,7 @@ pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
     };
     let list = ExecTasks::once(Census::with_stopped());
     let mut tasks = Tasks::new(list, own, true);
-    tasks.refresh(0, &mut out);
+    tasks.refresh(0, &|_| (), &mut out);
 
     let arrivals = tasks.take_arrivals().into_iter();
     let read = |arrival: Arrival| {

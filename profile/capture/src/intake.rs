@@ -199,11 +199,12 @@ impl<M: Machine> Intake<M> {
         is_main && self.takes_own_stacks
     }
 
-    /// Catches up with tasks that have come and gone. All records must have been added.
-    pub fn refresh_tasks(&mut self) {
+    /// Catches up with tasks that have come and gone. All records must have been added. `forget` is
+    /// shown each address that is no longer known.
+    pub fn refresh_tasks(&mut self, forget: &dyn Fn(TaskAddress)) {
         self.follow_commands();
         let time = if self.has_begun { self.now() } else { 0 };
-        self.tasks.refresh(time, &mut self.stream.out);
+        self.tasks.refresh(time, forget, &mut self.stream.out);
         self.mark_task_changes();
         self.last_task = None;
         self.update_chosen();

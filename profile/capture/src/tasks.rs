@@ -167,11 +167,12 @@ impl<L: TaskList> Tasks<L> {
     }
 
     /// Looks at every task, and dates all changes at `time`. The samples so far of tasks that have
-    /// ended must have been resolved.
-    pub fn refresh(&mut self, time: Micros, out: &mut Encoder) {
+    /// ended must have been resolved. `forget` is shown each address that is no longer known.
+    pub fn refresh(&mut self, time: Micros, forget: &dyn Fn(TaskAddress), out: &mut Encoder) {
         self.refreshes += 1;
         self.add_new(Scope::All, &|_| time, out);
         let gone = (self.known).extract_if(|_, entry| entry.last_refresh != self.refreshes);
+        let gone = gone.inspect(|&(address, _)| forget(address));
         let ids = gone.map(|(_, entry)| entry.task.id);
         let ended = ids.filter(|&id| Some(id) != self.ended);
         (self.changes).extend(ended.map(MarkKind::TaskEnd).map(|kind| Mark { time, kind }));
