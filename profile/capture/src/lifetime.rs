@@ -168,9 +168,8 @@ impl Changes {
             self.last_departure <= self.last_program_change && !self.is_distrustful();
         let since = match announced {
             Some(load) => load.time,
-            None if came_with_program && is_undisputed && !may_be_successor => {
-                self.last_program_change
-            }
+            None if may_be_successor => self.now,
+            None if came_with_program && is_undisputed => self.last_program_change,
             None => self.now.saturating_sub(FASTEST_SWAP),
         };
         Lifetime {

@@ -200,7 +200,7 @@ fn a_file_that_is_not_yet_announced_gets_no_sample_of_a_program_that_was_never_s
         session.change_programs();
         session.machine.wait(TICK);
         (session.pending).push((session.machine.time.get(), "first".into()));
-        session.machine.wait(TICK);
+        session.machine.wait(25);
         session.machine.unload("first");
         let mut unannounced = session.machine.clone();
         unannounced.has_load_hook = false;
