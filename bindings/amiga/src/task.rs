@@ -86,6 +86,12 @@ pub fn all_ready(test: impl Fn(u32) -> bool) -> bool {
     disabled(|| unsafe { ready(system()) }.all(test))
 }
 
+/// As [`all_ready`], for the waiting tasks.
+pub fn all_waiting(test: impl Fn(u32) -> bool) -> bool {
+    // SAFETY: interrupts are off.
+    disabled(|| unsafe { waiting(system()) }.all(test))
+}
+
 /// Whether a task is the next to run.
 #[inline]
 pub fn is_next(system: System, address: u32) -> bool {

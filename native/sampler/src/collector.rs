@@ -59,6 +59,8 @@ struct Collector<'a> {
     waits: Option<Waits>,
     /// With `WAITS`, the checksum of the tasks at the last refresh.
     task_checksum: u32,
+    /// Their checksum when one had ended since then, and none had come.
+    checksum_after_end: Option<u32>,
     timer: Timer,
     /// Has most of a round's samples taken in before it ends, while programs time zones.
     early_timer: Timer,
@@ -152,6 +154,7 @@ impl<'a> Collector<'a> {
             intake,
             waits: run.waits.then(|| Waits::new(run.rate)),
             task_checksum: 0,
+            checksum_after_end: None,
             timer,
             early_timer: Timer::new()?,
             news,
@@ -235,9 +238,19 @@ impl<'a> Collector<'a> {
 
     /// A new task may wait long before a sample or a round would find it. But one that is ready may not
     /// have reached its own code yet, which alone tells whose it is.
-    fn has_new_tasks(&self) -> bool {
-        task::checksum() != self.task_checksum
-            && task::all_ready(|address| self.intake.tasks.knows(TaskAddress(address)))
+    ///
+    /// A task that has ended calls for no refresh until another comes, which may have its address.
+    fn has_new_tasks(&mut self) -> bool {
+        let checksum = task::checksum();
+        let knows = |address| self.intake.tasks.knows(TaskAddress(address));
+        if checksum == self.checksum_after_end.unwrap_or(self.task_checksum)
+            || !task::all_ready(knows)
+        {
+            return false;
+        }
+        let has_only_ended = self.checksum_after_end.is_none() && task::all_waiting(knows);
+        self.checksum_after_end = has_only_ended.then_some(checksum);
+        !has_only_ended
     }
 
     /// Adds the run that ends now to the cost. A long one may show in a game frame or a zone, so the
@@ -371,6 +384,7 @@ impl<'a> Collector<'a> {
 
     fn refresh_tasks(&mut self) {
         self.task_checksum = self.waits.as_ref().map_or(0, |_| task::checksum());
+        self.checksum_after_end = None;
         // The next task at the address of one that has ended must be looked at before it ends too.
         (self.intake).refresh_tasks(&|address| self.sampler.forget_task(address.0));
         if let Some(waits) = &mut self.waits {
