@@ -1,5 +1,6 @@
 //! The regions that are known, in order of address.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -13,8 +14,21 @@ use crate::system::System;
 /// Broken stacks point anywhere. Beyond so many regions, the gaps are forgotten.
 const MAX_REGIONS: usize = 4096;
 
+const HINTS: usize = 1024;
+
+/// By an address's kilobyte: where its region was last found. With many libraries, a search for each
+/// sample would add a tenth to its cost.
+struct Hints(Box<[u16; HINTS]>);
+
+impl Default for Hints {
+    fn default() -> Self {
+        Self(Box::new([0; HINTS]))
+    }
+}
+
 #[derive(Default)]
 pub struct Regions {
+    hints: Hints,
     /// No region overlaps another, and none is empty.
     pub list: Vec<Region>,
     recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
@@ -28,9 +42,17 @@ impl Regions {
 
     /// The index of the region that holds `address`.
     #[inline]
-    pub fn find(&self, address: u32) -> Option<usize> {
-        let index = self.first_ending_after(address);
-        (self.list.get(index)?.addresses.start <= address).then_some(index)
+    pub fn find(&mut self, address: u32) -> Option<usize> {
+        let holds = |index: usize| {
+            (self.list.get(index)).is_some_and(|region| region.addresses.contains(&address))
+        };
+        let slot = (address >> 10) as usize % HINTS;
+        let mut index = self.hints.0[slot].into();
+        if !holds(index) {
+            index = Some(self.first_ending_after(address)).filter(|&index| holds(index))?;
+            self.hints.0[slot] = index as u16;
+        }
+        Some(index)
     }
 
     /// The indices of the regions that have some of `addresses`.

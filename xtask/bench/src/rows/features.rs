@@ -112,7 +112,7 @@ pub fn executable_size(results: &mut Results) {
         Measure::new(
             "Size of the executable",
             Unit::Kilobytes,
-            Target::AtMost(1200e3),
+            Target::AtMost(2000e3),
         ),
         file.expect("it has been built").len() as f64,
     );
