@@ -86,11 +86,17 @@ fn a_calls_time_is_from_the_same_span_as_its_count() {
     let sim = machine().args("profile count=probe.library samples=5000 to=a.rec");
     let run = sim.arg("run=caller play probe.library 10").run().success();
     for (range, span) in [
-        ("--from 0.6 --until 1", "from 0.50 s until 1.00 s"),
-        ("--from 0.4 --until 1.1", "from 0.50 s until 1.00 s"),
-        ("--from 0.8 --until 0.85", "from 0.75 s until 1.00 s"),
+        ("--from 0.6 --until 1", [0.5, 1.0]),
+        ("--from 0.4 --until 1.1", [0.5, 1.0]),
+        ("--from 0.8 --until 0.85", [0.75, 1.0]),
     ] {
-        let part = report(&run, range).prints(span);
+        let part = report(&run, range);
+        // An interval ends when the collector gets to it, a moment after its quarter of a second.
+        let (_, heading) = part.stdout.split_once("Calls from ").unwrap();
+        let ends = heading.split(' ').filter_map(|it| it.parse::<f64>().ok());
+        for (shown, due) in ends.zip(span) {
+            assert!((due..due + 0.015).contains(&shown), "{part}");
+        }
         // 20,000 instructions at 100 million a second, ten times in each of 60 frames a second.
         let [_, a_second, _, mean, "us", ..] = rows(&part, "`slot 11")[0][..] else {
             panic!("{part}");

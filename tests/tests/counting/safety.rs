@@ -108,6 +108,8 @@ fn ctrl_c_and_a_shortage_restore_the_slots_under_a_busy_caller() {
             let sim = sim
                 .start("caller endless probe.library")
                 .option("--mips", 40);
+            // By then the watcher has seen the slot unpatched.
+            let sim = sim.option("--profiler-at", 0.02);
             sim.args("profile duration=0.4 count=probe.library,exec.library files")
         };
         let whole = sim().run().success().notes("restored");
@@ -154,6 +156,8 @@ fn a_panic_in_the_collector_restores_the_slots() {
     for name in MACHINES {
         let sim = || {
             let sim = machine().machine(name).install(&hog).stats();
+            // By then the hog has seen the slot unpatched.
+            let sim = sim.option("--profiler-at", 0.02);
             sim.args("profile duration=20 count=probe.library,exec.library files")
         };
         let calm = sim()
