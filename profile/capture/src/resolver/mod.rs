@@ -49,8 +49,6 @@ pub struct Resolver<S> {
     path: Vec<(ReturnAddress, StackId)>,
     /// The stack outside the path, and the map's version when the path was resolved.
     path_root: (StackId, u32),
-    /// The last LR of code in no module, if it pointed into one, and the map's version then.
-    last_link: Option<(ReturnAddress, u32)>,
 }
 
 impl<S: System> Resolver<S> {
@@ -66,7 +64,6 @@ impl<S: System> Resolver<S> {
             most_stacks,
             path: Vec::new(),
             path_root: (StackId::EMPTY, 0),
-            last_link: None,
         }
     }
 
@@ -199,10 +196,8 @@ impl<S: System> Resolver<S> {
     #[cold]
     #[inline(never)]
     fn guess_top(&mut self, lr: ReturnAddress, is_saved: bool, out: &mut Encoder) -> TopFrame {
-        let is_in_module = self.last_link == Some((lr, self.map.version))
-            || self.call_before(lr, out).frame.module != ModuleId::NONE;
-        self.last_link = is_in_module.then_some((lr, self.map.version));
-        match is_in_module && !is_saved {
+        let caller = self.call_before(lr, out).frame.module;
+        match caller != ModuleId::NONE && !is_saved {
             true => TopFrame::ENTRY,
             false => TopFrame::FRAMED,
         }

@@ -55,8 +55,11 @@ fn table(query: &Query, zones: &[ZoneSum]) -> Table {
         .with_details("zone_events", DetailsInText::AtMost(usize::MAX))
         .with_label(Msg::ColumnZone, label);
     let name = query.task(&Name::Task(task));
-    if profile.clock.is_ranged {
+    // A recording of the first release has only totals, and no intervals.
+    if profile.clock.is_ranged || !profile.zone_span().is_empty() {
         table.span = profile.zone_span();
+    }
+    if profile.clock.is_ranged {
         let (start, end) = (seconds(table.span.start), seconds(table.span.end));
         (table.heading).push(query.text(Msg::ZonesInRange, &[&name, &start, &end]));
     } else {
