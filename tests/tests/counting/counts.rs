@@ -214,9 +214,13 @@ fn stacks_that_are_sampled_in_a_stub_keep_their_callers() {
             "profile duration=0.3 samples=10000 count=probe.library format=folded binary=caller";
         let folded = sim.args(line).run().success().folded();
         let in_stub = folded.filter(|stack| stack.contains(&"?`?counting".into()));
-        // `GetInterface` has a stub too.
-        let whole = ["draw", "open_interface"]
-            .map(|it| format!("caller;caller`_start;caller`main;caller`{it};?`?counting"));
+        // `GetInterface` has a stub too, and the start-up code calls it before `main` does.
+        let whole = [
+            "main;caller`draw",
+            "main;caller`open_interface",
+            "open_interface",
+        ]
+        .map(|it| format!("caller;caller`_start;caller`{it};?`?counting"));
         assert!(in_stub.total() > 1500, "{folded}");
         assert_eq!(
             in_stub.share(|stack| whole.contains(&stack.join(";"))),

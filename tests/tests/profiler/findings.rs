@@ -173,12 +173,15 @@ fn a_slow_start_is_found_although_play_outweighs_it() {
         .args("profile run=game duration=12 to=run.rec");
     let run = sim.run().success();
     assert_finds(&run, &["From 0.0", "memcpy takes", "for load"]);
-    // Each call of `load` is about 10,000 instructions of copying and 1,000 of its own.
+    // The finding is from a draw of the samples. All of them give the share while it loads.
+    let loading = "report run.rec --until 1 --format folded".split(' ');
+    let of_all = 100.0 * run.drawer.host(loading).folded().total_share("game`memcpy");
     let finding = run.findings().remove(0);
     let share = finding.split("takes ").nth(1).unwrap().split('%').next();
+    let share: f64 = share.unwrap().parse().unwrap();
     assert!(
-        (share.unwrap().parse::<f64>().unwrap() - 91.0).abs() < 4.0,
-        "{finding}"
+        of_all > 85.0 && (share - of_all).abs() < 4.0,
+        "{of_all}: {finding}"
     );
     let on_pc = run.drawer.host(["report", "run.rec"]).success();
     assert_eq!(on_pc.findings(), run.findings());
