@@ -12,6 +12,8 @@ use amiga::system::Forbid;
 #[repr(C)]
 pub struct Counters {
     singles: [&'static AtomicU32; 2],
+    /// Gets the first single counter's value at each reading, so that the stubs can tell what is new.
+    last_read: &'static AtomicU32,
     rows_used: &'static AtomicU32,
     rows: *const AtomicU32,
     row_bytes: usize,
@@ -23,11 +25,13 @@ impl Counters {
     /// A row must begin with an `AtomicU32`, and none of this memory may ever be paged out.
     pub unsafe fn new<Row>(
         singles: [&'static AtomicU32; 2],
+        last_read: &'static AtomicU32,
         rows: &'static [Row],
         rows_used: &'static AtomicU32,
     ) -> Self {
         Self {
             singles,
+            last_read,
             rows_used,
             rows: rows.as_ptr().cast(),
             row_bytes: size_of::<Row>(),
@@ -46,9 +50,8 @@ impl Counters {
         let used = (self.rows_used.load(Relaxed) as usize).min(self.most_rows);
         // SAFETY: `new` was given at least so many rows, which stay.
         let count = move |row| unsafe { (*rows.byte_add(row * row_bytes)).load(Relaxed) };
-        (
-            self.singles.map(|it| it.load(Relaxed)),
-            (0..used).map(count),
-        )
+        let singles = self.singles.map(|it| it.load(Relaxed));
+        self.last_read.store(singles[0], Relaxed);
+        (singles, (0..used).map(count))
     }
 }

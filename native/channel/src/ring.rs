@@ -17,7 +17,7 @@ use crate::counters::Counters;
 use crate::message::{FaultReport, Kind, Mark, Message, Plain, ZoneReport};
 use crate::semaphore;
 
-const NAME: &CStr = c"Hieronymus ring 2";
+const NAME: &CStr = c"Hieronymus ring 3";
 const WORDS: u32 = 1 << 16;
 /// Figures may fill so much of the ring. The rest is for marks, which cannot be sent later.
 const FIGURE_WORDS: u32 = WORDS / 8 * 7;

@@ -13,7 +13,9 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::{Counting, ModuleId, Slot, Slots};
 use hieronymus_report::text::{list, safe};
 use hieronymus_report::{Options, pattern};
-use hieronymus_sampler::{CountingPlan, Patch, PatchedFunction, STUBS, Wrapper, unpatched_tables};
+use hieronymus_sampler::{
+    CountingPlan, Effect, Patch, PatchedFunction, SIGNATURES, STUBS, unpatched_tables,
+};
 use hieronymus_symbols::slot_names;
 
 use crate::arguments::{Arguments, Keyword};
@@ -33,17 +35,6 @@ const SWAP_CALLS: [&str; 6] = [
     "graphics.library/ChangeVPBitMap",
     "graphics.library/WaitTOF",
     "graphics.library/WaitBOVP",
-];
-
-const FILE_CALLS: [(&str, Wrapper); 8] = [
-    ("(Open|FOpen)", Wrapper::Open),
-    ("Lock", Wrapper::Lock),
-    ("(Close|FClose)", Wrapper::Close),
-    ("Read", Wrapper::Read),
-    ("Write", Wrapper::Write),
-    ("FRead", Wrapper::ReadBlocks),
-    ("FWrite", Wrapper::WriteBlocks),
-    ("(Seek|ChangeFilePosition|GetFilePosition)", Wrapper::Seek),
 ];
 
 const EXEC: &str = "exec.library";
@@ -111,18 +102,21 @@ pub fn plan(
         (planner.find(item)?.into_iter()).for_each(|it| it.is_counted = true);
     }
     planner.choose_frame_ends(asked.frame.trim())?;
-    for (name, wrapper) in FILE_CALLS.into_iter().filter(|_| asked.files) {
-        let found = planner.find(&format!("dos.library/{name}"))?;
-        found.into_iter().for_each(|it| it.wrapper = Some(wrapper));
-    }
-    if let Ok(found) = planner.find("exec.library/GetInterface") {
-        found
-            .into_iter()
-            .for_each(|it| it.wrapper = Some(Wrapper::GetInterface));
+    for signature in SIGNATURES {
+        if asked.files || signature.effect == Effect::Interface {
+            // An older version of the library may lack the function.
+            let library = planner.library(signature.library.into());
+            let functions = library.into_iter().flat_map(|it| &mut it.functions);
+            for it in functions.filter(|it| is_patchable(it.flags)) {
+                if it.patch.function.name == signature.function {
+                    it.patch.function.signature = Some(signature);
+                }
+            }
+        }
     }
 
     let is_used = |Patch { function: it, .. }: &Patch| {
-        it.is_counted || it.frame_rank.is_some() || it.wrapper.is_some()
+        it.is_counted || it.frame_rank.is_some() || it.signature.is_some()
     };
     let mut patches = Vec::new();
     for library in planner.libraries {

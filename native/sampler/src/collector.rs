@@ -106,7 +106,7 @@ impl<'a> Collector<'a> {
         let clock = Clock::new(&timer);
         link.share_clock(clock);
         let follows_chosen = settings.waits || settings.counting.is_some();
-        let listener = Listener::new(clock, settings.counting.take())?;
+        let listener = Listener::new(clock, settings.counting.take(), settings.depth)?;
         let mut sampler = Sampler::new(&settings, surroundings.main_task, clock, &debugger)?;
         let event = settings.event.map(|event| event.item);
         let asked = event.map(|_| Source::Monitor).or(settings.source);

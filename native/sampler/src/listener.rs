@@ -70,7 +70,7 @@ fn reading(values: &[u32]) -> Option<Reading<'_>> {
 
 impl Listener {
     /// Claims the stubs if there is a plan, but patches nothing yet.
-    pub fn new(clock: Clock, plan: Option<CountingPlan>) -> Result<Self, StartError> {
+    pub fn new(clock: Clock, plan: Option<CountingPlan>, depth: u32) -> Result<Self, StartError> {
         let mut listener = Self {
             clock,
             ring: None,
@@ -81,7 +81,8 @@ impl Listener {
             at_present: Vec::new(),
         };
         if let Some(plan) = plan {
-            let patcher = Patcher::claim(&plan.patches)?;
+            let has_notices = plan.asked.files || !plan.asked.frame.is_empty();
+            let patcher = Patcher::claim(has_notices, depth)?;
             let counters = patcher.block.counters();
             listener.at_present.reserve(counters.capacity());
             listener.counting = Some(Counting {
@@ -120,13 +121,13 @@ impl Listener {
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
             && let Some(reading) = reading(&self.at_present)
         {
-            calls.skip(reading, &stubs.patcher, intake);
+            calls.skip(reading, &stubs.patcher.routes, intake);
         }
     }
 
     pub fn signals(&self) -> Signals {
         let ring = self.ring.as_ref().map(Receiver::signals);
-        let stubs = self.counting.as_ref().map(|it| it.patcher.signals());
+        let stubs = self.counting.as_ref().map(|it| it.patcher.routes.signals());
         ring.unwrap_or_default() | stubs.unwrap_or_default()
     }
 
@@ -184,6 +185,7 @@ impl Listener {
         self.look_for_other_library();
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting) {
             calls.note_displaced(stubs.patcher.displaced());
+            calls.settle();
         }
         self.intervals.end(now, &mut intake.stream);
         (self.ring, self.counting, self.intervals) = (None, None, Intervals::default());
@@ -203,7 +205,7 @@ impl Listener {
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
             && let Some(reading) = reading(&self.at_present)
         {
-            calls.read(reading, &stubs.patcher, intake);
+            calls.read(reading, &stubs.patcher.routes, intake);
             calls.close_frames();
         }
         Instant {
@@ -284,7 +286,7 @@ impl Listener {
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
             && let Some(reading) = reading(&self.at_mark).filter(|_| has_calls)
         {
-            calls.read(reading, &stubs.patcher, intake);
+            calls.read(reading, &stubs.patcher.routes, intake);
         }
         let now = Instant {
             time,

@@ -52,6 +52,7 @@ pub struct Intake<M: Machine> {
     pub(crate) inspector: M::Inspector,
     /// The microseconds on the time base when sampling began.
     origin: Micros,
+    pub(crate) origin_ticks: u64,
     has_begun: bool,
     /// No command that is still unknown had run by this reading of the time base.
     commands_known_until: u64,
@@ -91,6 +92,7 @@ impl<M: Machine> Intake<M> {
             clock,
             inspector,
             origin: 0,
+            origin_ticks: 0,
             has_begun: false,
             commands_known_until: 0,
             last_task: None,
@@ -106,6 +108,7 @@ impl<M: Machine> Intake<M> {
     /// Times count from this reading of the time base.
     pub fn begin(&mut self, time_base: u64) {
         self.origin = self.clock.micros(time_base);
+        self.origin_ticks = time_base;
         self.has_begun = true;
     }
 

@@ -50,7 +50,8 @@ mod zones;
 pub use accounts::{Accounts, Counts, Prices};
 pub use budget::Budget;
 pub use calls::{
-    Call, CallCounter, FileArguments, Notice, PatchedFunction, Reading, Stubs, Wrapper,
+    Call, CallCounter, Effect, Names, Notice, PatchedFunction, Path, Reading, Register, SIGNATURES,
+    SeekOrigin, Signature, Size, Stubs, Subject, Summed, Varargs, Wrapped,
 };
 pub use chosen::{Chooser, Chosen, LiveTask};
 pub use event_period::EventPeriod;

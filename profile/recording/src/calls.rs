@@ -17,7 +17,8 @@ pub struct FileId(pub u32);
 impl FileId {
     /// Stands for all files that were open before counting began. It needs no name.
     pub const EARLIER: Self = Self(0);
-    /// Stands for all files beyond the [limit](crate::limits::FILES). It needs no name.
+    /// Stands for all files beyond the [limit](crate::limits::FILES), and those whose names the stubs had
+    /// no room for. It needs no name.
     pub const OTHERS: Self = Self(1);
 }
 
@@ -67,19 +68,20 @@ pub struct PublicFunction {
     pub name: String,
 }
 
-/// A file, by the name that a program gave to DOS.
+/// A file, by its whole path. Where DOS gave none, and in older recordings, by the name that it was given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileName {
     pub id: FileId,
     pub name: String,
 }
 
-/// The calls of one function from one instruction.
+/// The calls of one function through one chain of callers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CallCount {
     pub function: CountedId,
     pub task: TaskId,
-    /// Its innermost frame is the function's entry, and the next is the call.
+    /// Its innermost frame is the function's entry, and the next is the call. Where there was no room
+    /// for the callers, that is `?merged`.
     pub stack: StackId,
     pub calls: u64,
 }
@@ -88,12 +90,16 @@ pub struct CallCount {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FileOperation {
     Open,
-    /// An `Open` or a `Lock` that has failed.
+    /// An `Open` that has failed, or a `Lock` that has and that no `Open` followed.
     FailedOpen,
-    Close,
+    /// A call of which only the time counts: it closes, locks, examines or flushes.
+    Other,
     Read,
     Write,
     Seek,
+    /// The bytes of reads that the same handle had read before, and their share of the time. Those
+    /// reads count under `Read` too.
+    ReadAgain,
 }
 
 /// Calls that differ only in time, and in size by less than a factor of two.
@@ -101,7 +107,7 @@ pub enum FileOperation {
 pub struct FileCalls {
     pub file: FileId,
     pub task: TaskId,
-    /// As in [`CallCount`], with up to ten callers.
+    /// As in [`CallCount`].
     pub stack: StackId,
     pub operation: FileOperation,
     pub calls: u64,
@@ -121,13 +127,20 @@ pub struct FileCallsKey {
     pub stack: StackId,
 }
 
+impl FileCallsKey {
+    #[inline]
+    pub fn bits_of(size: u64) -> u8 {
+        (u64::BITS - size.leading_zeros()) as u8
+    }
+}
+
 impl FileCalls {
     pub fn key(&self) -> FileCallsKey {
         let size = self.bytes.checked_div(self.calls).unwrap_or(0);
         FileCallsKey {
             file: self.file,
             operation: self.operation,
-            size_bits: (u64::BITS - size.leading_zeros()) as u8,
+            size_bits: FileCallsKey::bits_of(size),
             task: self.task,
             stack: self.stack,
         }

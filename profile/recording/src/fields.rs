@@ -130,7 +130,7 @@ enums! {
     TaskRole { 0 Ordinary, 1 Idle, 2 Profiler }
     FunctionKind { 0 Symbol, 1 Public, 2 Unnamed, 3 Guess }
     NameSource { 0 Nothing, 1 Code, 2 Interfaces, 3 LinkerMap, 4 DebugFile, 5 SymbolTable }
-    FileOperation { 0 Open, 1 FailedOpen, 2 Close, 3 Read, 4 Write, 5 Seek }
+    FileOperation { 0 Open, 1 FailedOpen, 2 Other, 3 Read, 4 Write, 5 Seek, 6 ReadAgain }
     NameProblem {
         0 NotFound(file), 1 Stripped(file), 2 OtherBuild(file), 3 Damaged(file), 4 NoLines(file),
         5 NoInterface(file), 6 OutOfMemory(file), 7 Bug(place), 8 Compressed(file),

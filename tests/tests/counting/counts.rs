@@ -259,9 +259,20 @@ fn what_cannot_be_counted_gets_its_cause_and_the_choices() {
 #[test]
 fn a_plain_profile_patches_nothing_and_selftest_only_when_asked() {
     let source = r#"#include "amiga.h"
+        static int has_block(void) {
+            int found = 0;
+            IExec->Forbid();
+            for (struct Node *node = SysBase->SemaphoreList.lh_Head; node->ln_Succ; node = node->ln_Succ) {
+                const char *start = "Hieronymus stubs", *name = node->ln_Name;
+                while (name && *start && *start == *name) start++, name++;
+                found |= !*start;
+            }
+            IExec->Permit();
+            return found;
+        }
         int main(void) {
             for (APTR get = (IExec->GetInterface), set = (IExec->SetSignal);; IDOS->Delay(1))
-                if (get != (IExec->GetInterface) || set != (IExec->SetSignal) || IExec->FindSemaphore("Hieronymus stubs 2"))
+                if (get != (IExec->GetInterface) || set != (IExec->SetSignal) || has_block())
                     return print("patched\n"), 0;
         }"#;
     let sim = || {

@@ -180,7 +180,8 @@ pub fn files(mut terms: Terms, of_failures: bool) -> Option<Recipe> {
             }
             let column = match it.operation {
                 FileOperation::Open | FileOperation::FailedOpen => Some("opens"),
-                FileOperation::Close => None,
+                FileOperation::Other => None,
+                FileOperation::ReadAgain => continue,
                 FileOperation::Read => Some("reads"),
                 FileOperation::Write => Some("writes"),
                 FileOperation::Seek => Some("seeks"),

@@ -3,163 +3,213 @@
 //! A clone of an interface, or another program's patch, may keep the address of a stub for ever, and
 //! a task may sleep in a wrapper long after we have left. So all that their code runs, reads and
 //! writes is here, but for the ring of notices, which it touches only while there is a reader. The
-//! next run finds the block by its semaphore's name and uses it again: whoever changes this layout
-//! or `stubs.s` must change the number in that name.
+//! next run finds the block by its semaphore's name and uses it again. That name has a checksum of
+//! the code and the layout, so a build in which either differs makes a block of its own.
 
-use core::arch::global_asm;
 use core::cell::UnsafeCell;
 use core::ffi::CStr;
 use core::mem::offset_of;
 use core::sync::atomic::{AtomicU16, AtomicU32};
 
+use amiga::Error;
 use amiga::system::{Forbid, exec, system};
-use amiga::{Error, clock};
 use amiga_sys::{
     AVT_Alignment, AVT_ClearWithValue, AVT_Lock, AVT_Type, CACRF_ClearD, CACRF_ClearI, END,
-    ExecBase, ExecIFace, InterfaceData, MEMF_EXECUTABLE, SignalSemaphore, TRUE, Task, tag,
+    MEMF_EXECUTABLE, SignalSemaphore, TRUE, tag,
 };
 use hieronymus_capture::{TaskAddress, Word};
 use hieronymus_channel::{Counters, semaphore};
 
-const NAME: &CStr = c"Hieronymus stubs 2";
+use super::claim::Claim;
+use super::routines::{self, CODE_STUB_WORDS, Routine, SLOT_STUB_WORDS};
 
+/// The checksum takes the place of the zeros.
+const NAME: [u8; 26] = *b"Hieronymus stubs 00000000\0";
+
+/// How many slots can be patched, and how many first instructions.
 pub const STUBS: usize = 2048;
-pub const SITES: usize = 4096;
-/// How many notices on files wait before the reader is woken.
-const WAKING_NOTICES: usize = 32;
-pub const RETURNS: usize = 10;
-const NAME_BYTES: usize = 256;
-const PAGE_WORDS: usize = 1024;
+pub const CODE_STUBS: usize = 2048;
+/// What follows a code stub: the displaced instruction and the branch back.
+pub const TAIL_WORDS: usize = 4;
+/// The most callers that a counted call keeps.
+pub const COUNT_RETURNS: usize = 14;
+/// Only the first sites can have several callers, and the last have none.
+pub const DEEP_SITES: usize = 3584;
+pub const DIRECT_SITES: usize = DEEP_SITES + 4096;
+pub const SITES: usize = DIRECT_SITES + 512;
+pub const BUCKET_BITS: u32 = 12;
+pub const LAST_SUM_BITS: u32 = 8;
 /// The lowest of the ten bits of a task's address that index `ignored`.
-const IGNORED_SHIFT: u32 = 9;
-/// Where a routine builds a notice in its stack frame.
-const NOTICE: usize = 8;
+pub const IGNORED_SHIFT: u32 = 9;
+pub const PAGE_WORDS: usize = 1024;
 
 /// Code and data have pages of their own, because an emulator is slow where they share one.
 #[repr(C, align(4096))]
 pub struct Block {
     pub code: Code,
     pub shared: Shared,
-    pub routes: [Route; STUBS],
+    /// Those of the slots' stubs, and then those of the code stubs.
+    pub routes: [Route; STUBS + CODE_STUBS],
     pub sites: [Site; SITES],
+    returns: [[AtomicU32; COUNT_RETURNS]; DEEP_SITES],
+    pub claim: Claim,
 }
 
-/// The block's instructions. They are written once, when it is made.
+/// The block's instructions. Only the tails change once it has been made.
 #[repr(C)]
 pub struct Code {
     routines: [u32; PAGE_WORDS],
-    /// A stub puts the address of its route in r11, and jumps to that route's handler.
-    stubs: [[u32; 4]; STUBS],
+    slot_stubs: [[u32; SLOT_STUB_WORDS]; STUBS],
+    code_stubs: [CodeStub; CODE_STUBS],
+}
+
+#[repr(C)]
+struct CodeStub {
+    entry: [u32; CODE_STUB_WORDS],
+    tail: [AtomicU32; TAIL_WORDS],
 }
 
 #[repr(C, align(4096))]
 pub struct Shared {
     /// By a hash of its address: a task whose calls are not counted, as its address plus 1.
-    ignored: [AtomicU32; PAGE_WORDS],
+    pub ignored: [AtomicU32; PAGE_WORDS],
     /// A hash table of the sites: each word is the address of the first in a list, or 0.
-    pub buckets: [AtomicU32; PAGE_WORDS],
+    pub buckets: [AtomicU32; 1 << BUCKET_BITS],
+    /// By a hash of route, task and subject: the value of `written` when a sum was last begun.
+    pub last_sums: [AtomicU32; 1 << LAST_SUM_BITS],
     /// Lets a later run find the block by name. Nobody obtains it.
     semaphore: UnsafeCell<SignalSemaphore>,
-    name: [u8; NAME.count_bytes() + 1],
-    exec: u32,
-    is_classic: u32,
+    name: [u8; NAME.len()],
+    pub exec: u32,
+    /// Spreads a hash over its upper bits.
+    pub hash_factor: u32,
     /// The addresses of the block's other parts.
-    stubs: u32,
-    routes: u32,
-    sites: u32,
-    /// The address of the reader's ring of notices, and one less than its length, a power of two.
-    pub notices: AtomicU32,
-    pub notice_mask: AtomicU32,
-    /// The task that is counting, or 0, and the signals that wake it.
+    pub routines: u32,
+    pub slot_stubs: u32,
+    pub routes: u32,
+    pub sites: u32,
+    /// The task that reads notices, or 0, the signals that wake it, and the address of its ring.
     pub reader: AtomicU32,
     pub signals: AtomicU32,
-    pub routes_used: AtomicU32,
-    pub sites_used: AtomicU32,
-    /// How many notices have been written, and how many taken. The counters wrap.
+    pub ring: AtomicU32,
+    /// How many bytes of notices have been written, and how many taken. The counters wrap.
     pub written: AtomicU32,
     pub taken: AtomicU32,
+    /// The notices before this value of `written` take no more calls.
+    pub sealed: AtomicU32,
+    pub slot_routes_used: AtomicU32,
+    pub code_routes_used: AtomicU32,
+    pub sites_used: AtomicU32,
     /// How many calls have found no room in a table.
     pub lost: AtomicU32,
     /// How many slots of clones could not be patched, because they are protected.
     pub refused: AtomicU32,
 }
 
-/// Where one stub leads: through the routines for counting, frames and files, to its target.
+/// Where one stub leads: through its actions and its wrapper, to its target.
 #[repr(C)]
 pub struct Route {
-    /// The target itself while nobody is counting.
+    /// Where a slot's stub jumps to. It is the target itself while nobody is counting.
     pub handler: AtomicU32,
-    pub after_count: AtomicU32,
-    pub after_frame: AtomicU32,
-    /// What the slot held before. It changes only once that code has been unloaded.
+    /// Where the calls of an ignored task go, and where the others go after the actions.
+    pub bypass: AtomicU32,
+    pub after_entry: AtomicU32,
+    /// What the slot held before, or a code stub's tail.
     pub target: AtomicU32,
-    /// Tells the target's file from a later one at the same address; 0 if DOS does not track it.
+    /// Where the function begins. It changes only once that code has been unloaded.
+    pub entry: AtomicU32,
+    /// Tells the function's file from a later one at the same address; 0 if DOS does not track it.
     pub loading: AtomicU32,
+    /// The [`flags`](routines::flags) for a function's entry; 0 while nobody is counting.
+    pub actions: AtomicU32,
+    /// Those for its wrapper. They stay, like the offsets below, for tasks that are still in it.
+    pub signature: AtomicU32,
+    /// The value of `written` when a sum of all its calls was last begun.
+    pub last_sum: AtomicU32,
+    pub shared: u32,
+    pub system: u32,
     pub position: AtomicU16,
-    pub takes_name: AtomicU16,
-    shared: u32,
-    system: u32,
+    /// Offsets among the arguments: of the subject, of what tells the size, and of a variable list.
+    pub subject: AtomicU16,
+    pub size_argument: AtomicU16,
+    pub list: AtomicU16,
+    /// The slot of the function of DOS that gives the path of the result, or 0.
+    pub namer: AtomicU16,
 }
 
-/// The calls of one route from one instruction by one task.
+/// The calls of one route by one task, through one chain of callers.
 #[repr(C)]
 pub struct Site {
     pub count: AtomicU32,
     pub route: AtomicU32,
     pub task: AtomicU32,
-    pub return_address: AtomicU32,
-    next: AtomicU32,
+    pub shape: AtomicU32,
+    pub next: AtomicU32,
+    /// The address of the word before its return addresses.
+    pub before_returns: u32,
+    /// The return address of a site that is not a deep one. It is 0 if there was no room for any.
+    only_return: AtomicU32,
 }
 
-/// One call of a file function, or the end of a game frame.
-#[repr(C)]
-pub struct Notice {
-    pub route: AtomicU32,
-    pub task: AtomicU32,
-    /// A file's handle. At the end of a frame, the return address.
-    pub argument: AtomicU32,
-    pub block_size: AtomicU32,
-    pub result: AtomicU32,
-    /// The time base at the call and at its return, the upper half first.
-    pub start: [AtomicU32; 2],
-    pub end: [AtomicU32; 2],
-    /// How many pairs of words have been filled in.
-    pairs: AtomicU16,
-    /// How many bytes of `returns` are filled in; 0 at the end of a frame.
-    pub return_bytes: AtomicU16,
-    pub returns: [AtomicU32; RETURNS],
-    pub name: [AtomicU32; NAME_BYTES / 4],
-}
-
-/// The routines of `stubs.s`.
+/// The bytes that a chain of return addresses has, plus [`Shape::IS_WHOLE`].
 #[derive(Clone, Copy)]
-pub enum Routine {
-    Count,
-    Frame,
-    File,
-    Interface,
+pub struct Shape(pub u32);
+
+impl Shape {
+    /// The chain reaches the end of its stack.
+    pub const IS_WHOLE: u32 = 1;
+
+    pub fn length(self) -> usize {
+        self.0 as usize / 4
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.0 & Self::IS_WHOLE != 0
+    }
 }
 
-unsafe extern "C" {
-    static hieronymus_stubs_count: u32;
-    static hieronymus_stubs_frame: u32;
-    static hieronymus_stubs_file: u32;
-    static hieronymus_stubs_interface: u32;
-    static hieronymus_stubs_end: u32;
+/// What the routines do not have among their instructions.
+const LAYOUT: [usize; 9] = [
+    size_of::<Block>(),
+    offset_of!(Block, shared),
+    offset_of!(Block, claim),
+    offset_of!(Code, code_stubs),
+    offset_of!(Shared, semaphore),
+    offset_of!(Shared, code_routes_used),
+    offset_of!(Route, entry),
+    offset_of!(Route, loading),
+    TAIL_WORDS,
+];
+
+fn name() -> [u8; NAME.len()] {
+    static CHECKSUM: AtomicU32 = AtomicU32::new(0);
+    if CHECKSUM.get() == 0 {
+        let mut crc = crc32fast::Hasher::new();
+        crc.update(env!("CARGO_PKG_VERSION").as_bytes());
+        crc.update(LAYOUT.map(usize::to_be_bytes).as_flattened());
+        crc.update(routines::bytes());
+        CHECKSUM.set(crc.finalize());
+    }
+    let mut name = NAME;
+    for (digit, shift) in name.iter_mut().rev().skip(1).zip((0..32).step_by(4)) {
+        *digit = b"0123456789abcdef"[CHECKSUM.get() as usize >> shift & 15];
+    }
+    name
 }
 
-/// The distance of a label in `stubs.s` from the first.
-fn distance(label: *const u32) -> u32 {
-    label as u32 - &raw const hieronymus_stubs_count as u32
+fn clear_caches<T>(code: &T) {
+    let (start, bytes) = (&raw const *code, size_of::<T>() as u32);
+    // SAFETY: the call changes no memory.
+    unsafe { exec().CacheClearE(start as _, bytes, CACRF_ClearD | CACRF_ClearI) };
 }
 
 impl Block {
     pub fn find() -> Option<&'static Self> {
-        let _alone = Forbid::new();
+        let (name, _alone) = (name(), Forbid::new());
         let offset = offset_of!(Self, shared) + offset_of!(Shared, semaphore);
-        // SAFETY: what has this name is in a block, and a block is never freed.
+        // SAFETY: what has this name is in a block of this layout, and a block is never freed.
         unsafe {
-            let found = exec().FindSemaphore(NAME.as_ptr().cast());
+            let found = exec().FindSemaphore(name.as_ptr().cast());
             (!found.is_null()).then(|| &*found.byte_sub(offset).cast())
         }
     }
@@ -181,11 +231,7 @@ impl Block {
             let memory = exec().AllocVecTagList(size_of::<Self>() as u32, tags.as_ptr());
             let block = memory.cast::<Self>().as_mut().ok_or(Error::Memory)?;
             block.fill();
-            exec().CacheClearE(
-                memory,
-                size_of::<Code>() as u32,
-                CACRF_ClearD | CACRF_ClearI,
-            );
+            clear_caches(&block.code);
             let _alone = Forbid::new();
             if let Some(other) = Self::find() {
                 exec().FreeVec(memory);
@@ -199,32 +245,37 @@ impl Block {
     }
 
     fn fill(&mut self) {
-        const LIS_R11: u32 = 0x3d60_0000;
-        const LWZU_R0_R11: u32 = 0x840b_0000;
-        const MTCTR_R0: u32 = 0x7c09_03a6;
-        const BCTR: u32 = 0x4e80_0420;
-        let words = distance(&raw const hieronymus_stubs_end) as usize / 4;
-        // SAFETY: the routines are constant words between these two labels.
-        let code = unsafe { core::slice::from_raw_parts(&raw const hieronymus_stubs_count, words) };
-        self.code.routines[..words].copy_from_slice(code);
-        for (stub, route) in self.code.stubs.iter_mut().zip(&mut self.routes) {
-            (route.shared, route.system) = (&raw const self.shared as u32, system().base() as u32);
-            let address = &raw const *route as u32;
-            let (upper, lower) = (address.wrapping_add(0x8000) >> 16, address & 0xffff);
-            *stub = [LIS_R11 | upper, LWZU_R0_R11 | lower, MTCTR_R0, BCTR];
+        let (shared, system) = (&raw const self.shared as u32, system().base() as u32);
+        self.shared.routines = self.code.routines.as_ptr() as u32;
+        self.code.routines[..routines::words().len()].copy_from_slice(routines::words());
+        for route in &mut self.routes {
+            (route.shared, route.system) = (shared, system);
+        }
+        let callee = self.routine(Routine::Code);
+        let mut routes = self.routes.iter().map(|route| &raw const *route as u32);
+        for (stub, route) in self.code.slot_stubs.iter_mut().zip(&mut routes) {
+            routines::write_slot_stub(stub, route);
+        }
+        for (stub, route) in self.code.code_stubs.iter_mut().zip(routes) {
+            routines::write_code_stub(&mut stub.entry, route, callee);
+        }
+        for (index, site) in self.sites.iter_mut().enumerate() {
+            let deep = self.returns.get(index).map(|returns| &returns[0]);
+            site.before_returns = deep.unwrap_or(&site.only_return).as_ptr() as u32 - 4;
         }
         let shared = &mut self.shared;
-        shared.name.copy_from_slice(NAME.to_bytes_with_nul());
+        shared.name = name();
         shared.exec = exec().0.as_ptr() as u32;
-        shared.is_classic = clock::time_base().is_classic().into();
-        shared.stubs = self.code.stubs.as_ptr() as u32;
+        shared.hash_factor = 0x9e37_79b1;
+        shared.slot_stubs = self.code.slot_stubs.as_ptr() as u32;
         shared.routes = self.routes.as_ptr() as u32;
         shared.sites = self.sites.as_ptr() as u32;
+        self.claim.fill(shared.sites);
     }
 
     /// The routines and the stubs.
     pub fn words(&self) -> &[u32] {
-        // SAFETY: `Code` is nothing but words.
+        // SAFETY: `Code` is nothing but words. Only the task that has the claim writes tails.
         unsafe { core::slice::from_raw_parts((&raw const self.code).cast(), size_of::<Code>() / 4) }
     }
 
@@ -233,23 +284,58 @@ impl Block {
     }
 
     pub fn routine(&self, routine: Routine) -> u32 {
-        let label = match routine {
-            Routine::Count => &raw const hieronymus_stubs_count,
-            Routine::Frame => &raw const hieronymus_stubs_frame,
-            Routine::File => &raw const hieronymus_stubs_file,
-            Routine::Interface => &raw const hieronymus_stubs_interface,
-        };
-        self.code.routines.as_ptr() as u32 + distance(label)
+        self.shared.routines + routine.offset()
     }
 
+    /// The address of the stub of the route with this index.
     pub fn stub(&self, index: usize) -> u32 {
-        self.code.stubs[index].as_ptr() as u32
+        match index.checked_sub(STUBS) {
+            None => self.code.slot_stubs[index].as_ptr() as u32,
+            Some(index) => self.code.code_stubs[index].entry.as_ptr() as u32,
+        }
     }
 
-    /// Where the stub at `address` leads in the end; `None` if no stub is there.
+    /// The tail of the code stub of the route with this index.
+    pub fn tail(&self, index: usize) -> &[AtomicU32; TAIL_WORDS] {
+        &self.code.code_stubs[index - STUBS].tail
+    }
+
+    /// No task may be on its way through that stub.
+    pub fn set_tail(&self, index: usize, words: [u32; TAIL_WORDS]) {
+        let tail = self.tail(index);
+        tail.iter().zip(words).for_each(|(to, word)| to.set(word));
+        clear_caches(tail);
+    }
+
+    /// Where the slot's stub at `address` leads in the end; `None` if no such stub is there.
     pub fn target_of(&self, address: u32) -> Option<u32> {
-        let index = address.wrapping_sub(self.shared.stubs) as usize / size_of::<[u32; 4]>();
-        Some(self.routes.get(index)?.target.get())
+        let index = address.wrapping_sub(self.shared.slot_stubs) as usize / (4 * SLOT_STUB_WORDS);
+        Some(self.routes[..STUBS].get(index)?.target.get())
+    }
+
+    /// The function that the code stub at `address` is for, and its tail; `None` if no such stub is there.
+    #[allow(dead_code)]
+    pub fn entry_of(&self, address: u32) -> Option<(u32, [u32; TAIL_WORDS])> {
+        let offset = address.wrapping_sub(self.stub(STUBS)) as usize;
+        let index = STUBS + offset / size_of::<CodeStub>();
+        let entry = self.routes.get(index)?.entry.get();
+        (self.stub(index) == address).then(|| (entry, self.tail(index).each_ref().map(Word::get)))
+    }
+
+    /// The routes of slots that have ever been used.
+    pub fn slot_routes(&self) -> &[Route] {
+        &self.routes[..self.shared.slot_routes_used.get() as usize]
+    }
+
+    /// The same for code stubs. The first has the index [`STUBS`].
+    pub fn code_routes(&self) -> &[Route] {
+        &self.routes[STUBS..][..self.shared.code_routes_used.get() as usize]
+    }
+
+    /// The room that a site has for return addresses.
+    pub fn returns(&self, site: usize) -> &[AtomicU32] {
+        let only = || core::slice::from_ref(&self.sites[site].only_return);
+        self.returns.get(site).map_or_else(only, |deep| deep)
     }
 
     /// What changes with a call: [`Shared::written`], [`Shared::lost`], and each site's count.
@@ -259,6 +345,7 @@ impl Block {
         unsafe {
             Counters::new(
                 [&shared.written, &shared.lost],
+                &shared.sealed,
                 &self.sites,
                 &shared.sites_used,
             )
@@ -285,68 +372,4 @@ const _: () = assert!(
     offset_of!(Shared, ignored) == 0
         && offset_of!(Route, handler) == 0
         && offset_of!(Site, count) == 0
-        && offset_of!(Notice, return_bytes) == offset_of!(Notice, pairs) + 2
-        && NOTICE + offset_of!(Notice, returns) <= 56
-);
-
-global_asm!(
-    include_str!("stubs.s"),
-    this_task = const offset_of!(ExecBase, ThisTask),
-    stack_lower = const offset_of!(Task, tc_SPLower),
-    stack_upper = const offset_of!(Task, tc_SPUpper),
-    positive_size = const offset_of!(InterfaceData, PositiveSize),
-    disable = const ExecIFace::SLOT_Disable,
-    enable = const ExecIFace::SLOT_Enable,
-    signal = const ExecIFace::SLOT_Signal,
-    set_method = const ExecIFace::SLOT_SetMethod,
-    ignored_shift = const IGNORED_SHIFT,
-    buckets = const offset_of!(Shared, buckets),
-    exec = const offset_of!(Shared, exec),
-    is_classic = const offset_of!(Shared, is_classic),
-    stubs = const offset_of!(Shared, stubs),
-    routes = const offset_of!(Shared, routes),
-    sites = const offset_of!(Shared, sites),
-    notices = const offset_of!(Shared, notices),
-    reader = const offset_of!(Shared, reader),
-    signals = const offset_of!(Shared, signals),
-    routes_used = const offset_of!(Shared, routes_used),
-    sites_used = const offset_of!(Shared, sites_used),
-    written = const offset_of!(Shared, written),
-    taken = const offset_of!(Shared, taken),
-    lost = const offset_of!(Shared, lost),
-    refused = const offset_of!(Shared, refused),
-    stub_bytes = const size_of::<[u32; 4]>(),
-    route_bytes = const size_of::<Route>(),
-    after_count = const offset_of!(Route, after_count),
-    after_frame = const offset_of!(Route, after_frame),
-    target = const offset_of!(Route, target),
-    position = const offset_of!(Route, position),
-    takes_name = const offset_of!(Route, takes_name),
-    shared = const offset_of!(Route, shared),
-    system = const offset_of!(Route, system),
-    site_count = const SITES,
-    site_bytes = const size_of::<Site>(),
-    site_route = const offset_of!(Site, route),
-    site_task = const offset_of!(Site, task),
-    site_return = const offset_of!(Site, return_address),
-    site_next = const offset_of!(Site, next),
-    notice = const NOTICE,
-    notice_mask = const offset_of!(Shared, notice_mask),
-    waking_notices = const WAKING_NOTICES,
-    notice_bytes = const size_of::<Notice>(),
-    notice_route = const NOTICE + offset_of!(Notice, route),
-    notice_task = const NOTICE + offset_of!(Notice, task),
-    notice_argument = const NOTICE + offset_of!(Notice, argument),
-    notice_block_size = const NOTICE + offset_of!(Notice, block_size),
-    notice_result = const NOTICE + offset_of!(Notice, result),
-    notice_start = const NOTICE + offset_of!(Notice, start),
-    notice_end = const NOTICE + offset_of!(Notice, end),
-    notice_pairs = const NOTICE + offset_of!(Notice, pairs),
-    notice_return_bytes = const NOTICE + offset_of!(Notice, return_bytes),
-    notice_returns = const NOTICE + offset_of!(Notice, returns),
-    notice_name = const NOTICE + offset_of!(Notice, name),
-    head_pairs = const offset_of!(Notice, returns) / 8,
-    return_count = const RETURNS,
-    name_bytes = const NAME_BYTES,
-    file_frame = const (NOTICE + size_of::<Notice>() + 4).next_multiple_of(16),
 );

@@ -4,6 +4,13 @@
 #[allow(unsafe_code)]
 pub mod block;
 #[allow(unsafe_code)]
+mod claim;
+#[allow(unsafe_code)]
 pub mod patcher;
 pub mod plan;
+mod ring;
+#[allow(unsafe_code)]
+mod routes;
+#[allow(unsafe_code)]
+mod routines;
 mod tables;

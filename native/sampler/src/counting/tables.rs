@@ -1,75 +1,114 @@
 //! Reads the block's sites and notices for the portable counter of calls.
 
-use core::slice;
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use core::sync::atomic::AtomicU32;
 
-use hieronymus_capture::{Call, FileArguments, Notice, Stubs, TaskAddress, Word};
+use amiga_sys::{OFFSET_BEGINNING, OFFSET_CURRENT};
+use hieronymus_capture::{
+    Call, Names, Notice, Path, SeekOrigin, Stubs, Summed, TaskAddress, Word, Wrapped,
+};
 use hieronymus_recording::RuntimeAddress;
 
-use super::block::{self, RETURNS};
-use super::patcher::Patcher;
+use super::block::Shape;
+use super::ring::{self, kind, path};
+use super::routes::Routes;
 
-impl Patcher {
+fn wide([upper, lower]: &[AtomicU32; 2]) -> u64 {
+    u64::from(upper.get()) << 32 | u64::from(lower.get())
+}
+
+impl Routes {
     /// The call that has passed through a route; `None` if that is not in use in this run.
+    #[inline]
     fn call<'a>(
         &self,
-        route: &AtomicU32,
-        task: &AtomicU32,
+        [route, task, shape]: [&AtomicU32; 3],
         returns: &'a [AtomicU32],
     ) -> Option<Call<'a>> {
-        let (function, target) = self.patch_of(route.get())?;
+        let ((function, entry), shape) = (self.function_of(route.get())?, Shape(shape.get()));
         Some(Call {
             function,
-            entry: RuntimeAddress(target),
+            entry: RuntimeAddress(entry),
             task: TaskAddress(task.get()),
-            returns,
-            is_whole: false,
+            returns: returns.get(..shape.length())?,
+            is_whole: shape.is_whole(),
         })
     }
 
-    fn notice<'a>(&self, notice: &'a block::Notice) -> Option<Notice<'a>> {
-        let ticks =
-            |[upper, lower]: &[AtomicU32; 2]| u64::from(upper.get()) << 32 | u64::from(lower.get());
-        let (route, task, end) = (&notice.route, &notice.task, ticks(&notice.end));
-        let length = usize::from(notice.return_bytes.load(Relaxed)) / 4;
-        if length == 0 {
-            let call = self.call(route, task, slice::from_ref(&notice.argument))?;
-            return Some(Notice::FrameEnd { call, time: end });
-        }
-        Some(Notice::File {
-            call: Call {
-                is_whole: length < RETURNS,
-                ..self.call(route, task, notice.returns.get(..length)?)?
+    #[inline]
+    fn read<'a>(&self, notice: &'a ring::Notice) -> Option<Notice<'a>> {
+        let kind = notice.kind.get();
+        let returns = &notice.rest[..ring::MOST_RETURNS];
+        let mut call = self.call([&notice.route, &notice.task, &notice.shape], returns)?;
+        let ticks = wide(&notice.start)..wide(&notice.end);
+        Some(match kind {
+            kind::CALL | kind::NAMED_CALL => Notice::Wrapped(Wrapped {
+                ticks,
+                subject: notice.subject.get(),
+                names: (kind == kind::NAMED_CALL).then(|| &notice.rest[call.returns.len()..]),
+                bytes: notice.size[1].get(),
+                arguments: &notice.arguments,
+                result: &notice.result,
+                call,
+            }),
+            kind::FRAME_END => Notice::FrameEnd {
+                call,
+                time: ticks.end,
             },
-            start: ticks(&notice.start),
-            end,
-            arguments: FileArguments {
-                handle: notice.argument.get(),
-                name: &notice.name,
-                block_size: notice.block_size.get(),
-                result: notice.result.get(),
-            },
+            _ => {
+                let (subject, has_subject) = (notice.subject.get(), kind == kind::SUM_BY_SUBJECT);
+                call.returns = call.returns.get(..1)?;
+                Notice::Summed(Summed {
+                    call,
+                    ticks,
+                    subject: has_subject.then_some(subject),
+                    has_failed: !has_subject && subject != 0,
+                    calls: notice.calls.get(),
+                    bytes: wide(&notice.size),
+                })
+            }
         })
     }
 }
 
-impl Stubs for Patcher {
+impl Stubs for Routes {
     fn site(&self, row: usize) -> Option<Call<'_>> {
         let site = self.block.sites.get(row)?;
         self.call(
-            &site.route,
-            &site.task,
-            slice::from_ref(&site.return_address),
+            [&site.route, &site.task, &site.shape],
+            self.block.returns(row),
         )
     }
 
     fn take_notices(&self, written: u32, mut visit: impl FnMut(Notice)) {
-        let (ring, taken) = (self.notices(), &self.block.shared.taken);
-        while taken.get() != written {
-            if let Some(notice) = self.notice(&ring[taken.get() as usize & (ring.len() - 1)]) {
+        let taken = &self.block.shared.taken;
+        while taken.get() != written
+            && let Some(notice) = self.notice(taken.get())
+        {
+            if let Some(notice) = self.read(notice) {
                 visit(notice);
             }
-            taken.release(taken.get().wrapping_add(1));
+            taken.release(taken.get().wrapping_add(notice.bytes.get()));
+        }
+    }
+
+    fn names(&self, words: &[AtomicU32]) -> Names {
+        let mut bytes = words.iter().flat_map(|word| word.get().to_be_bytes());
+        let given = bytes.by_ref().take_while(|&byte| byte != 0).collect();
+        let follows = bytes.next();
+        let rest = bytes.take_while(|&byte| byte != 0);
+        let path = match follows {
+            Some(path::WHOLE) => Path::Whole(rest.collect()),
+            Some(path::DIRECTORY) => Path::Directory(rest.collect()),
+            _ => Path::Unknown,
+        };
+        Names { given, path }
+    }
+
+    fn seek_origin(&self, mode: u32) -> Option<SeekOrigin> {
+        match mode {
+            OFFSET_BEGINNING => Some(SeekOrigin::Beginning),
+            OFFSET_CURRENT => Some(SeekOrigin::Current),
+            _ => None,
         }
     }
 

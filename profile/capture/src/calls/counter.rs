@@ -5,22 +5,27 @@ use core::mem;
 
 use hashbrown::HashMap;
 use hieronymus_recording::{
-    CallCount, Calls, CountedId, FileCalls, FileCallsKey, MarkKind, Micros, PublicFunction,
-    RuntimeAddress, StackId, TaskId,
+    CallCount, Calls, CountedId, MarkKind, Micros, NoModule, PublicFunction, RuntimeAddress,
+    StackId, TaskId,
 };
 use rustc_hash::FxBuildHasher;
 
+use super::file_sums::Caller;
 use super::files::Files;
 use super::frames::{FrameCounts, FrameEnd};
-use super::stubs::{Call, FileArguments, Notice, PatchedFunction, Stubs};
+use super::recent::RecentCallers;
+use super::stubs::{Call, Notice, PatchedFunction, Stubs, Summed, Wrapped};
 use crate::intake::Intake;
-use crate::machine::Machine;
+use crate::machine::{Machine, TimeBase};
 use crate::word::Word;
+
+/// How long a lock that has failed waits for an open of the same name, before it counts by itself.
+const LOOK_MICROS: Micros = 200_000;
 
 /// The stubs' counters at one instant. All count from the start of the run, and wrap.
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
-    /// How many notices have been written.
+    /// How many bytes of notices have been written.
     pub notices: u32,
     /// How many calls have found no room in a table.
     pub lost: u32,
@@ -45,6 +50,8 @@ struct Site {
     /// The site's count at the last reading.
     count: u32,
     row: Row,
+    /// Its stack, and the version of the module map that this holds for.
+    stack: Option<(StackId, u32)>,
 }
 
 /// What the calls of one [`CallCount`] have in common.
@@ -66,11 +73,13 @@ pub struct CallCounter {
     /// Whether a program's own marks end its frames. They do not if `FRAME` was given.
     takes_marked_frames: bool,
     sites: Vec<Site>,
-    /// The interval so far, and where each key stands in its counts and in its file calls.
+    /// The interval so far, and where each key stands in its counts.
     calls: Calls,
     rows: HashMap<CountKey, u32, FxBuildHasher>,
-    file_rows: HashMap<FileCallsKey, u32, FxBuildHasher>,
     files: Files,
+    recent: RecentCallers,
+    /// Turns ticks into microseconds where no clock is at hand.
+    micros_of_2_32_ticks: Micros,
     frames: FrameCounts,
     /// [`Reading::lost`] at the last reading.
     lost: u32,
@@ -94,12 +103,21 @@ impl CallCounter {
             sites: Vec::new(),
             calls: Calls::default(),
             rows: HashMap::default(),
-            file_rows: HashMap::default(),
             files: Files::default(),
+            recent: RecentCallers::default(),
+            micros_of_2_32_ticks: 0,
             lost: 0,
             is_paused: false,
             is_uncertain: false,
         }
+    }
+
+    /// Adds a function that has been found while the run is under way.
+    pub fn add_function(&mut self, function: PatchedFunction) -> CountedId {
+        self.functions.push(function);
+        self.is_named.push(false);
+        self.frames.add_function();
+        CountedId(self.functions.len() as u32 - 1)
     }
 
     /// Has every site looked up again, since tasks or modules may have come and gone. The calls so
@@ -115,6 +133,7 @@ impl CallCounter {
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) {
+        self.files.began = intake.origin_ticks;
         let was_paused = mem::replace(&mut self.is_paused, true);
         self.read(reading, stubs, intake);
         self.is_paused = was_paused;
@@ -150,17 +169,23 @@ impl CallCounter {
                 Row::Unknown | Row::Nowhere => {}
             }
         }
+        self.micros_of_2_32_ticks = intake.clock.micros(1 << 32);
+        self.recent.clear();
+        self.files.is_paused = self.is_paused;
         stubs.take_notices(reading.notices, |notice| {
             match notice {
+                Notice::Wrapped(call) => self.add_wrapped(&call, stubs, intake),
                 Notice::FrameEnd { call, time } => self.end_frame(call, time, stubs, intake),
-                Notice::File {
-                    call,
-                    start,
-                    end,
-                    arguments,
-                } => self.add_file_call(call, [start, end], arguments, stubs, intake),
+                Notice::Summed(sum) => self.add_sum(&sum, stubs, intake),
             };
         });
+        let is_old = |ticks| intake.time_of(ticks).unwrap_or(0) + LOOK_MICROS <= intake.now();
+        self.files.settle(&is_old);
+    }
+
+    /// Counts the calls that were waiting for what might follow them. It is for the end of the run.
+    pub fn settle(&mut self) {
+        self.files.settle(&|_| true);
     }
 
     #[inline(never)]
@@ -172,7 +197,10 @@ impl CallCounter {
     ) -> Option<u32> {
         let call = stubs.site(site)?;
         let task = self.counted_task(call, stubs, intake)?;
-        let (function, stack) = (self.name(call.function), stack_of(call, intake));
+        let (function, version) = (self.name(call.function), intake.resolver.map.version);
+        let known = self.sites[site].stack.filter(|it| it.1 == version);
+        let stack = known.map_or_else(|| stack_of(call, intake), |it| it.0);
+        self.sites[site].stack = Some((stack, version));
         let counts = &mut self.calls.counts;
         let row = self.rows.entry(CountKey {
             function,
@@ -242,42 +270,53 @@ impl CallCounter {
         .then(|| intake.stream.mark(time, MarkKind::FrameEnd(task)))
     }
 
-    /// Adds a call on a file, which began and ended at these ticks; `None` if it does not count.
-    fn add_file_call(
+    /// `None` if the call does not count.
+    #[inline]
+    fn add_wrapped(
         &mut self,
-        call: Call,
-        [start, end]: [u64; 2],
-        arguments: FileArguments,
+        wrapped: &Wrapped,
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) -> Option<()> {
+        let call = &wrapped.call;
+        let effect = self.functions[call.function.0 as usize].signature?.effect;
+        let caller =
+            (self.recent.get(call)).unwrap_or_else(|| self.caller_of(*call, stubs, intake));
+        self.files.add(effect, wrapped, caller?, stubs);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn caller_of(
+        &mut self,
+        call: Call,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<Caller> {
         // DOS may call itself through its interface, as `FRead` may call `Read`.
-        if call.returns.iter().any(|it| stubs.is_stub(it.get())) {
-            return None;
-        }
-        let (start, end) = (intake.time_of(start).unwrap_or(0), intake.time_of(end)?);
-        let task = self.counted_task(call, stubs, intake)?;
-        let wrapper = self.functions[call.function.0 as usize].wrapper?;
-        // Even in a pause, since a file may be opened there and read afterwards.
-        let done = self.files.follow(wrapper, arguments, start..end)?;
-        if self.is_paused {
-            return None;
-        }
-        let new = FileCalls {
-            file: done.file,
+        let is_nested = call.returns.iter().any(|it| stubs.is_stub(it.get()));
+        let task = (!is_nested).then(|| self.counted_task(call, stubs, intake));
+        let caller = task.flatten().map(|task| Caller {
             task,
             stack: stack_of(call, intake),
-            operation: done.operation,
-            calls: 1,
-            bytes: done.bytes,
-            micros: end.saturating_sub(start),
-        };
-        let sums = &mut self.calls.file_calls;
-        let row = *self.file_rows.entry(new.key()).or_insert(sums.len() as u32);
-        match sums.get_mut(row as usize) {
-            Some(sum) => sum.add(&new),
-            None => sums.push(new),
-        }
+        });
+        self.recent.set(&call, caller);
+        caller
+    }
+
+    #[inline(never)]
+    fn add_sum(
+        &mut self,
+        sum: &Summed,
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<()> {
+        let effect = self.functions[sum.call.function.0 as usize]
+            .signature?
+            .effect;
+        let task = self.counted_task(sum.call, stubs, intake)?;
+        let stack = without_callers(sum.call, intake);
+        self.files.add_sum(effect, sum, Caller { task, stack });
         Some(())
     }
 
@@ -298,6 +337,9 @@ impl CallCounter {
             | MarkKind::Collected(_)
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_) => {}
+        }
+        if is_paused || matches!(mark, MarkKind::Label { .. }) {
+            self.settle();
         }
         if is_read {
             self.close_frames();
@@ -324,16 +366,32 @@ impl CallCounter {
         let mut calls = mem::take(&mut self.calls);
         (calls.until, self.calls.from) = (until, until);
         calls.counts.retain(|count| count.calls != 0);
-        calls.files = mem::take(&mut self.files.new);
+        let factor = u128::from(self.micros_of_2_32_ticks);
+        let micros = |ticks| ((u128::from(ticks) * factor + (1 << 31)) >> 32) as Micros;
+        self.files.sums.take(&mut calls, &micros);
         (calls.frames, calls.straddling) = self.frames.take();
         self.rows.clear();
-        self.file_rows.clear();
         self.forget_sites();
         calls
     }
 }
 
 fn stack_of(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
-    let out = &mut intake.stream.out;
-    (intake.resolver).call(call.entry, call.returns, call.is_whole, out)
+    if call.returns.first().is_none_or(|first| first.get() == 0) {
+        return without_callers(call, intake);
+    }
+    let (out, missing) = (
+        &mut intake.stream.out,
+        (!call.is_whole).then_some(NoModule::Cut),
+    );
+    (intake.resolver).call(call.entry, call.returns, missing, out)
+}
+
+fn without_callers(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
+    (intake.resolver).call(
+        call.entry,
+        &[],
+        Some(NoModule::Merged),
+        &mut intake.stream.out,
+    )
 }

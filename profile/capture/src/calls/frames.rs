@@ -97,6 +97,14 @@ impl FrameCounts {
         }
     }
 
+    pub fn add_function(&mut self) {
+        self.functions += 1;
+        for frames in &mut self.tasks {
+            frames.under_way.push(0);
+            frames.sums.push(FrameCalls::default());
+        }
+    }
+
     /// Counts calls in the frame under way, if the task has frames.
     #[inline]
     pub fn add(&mut self, task: TaskId, function: CountedId, calls: u32) {

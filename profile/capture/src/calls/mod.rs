@@ -1,9 +1,14 @@
-//! `COUNT`, `FILES` and `FRAME`: sums what the stubs in a library's slots have counted and noted.
+//! `COUNT`, `FILES` and `FRAME`: sums what the stubs have counted and noted.
 
 mod counter;
+mod file_sums;
 mod files;
 mod frames;
+mod position;
+mod recent;
+mod signatures;
 mod stubs;
 
 pub use counter::{CallCounter, Reading};
-pub use stubs::{Call, FileArguments, Notice, PatchedFunction, Stubs, Wrapper};
+pub use signatures::{Effect, Register, SIGNATURES, Signature, Size, Subject, Varargs};
+pub use stubs::{Call, Names, Notice, PatchedFunction, Path, SeekOrigin, Stubs, Summed, Wrapped};

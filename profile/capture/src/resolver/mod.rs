@@ -116,13 +116,10 @@ impl<S: System> Resolver<S> {
         &mut self,
         entry: RuntimeAddress,
         returns: &[AtomicU32],
-        is_whole: bool,
+        missing: Option<NoModule>,
         out: &mut Encoder,
     ) -> StackId {
-        let callers = Callers {
-            returns,
-            missing: (!is_whole).then_some(NoModule::Cut),
-        };
+        let callers = Callers { returns, missing };
         let innermost = self.map.resolve(entry, out);
         self.intern_or_merge(callers, innermost, out)
     }

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 
 use hieronymus_capture::{
-    Call, CallCounter, FileArguments, Instant, Intervals, Notice, PatchedFunction, Reading, Stubs,
-    TaskAddress, Wrapper,
+    Call, CallCounter, Instant, Intervals, Names, Notice, PatchedFunction, Path, Reading,
+    SIGNATURES, SeekOrigin, Stubs, TaskAddress, Word, Wrapped,
 };
 use hieronymus_recording::{
     Calls, CountedId, Event, FileId, FileName, FileOperation, MarkKind, RuntimeAddress,
@@ -33,7 +33,8 @@ struct Made {
     time: u64,
     handle: u32,
     name: Vec<AtomicU32>,
-    result: u32,
+    arguments: [AtomicU32; 6],
+    result: [AtomicU32; 2],
 }
 
 impl Made {
@@ -45,7 +46,8 @@ impl Made {
             time: 0,
             handle: 0,
             name: Vec::new(),
-            result: 0,
+            arguments: Default::default(),
+            result: Default::default(),
         }
     }
 
@@ -77,19 +79,32 @@ impl Stubs for Tables {
             let (call, time) = (made.call(), made.time);
             visit(match made.function {
                 SWAP | WAIT => Notice::FrameEnd { call, time },
-                _ => Notice::File {
+                _ => Notice::Wrapped(Wrapped {
                     call,
-                    start: time - 2,
-                    end: time,
-                    arguments: FileArguments {
-                        handle: made.handle,
-                        name: &made.name,
-                        block_size: 0,
-                        result: made.result,
+                    ticks: time - 2..time,
+                    subject: made.handle,
+                    names: (made.name[0].get() != 0).then_some(&made.name[..]),
+                    bytes: match made.function {
+                        READ => made.result[0].get().cast_signed().max(0) as u32,
+                        _ => 0,
                     },
-                },
+                    arguments: &made.arguments,
+                    result: &made.result,
+                }),
             });
         }
+    }
+
+    fn names(&self, words: &[AtomicU32]) -> Names {
+        let bytes = words[0].get().to_be_bytes().into_iter();
+        Names {
+            given: bytes.take_while(|&byte| byte != 0).collect(),
+            path: Path::Unknown,
+        }
+    }
+
+    fn seek_origin(&self, _: u32) -> Option<SeekOrigin> {
+        Some(SeekOrigin::Beginning)
     }
 
     fn is_stub(&self, address: u32) -> bool {
@@ -121,9 +136,9 @@ impl Bench {
         world.start(command(CHOSEN, 0), "game", GAME);
         world.start(command(BYSTANDER, 0), "other", OTHER);
         let mut functions = vec![PatchedFunction::default(); 6];
-        functions[OPEN].wrapper = Some(Wrapper::Open);
-        functions[READ].wrapper = Some(Wrapper::Read);
-        functions[CLOSE].wrapper = Some(Wrapper::Close);
+        for (function, name) in [(OPEN, "Open"), (READ, "Read"), (CLOSE, "Close")] {
+            functions[function].signature = SIGNATURES.iter().find(|it| it.function == name);
+        }
         (functions[SWAP].frame_rank, functions[WAIT].frame_rank) = (Some(0), Some(1));
         let mut bench = Self {
             world,
@@ -158,7 +173,7 @@ impl Bench {
             time,
             handle,
             name: vec![u32::from_be_bytes(name).into()],
-            result,
+            result: [result.into(), 0.into()],
             ..Made::new(function, CHOSEN, &[GAME + 8])
         })
     }
@@ -344,7 +359,7 @@ fn a_handle_leads_to_its_file_from_open_to_close() {
     let expected = [
         (*map, FileOperation::Read, 2, 11),
         (*map, FileOperation::Read, 1, 0),
-        (*map, FileOperation::Close, 1, 0),
+        (*map, FileOperation::Other, 1, 0),
         (FileId::EARLIER, FileOperation::Read, 1, 1),
         (*map, FileOperation::FailedOpen, 1, 0),
     ];

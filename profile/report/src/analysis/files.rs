@@ -38,7 +38,8 @@ impl FileSums {
                     add(&mut sums.failed_micros, it.micros);
                     continue;
                 }
-                FileOperation::Close => {}
+                FileOperation::Other => {}
+                FileOperation::ReadAgain => continue,
                 FileOperation::Read => {
                     let (calls, bytes) = &mut by_size[usize::from(it.key().size_bits)];
                     add(calls, it.calls);

@@ -1,0 +1,106 @@
+//! Names the files, and sums the calls on them in the interval that is under way.
+
+use alloc::vec::Vec;
+use core::mem;
+
+use hashbrown::HashMap;
+use hieronymus_recording::{
+    Calls, FileCalls, FileCallsKey, FileId, FileName, FileOperation, Micros, StackId, TaskId,
+    limits,
+};
+use rustc_hash::FxBuildHasher;
+
+use crate::machine::decode;
+
+/// Who has made a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Caller {
+    pub task: TaskId,
+    pub stack: StackId,
+}
+
+/// What is added to a sum.
+#[derive(Clone, Copy)]
+pub struct Amount {
+    pub calls: u32,
+    pub bytes: u64,
+    pub ticks: u64,
+}
+
+#[derive(Default)]
+pub struct FileSums {
+    /// The files' ids, by their paths in small letters.
+    ids: HashMap<Vec<u8>, FileId, FxBuildHasher>,
+    /// The files that the recording has not been told of.
+    new: Vec<FileName>,
+    /// Until the interval ends they have ticks in place of microseconds, since a division is slow.
+    sums: Vec<FileCalls>,
+    rows: HashMap<FileCallsKey, usize, FxBuildHasher>,
+    /// By operation: the last sum that was added to. A flood needs no hash.
+    last: [Option<(FileCallsKey, usize)>; FileOperation::ReadAgain as usize + 1],
+}
+
+impl FileSums {
+    pub fn id(&mut self, path: &[u8]) -> FileId {
+        let key = path.to_ascii_lowercase();
+        let id = FileId(FileId::OTHERS.0 + 1 + self.ids.len() as u32);
+        if let Some(&known) = self.ids.get(&key) {
+            return known;
+        } else if id.0 == limits::FILES {
+            return FileId::OTHERS;
+        }
+        self.ids.insert(key, id);
+        let name = decode(path);
+        self.new.push(FileName { id, name });
+        id
+    }
+
+    #[inline]
+    pub fn add(&mut self, file: FileId, caller: Caller, operation: FileOperation, amount: Amount) {
+        let size = match amount.calls {
+            1 => amount.bytes,
+            calls => amount.bytes / u64::from(calls.max(1)),
+        };
+        let key = FileCallsKey {
+            file,
+            operation,
+            size_bits: FileCallsKey::bits_of(size),
+            task: caller.task,
+            stack: caller.stack,
+        };
+        let row = match self.last[operation as usize] {
+            Some((last, row)) if last == key => row,
+            _ => self.row(key),
+        };
+        let sum = &mut self.sums[row];
+        sum.calls += u64::from(amount.calls);
+        sum.bytes += amount.bytes;
+        sum.micros += amount.ticks;
+    }
+
+    #[inline(never)]
+    fn row(&mut self, key: FileCallsKey) -> usize {
+        let row = *self.rows.entry(key).or_insert(self.sums.len());
+        if row == self.sums.len() {
+            self.sums.push(FileCalls {
+                file: key.file,
+                task: key.task,
+                stack: key.stack,
+                operation: key.operation,
+                calls: 0,
+                bytes: 0,
+                micros: 0,
+            });
+        }
+        self.last[key.operation as usize] = Some((key, row));
+        row
+    }
+
+    /// Ends the interval.
+    pub fn take(&mut self, calls: &mut Calls, micros: &dyn Fn(u64) -> Micros) {
+        (self.sums.iter_mut()).for_each(|sum| sum.micros = micros(sum.micros));
+        (calls.files, calls.file_calls) = (mem::take(&mut self.new), mem::take(&mut self.sums));
+        self.last = Default::default();
+        self.rows.clear();
+    }
+}
