@@ -48,6 +48,8 @@ pub struct Census {
     tasks: Vec<TaskInfo>,
     names: Vec<u8>,
     stopped_too: bool,
+    /// What [`checksum`](Self::checksum) gave at the last census of all tasks.
+    last_checksum: Option<u32>,
 }
 
 impl Census {
@@ -66,6 +68,7 @@ impl Census {
             let alone = Forbid::new();
             let count = self.list();
             if count == self.addresses.len() && self.copy(&alone, paging) {
+                self.last_checksum = Some(self.checksum(&alone));
                 break;
             }
             drop(alone);
@@ -73,10 +76,40 @@ impl Census {
             self.tasks = Vec::with_capacity(self.addresses.capacity());
             self.names = Vec::with_capacity((2 * self.names.len()).max(32 * (count + 32)));
         }
-        (self.tasks.iter()).map(|task| (task, &self.names[task.name.clone()]))
+        self.with_names(0)
     }
 
-    /// The tasks as [`take`](Self::take) last found them.
+    /// Only the shells, unless a task has come or gone since [`take`](Self::take).
+    pub fn take_shells(&mut self) -> Option<impl Iterator<Item = (&TaskInfo, &[u8])>> {
+        let (paging, alone) = (Paging::get(), Forbid::new());
+        if self.list() != self.addresses.len() || Some(self.checksum(&alone)) != self.last_checksum
+        {
+            return None;
+        }
+        // The other tasks are still as they were copied. Their names make room for those of the shells.
+        self.tasks.retain(|task| !task.is_shell);
+        self.names.clear();
+        // SAFETY: they were listed under this `Forbid()`.
+        (self.addresses).retain(|&address| unsafe { Alive::at(&alone, address) }.is_shell());
+        let others = self.tasks.len();
+        let is_whole = others + self.addresses.len() <= self.tasks.capacity()
+            && self.add_copies(&alone, paging);
+        is_whole.then(|| self.with_names(others))
+    }
+
+    fn with_names(&self, first: usize) -> impl ExactSizeIterator<Item = (&TaskInfo, &[u8])> {
+        (self.tasks[first..].iter()).map(|task| (task, &self.names[task.name.clone()]))
+    }
+
+    /// Tells the tasks that have been listed from any others, in whatever order they are.
+    fn checksum(&self, alone: &Forbid) -> u32 {
+        // SAFETY: they were listed under this `Forbid()`.
+        let id = |address| unsafe { Alive::at(alone, address) }.process_id();
+        let hash = |&address: &u32| address.wrapping_mul(0x9e37_79b1).rotate_left(15) ^ id(address);
+        self.addresses.iter().map(hash).fold(0, u32::wrapping_add)
+    }
+
+    /// The tasks as they were last found.
     pub fn last(&self) -> &[TaskInfo] {
         &self.tasks
     }
@@ -116,6 +149,10 @@ impl Census {
     fn copy(&mut self, alone: &Forbid, paging: Paging) -> bool {
         self.tasks.clear();
         self.names.clear();
+        self.add_copies(alone, paging)
+    }
+
+    fn add_copies(&mut self, alone: &Forbid, paging: Paging) -> bool {
         for &address in &self.addresses {
             if self.names.capacity() - self.names.len() < LONGEST_NAME {
                 return false;

@@ -16,7 +16,7 @@ use amiga_sys::{
 use crate::fault::{self, Fault};
 use crate::memory::SysObject;
 use crate::system::exec;
-use crate::{Result, reserve, spare_blocks};
+use crate::{Result, reserve, sleep, spare_blocks};
 
 static POOL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static LOW: AtomicBool = AtomicBool::new(false);
@@ -121,7 +121,7 @@ impl Heap {
     /// Work with a budget may ask for more than there is, and that is no reason to end the run.
     fn take(bytes: u32, has_budget: bool) -> *mut c_void {
         // SAFETY: the pool lives as long as any of our tasks, and guards itself.
-        let memory = unsafe { exec().AllocPooled(POOL.load(Relaxed), bytes) };
+        let memory = sleep::brief(|| unsafe { exec().AllocPooled(POOL.load(Relaxed), bytes) });
         if !memory.is_null() {
             return memory;
         } else if !has_budget {
@@ -137,7 +137,7 @@ impl Heap {
         unsafe {
             match reserve::holds(memory) {
                 true => reserve::give_back(memory, bytes),
-                false => exec().FreePooled(POOL.load(Relaxed), memory, bytes),
+                false => sleep::brief(|| exec().FreePooled(POOL.load(Relaxed), memory, bytes)),
             }
         }
     }

@@ -6,6 +6,7 @@ use core::ptr;
 use amiga_sys::Hook;
 
 use crate::fault::{self, Fault};
+use crate::sleep::Brief;
 
 pub(crate) type Entry = unsafe extern "C" fn(*mut Hook, *mut c_void, *mut c_void) -> u32;
 
@@ -21,6 +22,8 @@ struct Closure<'a> {
     body: &'a mut dyn FnMut(*mut c_void) -> u32,
     stop: u32,
     fault: Option<Fault>,
+    /// The OS may have to wait for its lock.
+    call: Option<Brief>,
 }
 
 /// Calls `os_call` with a hook that passes each message to `body`.
@@ -36,6 +39,7 @@ pub fn with<R>(
         // SAFETY: it is the closure below, which outlives the call that was given the hook.
         let closure = unsafe { &mut *(*hook).h_Data.cast::<Closure>() };
         let mut answer = closure.stop;
+        closure.call.iter_mut().for_each(Brief::wake);
         if closure.fault.is_none() {
             let mut body = || answer = (closure.body)(message);
             // SAFETY: the panic goes on as soon as the OS has returned, so no caller uses anything.
@@ -48,8 +52,10 @@ pub fn with<R>(
         body,
         stop,
         fault: None,
+        call: Brief::begin(),
     };
     let result = os_call(&mut raw(entry, ptr::from_mut(&mut closure).cast()));
+    drop(closure.call);
     if let Some(fault) = closure.fault {
         fault::raise(fault);
     }

@@ -35,6 +35,7 @@ pub mod port;
 pub mod probes;
 mod reserve;
 pub mod signal;
+pub mod sleep;
 pub mod socket;
 mod spare_blocks;
 pub mod start;

@@ -9,7 +9,7 @@ use amiga_sys::{
 
 use crate::ledger::{Held, Order};
 use crate::system::{System, exec, system};
-use crate::{Error, Result};
+use crate::{Error, Result, sleep};
 
 bitflags::bitflags! {
     /// A set of one task's signals.
@@ -28,7 +28,7 @@ impl Signals {
     #[inline]
     pub fn wait(self) -> Self {
         // SAFETY: any task may wait for any of its signals.
-        Self::from_bits_retain(unsafe { exec().Wait(self.bits()) })
+        Self::from_bits_retain(sleep::brief(|| unsafe { exec().Wait(self.bits()) }))
     }
 
     /// Returns, and clears, those of these signals that have come.

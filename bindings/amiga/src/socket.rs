@@ -7,6 +7,7 @@ use amiga_sys::{AF_INET, ECONNREFUSED, SOCK_STREAM, SocketIFace, sockaddr_in};
 
 use crate::ledger::{Held, Order};
 use crate::library::Library;
+use crate::sleep;
 use crate::text;
 
 /// Why a connection failed.
@@ -56,10 +57,8 @@ impl Socket {
                 number,
                 library,
             };
-            match socket
-                .library
-                .connect(number, (&raw mut address).cast(), address.sin_len.into())
-            {
+            let (length, address) = (address.sin_len.into(), (&raw mut address).cast());
+            match sleep::long(|| socket.library.connect(number, address, length)) {
                 0 => Ok(socket),
                 _ => Err(socket.error()),
             }
@@ -70,7 +69,9 @@ impl Socket {
         while !bytes.is_empty() {
             let start = bytes.as_ptr().cast_mut().cast();
             // SAFETY: the call only reads that many bytes.
-            let sent = unsafe { self.library.send(self.number, start, bytes.len() as i32, 0) };
+            let sent = sleep::long(|| unsafe {
+                self.library.send(self.number, start, bytes.len() as i32, 0)
+            });
             bytes = bytes
                 .get(sent as usize..)
                 .filter(|_| sent > 0)

@@ -66,6 +66,12 @@ impl System {
         field!(self, TDNestCnt)
     }
 
+    /// The address of the ready task that is the next to run.
+    #[inline]
+    pub fn next_task(self) -> u32 {
+        field!(self, TaskReady.lh_Head) as u32
+    }
+
     /// Rises by one for each task switch.
     #[inline]
     pub fn switches(self) -> u32 {

@@ -92,14 +92,6 @@ pub fn all_waiting(test: impl Fn(u32) -> bool) -> bool {
     disabled(|| unsafe { waiting(system()) }.all(test))
 }
 
-/// Whether a task is the next to run.
-#[inline]
-pub fn is_next(system: System, address: u32) -> bool {
-    ppc_asm::barrier();
-    // SAFETY: one word is read whole.
-    unsafe { (*system.base()).TaskReady.lh_Head as u32 == address }
-}
-
 /// The task at `address`, if another than this one is ready or waiting there.
 ///
 /// # Safety
@@ -113,7 +105,7 @@ pub unsafe fn find(alone: &Forbid, address: u32) -> Option<Alive<'_>> {
     }
 
     // A task that has just lost the CPU to this one is usually the next to run.
-    let is_there = is_next(system(), address) || is_listed(system(), address);
+    let is_there = system().next_task() == address || is_listed(system(), address);
     // SAFETY: it is in a list of exec's, and the caller keeps it from running.
     is_there.then(|| unsafe { Alive::at(alone, address) })
 }
@@ -243,6 +235,11 @@ impl<'a> Alive<'a> {
         // SAFETY: the task is alive.
         let kind = unsafe { (*self.0).tc_Node.ln_Type };
         (u32::from(kind) == NT_PROCESS).then_some(self.0.cast())
+    }
+
+    pub(crate) fn is_shell(self) -> bool {
+        // SAFETY: the process is alive.
+        (self.process()).is_some_and(|process| unsafe { (*process).pr_CLI } != 0)
     }
 
     /// `pr_ProcessID`; 0 for a task that is no process.

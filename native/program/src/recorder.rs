@@ -118,18 +118,15 @@ impl<'a> Recorder<'a> {
 
     /// Takes the batches that have come. Returns `false` once sampling has ended.
     pub fn pump(&mut self) -> bool {
-        self.session.lap();
         while let Some(batch) = self.session.take() {
             self.follow(&batch);
             self.catch_up(&batch);
             self.keep(batch.bytes);
-            self.session.lap();
         }
         self.outlets.retain_mut(|outlet| outlet.flush(self.shell));
         while self.unsummed_bytes > self.most_unsummed && !heap::is_low() {
             self.sum_oldest();
         }
-        self.session.lap();
         if heap::is_low() && !self.is_short_of_memory {
             self.is_short_of_memory = true;
             self.session.stop();

@@ -34,6 +34,9 @@ const ROUND: Micros = 250_000;
 /// Rounds are in step with the vertical blank, and so would lengthen the same zone of a game every
 /// time. So their longest work is done at a random instant, up to so many microseconds before.
 const MOST_AHEAD: u32 = 20_000;
+/// Beside zones a run takes in samples for about a millisecond, but never so few that waking costs much.
+const LONGEST_RUN_PICOS: u32 = 1_000_000_000;
+const FEWEST_TICKS: u32 = 24;
 /// A round spends about this many microseconds on asking whether modules are still there.
 const CHECKING_MICROS: u32 = 250;
 /// A source has fallen silent if its sample is this late.
@@ -71,6 +74,8 @@ struct Collector<'a> {
     probed: ProbeResult,
     budget: Budget,
     accounts: Accounts,
+    /// The ticks that our tasks had run for when sampling began.
+    busy_before: Option<u64>,
     /// When the source was last started.
     started: Micros,
     /// When the rings were last looked at. Reading new code can make that long ago.
@@ -104,7 +109,6 @@ impl<'a> Collector<'a> {
     ) -> Result<(Self, Attempts), StartError> {
         let (timer, news, debugger) = (Timer::new()?, ProcessNews::new()?, Debugger::open()?);
         let clock = Clock::new(&timer);
-        link.share_clock(clock);
         let follows_chosen = settings.waits || settings.counting.is_some();
         let listener = Listener::new(clock, settings.counting.take(), settings.depth)?;
         let mut sampler = Sampler::new(&settings, surroundings.main_task, clock, &debugger)?;
@@ -164,6 +168,7 @@ impl<'a> Collector<'a> {
             run,
             probed,
             accounts: Accounts::default(),
+            busy_before: None,
             started: 0,
             drained: 0,
         };
@@ -182,14 +187,14 @@ impl<'a> Collector<'a> {
         self.announce();
         self.intake.resolver.map.begin_batch();
         self.intake.resolver.map.check_programs();
+        self.describe_system();
         self.refresh_tasks();
         self.sampler.forget_tasks();
         (self.listener).start(self.link.listens(), &mut self.intake);
-        let began = self.sampler.clock().now();
         self.accounts.skip_to(self.sampler.counts());
+        self.busy_before = Some(self.sampler.own_time().busy());
         self.start()?;
         self.start_round();
-        self.accounts.busy += self.sampler.clock().now() - began;
         let signals = self.timer.signals()
             | self.early_timer.signals()
             | self.listener.signals()
@@ -209,18 +214,24 @@ impl<'a> Collector<'a> {
             let got = got - self.sampler.watch_signals();
             let is_full = self.read_waits();
             let has_new_tasks = self.waits.is_some() && self.has_new_tasks();
-            if (is_full || has_new_tasks || !got.is_empty())
-                && let Err(end) = self.work(got, has_new_tasks)
-            {
-                // The last run has taken in a round's samples, like any other.
-                self.accounts.busy += self.sampler.clock().now() - woken;
-                return Err(end);
+            if is_full || has_new_tasks || !got.is_empty() {
+                self.work(got, has_new_tasks)?;
             }
             if let Some(waits) = &mut self.waits {
                 waits.rest(self.sampler.watch(), self.sampler.watched_switches());
             }
-            self.account_for_run(woken, got);
+            self.mark_long_run(woken, got);
         }
+    }
+
+    /// Every stack leads through exec and DOS, and listing their functions is the longest run of all.
+    /// So it comes before sampling, where it lengthens nothing.
+    fn describe_system(&mut self) {
+        let (map, out) = (&mut self.intake.resolver.map, &mut self.intake.stream.out);
+        for address in loaded_code::launchers().filter(|_| self.run.depth != 0) {
+            map.resolve(address, out);
+        }
+        map.end_batch(out);
     }
 
     /// Copies the stacks that `WAITS` needs. Returns whether they call for a batch.
@@ -253,9 +264,8 @@ impl<'a> Collector<'a> {
         !has_only_ended
     }
 
-    /// Adds the run that ends now to the cost. A long one may show in a game frame or a zone, so the
-    /// recording tells of it.
-    fn account_for_run(&mut self, woken: u64, got: Signals) {
+    /// A long run may show in a game frame or a zone, so the recording tells of it.
+    fn mark_long_run(&mut self, woken: u64, got: Signals) {
         let clock = self.sampler.clock();
         let nanos = clock.micros(clock.now() - woken) * 1000;
         if nanos >= LONG_RUN * u64::from(self.probed.nanos_per_sample) && self.run.depth != 0 {
@@ -266,7 +276,6 @@ impl<'a> Collector<'a> {
             let kind = MarkKind::Collected(clock.micros(clock.now() - woken));
             self.intake.stream.mark(self.intake.now(), kind);
         }
-        self.accounts.busy += clock.now() - woken;
     }
 
     fn announce(&mut self) {
@@ -328,16 +337,16 @@ impl<'a> Collector<'a> {
         self.drain();
         if is_news {
             self.intake.resolver.map.check_programs();
+            self.intake.tasks.expect_command();
             self.refresh_tasks();
             self.sampler.forget_tasks();
             let tasks = self.intake.tasks.list.census.last();
-            if (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id)) {
-                self.sampler.count_switches(1);
-            }
+            (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id));
         } else if has_new_tasks {
             self.refresh_tasks();
         }
-        self.sampler.wake_after(self.ticks_while_young());
+        let limits = [self.ticks_while_young(), self.ticks_beside_zones()];
+        self.sampler.wake_after(limits.into_iter().flatten().min());
         if got.intersects(COMMAND) {
             self.obey()?;
         }
@@ -354,6 +363,14 @@ impl<'a> Collector<'a> {
     fn ticks_while_young(&self) -> Option<u32> {
         let delay = self.intake.resolver.map.longest_delay();
         (delay < ROUND / 2).then(|| delay as u32 * self.budget.rate() / 1_000_000)
+    }
+
+    /// How many samples may wait while programs time zones: a long run in one would outweigh many
+    /// calls. Taking a sample in costs about as much as three task switches.
+    fn ticks_beside_zones(&self) -> Option<u32> {
+        let picos = self.probed.prices.switch.saturating_mul(3).max(1);
+        let ticks = (LONGEST_RUN_PICOS / picos).max(FEWEST_TICKS);
+        self.listener.has_zones().then_some(ticks)
     }
 
     /// Takes in the marks and the samples so far.
@@ -386,7 +403,9 @@ impl<'a> Collector<'a> {
         self.task_checksum = self.waits.as_ref().map_or(0, |_| task::checksum());
         self.checksum_after_end = None;
         // The next task at the address of one that has ended must be looked at before it ends too.
-        (self.intake).refresh_tasks(&|address| self.sampler.forget_task(address.0));
+        let forget = |address: TaskAddress| self.sampler.forget_task(address.0);
+        let changed_by = || self.sampler.own_time().others_ran_until();
+        self.intake.refresh_tasks(&changed_by, &forget);
         if let Some(waits) = &mut self.waits {
             waits.update(self.sampler.watch(), &mut self.intake);
         }
@@ -428,6 +447,7 @@ impl<'a> Collector<'a> {
     fn end_round(&mut self) -> Step {
         self.check_modules();
         self.refresh_tasks();
+        self.note_own_time();
         let new = self.update_status();
         let status = self.accounts.status.clone();
         let is_lowered = self.budget.check(status.time, status.own_cost);
@@ -443,7 +463,6 @@ impl<'a> Collector<'a> {
         if self.link.has_room() {
             let batch = self.batch();
             self.link.send(batch);
-            self.sampler.count_switches(1);
         }
         Ok(())
     }
@@ -454,10 +473,14 @@ impl<'a> Collector<'a> {
         map.check_some(|| clock.now() < deadline);
     }
 
+    fn note_own_time(&mut self) {
+        let busy = self.sampler.own_time().busy();
+        self.accounts.busy = busy - self.busy_before.unwrap_or(busy);
+    }
+
     fn update_status(&mut self) -> Counts {
         let (counts, prices) = (self.sampler.counts(), self.probed.prices);
         let rate = self.event.is_none().then_some(self.run.rate);
-        self.accounts.main_busy = self.link.main_busy();
         self.accounts.status.rate = self.budget.rate();
         self.accounts.update(counts, &self.intake, prices, rate)
     }
@@ -473,6 +496,7 @@ impl<'a> Collector<'a> {
     /// Stops sampling, and returns the last batch.
     fn finish(mut self) -> Batch {
         self.sampler.stop();
+        self.note_own_time();
         let time = self.intake.now();
         self.intake.resolver.map.begin_batch();
         self.listener.finish(&mut self.intake);

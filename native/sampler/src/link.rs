@@ -3,7 +3,6 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use amiga::clock::Clock;
 use amiga::signal::Signals;
 use amiga::system::Guarded;
 use amiga::thread::Parent;
@@ -39,10 +38,6 @@ pub struct Mailbox {
     pub listens: bool,
     /// The id of the process whose end the main process wants to hear of at once.
     pub awaited_process: Option<u32>,
-    /// The ticks of the time base that the main process is known to have run for.
-    pub main_busy: u64,
-    /// The collector's clock, once it has opened.
-    pub clock: Option<Clock>,
 }
 
 /// The collector's end of the mailbox.
@@ -54,14 +49,6 @@ impl Link<'_> {
         self.1.tell();
     }
 
-    pub fn share_clock(&self, clock: Clock) {
-        self.0.with(|mailbox| mailbox.clock = Some(clock));
-    }
-
-    pub fn main_busy(&self) -> u64 {
-        self.0.with(|mailbox| mailbox.main_busy)
-    }
-
     pub fn command(&self) -> Option<Command> {
         self.0.with(|mailbox| mailbox.commands.pop_front())
     }
@@ -70,11 +57,10 @@ impl Link<'_> {
         self.0.with(|mailbox| mailbox.listens)
     }
 
-    /// Wakes the main process if the one that it awaits is not among those that exist. Returns whether
-    /// it has.
-    pub fn tell_of_end(&self, exists: impl Fn(u32) -> bool) -> bool {
+    /// Wakes the main process if the one that it awaits is not among those that exist.
+    pub fn tell_of_end(&self, exists: impl Fn(u32) -> bool) {
         let ended = (self.0).with(|mailbox| mailbox.awaited_process.take_if(|id| !exists(*id)));
-        ended.inspect(|_| self.1.tell()).is_some()
+        ended.inspect(|_| self.1.tell());
     }
 
     pub fn has_room(&self) -> bool {

@@ -13,7 +13,7 @@ use amiga::interfaces::{self, Directory, Table};
 use amiga::kickstart::{self, Kickstart, KickstartModule};
 use amiga::signal::Signals;
 use amiga::text;
-use amiga_sys::ExecIFace;
+use amiga_sys::{DOSIFace, ExecIFace};
 use hieronymus_capture::{Interface, Load, LoadDate, LoadedCode, Resolver, Seglist, System};
 use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
 
@@ -57,11 +57,32 @@ pub fn resolver(debugger: Debugger, depth: u32, clock: Option<Clock>) -> Resolve
     Resolver::new(amiga, depth, MOST_STACKS)
 }
 
+/// Each slot of a library's main interface, with the address of its function.
+fn main_slots(library: &[u8]) -> Vec<(u32, u32)> {
+    let mut tables = unpatched_tables(&Directory::read(), library).into_iter();
+    let main = tables.find(|table| table.name == "main");
+    main.map(|table| table.slots).unwrap_or_default()
+}
+
+/// An address in exec and one in DOS.
+pub fn launchers() -> impl Iterator<Item = RuntimeAddress> {
+    let slot_of = |(library, wanted)| {
+        main_slots(library)
+            .into_iter()
+            .find(|slot| slot.0 == wanted)
+    };
+    [
+        (&b"exec.library"[..], ExecIFace::SLOT_Enable),
+        (b"dos.library", DOSIFace::SLOT_RunCommand),
+    ]
+    .into_iter()
+    .filter_map(slot_of)
+    .map(|(_, address)| RuntimeAddress(address))
+}
+
 /// The addresses of exec's `Enable()`. It is taken to end where the next public function begins.
 pub fn enable_code() -> Range<u32> {
-    let tables = unpatched_tables(&Directory::read(), b"exec.library");
-    let main = tables.iter().find(|table| table.name == "main");
-    let slots = main.map_or(&[][..], |table| &table.slots);
+    let slots = main_slots(b"exec.library");
     let Some(&(_, start)) = slots.iter().find(|slot| slot.0 == ExecIFace::SLOT_Enable) else {
         return 0..0;
     };

@@ -2,7 +2,7 @@
 
 use alloc::rc::Rc;
 
-use amiga::census::Census;
+use amiga::census::{Census, TaskInfo};
 use amiga::clock::Clock;
 use amiga::memory::Locked;
 use amiga::signal::Signals;
@@ -88,19 +88,14 @@ impl ExecTasks {
 
 impl TaskList for ExecTasks {
     fn census(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) {
-        for (info, name) in self.census.take() {
-            let seen = SeenTask {
-                address: TaskAddress(info.address),
-                process_id: info.process_id,
-                parent_id: info.parent_id,
-                priority: info.priority,
-                is_shell: info.is_shell,
-                is_command: info.is_command,
-                seglist: Seglist(info.seglist),
-                is_name_paged_out: info.is_name_paged_out,
-            };
-            visit(seen, name);
-        }
+        (self.census.take()).for_each(|(info, name)| visit(seen(info), name));
+    }
+
+    fn census_of_shells(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) -> bool {
+        let shells = self.census.take_shells();
+        shells
+            .map(|shells| shells.for_each(|(info, name)| visit(seen(info), name)))
+            .is_some()
     }
 
     fn program(&mut self, address: TaskAddress) -> Option<Program> {
@@ -117,6 +112,19 @@ impl TaskList for ExecTasks {
             core::mem::replace(&mut news.switches, switches) != switches
                 && (news.is_taken || !news.signal.peek().is_empty())
         })
+    }
+}
+
+fn seen(info: &TaskInfo) -> SeenTask {
+    SeenTask {
+        address: TaskAddress(info.address),
+        process_id: info.process_id,
+        parent_id: info.parent_id,
+        priority: info.priority,
+        is_shell: info.is_shell,
+        is_command: info.is_command,
+        seglist: Seglist(info.seglist),
+        is_name_paged_out: info.is_name_paged_out,
     }
 }
 

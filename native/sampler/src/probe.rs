@@ -1,7 +1,9 @@
 //! Tries the sources on a loop of our own, since no table of machines can be trusted.
 
+use alloc::vec::Vec;
+
 use amiga::system::system;
-use hieronymus_capture::{Prices, Tick};
+use hieronymus_capture::{Prices, Tick, Word};
 use hieronymus_recording::{SampleFlags, Source};
 
 use crate::outcome::{Attempts, ProbeResult, Refusal};
@@ -91,7 +93,7 @@ fn probe(
     sampler.set_forbid_rest(0);
     let before = sampler.counts();
     sampler.start(source, plan(sampler, None))?;
-    let (stack_pointer, stolen) = spin(sampler, before.ticks);
+    let (stack_pointer, stolen) = spin(sampler);
     sampler.stop();
     let counts = sampler.counts().since(before);
     let ticks = counts.ticks;
@@ -117,7 +119,7 @@ fn probe(
     }
     // Nobody held `Forbid()`, so if most samples say so, this kernel counts one for the interrupt.
     sampler.set_forbid_rest((forbidden * 2 > ours).into());
-    let nanos = sampler.clock().micros(stolen * 1000) / u64::from(ticks);
+    let nanos = sampler.clock().micros(stolen);
     prices.tick = saturated((nanos * 1000).saturating_sub(prices.of(counts) / u64::from(ticks)));
     Ok(ProbeResult {
         prices,
@@ -128,24 +130,45 @@ fn probe(
     })
 }
 
-/// Spins in short bursts until there are enough samples. Returns the loop's stack pointer, and the
-/// ticks of the time base that the samples took: what their bursts took beyond the quickest.
-fn spin(sampler: &Sampler, ticks_before: u32) -> (u32, u64) {
-    let clock = sampler.clock();
-    let (start, longest) = (clock.now(), clock.ticks(LONGEST_MICROS));
-    let (mut last, mut quickest, mut ticks) = (start, u64::MAX, ticks_before);
-    let (mut sampled_bursts, mut sampled_time) = (0, 0);
-    loop {
+/// Spins in short bursts until there are enough samples. Returns the loop's stack pointer, and a
+/// thousand times the ticks of the time base that a sample takes: what its burst took beyond the
+/// quickest.
+fn spin(sampler: &Sampler) -> (u32, u64) {
+    let (clock, shared) = (sampler.clock(), sampler.shared());
+    let samples = || shared.counters.ticks.get();
+    // No sample may come between the two readings.
+    let read = || loop {
+        let (before, now) = (samples(), clock.now());
+        if samples() == before {
+            break (now, before);
+        }
+    };
+    let (start, longest) = (read(), clock.ticks(LONGEST_MICROS));
+    let (mut last, mut quickest) = (start, u64::MAX);
+    let mut bursts = heapless::Vec::<(u64, u32), { SAMPLES as usize }>::new();
+    let stack_pointer = loop {
         let stack_pointer = ppc_asm::spin(ROUNDS);
-        let (now, ticks_now) = (clock.now(), sampler.counts().ticks);
-        quickest = quickest.min(now - last);
-        if ticks_now != ticks {
-            sampled_bursts += 1;
-            sampled_time += now - last;
+        let now = read();
+        let (time, count) = (now.0 - last.0, now.1.wrapping_sub(last.1));
+        match count {
+            0 => quickest = quickest.min(time),
+            _ => _ = bursts.push((time, count)),
         }
-        (last, ticks) = (now, ticks_now);
-        if ticks.wrapping_sub(ticks_before) >= SAMPLES || now - start > longest {
-            return (stack_pointer, sampled_time - sampled_bursts * quickest);
+        last = now;
+        if bursts.is_full() || now.0 - start.0 > longest {
+            break stack_pointer;
         }
-    }
+    };
+    // On a very slow CPU every burst has a sample, and the quickest must do.
+    let quickest = bursts.iter().map(|it| it.0).fold(quickest, u64::min);
+    let mut stolen = Vec::from_iter(
+        (bursts.iter()).map(|&(time, count)| saturated((time - quickest) * 1000) / count),
+    );
+    // The first sample wakes the collector, and other interrupts fall into some bursts too.
+    stolen.sort_unstable();
+    let usual = &stolen[stolen.len() / 4..stolen.len() - stolen.len() / 4];
+    (
+        stack_pointer,
+        usual.iter().copied().map(u64::from).sum::<u64>() / usual.len().max(1) as u64,
+    )
 }

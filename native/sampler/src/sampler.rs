@@ -2,17 +2,22 @@
 
 use alloc::boxed::Box;
 use alloc::rc::Rc;
+use core::cell::Cell;
 use core::sync::atomic::AtomicU32;
 
 use amiga::clock::Clock;
 use amiga::debug::Debugger;
+use amiga::ledger::Held;
 use amiga::memory::{Locked, LockedBytes};
 use amiga::paging::Paging;
 use amiga::signal::{Signal, Signals};
+use amiga::sleep;
 use amiga::system::{Forbid, disabled, system};
 use amiga::thread::WorkerTask;
 use amiga::turn::{self, Preemption};
-use hieronymus_capture::{Counts, Pace, Record, Request, Ring, RingSize, Tick, Turns, Watch, Word};
+use hieronymus_capture::{
+    Counts, OwnTime, Pace, Record, Request, Ring, RingSize, Tick, Turns, Watch, Word,
+};
 use hieronymus_recording::Source as SourceKind;
 
 use crate::outcome::Refusal;
@@ -31,6 +36,7 @@ const SAMPLER_STACK_BYTES: u32 = 16 * 1024;
 /// The fields are dropped in the order in which they depend on each other.
 pub struct Sampler {
     source: Option<Box<dyn Source>>,
+    _watching_sleeps: Held,
     blanks: Option<VerticalBlanks>,
     task: WorkerTask<SharedState>,
     shared: Rc<Locked<SharedState>>,
@@ -65,7 +71,7 @@ impl Sampler {
         let turns = (preemption == Some(Preemption::CanBeUndone))
             .then(|| Turns::new(system().quantum().into()));
         // SAFETY: the memory is zeroed words. It and the signal outlive the shared state, which
-        // outlives the task, the blanks and the source. Nothing that is borrowed from it outlives
+        // outlives the task, the blanks, the source and the watch on sleeps. Nothing that is borrowed from it outlives
         // `self`.
         unsafe {
             let words = |memory: &LockedBytes, size: RingSize| {
@@ -98,6 +104,8 @@ impl Sampler {
                 handed_over_at: AtomicU32::new(0),
                 woken_at: AtomicU32::new(0),
                 woken_from: AtomicU32::new(0),
+                own_time: OwnTime::default(),
+                has_slept: Cell::new(false),
             })?;
             let task = WorkerTask::spawn(
                 c"Hieronymus sampler",
@@ -116,6 +124,7 @@ impl Sampler {
             }
             Ok(Self {
                 source: None,
+                _watching_sleeps: sleep::watch(shared.as_ptr())?,
                 blanks,
                 task,
                 shared: Rc::new(shared),
@@ -134,37 +143,17 @@ impl Sampler {
     }
 
     /// The collector's sleep. Returns the signals that have come, when it woke, and whether it had
-    /// to wait for them.
+    /// to wait for them. No other task of ours that sleeps can run before these are read.
     pub fn wait(&self, signals: Signals) -> (Signals, u64, bool) {
-        let (shared, system) = (&*self.shared, system());
-        // The `Wait()` breaks this, and no task runs between the wake and giving the turn back.
-        let alone = Forbid::new();
-        let before = system.switches();
-        let got = signals.wait();
-        let (woken, switches) = (shared.clock.now(), system.switches());
-        if switches == before {
-        } else if switches == shared.handed_over_at.get().wrapping_add(1) {
-            // The sampler task has done the preempting, and this switch is one of its two.
-            self.count_switches(1);
-        } else {
-            self.count_switches(2);
-            let find_preempted = || match switches == shared.woken_at.get().wrapping_add(1) {
-                true => Some(shared.woken_from.get()),
-                // A tick may have made the sampler task ready since.
-                false => turn::last_of_several(self.task()),
-            };
-            if let Some(turns) = &shared.turns
-                && let Some(preempted) = find_preempted()
-            {
-                shared.give_turn_back(turns, system, &alone, preempted);
-            }
-        }
-        (got, woken, switches != before)
+        let (got, shared) = (signals.wait(), &*self.shared);
+        (got, shared.own_time.last(), shared.has_slept.get())
     }
 
-    /// Adds to the task switches that the collector has caused.
-    pub fn count_switches(&self, switches: u32) {
-        self.shared.counters.collector_switches.add(switches);
+    /// The time of our tasks, up to the present.
+    pub fn own_time(&self) -> &OwnTime {
+        let (shared, alone) = (&*self.shared, Forbid::new());
+        (shared.own_time).add(shared.moment(system(), &alone, false));
+        &shared.own_time
     }
 
     /// Has the sampler task run now, and read this task if it `is_asked`. For the probe, while no
@@ -272,7 +261,7 @@ impl Sampler {
             words: (shared.from_interrupts.end()).wrapping_add(shared.from_sampler_task.end()),
             sampler_wakes: counters.sampler_wakes.get(),
             switches: system().switches(),
-            collector_switches: counters.collector_switches.get(),
+            task_switches: counters.task_switches.get(),
             timed: timed.iter().fold(0, |sum, it| sum.wrapping_add(it.get())),
         }
     }

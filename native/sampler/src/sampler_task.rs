@@ -23,7 +23,7 @@ fn capture_request(shared: &SharedState, system: System, alone: &Forbid) {
     let Some(tick) = shared.request.take() else {
         return;
     };
-    let is_next = task::is_next(system, tick.task);
+    let is_next = system.next_task() == tick.task;
     if let Some(room) = shared.from_sampler_task.room() {
         // The task may have ended since the tick.
         // SAFETY: neither reading its registers nor its stack waits.

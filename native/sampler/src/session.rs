@@ -1,7 +1,6 @@
 //! The main process's end of sampling.
 
 use alloc::sync::Arc;
-use core::cell::Cell;
 
 use amiga::fault::Fault;
 use amiga::paging::Paging;
@@ -23,8 +22,6 @@ const COLLECTOR_STACK_BYTES: u32 = 64 * 1024;
 pub struct Session {
     collector: Process,
     mailbox: Arc<Guarded<Mailbox>>,
-    /// The time base and the count of task switches at the last [`lap`](Self::lap).
-    last_lap: Cell<Option<(u64, u32)>>,
     pub attempts: Attempts,
     /// Whether stacks may be paged out, so that interrupts keep to one page of them.
     pub paged: bool,
@@ -54,7 +51,6 @@ impl Session {
                 return outcome.map(|attempts| Self {
                     collector,
                     mailbox,
-                    last_lap: Cell::new(None),
                     attempts,
                     paged: !paging.is_off(),
                 });
@@ -103,19 +99,6 @@ impl Session {
     pub fn tell_of_end(&self, process_id: u32) {
         self.mailbox
             .with(|mailbox| mailbox.awaited_process = Some(process_id));
-    }
-
-    /// Adds the time since the last call to the profiler's cost, if no other task has run meanwhile.
-    /// So it belongs on both sides of each wait, and between long pieces of work.
-    pub fn lap(&self) {
-        self.mailbox.with(|mailbox| {
-            let lap = (mailbox.clock).map(|clock| (clock.now(), system().switches()));
-            if let Some(((start, before), (end, after))) = self.last_lap.replace(lap).zip(lap)
-                && before == after
-            {
-                mailbox.main_busy += end - start;
-            }
-        });
     }
 
     pub fn resume(&self) {

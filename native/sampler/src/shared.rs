@@ -2,6 +2,7 @@
 //!
 //! One CPU runs them all, so a word that changes needs only to be a relaxed atomic.
 
+use core::cell::Cell;
 use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 
@@ -13,7 +14,7 @@ use amiga::system::System;
 use amiga::task;
 use amiga::thread::WAKE;
 use hieronymus_capture::{
-    Ending, Late, Record, Registers, Request, Ring, Tick, Turns, Watch, Word,
+    Ending, Late, OwnTime, Record, Registers, Request, Ring, Tick, Turns, Watch, Word,
 };
 use hieronymus_recording::SampleFlags;
 
@@ -29,8 +30,8 @@ pub struct Counters {
     pub lost_by_interrupts: AtomicU32,
     pub lost_by_sampler_task: AtomicU32,
     pub sampler_wakes: AtomicU32,
-    /// The task switches to and from the collector and the main process.
-    pub collector_switches: AtomicU32,
+    /// The task switches to and from our other tasks, which count them under `Forbid()`.
+    pub task_switches: AtomicU32,
     /// The ticks of the time base that went into work which not every sample needs.
     pub timed_in_samples: AtomicU32,
     pub timed_in_blanks: AtomicU32,
@@ -76,6 +77,11 @@ pub struct SharedState {
     /// That count at the last tick that woke the collector, and the task that was running.
     pub woken_at: AtomicU32,
     pub woken_from: AtomicU32,
+
+    /// These are for tasks alone, under `Forbid()`.
+    pub own_time: OwnTime,
+    /// Whether the last call that could sleep has.
+    pub has_slept: Cell<bool>,
 }
 
 impl SharedState {

@@ -21,12 +21,12 @@ impl SharedState {
     fn switches(&self, system: System, under_way: u32) -> (u32, u32) {
         let counters = &self.counters;
         let own = (counters.sampler_wakes.get().wrapping_mul(2))
-            .wrapping_add(counters.collector_switches.get());
+            .wrapping_add(counters.task_switches.get());
         let all = system.switches().wrapping_add(under_way);
         (own, all.wrapping_sub(own))
     }
 
-    /// For the sampler task and the collector, when they have preempted the task at `address`.
+    /// For any of our tasks, when it has preempted the task at `address`.
     #[cold]
     #[inline(never)]
     pub fn give_turn_back(&self, turns: &Turns, system: System, alone: &Forbid, address: u32) {

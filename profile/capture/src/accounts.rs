@@ -5,9 +5,8 @@ use hieronymus_recording::Status;
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
 
-/// So many samples of the main process may be chance, and at a low rate each would outweigh all that
-/// it has done in a short run.
-const CHANCE_SAMPLES: u64 = 2;
+/// Samples of our own tasks overrule their measured time only by so many standard deviations.
+const CHANCE: u64 = 3;
 
 /// What the interrupts and the kernel have counted so far. The counts wrap, so only their
 /// differences mean anything.
@@ -19,9 +18,9 @@ pub struct Counts {
     /// The words of all records.
     pub words: u32,
     pub sampler_wakes: u32,
-    /// All task switches, and those that the collector and the main process have caused.
+    /// All task switches, and those that our tasks have caused, but for the sampler task.
     pub switches: u32,
-    pub collector_switches: u32,
+    pub task_switches: u32,
     /// The ticks of the time base that went into work which not every sample needs.
     pub timed: u32,
 }
@@ -35,7 +34,7 @@ impl Counts {
             words: self.words.wrapping_sub(earlier.words),
             sampler_wakes: self.sampler_wakes.wrapping_sub(earlier.sampler_wakes),
             switches: self.switches.wrapping_sub(earlier.switches),
-            collector_switches: (self.collector_switches).wrapping_sub(earlier.collector_switches),
+            task_switches: (self.task_switches).wrapping_sub(earlier.task_switches),
             timed: self.timed.wrapping_sub(earlier.timed),
         }
     }
@@ -60,7 +59,7 @@ impl Prices {
         cost(counts.ticks, self.tick)
             + cost(counts.words, self.word)
             + cost(counts.sampler_wakes, self.sampler_wake)
-            + cost(counts.collector_switches, self.switch)
+            + cost(counts.task_switches, self.switch)
     }
 }
 
@@ -69,10 +68,8 @@ pub struct Accounts {
     pub status: Status,
     /// The counts at the last update.
     counts: Counts,
-    /// The collector's own time, in ticks of the time base.
+    /// What [`OwnTime`](crate::OwnTime) has measured, in ticks of the time base.
     pub busy: u64,
-    /// The part of the main process's time that it could measure, in the same ticks.
-    pub main_busy: u64,
     timed: u64,
     priced_nanos: u64,
     ticks: u64,
@@ -103,16 +100,17 @@ impl Accounts {
         self.missed += u64::from(new.missed);
         self.lost_in_rings += u64::from(new.lost);
 
-        // The main process cannot time a stretch in which it waits or is preempted, nor its writers.
-        // Where those take much, the samples show it.
-        let sure = intake.own_samples.saturating_sub(CHANCE_SAMPLES);
-        let weight = intake.own_weight * sure / intake.own_samples.max(1);
+        // A stretch in which another program has preempted one of our tasks is not measured. Where such
+        // stretches take much, the samples show it.
+        let samples = intake.own_samples;
+        let sure = samples.saturating_sub(CHANCE * (samples.isqrt() + 1));
+        let weight = intake.own_weight * sure / samples.max(1);
         let sampled = rate.map_or(0, |rate| weight * 1_000_000 / u64::from(rate));
-        let main_process = sampled.max(intake.clock.micros(self.main_busy));
-        // The collector's time includes that of the samples which interrupted it.
-        let counted_twice = self.priced_nanos / self.ticks.max(1) * intake.collector_samples;
+        let tasks = sampled.max(intake.clock.micros(self.busy));
+        // Their time includes that of the samples which interrupted them.
+        let counted_twice = self.priced_nanos / self.ticks.max(1) * samples;
         let priced = self.priced_nanos.saturating_sub(counted_twice) / 1000;
-        let ours = new.collector_switches + 2 * new.sampler_wakes;
+        let ours = new.task_switches + 2 * new.sampler_wakes;
         let status = &mut self.status;
         status.time = intake.now();
         status.ticks = self.ticks + intake.slots_disabled;
@@ -120,7 +118,7 @@ impl Accounts {
         status.lost = self.lost_in_rings + intake.lost;
         status.merged = intake.resolver.merged;
         status.switches += u64::from(new.switches.saturating_sub(ours));
-        status.own_cost = priced + intake.clock.micros(self.busy + self.timed) + main_process;
+        status.own_cost = priced + intake.clock.micros(self.timed) + tasks;
         new
     }
 }

@@ -39,11 +39,9 @@ pub struct Intake<M: Machine> {
     last_address: TaskAddress,
     /// The weight of the records in a pause or after the end, until [`Waits`](crate::Waits) takes it.
     pub(crate) left_out: u32,
-    /// The samples of the main process and its writers, and their weight.
+    /// The samples of our tasks but for the sampler task, and their weight.
     pub(crate) own_samples: u64,
     pub(crate) own_weight: u64,
-    /// How many samples have found the collector running.
-    pub(crate) collector_samples: u64,
     /// How many slots have had no interrupt, and count for `?disable`.
     pub(crate) slots_disabled: u64,
     /// How many samples have found the stream full.
@@ -86,7 +84,6 @@ impl<M: Machine> Intake<M> {
             left_out: 0,
             own_samples: 0,
             own_weight: 0,
-            collector_samples: 0,
             slots_disabled: 0,
             lost: 0,
             clock,
@@ -193,20 +190,21 @@ impl<M: Machine> Intake<M> {
     /// only gives the collector more to do.
     #[inline(never)]
     fn add_own(&mut self, weight: u32) -> bool {
-        // The collector's and the sampler task's time is measured in other ways.
         let own = self.tasks.own();
-        let is_main = ![own.collector, own.sampler].contains(&self.last_address);
-        self.own_samples += u64::from(is_main);
-        self.own_weight += if is_main { weight.into() } else { 0 };
-        self.collector_samples += u64::from(self.last_address == own.collector);
-        is_main && self.takes_own_stacks
+        // The sampler task's time is priced.
+        if self.last_address != own.sampler {
+            self.own_samples += 1;
+            self.own_weight += u64::from(weight);
+        }
+        self.takes_own_stacks && ![own.collector, own.sampler].contains(&self.last_address)
     }
 
-    /// Catches up with tasks that have come and gone. All records must have been added. `forget` is
-    /// shown each address that is no longer known.
-    pub fn refresh_tasks(&mut self, forget: &dyn Fn(TaskAddress)) {
+    /// Catches up with tasks that have come and gone, by the time base that `changed_by` gives.
+    /// All records must have been added. `forget` is shown each address that is no longer known.
+    pub fn refresh_tasks(&mut self, changed_by: &dyn Fn() -> u64, forget: &dyn Fn(TaskAddress)) {
         self.follow_commands();
-        let time = if self.has_begun { self.now() } else { 0 };
+        let time = self.time_of(changed_by()).filter(|_| self.has_begun);
+        let time = time.unwrap_or(0).min(self.stream.end());
         self.tasks.refresh(time, forget, &mut self.stream.out);
         self.mark_task_changes();
         self.last_task = None;

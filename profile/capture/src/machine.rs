@@ -31,6 +31,10 @@ pub trait TaskList {
     /// Shows every task to `visit` with its name, all as they were at one instant.
     fn census(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8]));
 
+    /// As [`census`](Self::census), but only for the shells, which is far quicker. If any task has come
+    /// or gone since the last census of all, it shows none and returns `false`.
+    fn census_of_shells(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) -> bool;
+
     /// What the process at `address` runs, if it is still there.
     fn program(&mut self, address: TaskAddress) -> Option<Program>;
 

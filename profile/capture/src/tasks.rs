@@ -48,6 +48,8 @@ enum Scope {
     NewAddresses,
     /// The commands of the shells that are known.
     Commands,
+    /// Those shells themselves too, but none if any task has come or gone.
+    Shells,
     All,
 }
 
@@ -71,6 +73,9 @@ pub struct Tasks<L> {
     pub list: L,
     known: HashMap<TaskAddress, Entry, FxBuildHasher>,
     refreshes: u32,
+    expects_command: bool,
+    /// Whether all that the last census found has been taken in.
+    knows_all: bool,
     /// The highest process id at the last census.
     youngest: u32,
     /// How many ids have been given out.
@@ -100,6 +105,8 @@ impl<L: TaskList> Tasks<L> {
             list,
             known: HashMap::default(),
             refreshes: 0,
+            expects_command: false,
+            knows_all: false,
             youngest: 0,
             count: 0,
             ended: None,
@@ -166,9 +173,18 @@ impl<L: TaskList> Tasks<L> {
         self.known.values().any(|entry| entry.task.id == id)
     }
 
+    /// The next refresh is for news from DOS, which is most often only of a shell's command.
+    pub fn expect_command(&mut self) {
+        self.expects_command = true;
+    }
+
     /// Looks at every task, and dates all changes at `time`. The samples so far of tasks that have
     /// ended must have been resolved. `forget` is shown each address that is no longer known.
     pub fn refresh(&mut self, time: Micros, forget: &dyn Fn(TaskAddress), out: &mut Encoder) {
+        let is_for_command = core::mem::take(&mut self.expects_command) && self.knows_all;
+        if is_for_command && self.add_new(Scope::Shells, &|_| time, out) {
+            return;
+        }
         self.refreshes += 1;
         self.add_new(Scope::All, &|_| time, out);
         let gone = (self.known).extract_if(|_, entry| entry.last_refresh != self.refreshes);
@@ -183,10 +199,16 @@ impl<L: TaskList> Tasks<L> {
         self.add_new(Scope::Commands, date, out);
     }
 
-    fn add_new(&mut self, scope: Scope, date: &dyn Fn(&SeenTask) -> Micros, out: &mut Encoder) {
+    /// Returns whether the census could be taken.
+    fn add_new(
+        &mut self,
+        scope: Scope,
+        date: &dyn Fn(&SeenTask) -> Micros,
+        out: &mut Encoder,
+    ) -> bool {
         // In order of process id, because a parent is older than its children.
         let (mut new, mut youngest) = (Vec::<(SeenTask, Vec<u8>)>::new(), 0);
-        self.list.census(&mut |seen, name| {
+        let mut visit = |seen: SeenTask, name: &[u8]| {
             youngest = youngest.max(seen.process_id);
             let is_same = |entry: &Entry| {
                 entry.last_refresh != 0
@@ -203,7 +225,15 @@ impl<L: TaskList> Tasks<L> {
                     new.insert(older, (seen, name.into()));
                 }
             }
-        });
+        };
+        self.knows_all = matches!(scope, Scope::Shells | Scope::All);
+        if scope != Scope::Shells {
+            self.list.census(&mut visit);
+        } else if self.list.census_of_shells(&mut visit) {
+            youngest = self.youngest;
+        } else {
+            return false;
+        }
         // A command that is found late may have started processes already.
         let before = core::mem::replace(&mut self.youngest, youngest);
         let youngest = match scope {
@@ -213,6 +243,7 @@ impl<L: TaskList> Tasks<L> {
         for (seen, name) in new {
             self.add(seen, &name, youngest, date(&seen), out);
         }
+        true
     }
 
     fn add(

@@ -89,12 +89,14 @@ impl Turns {
         if is_given_back && !runner.has_equals && runner.priority > self.priority.get() as i8 {
             return;
         }
-        // It takes two switches for the same task to begin a new turn. But one that we keep ahead of
-        // its equals gets none that way, or they could starve.
+        // It takes two switches for the same task to begin a new turn, of which the first counts as
+        // ours if we have ended the last. But one that we keep ahead of its equals gets none that way,
+        // or they could starve.
+        let fewest = if self.goes_on() { 2 } else { 1 };
         let is_kept_ahead = is_given_back && runner.has_equals;
         let is_same = runner.task == self.task.get();
         self.is_given_back.set((is_same && is_kept_ahead).into());
-        if !is_same || (switches.cast_signed() >= 2 && !is_kept_ahead) {
+        if !is_same || (switches.cast_signed() >= fewest && !is_kept_ahead) {
             self.task.set(runner.task);
             self.priority.set(runner.priority as u32);
             self.began.set(self.blanks.get());

@@ -99,6 +99,19 @@ fn a_busy_task_whose_turn_is_over_makes_way_at_once() {
 }
 
 #[test]
+fn a_busy_task_keeps_its_turns_beside_a_game_that_runs_between_two_blanks() {
+    assert_undisturbed(|| beside(1, "g3", &[]), 1, "");
+}
+
+#[test]
+fn where_our_tasks_wait_for_memory_and_for_the_disk() {
+    for machine in ["x5000", "sam460"] {
+        let quirks = ["allocation-waits", "slow-disk"];
+        assert_undisturbed(|| beside(3, machine, &quirks), 1, "waits to=run.rec");
+    }
+}
+
+#[test]
 fn where_a_preempted_task_stays_first() {
     for quirks in [
         &["preempted-first"][..],

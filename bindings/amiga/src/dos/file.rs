@@ -8,7 +8,7 @@ use amiga_sys::{
 
 use super::{NoRequesters, dos, last_error};
 use crate::ledger::{Held, Order};
-use crate::{Error, Result, text};
+use crate::{Error, Result, sleep, text};
 
 /// An open file or console. One of the process's own streams stays open when this is dropped.
 pub struct File {
@@ -38,7 +38,9 @@ impl File {
     fn open_as(path: &str, mode: u32) -> Result<Self> {
         let path = text::c_string(path);
         // SAFETY: the name ends in a NUL.
-        Self::own(unsafe { dos().Open(path.as_ptr().cast(), mode as i32) })
+        Self::own(sleep::long(|| unsafe {
+            dos().Open(path.as_ptr().cast(), mode as i32)
+        }))
     }
 
     pub fn open(path: &str) -> Result<Self> {
@@ -135,8 +137,9 @@ impl File {
     /// Writes all of `bytes`, unbuffered.
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         // SAFETY: the call reads that many bytes.
-        let written =
-            unsafe { dos().Write(self.handle, bytes.as_ptr().cast(), bytes.len() as i32) };
+        let written = sleep::long(|| unsafe {
+            dos().Write(self.handle, bytes.as_ptr().cast(), bytes.len() as i32)
+        });
         if written as usize == bytes.len() {
             Ok(())
         } else {

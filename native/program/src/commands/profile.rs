@@ -130,7 +130,6 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
         wait_for_hotkey(shell, hotkey, news, awaited)?;
         begin(shell, &recorder, &plan)?;
     }
-    recorder.session.lap();
     for destination in output.iter_mut().map(OutputFile::hand_over).chain(socket) {
         recorder.send_to(destination);
     }
@@ -258,6 +257,9 @@ fn ended_early(command: &RunCommand, text: String) -> Failure {
 fn begin(shell: &Shell, recorder: &Recorder, plan: &Plan) -> Outcome {
     if shell.breaks() != 0 {
         return Err(Failure::NoSamples(text!(shell, StoppedEarly)));
+    } else if amiga::heap::is_low() {
+        // Sampling would end at once, and a command would start with no memory left.
+        return Err(amiga::Error::Memory.into());
     }
     let until = match (plan.duration, plan.ends_with_command) {
         (Some(duration), _) => text!(shell, ForSeconds, seconds(duration)),
@@ -269,7 +271,6 @@ fn begin(shell: &Shell, recorder: &Recorder, plan: &Plan) -> Outcome {
     // Keys that were pressed before now were not meant for this run.
     (Signals::CTRL_D | Signals::CTRL_E | Signals::CTRL_F).take();
     recorder.session.resume();
-    recorder.session.lap();
     Ok(())
 }
 
@@ -356,7 +357,6 @@ fn sample(
             &[]
         };
         let is_over = command.is_some_and(RunCommand::is_over);
-        recorder.session.lap();
         for (_, crashed) in crashes.iter().filter(|_| !is_over) {
             note!(shell, CrashSeen, safe(&crashed.state.task.name));
         }
@@ -382,7 +382,6 @@ fn sample(
                 None => text!(shell, SecondsSampled, second),
             });
         }
-        recorder.session.lap();
         got = shell.wait(recorder.session.signals() | keys | hotkey);
     }
 }

@@ -6,6 +6,7 @@ mod interleaving;
 mod lifetimes;
 mod machine;
 mod map;
+mod own_time;
 mod resolver;
 mod ring;
 mod schedule;

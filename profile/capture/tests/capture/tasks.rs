@@ -16,7 +16,7 @@ fn a_shell_is_a_new_task_for_each_command_and_a_process_may_rename_itself() {
     ] {
         world.start(command(10, 0), path, GAME);
         world.start(process(11, 0), name, GAME);
-        world.intake.refresh_tasks(&|_| ());
+        world.refresh(&|_| ());
         ids.push([world.id(10).0, world.id(11).0]);
     }
     assert_eq!(ids, [[0, 1], [0, 1], [2, 1]]);
@@ -33,7 +33,7 @@ fn an_address_keeps_its_task_until_the_next_refresh() {
     world.start(plain(11), "new", GAME);
     assert_eq!(world.task(11).name, "new");
     assert_eq!(world.id(10), first);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     assert_eq!(world.task(10).name, "second");
 }
 
@@ -41,13 +41,13 @@ fn an_address_keeps_its_task_until_the_next_refresh() {
 fn a_name_that_is_paged_out_makes_no_new_task() {
     let mut world = World::new();
     world.start(plain(10), "worker", GAME);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     let paged_out = SeenTask {
         is_name_paged_out: true,
         ..plain(10)
     };
     world.start(paged_out, "", GAME);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     assert_eq!(world.task(10).name, "worker");
 }
 
@@ -57,7 +57,7 @@ fn tasks_that_ended_unseen_share_one_id_which_no_later_task_inherits() {
     assert_eq!(world.id(10), world.id(11));
     assert_eq!(world.task(10).name, "?ended");
     world.start(plain(10), "", GAME);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     assert_eq!(world.task(10).name, "?unnamed");
 }
 
@@ -65,7 +65,7 @@ fn tasks_that_ended_unseen_share_one_id_which_no_later_task_inherits() {
 fn our_processes_are_ours_but_not_the_command_that_we_run() {
     let mut world = World::new();
     world.start(command(OWN.main.0, 0), "hieronymus", OTHER);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     world.start(process(10, OWN.main.0), "writer", OTHER);
     world.start(command(11, OWN.main.0), "game", GAME);
     world.start(plain(12), "idle.task", OTHER);
@@ -97,7 +97,7 @@ fn children_and_plain_tasks_in_its_code_are_chosen_with_a_program() {
     assert!(!world.intake.is_chosen_code(RuntimeAddress(OTHER + 8)));
 
     world.end(11);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     assert_eq!(world.intake.chosen.tasks.len(), 3);
 }
 
@@ -105,10 +105,10 @@ fn children_and_plain_tasks_in_its_code_are_chosen_with_a_program() {
 fn a_shell_that_is_older_than_its_parents_command_is_no_child_of_that() {
     let mut world = World::new();
     world.start(command(10, 0), "NewShell", OTHER);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     world.start(command(10, 0), "game", GAME);
     world.start(command(11, 10), "other", OTHER);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     world.start(command(12, 10), "helper", OTHER);
     let game = world.id(10);
     assert_eq!([11, 12].map(|it| world.task(it).parent), [None, Some(game)]);
@@ -139,12 +139,12 @@ fn our_own_samples_make_no_switch_and_count_as_our_cost() {
         switches: u32::MAX - 1,
         ..Counts::default()
     });
-    (accounts.busy, accounts.main_busy) = (300, 40);
+    accounts.busy = 340;
     let counts = Counts {
         ticks: 4,
         words: 50,
         switches: 4,
-        collector_switches: 2,
+        task_switches: 2,
         timed: 70,
         ..Counts::default()
     };
@@ -156,18 +156,17 @@ fn our_own_samples_make_no_switch_and_count_as_our_cost() {
     };
     accounts.update(counts, &world.intake, prices, Some(1000));
     let status = accounts.status.clone();
-    // Of five interrupts, one is within the collector's measured time. One sample of the main process
-    // may be chance, so its measured time counts.
-    let cost = (5 * 4 + 5 + 2 * 5) * 4 / 5 + 300 + 70 + 40;
+    // Of five interrupts, two are within the measured time. So few samples may be chance.
+    let cost = (5 * 4 + 5 + 2 * 5) * 3 / 5 + 340 + 70;
     assert_eq!(
         (status.ticks, status.switches, status.own_cost),
         (5, 4, cost)
     );
 
-    // Of ten samples, eight are sure.
-    (0..9).for_each(|_| world.run(1));
+    // Of 25 samples, 18 may be chance. They also outweigh the interrupts that were counted.
+    (0..23).for_each(|_| world.run(1));
     accounts.update(counts, &world.intake, prices, Some(1000));
-    assert_eq!(accounts.status.own_cost, cost - 40 + 8000);
+    assert_eq!(accounts.status.own_cost, 70 + 7000);
 }
 
 #[test]
@@ -191,7 +190,7 @@ fn a_command_that_begins_while_the_collector_waits_has_all_from_its_loading_on()
         world.intake.begin(0);
         world.start(before, "before", OTHER);
         world.os.now.set(2000);
-        world.intake.refresh_tasks(&|_| ());
+        world.refresh(&|_| ());
         let before = world.id(10);
         if let Some(time) = loaded {
             let code = &world.intake.resolver.map.system;
@@ -234,7 +233,7 @@ fn a_sample_that_is_added_after_its_command_has_ended_is_still_the_commands() {
     };
     world.start(shell, "shell", OTHER);
     world.os.now.set(5000);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     world.add_sample(10, 4000);
     world.run(10);
     let sampled = Vec::from_iter(world.samples().into_iter().map(|it| it.task));
@@ -247,7 +246,7 @@ fn each_task_has_a_mark_where_it_starts_and_where_it_ends() {
     let mut world = World::new();
     world.os.now.set(7000);
     world.start(command(10, 0), "C:List", GAME);
-    world.intake.refresh_tasks(&|_| ());
+    world.refresh(&|_| ());
     world.intake.begin(8000);
     for (now, path) in [
         (9000, Some("C:Copy")),
@@ -259,7 +258,7 @@ fn each_task_has_a_mark_where_it_starts_and_where_it_ends() {
             Some(path) => world.start(command(10, 0), path, GAME),
             None => world.end(10),
         }
-        world.intake.refresh_tasks(&|_| ());
+        world.refresh(&|_| ());
     }
     let marks = world.events().iter().filter_map(|event| match event {
         Event::Mark(mark) => Some((mark.time, mark.kind.clone())),
@@ -281,9 +280,9 @@ fn a_refresh_tells_of_the_addresses_that_it_forgets() {
     let mut world = World::new();
     world.start(plain(10), "stays", GAME);
     world.start(plain(11), "ends", GAME);
-    world.intake.refresh_tasks(&|_| panic!("no task has ended"));
+    world.refresh(&|_| panic!("no task has ended"));
     world.end(11);
     let forgotten = std::cell::RefCell::new(Vec::new());
-    (world.intake).refresh_tasks(&|address| forgotten.borrow_mut().push(address));
+    world.refresh(&|address| forgotten.borrow_mut().push(address));
     assert_eq!(forgotten.take(), [TaskAddress(11)]);
 }

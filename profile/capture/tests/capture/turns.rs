@@ -54,3 +54,17 @@ fn a_task_that_had_no_equals_has_used_up_its_turn_unless_it_has_begun_another() 
         assert_eq!(turns.gives_back(runner(10, 2, switches)), is_given_back);
     }
 }
+
+#[test]
+fn a_task_has_a_whole_new_turn_after_an_equal_that_ran_between_two_blanks() {
+    let turns = Turns::new(QUANTUM);
+    let (mut own, mut others) = (0, 0);
+    for _ in 0..3 {
+        for blank in 1..=QUANTUM {
+            assert_eq!(turns.is_overrun(runner(10, own, others)), blank == QUANTUM);
+            own += 2;
+        }
+        // The sampler task, the equal, and this task again: three switches, of which two are ours.
+        others += 1;
+    }
+}

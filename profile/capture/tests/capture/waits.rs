@@ -41,7 +41,7 @@ impl Bench {
     fn refresh(&mut self) {
         self.watch.write_quiet();
         self.collect();
-        self.world.intake.refresh_tasks(&|_| ());
+        self.world.refresh(&|_| ());
         self.waits.update(&self.watch, &mut self.world.intake);
     }
 

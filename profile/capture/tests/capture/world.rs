@@ -63,6 +63,10 @@ impl TaskList for Os {
         (self.tasks.borrow().iter()).for_each(|task| visit(task.seen, &task.name));
     }
 
+    fn census_of_shells(&mut self, _: &mut dyn FnMut(SeenTask, &[u8])) -> bool {
+        false
+    }
+
     fn program(&mut self, _: TaskAddress) -> Option<Program> {
         Some(Program::default())
     }
@@ -154,6 +158,11 @@ impl World {
             decoder: Decoder::new(),
             events: Vec::new(),
         }
+    }
+
+    pub fn refresh(&mut self, forget: &dyn Fn(TaskAddress)) {
+        self.intake
+            .refresh_tasks(&|| TimeBase::now(&self.os), forget);
     }
 
     /// Puts a task at its address, in the place of any other.

@@ -1,0 +1,110 @@
+//! Every OS call in which one of our tasks may sleep while sampling goes on, from `Wait()` to an
+//! allocation. Other tasks run meanwhile, and the wake preempts one, so the sampler watches them all.
+
+use core::ptr;
+
+use crate::Result;
+use crate::ledger::{Held, Order};
+use crate::system::{Forbid, system};
+
+/// Its methods must not wait, allocate or panic.
+pub trait Watcher {
+    /// This task may now sleep.
+    fn before(&self, alone: &Forbid);
+
+    /// Its call has returned. If it `has_slept`, its wake may have preempted a task.
+    fn after(&self, alone: &Forbid, has_slept: bool);
+}
+
+/// Only used under `Forbid()`.
+static mut WATCHER: Option<*const dyn Watcher> = None;
+
+/// Shows the sleeps of all our tasks to `watcher`, for as long as the result lives.
+///
+/// # Safety
+/// `watcher` must outlive the result, also after a panic.
+pub unsafe fn watch(watcher: *const dyn Watcher) -> Result<Held> {
+    fn set(watcher: Option<*const dyn Watcher>) {
+        let _alone = Forbid::new();
+        // SAFETY: no other task runs.
+        unsafe { ptr::write_volatile(&raw mut WATCHER, watcher) };
+    }
+
+    set(Some(watcher));
+    // SAFETY: the release only forgets the watcher.
+    unsafe { Held::new(Order::Interrupt, [0; 3], |_| set(None)) }
+}
+
+/// The result must not be used once this task has slept.
+#[inline]
+fn watcher(_: &Forbid) -> Option<&dyn Watcher> {
+    // SAFETY: no other task runs, so it is not removed, and until then it is alive.
+    unsafe { ptr::read_volatile(&raw const WATCHER).map(|watcher| &*watcher) }
+}
+
+/// Without the `Forbid()` the answer is only a hint, which saves its price when nobody watches.
+#[inline]
+fn is_watched() -> bool {
+    // SAFETY: the pointer is not followed.
+    unsafe { ptr::read_volatile(&raw const WATCHER) }.is_some()
+}
+
+/// A call under way. No other task runs until it sleeps, or after its wake.
+pub(crate) struct Brief {
+    alone: Forbid,
+    /// The count of task switches at its beginning, until the watcher has heard of its wake.
+    switches: Option<u32>,
+}
+
+impl Brief {
+    #[inline]
+    pub fn begin() -> Option<Self> {
+        is_watched().then(Self::new)
+    }
+
+    #[inline(never)]
+    fn new() -> Self {
+        let alone = Forbid::new();
+        watcher(&alone).inspect(|it| it.before(&alone));
+        let switches = Some(system().switches());
+        Self { alone, switches }
+    }
+
+    /// The call has returned, or has its lock and is calling our hook.
+    #[inline(never)]
+    pub fn wake(&mut self) {
+        if let Some((before, watcher)) = self.switches.take().zip(watcher(&self.alone)) {
+            watcher.after(&self.alone, system().switches() != before);
+        }
+    }
+}
+
+impl Drop for Brief {
+    fn drop(&mut self) {
+        self.wake();
+    }
+}
+
+/// Makes a call that does little but for its sleep, and so may be under `Forbid()`.
+#[inline]
+pub(crate) fn brief<R>(call: impl FnOnce() -> R) -> R {
+    let _call = Brief::begin();
+    call()
+}
+
+/// Makes a call that may do much work, or have a handler's task do it. A task of lower priority has
+/// had the CPU meanwhile only if another is now the next to run.
+pub(crate) fn long<R>(call: impl FnOnce() -> R) -> R {
+    if !is_watched() {
+        return call();
+    }
+    let tell = |tell: &dyn Fn(&dyn Watcher, &Forbid, u32)| {
+        let (alone, next) = (Forbid::new(), system().next_task());
+        watcher(&alone).inspect(|&it| tell(it, &alone, next));
+        next
+    };
+    let first = tell(&|watcher, alone, _| watcher.before(alone));
+    let result = call();
+    tell(&|watcher, alone, next| watcher.after(alone, next != first));
+    result
+}

@@ -1,0 +1,52 @@
+//! What is done each time that one of our tasks sleeps and wakes: its time goes to the profiler's
+//! cost, and a task that it has preempted gets its turn back.
+
+use amiga::sleep::Watcher;
+use amiga::system::{Forbid, System, system};
+use amiga::turn;
+use hieronymus_capture::{Moment, Word};
+
+use crate::shared::SharedState;
+
+impl SharedState {
+    #[inline]
+    pub fn moment(&self, system: System, _: &Forbid, may_sleep: bool) -> Moment {
+        Moment {
+            time_base: self.clock.now(),
+            switches: system.switches(),
+            sampler_wakes: self.counters.sampler_wakes.get(),
+            may_sleep,
+        }
+    }
+}
+
+impl Watcher for SharedState {
+    fn before(&self, alone: &Forbid) {
+        self.own_time.add(self.moment(system(), alone, true));
+    }
+
+    fn after(&self, alone: &Forbid, has_slept: bool) {
+        let system = system();
+        let now = self.moment(system, alone, false);
+        let follows_ours = self.own_time.add(now);
+        self.has_slept.set(has_slept);
+        let is_next_after = |switches: u32| now.switches == switches.wrapping_add(1);
+        if !has_slept {
+            return;
+        } else if follows_ours || is_next_after(self.handed_over_at.get()) {
+            // Another of our tasks has done the preempting, and has counted the switch back.
+            return self.counters.task_switches.add(1);
+        }
+        self.counters.task_switches.add(2);
+        let find_preempted = || match is_next_after(self.woken_at.get()) {
+            true => Some(self.woken_from.get()),
+            // A tick may have made the sampler task ready since.
+            false => turn::last_of_several(self.sampler_task.get()),
+        };
+        if let Some(turns) = &self.turns
+            && let Some(preempted) = find_preempted()
+        {
+            self.give_turn_back(turns, system, alone, preempted);
+        }
+    }
+}
