@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use amiga::heap;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{Decoder, Encoder, Event, Micros, Sink, Source};
-use hieronymus_report::{Options, Profile};
+use hieronymus_report::{Options, Profile, Resolved};
 use hieronymus_sampler::{Batch, End, Session, Settings, StartError};
 
 use crate::arguments::{Arguments, Keyword};
@@ -28,6 +28,7 @@ pub const DEPTH: Keyword = Keyword::new("DEPTH/K", "DEPTH=200", Msg::HelpDepth);
 /// How many bytes of the recording may wait to be summed. This bounds both memory and the wait for
 /// the report.
 const MOST_UNSUMMED: usize = 768 * 1024;
+const FIRST_BATCH: Micros = 250_000;
 
 pub fn rate(arguments: &Arguments) -> Outcome<u32> {
     Ok(arguments.number(&SAMPLES, 10..=20_000)?.unwrap_or(1000))
@@ -208,6 +209,15 @@ impl<'a> Recorder<'a> {
         (self.profile, self.end)
     }
 
+    /// Whether memory has run out before any other program was seen to run. Tables of waits and counts
+    /// would then say that nothing happens.
+    fn has_had_no_chance(&self) -> bool {
+        let tasks = || Resolved::new(&self.profile, &Options::default()).tasks();
+        self.is_short_of_memory
+            && self.time < FIRST_BATCH
+            && tasks().iter().all(|it| it.running == 0)
+    }
+
     /// Once sampling has ended: names the profile, has `print` show it, and finishes the recordings.
     /// `output` is the file among the destinations.
     pub fn finish(
@@ -217,6 +227,7 @@ impl<'a> Recorder<'a> {
         print: &dyn Fn(&Profile) -> Outcome,
     ) -> Outcome {
         self.sum_all();
+        let has_had_no_chance = self.has_had_no_chance();
         let Self {
             shell,
             session,
@@ -239,10 +250,13 @@ impl<'a> Recorder<'a> {
                 .for_each(|outlet| outlet.add(&encode(names)));
         });
         outlets.iter_mut().for_each(Outlet::close);
-        let printed = print(&profile);
+        let printed = match has_had_no_chance {
+            true => Err(amiga::Error::Memory.into()),
+            false => print(&profile),
+        };
         let is_saved = (outlets.into_iter()).fold(false, |any, outlet| any | outlet.finish(shell));
         if let Some(mut output) = output {
-            if !is_saved || profile.samples() == 0 {
+            if !is_saved || profile.samples() == 0 || has_had_no_chance {
                 output.keep_earlier();
             }
             output.commit().inspect(|note| shell.note(note));

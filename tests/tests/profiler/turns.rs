@@ -21,8 +21,8 @@ fn game() -> Built {
             HieroOpen(IExec);
             for (int i = 0; i < 25; i++) {
                 IDOS->Delay(number(argv[1]));
-                uint32 start = now();
                 HIERO_BEGIN("draw");
+                uint32 start = now();
                 burn(120000);
                 HIERO_END();
                 uint32 end = now();
@@ -107,7 +107,7 @@ fn a_busy_task_keeps_its_turns_beside_a_game_that_runs_between_two_blanks() {
 fn where_our_tasks_wait_for_memory_and_for_the_disk() {
     for machine in ["x5000", "sam460"] {
         let quirks = ["allocation-waits", "slow-disk"];
-        assert_undisturbed(|| beside(3, machine, &quirks), 1, "waits to=run.rec");
+        assert_undisturbed(|| beside(2, machine, &quirks), 1, "waits to=run.rec");
     }
 }
 
