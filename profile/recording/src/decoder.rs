@@ -9,7 +9,7 @@ use crate::event::{Event, Sink};
 use crate::file_kind::FileKind;
 use crate::record::{Context, Record, Unread};
 use crate::renumber::Renumbering;
-use crate::sample::{Sample, StackId};
+use crate::sample::StackId;
 
 /// Further damage is added to the last warning, so that warnings take bounded memory.
 const MOST_WARNINGS: usize = 8;
@@ -210,7 +210,10 @@ impl Decoder {
         while !payload.is_empty() {
             let before = payload.len();
             match context.get(&mut payload) {
-                Ok(Record::Sample(sample)) => self.pass_on_sample(sample, sink),
+                Ok(Record::Sample(mut sample)) => {
+                    sample.stack = self.stacks.translate(sample.stack, sink);
+                    sink.add_sample(&sample);
+                }
                 Ok(Record::Other(event)) => self.pass_on(event, sink),
                 Err(Unread::Unknown) => self.warn(Warning::Unknown),
                 Err(Unread::Malformed) => self.damage(before - payload.len()),
@@ -219,18 +222,11 @@ impl Decoder {
         }
     }
 
-    #[inline(always)]
-    fn pass_on_sample(&mut self, mut sample: Sample, sink: &mut dyn Sink) {
-        sample.stack = self.stacks.translate(sample.stack, sink);
-        sink.add_sample(&sample);
-    }
-
     /// Gives `sink` an event, with the new ids of the stacks that it refers to.
     #[inline(never)]
     fn pass_on(&mut self, mut event: Event, sink: &mut dyn Sink) {
         let translate = |stack: &mut StackId| *stack = self.stacks.translate(*stack, sink);
         match &mut event {
-            Event::Sample(sample) => return self.pass_on_sample(*sample, sink),
             Event::Stack(stack) => return self.stacks.define(*stack, sink),
             Event::Calls(calls) => calls.stacks_mut().for_each(translate),
             Event::Choices(event) => {
@@ -238,7 +234,9 @@ impl Decoder {
                 choices.chain([&mut event.stack]).for_each(translate);
             }
             Event::Status(status) => self.finished |= status.finished,
-            Event::Run(_)
+            // Samples do not come this way.
+            Event::Sample(_)
+            | Event::Run(_)
             | Event::Module(_)
             | Event::Slots(_)
             | Event::Code(_)

@@ -170,20 +170,10 @@ impl Context {
                     wire::put_bytes(text.as_bytes(), out);
                 });
             }
-            MarkKind::Crash(crash) => {
-                return sized(CRASH, out, &|out| {
-                    mark.time.put(out);
-                    crash.put(out);
-                });
-            }
-            MarkKind::TaskStart(task) => return put_task_mark(TASK_START, mark.time, *task, out),
-            MarkKind::TaskEnd(task) => return put_task_mark(TASK_END, mark.time, *task, out),
-            MarkKind::Collected(micros) => {
-                return sized(COLLECTED, out, &|out| {
-                    mark.time.put(out);
-                    micros.put(out);
-                });
-            }
+            MarkKind::Crash(crash) => return put_mark(CRASH, mark.time, crash, out),
+            MarkKind::TaskStart(task) => return put_mark(TASK_START, mark.time, task, out),
+            MarkKind::TaskEnd(task) => return put_mark(TASK_END, mark.time, task, out),
+            MarkKind::Collected(micros) => return put_mark(COLLECTED, mark.time, micros, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -321,7 +311,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         COUNTING => Wire::get(body).map(Event::Counting),
         CALLS => Wire::get(body).map(Event::Calls),
         LABEL => get_label(body).map(Event::Mark),
-        CRASH => get_crash(body).map(Event::Mark),
+        CRASH => get_mark(body, MarkKind::Crash),
         TASK_START => get_mark(body, MarkKind::TaskStart),
         TASK_END => get_mark(body, MarkKind::TaskEnd),
         COLLECTED => get_mark(body, MarkKind::Collected),
@@ -348,21 +338,16 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
 }
 
 /// These marks have a length, so that a release which does not know them can pass over them.
-fn put_task_mark(tag: u8, time: Micros, task: TaskId, out: &mut Vec<u8>) {
+fn put_mark(tag: u8, time: Micros, value: &impl Wire, out: &mut Vec<u8>) {
     sized(tag, out, &|out| {
         time.put(out);
-        task.put(out);
+        value.put(out);
     });
 }
 
 fn get_mark<T: Wire>(body: &mut &[u8], kind: fn(T) -> MarkKind) -> Option<Event> {
     let (time, kind) = (Wire::get(body)?, kind(Wire::get(body)?));
     Some(Event::Mark(Mark { time, kind }))
-}
-
-fn get_crash(body: &mut &[u8]) -> Option<Mark> {
-    let (time, kind) = (Wire::get(body)?, MarkKind::Crash(Wire::get(body)?));
-    Some(Mark { time, kind })
 }
 
 fn get_label(body: &mut &[u8]) -> Option<Mark> {

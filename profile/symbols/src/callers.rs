@@ -28,18 +28,17 @@ pub fn settle(
         if inside.is_empty() || code.word(function.start).is_none() {
             continue;
         }
-        let bounds = bounds(function, source, code);
-        let mut word = |at| code.word(at);
-        let mut code = hieronymus_unwind::Code::new(&mut word);
-        let trace = Trace::of(addresses, bounds, &mut code);
+        let mut trace = None;
         settled.extend(inside.iter().filter_map(|&offset| {
             // The sampler has not read code that had already been unloaded, so its rule comes first.
-            let top = match analyse(offset, &mut code) {
-                top if !top.is_unsettled() => top,
-                top => {
-                    (trace.top_frame(offset)).filter(|it| top.choices().any(|top| top == *it))?
-                }
-            };
+            let mut top = code.unwind(|code| analyse(offset, code));
+            if top.is_unsettled() {
+                let trace = trace.get_or_insert_with(|| {
+                    let bounds = bounds(function, source, code);
+                    code.unwind(|code| Trace::of(addresses.clone(), bounds, code))
+                });
+                top = (trace.top_frame(offset)).filter(|it| top.choices().any(|top| top == *it))?;
+            }
             let holders = Holders(top.code());
             Some(Settled { offset, holders })
         }));

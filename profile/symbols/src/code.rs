@@ -76,6 +76,11 @@ impl<'a> Code<'a> {
         self.reader.word(self.position(offset)?)
     }
 
+    /// Lets one of the unwinder's searches read it.
+    pub fn unwind<R>(&mut self, search: impl FnOnce(&mut hieronymus_unwind::Code) -> R) -> R {
+        search(&mut hieronymus_unwind::Code::new(&mut |at| self.word(at)))
+    }
+
     /// The offsets in `window` that its own code calls, in order.
     pub fn called_in(&mut self, window: &Range<u32>) -> Vec<u32> {
         let mut called = Vec::new();
