@@ -25,9 +25,6 @@ const DISTRUST: Micros = 1_000_000;
 const LONGEST_WARY_DELAY: Micros = 4000;
 /// A program's first sample makes a batch, and so does its end. Those between are no nearer than this.
 const SHORTEST_PROGRAM_DELAY: Micros = 8000;
-/// Where batches come every few milliseconds, checking each would double the cost. So
-/// while nothing changes, a check holds for up to this long.
-const LONGEST_GRACE: Micros = 20_000;
 
 pub struct Lifetime {
     pub since: Micros,
@@ -39,7 +36,7 @@ pub struct Lifetime {
     next_load: Option<Micros>,
     /// When it was loaded, by its date. Any loading after that has another date.
     loaded: Range<Micros>,
-    is_announced: bool,
+    pub is_announced: bool,
     /// It was there when a program started, and so may be part of that program.
     pub came_with_program: bool,
 }
@@ -65,7 +62,7 @@ impl Lifetime {
 /// What is known of a segment that has gone.
 pub struct Departure {
     pub is_library: bool,
-    /// All the files that were loaded with it have gone too.
+    /// A program has just ended, and this was one of the files that were loaded with it.
     pub left_with_its_program: bool,
     pub successor: Successor,
 }
@@ -93,6 +90,8 @@ pub struct Changes {
     last_departure: Micros,
     /// When code was last found to have come or gone unannounced.
     last_surprise: Option<Micros>,
+    /// When code was last found to have gone by itself, and not with its program.
+    last_unloading: Option<Micros>,
     /// The last of a load, a program change and a surprise.
     last_change: Micros,
     /// Until then, a segment may be loaded again with the date that it has now.
@@ -114,14 +113,6 @@ impl Changes {
         (self.last_program_change, self.last_change) = (self.now, self.now);
     }
 
-    /// For how long a check of a segment holds.
-    pub fn grace(&self) -> Micros {
-        match self.programs_have_changed || self.is_distrustful() {
-            true => 0,
-            false => LONGEST_GRACE.min(self.time_since_last() / 64),
-        }
-    }
-
     fn time_since_last(&self) -> Micros {
         self.now.saturating_sub(self.last_change)
     }
@@ -135,12 +126,17 @@ impl Changes {
             false if self.last_change == self.last_program_change => {
                 SHORTEST_PROGRAM_DELAY.max(self.time_since_last() / 4)
             }
+            false if self.is_recent(self.last_unloading) => self.time_since_last() / 16,
             false => self.time_since_last() / 4,
         }
     }
 
     fn is_distrustful(&self) -> bool {
-        (self.last_surprise).is_some_and(|time| self.now < time + DISTRUST)
+        self.is_recent(self.last_surprise)
+    }
+
+    fn is_recent(&self, time: Option<Micros>) -> bool {
+        time.is_some_and(|time| self.now < time + DISTRUST)
     }
 
     fn surprise(&mut self) {
@@ -163,7 +159,7 @@ impl Changes {
             .filter(|(load, _)| load.time >= loaded.start)
             .filter(|(load, _)| load.time > started || !may_be_successor)
             .and_then(|(load, owner)| (*owner.get_or_insert(loading) == loading).then_some(*load));
-        let came_with_program = loaded.start <= self.last_program_change;
+        let came_with_program = announced.map_or(loaded.start, |it| it.time) <= started;
         let is_undisputed =
             self.last_departure <= self.last_program_change && !self.is_distrustful();
         let since = match announced {
@@ -208,8 +204,9 @@ impl Changes {
         (lifetime.checked, lifetime.next_load) = (self.now, None);
     }
 
-    /// Ends the lifetime of a segment that has gone. If nothing else can have been in its place,
-    /// it keeps the samples since it was last seen.
+    /// Ends the lifetime of a segment that has gone. It keeps the samples since it was last seen only
+    /// if it has gone just now, with its program. A shared object may have come and gone unseen in the
+    /// place of any other.
     pub fn depart(&mut self, lifetime: &mut Lifetime, departure: Departure) {
         let is_announced = match departure.successor {
             Successor::Nothing => {
@@ -218,18 +215,17 @@ impl Changes {
             Successor::Announced => true,
             Successor::Unannounced(_) => false,
         };
-        let has_ended = self.programs_have_changed
-            && (departure.left_with_its_program || lifetime.is_announced);
+        let has_ended = departure.left_with_its_program;
         let until = match departure.successor {
-            _ if self.is_distrustful() => None,
-            _ if is_announced => Some(self.now),
+            _ if self.is_distrustful() || !has_ended => None,
             // A successor that has only just been loaded has not started, or DOS would have told.
-            Successor::Unannounced(loaded) if has_ended && loaded.end < self.now => {
-                Some(loaded.start)
-            }
-            _ => has_ended.then_some(self.now),
+            Successor::Unannounced(loaded) if loaded.end < self.now => Some(loaded.start),
+            _ => Some(self.now),
         };
         self.last_departure = self.now;
+        if !has_ended {
+            self.last_unloading = Some(self.now);
+        }
         if !is_announced && !has_ended {
             self.surprise();
         }

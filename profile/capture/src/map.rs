@@ -22,6 +22,9 @@ use crate::regions::Regions;
 use crate::retired::Retired;
 use crate::system::System;
 
+/// A library takes no longer than this to start, or to be expunged.
+const LIBRARY_SETTLES: Micros = 500_000;
+
 /// What was copied of a segment while the OS showed it.
 struct Sighting {
     identity: Identity,
@@ -58,6 +61,8 @@ pub struct ModuleMap<S> {
     next_in_turn: usize,
     /// Changes whenever an address may have got another meaning.
     pub(crate) version: u32,
+    /// How many segments have been met. It wraps.
+    pub(crate) segments_seen: u32,
 }
 
 impl<S: System> ModuleMap<S> {
@@ -79,6 +84,7 @@ impl<S: System> ModuleMap<S> {
             block_count: 0,
             next_in_turn: 0,
             version: 0,
+            segments_seen: 0,
             changes,
             system,
         }
@@ -111,9 +117,6 @@ impl<S: System> ModuleMap<S> {
                     self.end_lifetime(index, Successor::Announced);
                 }
             }
-        }
-        if self.changes.now < self.checks_due + self.changes.grace() {
-            return;
         }
         self.checks_due = self.changes.now;
         let list = self.system.library_list();
@@ -317,18 +320,17 @@ impl<S: System> ModuleMap<S> {
     }
 
     /// A library cannot go without leaving the OS's list, or come back without a `LoadSeg`. That
-    /// saves the many checks that a program with many libraries would need.
+    /// saves the many checks that a program with many libraries would need. But it is not in the list
+    /// yet while it starts, nor any more while it is expunged, so the list must have come to rest.
     fn is_check_due(&mut self, index: usize) -> bool {
         let region = &mut self.regions.list[index];
         let is_watched =
             self.changes.announces_loads && self.modules.is_library(region.frame.module);
-        let due = if is_watched {
-            self.libraries_changed
-        } else {
-            self.checks_due
-        };
-        (region.unloadable())
-            .is_some_and(|it| it.lifetime.checked < due || it.lifetime.may_be_replaced())
+        region.unloadable().is_some_and(|it| {
+            let at_rest = self.libraries_changed.max(it.lifetime.since) + LIBRARY_SETTLES;
+            let is_settled = is_watched && it.lifetime.checked >= at_rest;
+            it.lifetime.checked < self.checks_due && !is_settled || it.lifetime.may_be_replaced()
+        })
     }
 
     /// Asks the OS whether a segment is still there, and ends its lifetime if it is not.
@@ -368,9 +370,7 @@ impl<S: System> ModuleMap<S> {
             .is_library(self.regions.list[index].frame.module);
         let departure = Departure {
             is_library,
-            left_with_its_program: !is_library
-                && !matches!(successor, Successor::Announced)
-                && self.has_left_with_its_program(index),
+            left_with_its_program: !is_library && self.has_left_with_its_program(index),
             successor,
         };
         if let Some(loaded) = self.regions.list[index].unloadable() {
@@ -394,7 +394,7 @@ impl<S: System> ModuleMap<S> {
         };
         self.changes.programs_have_changed
             && gone.lifetime.came_with_program
-            && !self.regions.list.iter().any(is_left_behind)
+            && (gone.lifetime.is_announced || !self.regions.list.iter().any(is_left_behind))
     }
 
     fn forget(&mut self, index: usize) {
@@ -551,6 +551,7 @@ impl<S: System> ModuleMap<S> {
 
     fn new_region(&mut self, found: &Sighting, address: u32, out: &mut Encoder) -> Option<Region> {
         let identity = found.identity;
+        self.segments_seen = self.segments_seen.wrapping_add(1);
         let mut loaded = Some(Box::new(Loaded {
             identity,
             lifetime: self.new_lifetime(identity),

@@ -110,10 +110,49 @@ fn named_share(has_load_hook: bool, endings: &[&str], ticks: Range<u32>) -> f64 
 }
 
 #[test]
-fn announced_files_that_take_turns_keep_all_their_samples() {
-    for ticks in [1..4, 5..60, 200..900] {
-        assert_eq!(named_share(true, &[".library", ".plugin"], ticks), 1.0);
+fn announced_files_that_take_turns_keep_all_but_their_last_samples() {
+    for (ticks, least) in [(1..4, 1.0), (5..60, 0.96), (200..900, 0.95)] {
+        let share = named_share(true, &[".library", ".plugin"], ticks.clone());
+        assert!(share >= least, "{ticks:?}: {share}");
     }
+}
+
+#[test]
+fn a_shared_object_that_comes_and_goes_unseen_gives_no_sample_to_the_file_that_had_its_place() {
+    for first in ["a.library", "a.plugin"] {
+        for (successor, programs_change) in [(None, false), (Some("c.plugin"), false), (None, true)]
+        {
+            let mut session = Session::new(true);
+            session.load(first);
+            session.run(2000);
+            session.batch();
+            session.load("b.so");
+            session.run(3);
+            session.machine.unload("b.so");
+            match (successor, programs_change) {
+                (Some(name), _) => session.load(name),
+                (None, true) => session.change_programs(),
+                (None, false) => session.batch(),
+            }
+            assert_eq!((session.named, session.unnamed), (2000, 3));
+        }
+    }
+}
+
+#[test]
+fn a_library_that_was_last_seen_outside_the_list_is_not_taken_to_stay() {
+    let mut session = Session::new(true);
+    session.load("a.library");
+    session.run(2000);
+    session.batch();
+    // It has left the list, and still runs.
+    session.machine.files.borrow_mut()[0].slots.clear();
+    session.run(1);
+    session.batch();
+    session.load("b.so");
+    session.run(3);
+    session.batch();
+    assert!(session.named >= 2001, "{}", session.named);
 }
 
 #[test]

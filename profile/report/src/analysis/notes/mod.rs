@@ -129,6 +129,7 @@ fn stacks(query: &Query) -> Vec<Note> {
         (total(NoModule::Caller), Msg::NoteUnknownCallers),
         (total(NoModule::Lost), Msg::NoteLostStacks),
         (total(NoModule::Untracked), Msg::NoteUntracked),
+        (total(NoModule::Unloaded), Msg::NoteUnloaded),
         (total(NoModule::M68k), Msg::Note68k),
         (total(NoModule::Counting), Msg::NoteCounting),
         (total(NoModule::Forbid), Msg::NoteForbidDeferred),
