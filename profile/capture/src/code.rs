@@ -5,7 +5,7 @@ use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::ops::{Range, RangeInclusive};
 
-use hieronymus_unwind::{Code, TopFrame, analyse_range, callee, visit_stub, word_at};
+use hieronymus_unwind::{Code, TopFrame, analyse_range, callee, callee_range, visit_stub, word_at};
 
 use crate::system::LoadedCode;
 
@@ -169,6 +169,11 @@ impl KnownCode {
     /// The function that the instruction at `call` calls directly.
     pub fn callee(&mut self, call: u32, fetch: Fetch) -> Option<u32> {
         self.read(call, fetch, &mut |code| callee(call, code))?
+    }
+
+    /// The addresses of that function.
+    pub fn callee_range(&mut self, call: u32, fetch: Fetch) -> Option<Range<u32>> {
+        self.read(call, fetch, &mut |code| callee_range(call, code))?
     }
 
     /// Settles what follows from a function's start at `entry`.

@@ -38,6 +38,13 @@ pub fn callee(at: u32, code: &mut Code) -> Option<u32> {
     }
 }
 
+/// The addresses of that function, as far as it is read.
+pub fn callee_range(at: u32, code: &mut Code) -> Option<Range<u32>> {
+    const MOST_BYTES: u32 = 16 << 10;
+    let start = callee(at, code)?;
+    Some(start..end_of(start, start.saturating_add(MOST_BYTES), code))
+}
+
 /// Gives the instructions that run from a function's `entry` before it touches its frame or LR, as
 /// far as they are straight code or jumps. For a stub that is all of them. It gives none where the
 /// code shows the callers anyway.
@@ -111,9 +118,11 @@ pub fn function_end(start: u32, limit: u32, mut code: impl FnMut(u32) -> Option<
 
 fn has_frameless_table_jump(function: Range<u32>, code: &mut Code) -> bool {
     const LWZX: u32 = 31 << 26 | 23 << 1;
+    /// `slwi rA,rS,2` without its registers, which scales the index.
+    const SLWI_2: u32 = 21 << 26 | 2 << 11 | 29 << 1;
     let mut has_table = false;
     for word in function.step_by(4).map_while(|at| code.word(at)) {
-        has_table |= word & 0xfc00_07fe == LWZX;
+        has_table |= word & 0xfc00_07fe == LWZX || word & 0xfc00_fffe == SLWI_2;
         match decode(0, word) {
             Effect::Indirect if has_table => return true,
             Effect::Push => break,

@@ -30,6 +30,12 @@ impl TopFrame {
     /// At a function's first instruction, or in a leaf that has no frame.
     pub const ENTRY: Self = Self::of(LR | 1);
 
+    /// In a function that has a frame, and has not saved its return address.
+    pub const FRAMED_LEAF: Self = Self::of(LR | 2);
+
+    /// The first chain word that may be a caller is left out, and so is LR.
+    pub const OUTER: Self = Self::of(2);
+
     /// In code that a prologue calls before it may have saved its return address, such as
     /// `_savefpr`. LR leads to the caller, and the code there [tells the rest](Self::in_helper_of).
     pub const HELPER: Self = Self::of(CTR | LR | R0 | R12);

@@ -183,3 +183,20 @@ fn long_straight_code_is_one_run_even_if_it_stores_r0() {
     let (top, range) = analyse_range(8, code);
     assert_eq!((format!("{top:?}"), range), ("lr 2".into(), 8..=8));
 }
+
+#[test]
+fn what_follows_a_jump_through_a_table_may_be_one_of_its_cases() {
+    const JUMP: [u32; 4] = [0x7d29_03a6, 0x4e80_0420, 0x3863_0005, 0x4e80_0020];
+    // `lwzx`; `slwi`, `add` and `lwz`; and the `lwz` of a pointer.
+    for (load, is_table) in [
+        (&[0x7d2a_482e][..], true),
+        (&[0x5529_103a, 0x7d4a_4a14, 0x812a_0018], true),
+        (&[0x812a_0018], false),
+    ] {
+        let code = [load, &JUMP].concat();
+        let end = function_end(0, 4 * code.len() as u32, |at| {
+            code.get(at as usize / 4).copied()
+        });
+        assert_eq!(end.may_be_early, is_table, "{load:x?}");
+    }
+}

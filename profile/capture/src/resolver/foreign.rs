@@ -19,24 +19,22 @@ impl<S: System> Resolver<S> {
         ending: Ending,
         out: &mut Encoder,
     ) -> (&'a [AtomicU32], Ending) {
-        let is_last = |index: usize| index + 1 == returns.len();
         for (index, word) in returns.iter().enumerate() {
-            let address = ReturnAddress(word.get());
+            let (address, is_last) = (ReturnAddress(word.get()), index + 1 == returns.len());
             // The function before an entry may end in a call that never returns. A true caller may
             // too, so in a whole chain only the last word is doubted for that.
-            let may_be_first = is_last(index) || ending == Ending::Broken;
-            if is_last(index) && self.has_gone_unread(address, out) {
-                return (&returns[..index], Ending::Broken);
+            let mut is_entry = false;
+            if is_last || ending == Ending::Broken {
+                let (place, top) = self.map.resolve_pc(RuntimeAddress(address.0), out);
+                // The code of its file is no longer there to tell what the word is.
+                if is_last && top.is_none() && place.frame.module != ModuleId::NONE {
+                    return (&returns[..index], Ending::Broken);
+                }
+                is_entry = top == Some(TopFrame::ENTRY);
             }
-            if !self.may_follow_call(address, out) || may_be_first && self.is_entry(address, out) {
-                return (
-                    &returns[..index],
-                    if is_last(index) {
-                        ending
-                    } else {
-                        Ending::Broken
-                    },
-                );
+            if is_entry || !self.may_follow_call(address, out) {
+                let ending = if is_last { ending } else { Ending::Broken };
+                return (&returns[..index], ending);
             }
         }
         (returns, ending)
@@ -49,15 +47,5 @@ impl<S: System> Resolver<S> {
                 (self.map).with_code(call, out, |code, fetch| code.pages.word(call.0, fetch));
             word.is_none_or(is_call)
         })
-    }
-
-    /// Whether a word points into a file whose code is no longer there to tell what the word is.
-    fn has_gone_unread(&mut self, address: ReturnAddress, out: &mut Encoder) -> bool {
-        let (place, top) = self.map.resolve_pc(RuntimeAddress(address.0), out);
-        top.is_none() && place.frame.module != ModuleId::NONE
-    }
-
-    fn is_entry(&mut self, address: ReturnAddress, out: &mut Encoder) -> bool {
-        self.map.resolve_pc(RuntimeAddress(address.0), out).1 == Some(TopFrame::ENTRY)
     }
 }

@@ -1,6 +1,7 @@
 //! From a record to a stack id.
 
 mod foreign;
+mod unread;
 mod unsettled;
 
 use alloc::vec::Vec;
@@ -18,6 +19,7 @@ use crate::record::{Ending, Record};
 use crate::region::ResolvedAddress;
 use crate::system::System;
 use crate::word::Word;
+use unread::{Callees, DOUBTFUL};
 
 /// Once the table is full, callers must have been met this often to be stored. That doubles with
 /// each eighth of the spare room that is used, so there is always room for a hot stack.
@@ -42,6 +44,7 @@ pub struct Resolver<S> {
     pub merged: u64,
     interner: Interner,
     frequent: Frequent,
+    callees: Callees,
     depth: usize,
     most_stacks: u32,
     /// The last callers, outermost first, each with its stack. The next sample shares the outer
@@ -60,6 +63,7 @@ impl<S: System> Resolver<S> {
             merged: 0,
             interner: Interner::default(),
             frequent: Frequent::default(),
+            callees: Callees::default(),
             depth: depth as usize,
             most_stacks,
             path: Vec::new(),
@@ -166,7 +170,8 @@ impl<S: System> Resolver<S> {
                 _ => NoModule::NoPc.frame(),
             };
             let is_launcher = true;
-            return (ResolvedAddress { frame, is_launcher }, TopFrame::FRAMED);
+            let top = self.top_without_pc(record, out);
+            return (ResolvedAddress { frame, is_launcher }, top);
         }
         let (mut place, top) = match self.depth {
             0 => (self.map.resolve_pc_alone(record.pc(), out), None),
@@ -177,27 +182,12 @@ impl<S: System> Resolver<S> {
         } else if is_68k && place.frame == NoModule::Untracked.frame() {
             place.frame = NoModule::M68k.frame();
         }
-        if self.depth == 0 {
-            return (place, TopFrame::FRAMED);
-        } else if place.frame.module != ModuleId::NONE || place.frame == NoModule::Unloaded.frame()
-        {
-            return (place, TopFrame::UNREAD);
-        }
-        let (lr, saved) = (record.registers().lr, record.chain.get(1));
-        let is_saved = saved.is_some_and(|word| word.get() == lr.0);
-        (place, self.guess_top(lr, is_saved, out))
-    }
-
-    /// For code in no module, such as generated code. A stale LR points into the running function
-    /// itself, so one that points into a module, and has not been saved, is the caller.
-    #[cold]
-    #[inline(never)]
-    fn guess_top(&mut self, lr: ReturnAddress, is_saved: bool, out: &mut Encoder) -> TopFrame {
-        let caller = self.call_before(lr, out).frame.module;
-        match caller != ModuleId::NONE && !is_saved {
-            true => TopFrame::ENTRY,
-            false => TopFrame::FRAMED,
-        }
+        let top = match place.frame.module {
+            _ if self.depth == 0 => TopFrame::FRAMED,
+            ModuleId::NONE => self.top_without_code(record, out),
+            _ => TopFrame::UNREAD,
+        };
+        (place, top)
     }
 
     /// Says why callers are missing, and cuts them if they and the innermost frame are more than the
@@ -305,6 +295,7 @@ impl<S: System> Resolver<S> {
             let call = self.call_before(address, out);
             // A wrapper of ours would stand between a function and its real caller.
             let is_left_out = is_outside_program(call)
+                && address != DOUBTFUL
                 && (stack == StackId::EMPTY || call.frame == NoModule::Counting.frame());
             if !is_left_out {
                 stack = self.interner.intern(stack, call.frame, limit, out)?;
@@ -325,7 +316,7 @@ impl<S: System> Resolver<S> {
         let (mut stack, mut is_launched) = (StackId::EMPTY, false);
         for address in outermost_first(returns) {
             let frame = self.call_before(address, out).frame;
-            if is_launched {
+            if is_launched && frame != NoModule::Counting.frame() {
                 stack = self.interner.intern(stack, frame, limit, out)?;
             }
             is_launched |= frame.module != ModuleId::NONE;
@@ -338,7 +329,10 @@ impl<S: System> Resolver<S> {
         match address.call() {
             Some(call) => self.map.resolve(call, out),
             None => ResolvedAddress {
-                frame: NoModule::BadStack.frame(),
+                frame: match address {
+                    DOUBTFUL => NoModule::Caller.frame(),
+                    _ => NoModule::BadStack.frame(),
+                },
                 is_launcher: false,
             },
         }

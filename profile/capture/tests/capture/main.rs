@@ -13,6 +13,7 @@ mod schedule;
 mod stream;
 mod tasks;
 mod turns;
+mod unread;
 mod waits;
 mod world;
 mod zones;
