@@ -32,6 +32,8 @@ pub struct Call {
     pub callers: Vec<Option<FunctionId>>,
     pub tasks: Tally<TaskId>,
     pub weight: u64,
+    /// In how many unbroken stretches its stacks were found waiting, by any task.
+    pub stretches: u64,
 }
 
 impl Call {
@@ -87,10 +89,12 @@ impl Resolved<'_> {
                     callers: Vec::new(),
                     tasks: Tally::default(),
                     weight: 0,
+                    stretches: 0,
                 }),
             };
             call.merge(outer);
             call.weight += samples.weight;
+            call.stretches += self.stretches(&samples);
             call.tasks.add(samples.task, samples.weight);
         });
         calls.into_values().collect()

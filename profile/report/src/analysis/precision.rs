@@ -7,10 +7,11 @@ use crate::model::resolved::Resolved;
 use crate::model::state::{State, States};
 use crate::text::number::scale;
 
-/// With `WAITS` the collector looks at this many tasks a second in all, and at none more often than
-/// the second figure.
+/// With `WAITS` the collector looks at this many tasks a second in all.
 const TASK_SNAPSHOTS_A_SECOND: u64 = 8000;
-const MOST_SNAPSHOTS_A_SECOND: u64 = 1000;
+/// What the two ends of a stretch add to a variance, in ten-thousandths of a sample squared. Four samples
+/// may fall anywhere in their four slots, so an end at the fraction u of those adds 4u(1 - u).
+const STRETCH_VARIANCE: u64 = 13_333;
 
 /// How finely some states were sampled. All three figures are in one unit, usually weight.
 #[derive(Clone, Copy)]
@@ -22,6 +23,8 @@ pub struct Precision {
     whole: Option<u64>,
     /// What the samples that were missed or lost stand for. They may all belong to one row.
     missing: u64,
+    /// How many unbroken stretches the samples are known to make.
+    stretches: Option<u64>,
 }
 
 impl Precision {
@@ -33,20 +36,21 @@ impl Precision {
                 step: running_step,
                 whole: Some(whole),
                 missing: profile.missing_samples().saturating_mul(running_step),
+                stretches: None,
             };
         }
-        let rate = u64::from(profile.rate());
         let tasks = (0..resolved.task_count()).map(|id| resolved.unfiltered_weights(TaskId(id)));
         let off_cpu = tasks.map(|weights| weights.ready + weights.waiting).sum();
         // The weight of a second, summed over the tasks that were watched at a time.
         let watched = scale(off_cpu, 1_000_000, profile.elapsed());
         let step = (watched.div_ceil(TASK_SNAPSHOTS_A_SECOND))
-            .max(rate.div_ceil(MOST_SNAPSHOTS_A_SECOND))
+            .max(profile.snapshot_weight())
             .max(profile.event().map_or(running_step, |_| 1));
         Self {
             step,
             whole: None,
             missing: profile.missing_samples(),
+            stretches: None,
         }
     }
 
@@ -58,12 +62,21 @@ impl Precision {
         }
     }
 
+    /// For waiting time that was found in so many unbroken stretches. Only their ends are uncertain.
+    pub fn of_waits(self, stretches: u64) -> Self {
+        Self {
+            stretches: Some(stretches),
+            ..self
+        }
+    }
+
     /// For amounts in a few stretches of the run. `unit` converts a weight to their unit.
     pub fn in_stretches(self, unit: impl Fn(u64) -> Micros) -> Self {
         Self {
             step: unit(self.step).max(1),
             whole: None,
             missing: 0,
+            stretches: None,
         }
     }
 
@@ -73,6 +86,7 @@ impl Precision {
             step: self.step.max(step),
             whole: None,
             missing: 0,
+            stretches: None,
         }
     }
 
@@ -89,7 +103,9 @@ impl Precision {
             None => (1, 1, 1),
         };
         // In ten-thousandths of a sample squared, and then in hundredths of a sample. z is 1.96.
-        let variance = scale(scale(value, 10_000, self.step), rest, whole).saturating_add(9604);
+        let variance = scale(scale(value, 10_000, self.step), rest, whole);
+        let at_ends = (self.stretches).map_or(u64::MAX, |it| it.saturating_mul(STRETCH_VARIANCE));
+        let variance = variance.min(at_ends).saturating_add(9604);
         let by_chance = variance.isqrt() * 196 / 100 + scale(192, skew, whole);
         let error = scale(by_chance, self.step, 100).saturating_add(self.missing);
         Value::Estimate { value, error }

@@ -180,6 +180,11 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// The same for waiting time that was found in so many stretches.
+    pub(crate) fn waiting_time(&self, weight: u64, stretches: u64) -> Value {
+        self.off_cpu.of_waits(stretches).estimate(weight)
+    }
+
     pub(crate) fn text(&self, message: Msg, arguments: &[&dyn Display]) -> String {
         self.catalog.format(message, arguments)
     }

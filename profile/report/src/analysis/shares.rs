@@ -9,10 +9,11 @@ use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::functions::Functions;
 use crate::model::resolved::paths::Inlining;
-use crate::model::state::{StackWeight, States};
+use crate::model::state::{StackWeight, State, States};
 
-/// The frames that stand in place of a stack's outer ones.
-pub const CUT: [NoModule; 4] = [
+/// The frames that stand in place of callers which are not known.
+pub const CUT: [NoModule; 5] = [
+    NoModule::Caller,
     NoModule::Cut,
     NoModule::Merged,
     NoModule::BadStack,
@@ -46,12 +47,25 @@ impl Resolved<'_> {
         self.shares_by(inlining, &|samples, _| self.weight_in(states, samples))
     }
 
-    /// The counted shares of only those stacks that have lost their outer frames.
+    /// The counted shares of only those stacks that lack some of their callers.
     pub(crate) fn shares_of_cut_stacks(&self) -> Shares {
-        let roots = CUT.map(Functions::no_module);
+        let gaps = CUT.map(Functions::no_module);
         self.shares_by(Inlining::Shown, &|samples, path| {
-            u64::from(roots.contains(&path[0])) * self.weight(samples)
+            u64::from(path.iter().any(|id| gaps.contains(id))) * self.weight(samples)
         })
+    }
+
+    /// In how many unbroken stretches some samples were found waiting, at most.
+    pub(crate) fn stretches(&self, samples: &StackWeight) -> u64 {
+        match samples.state {
+            State::Waiting => self.profile.waits.stretches(samples.stack).count,
+            State::Running | State::Ready => 0,
+        }
+    }
+
+    /// The same for each function.
+    pub(crate) fn stretches_of_waiting(&self) -> Shares {
+        self.shares_by(Inlining::Shown, &|samples, _| self.stretches(samples))
     }
 
     fn shares_by(

@@ -185,6 +185,30 @@ fn the_sleep_between_frames_is_no_finding() {
 }
 
 #[test]
+fn a_sleep_that_may_be_many_short_ones_is_no_finding() {
+    // A game that is awake for moments is found so once in a while, or never.
+    for (call, awake, is_found) in [
+        ("dos.library`Delay", 0, false),
+        ("dos.library`Delay", 1000, false),
+        ("dos.library`Delay", 5000, true),
+        ("kernel`WaitPort", 0, true),
+    ] {
+        let mut script = script(0, 1000);
+        script.run(GAME, "main > load", 5000);
+        for _ in 0..10 {
+            wait(&mut script, &format!("main > {call}"), 500_000);
+            script.run(GAME, "main > draw", awake);
+        }
+        let found = findings(script);
+        assert_eq!(
+            kinds(&found) == ["mostly_waits"],
+            is_found,
+            "{call} {awake}"
+        );
+    }
+}
+
+#[test]
 fn a_slow_start_is_not_hidden_by_the_sleep_between_frames_nor_is_a_menu_one() {
     for (stack, expected) in [(READ, 1), ("main > menu > kernel`Wait", 0)] {
         let mut script = script(0, 1000);

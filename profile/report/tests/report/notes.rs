@@ -394,14 +394,16 @@ fn a_program_is_not_taken_to_wait_before_it_began_or_after_it_ended() {
 
 #[test]
 fn the_error_of_a_total_has_the_cut_stacks_that_it_may_lack() {
-    let mut script = plain();
-    script.run(GAME, "?`?cut > walk", 500_000);
-    let report = script.finish().json(|_| {});
-    let error = |name: &str| {
-        let mut rows = report["tables"]["functions"].as_array().unwrap().iter();
-        rows.find(|row| row["function"] == name).unwrap()["total_error"]
-            .as_f64()
-            .unwrap()
-    };
-    assert!((0.5..0.55).contains(&error("main")) && error("walk") < 0.05);
+    for stack in ["?`?cut > walk", "start > ?`?caller > walk"] {
+        let mut script = plain();
+        script.run(GAME, stack, 500_000);
+        let report = script.finish().json(|_| {});
+        let error = |name: &str| {
+            let mut rows = report["tables"]["functions"].as_array().unwrap().iter();
+            rows.find(|row| row["function"] == name).unwrap()["total_error"]
+                .as_f64()
+                .unwrap()
+        };
+        assert!((0.5..0.55).contains(&error("main")) && error("walk") < 0.05);
+    }
 }

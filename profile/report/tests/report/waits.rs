@@ -99,3 +99,28 @@ fn tasks_that_only_wait_have_a_report() {
         );
     }
 }
+
+#[test]
+fn only_the_ends_of_a_wait_make_its_error() {
+    let report = loader(true)
+        .finish()
+        .json(|it| it.callers = Some("read_tile".into()));
+    let tables = &report["tables"];
+    let mut functions = tables["functions"].as_array().unwrap().iter();
+    let function = functions
+        .find(|row| row["function"] == "read_tile")
+        .unwrap();
+    // 100 waits of 50 samples. As independent draws those would be off by 0.14 s.
+    for row in [
+        &tables["waits"][0],
+        &tables["task_waits"][0],
+        &tables["subject"][0],
+        function,
+    ] {
+        let error = row["waiting_error"].as_f64().unwrap();
+        assert!(
+            row["waiting"] == 5 && (0.02..0.03).contains(&error),
+            "{row}"
+        );
+    }
+}

@@ -41,18 +41,20 @@ pub fn holds_up(
     if inner.iter().any(|&id| query.is_among(id, DISPLAY)) || is_phase && calls(EVENTS) {
         return false;
     }
-    let is_brief = || {
-        profile
-            .mean_wait(stack)
-            .is_some_and(|it| it < LONGEST_FRAME)
-    };
-    // Samples seldom find a very light game awake, so its waits seem longer than they are.
-    let is_framed = || resolved.is_always_drawing(task, LONGEST_FRAME);
     // A call into a module that the system gives no name may be any of these.
     let functions = &resolved.functions;
     let is_nameless = |&id: &FunctionId| functions.module_name(functions[id].module) == "?";
-    let may_pace = calls(SLEEPS) || calls(EVENTS) || inner.first().is_some_and(is_nameless);
-    !(may_pace && (is_brief() || is_framed()))
+    let may_sleep = calls(SLEEPS) || inner.first().is_some_and(is_nameless);
+    if !may_sleep && !calls(EVENTS) {
+        return true;
+    }
+    let stretches = profile.waits.stretches(stack);
+    let is_long = profile.micros(stretches.weight) >= stretches.count * LONGEST_FRAME;
+    // Samples seldom find a very light game awake, so its waits seem longer than they are. A wait for
+    // an event that never ends is a hang, and counts.
+    is_long
+        && !resolved.is_always_drawing(task, LONGEST_FRAME)
+        && (!may_sleep || (profile.waits).are_unbroken(stack, profile.snapshot_weight()))
 }
 
 /// The program's busiest task.

@@ -12,10 +12,10 @@ use crate::analysis::column::Cells;
 use crate::analysis::find::Target;
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
-use crate::analysis::table::{DetailsInText, Name, Row, Table};
+use crate::analysis::table::{DetailsInText, Name, Row, Table, Value};
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
-use crate::model::state::Weights;
+use crate::model::state::{StackWeight, Weights};
 
 pub const CALLERS: Definition = Definition {
     ids: &["subject", "callers", "callees", "entries", "entry_callers"],
@@ -31,23 +31,54 @@ pub const CALLERS: Definition = Definition {
 const CALLERS_PER_ENTRY: usize = 5;
 const KEYS: &[&str] = &["module", "function"];
 
-/// Weights by function. `None` stands for no caller, or no callee.
+/// Some weights, and in how many unbroken stretches their waiting was found.
+#[derive(Clone, Copy, Default)]
+struct Time {
+    weights: Weights,
+    stretches: u64,
+}
+
+impl Time {
+    fn add(&mut self, query: &Query, samples: &StackWeight, weight: u64) {
+        self.weights.add(samples.state, weight);
+        self.stretches += query.resolved.stretches(samples);
+    }
+
+    fn sum(all: impl Iterator<Item = Self>) -> Self {
+        all.fold(Self::default(), |mut sum, time| {
+            sum.weights += time.weights;
+            sum.stretches += time.stretches;
+            sum
+        })
+    }
+
+    /// As [`Query::with_state_values`].
+    fn values(self, query: &Query, more: &[u64]) -> Vec<Value> {
+        let mut values = query.with_state_values(self.weights, 0, more);
+        if let Some(waiting) = values.last_mut().filter(|_| query.shows_states()) {
+            *waiting = query.waiting_time(self.weights.waiting, self.stretches);
+        }
+        values
+    }
+}
+
+/// Time by function. `None` stands for no caller, or no callee.
 #[derive(Default)]
-struct Neighbours(BTreeMap<Option<FunctionId>, Weights>);
+struct Neighbours(BTreeMap<Option<FunctionId>, Time>);
 
 impl Neighbours {
-    fn of(&mut self, function: Option<FunctionId>) -> &mut Weights {
+    fn of(&mut self, function: Option<FunctionId>) -> &mut Time {
         self.0.entry(function).or_default()
     }
 
-    fn total(&self) -> Weights {
-        self.0.values().copied().sum()
+    fn total(&self) -> Time {
+        Time::sum(self.0.values().copied())
     }
 
     /// The heaviest first, and `None` last among equals.
-    fn ranked(&self) -> Vec<(Option<FunctionId>, Weights)> {
-        let mut ranked = Vec::from_iter(self.0.iter().map(|(&id, &weights)| (id, weights)));
-        sort::descending(&mut ranked, |(id, weights)| (weights.sum(), id.is_some()));
+    fn ranked(&self) -> Vec<(Option<FunctionId>, Time)> {
+        let mut ranked = Vec::from_iter(self.0.iter().map(|(&id, &time)| (id, time)));
+        sort::descending(&mut ranked, |(id, time)| (time.weights.sum(), id.is_some()));
         ranked
     }
 }
@@ -64,8 +95,8 @@ fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
         depths.extend((unchanged..path.len()).filter(|&at| ids.contains(&path[at])));
         let weight = resolved.weight_in(states, &samples);
         if let (Some(&outer), Some(&inner), 1..) = (depths.first(), depths.last(), weight) {
-            (callers.of(path[..outer].last().copied())).add(samples.state, weight);
-            (callees.of(path.get(inner + 1).copied())).add(samples.state, weight);
+            (callers.of(path[..outer].last().copied())).add(query, &samples, weight);
+            (callees.of(path.get(inner + 1).copied())).add(query, &samples, weight);
         }
     });
 
@@ -73,13 +104,13 @@ fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
     let own = callees
         .0
         .get(&None)
-        .map_or(0, |it| it.of(resolved.counted()));
+        .map_or(0, |it| it.weights.of(resolved.counted()));
     let columns = query.with_state_columns(&[
         ("total", Msg::ColumnTotal, Cells::Share),
         ("self", Msg::ColumnSelf, Cells::Share),
     ]);
     let mut subject = query.new_table("subject", KEYS, columns);
-    let values = query.with_state_values(total, 0, &[own]);
+    let values = total.values(query, &[own]);
     subject.rows.push(Row::new(query.function_key(id), values));
     let tables = [
         neighbours(query, "callers", &callers).with_label(Msg::ColumnCalledBy, |namer, _, row| {
@@ -93,7 +124,7 @@ fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
     let mut shown = (tables.iter().flat_map(|it| &it.rows)).chain(&subject.rows);
     let name = Namer::for_rows(query, &mut shown).bare(&Name::Function(id));
     let module = (resolved.functions).module_name(resolved.functions[id].module);
-    let [running, ready, waiting] = seconds(query, total);
+    let [running, ready, waiting] = seconds(query, total.weights);
     subject.heading.push(match query.shows_states() {
         true => query.text(
             Msg::FunctionStatesAre,
@@ -101,7 +132,12 @@ fn function(query: &Query, ids: &[FunctionId]) -> Vec<Table> {
         ),
         false => query.text(
             Msg::FunctionIs,
-            &[&name, &module, &query.share(total.sum()), &query.share(own)],
+            &[
+                &name,
+                &module,
+                &query.share(total.weights.sum()),
+                &query.share(own),
+            ],
         ),
     });
     [subject].into_iter().chain(tables).collect()
@@ -115,9 +151,9 @@ fn neighbours(query: &Query, id: &'static str, neighbours: &Neighbours) -> Table
     let columns = query.with_state_columns(&[("total", Msg::ColumnShare, Cells::ShareAndAmount)]);
     let (mut table, ranked) = (query.new_table(id, KEYS, columns), neighbours.ranked());
     let shown = query.top(&ranked);
-    for &(id, weights) in shown {
+    for &(id, time) in shown {
         let key = id.map_or([Name::None, Name::None], |id| query.function_key(id));
-        (table.rows).push(Row::new(key, query.with_state_values(weights, 0, &[])));
+        (table.rows).push(Row::new(key, time.values(query, &[])));
     }
     query.leave_out(&mut table, ranked.len() - shown.len());
     table
@@ -132,16 +168,16 @@ fn name_or(namer: &Namer, row: &Row, nobody: Msg) -> String {
 
 fn module(query: &Query, module: ModuleId) -> Vec<Table> {
     let entries = entries(query, module);
-    let total: Weights = entries.iter().map(|(_, callers)| callers.total()).sum();
+    let total = Time::sum(entries.iter().map(|(_, callers)| callers.total()));
     let columns = query.with_state_columns(&[("total", Msg::ColumnTotal, Cells::ShareAndAmount)]);
     let mut subject = query.new_table("subject", KEYS, &columns[..]);
     let key = [Name::Module(module), Name::None];
-    (subject.rows).push(Row::new(key, query.with_state_values(total, 0, &[])));
+    (subject.rows).push(Row::new(key, total.values(query, &[])));
     let name = query.resolved.functions.module_name(module);
-    let [running, ready, waiting] = seconds(query, total);
+    let [running, ready, waiting] = seconds(query, total.weights);
     subject.heading.push(match query.shows_states() {
         true => query.text(Msg::ModuleStatesAre, &[&name, &running, &ready, &waiting]),
-        false => query.text(Msg::ModuleIs, &[&name, &query.share(total.sum())]),
+        false => query.text(Msg::ModuleIs, &[&name, &query.share(total.weights.sum())]),
     });
 
     let in_text = DetailsInText::AtMostWithSum(CALLERS_PER_ENTRY);
@@ -151,14 +187,13 @@ fn module(query: &Query, module: ModuleId) -> Vec<Table> {
             true => namer.callers(row),
             false => namer.bare(row.key.part(1)),
         });
-    let (shown, values) = (query.top(&entries), |it| {
-        query.with_state_values(it, 0, &[])
-    });
+    let (shown, values) = (query.top(&entries), |it: Time| it.values(query, &[]));
     for (entry, callers) in query.resolved.cancel.steps(shown.iter()) {
         let row = Row::new(query.function_key(*entry), values(callers.total()));
-        let details = Vec::from_iter(callers.ranked().into_iter().map(|(caller, weights)| {
-            row.detail(Name::Chain(Vec::from_iter(caller)), values(weights))
-        }));
+        let details =
+            Vec::from_iter(callers.ranked().into_iter().map(|(caller, time)| {
+                row.detail(Name::Chain(Vec::from_iter(caller)), values(time))
+            }));
         table.rows.push(row);
         table.rows.extend(details);
     }
@@ -184,10 +219,10 @@ fn entries(query: &Query, module: ModuleId) -> Vec<(FunctionId, Neighbours)> {
         }
         if let (Some((at, caller)), weight @ 1..) = (entry, resolved.weight_in(states, &samples)) {
             let callers = entries.entry(functions.outside(path[at])).or_default();
-            callers.of(caller).add(samples.state, weight);
+            callers.of(caller).add(query, &samples, weight);
         }
     });
     let mut entries = Vec::from_iter(entries);
-    sort::descending(&mut entries, |(_, callers)| callers.total().sum());
+    sort::descending(&mut entries, |(_, callers)| callers.total().weights.sum());
     entries
 }

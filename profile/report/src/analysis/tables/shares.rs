@@ -36,8 +36,7 @@ fn columns(query: &Query) -> [Column; 2] {
     ]
 }
 
-/// The stacks that have lost their outer frames. A total lacks those that passed through its
-/// function there.
+/// The stacks that lack some of their callers. A total lacks those in which its function was one.
 struct CutStacks<Id> {
     weight: u64,
     /// The part of `weight` that each total has.
@@ -46,8 +45,8 @@ struct CutStacks<Id> {
 
 impl<Id: Ord + Copy> CutStacks<Id> {
     fn new(query: &Query, pick: fn(Shares) -> Vec<Share<Id>>) -> Self {
-        let roots = CUT.map(Functions::no_module);
-        let has_any = (query.shares().functions.iter()).any(|it| roots.contains(&it.id));
+        let gaps = CUT.map(Functions::no_module);
+        let has_any = (query.shares().functions.iter()).any(|it| gaps.contains(&it.id));
         // Text shows no errors.
         let shares = (has_any && !query.is_for_text).then(|| query.resolved.shares_of_cut_stacks());
         let shares = shares.map(pick).unwrap_or_default();
@@ -140,10 +139,20 @@ fn extra_columns(query: &Query) -> Vec<Extra> {
     let [_, ready, waiting] = query.state_columns();
     for (state, column) in [(State::Waiting, waiting), (State::Ready, ready)] {
         if resolved.profile.has_waits() && resolved.keeps_state(state) {
-            let state = States::Only(state);
-            let shares = resolved.shares_of(state, Inlining::Shown).functions;
-            let mut totals = shares.iter().map(|it| (it.id, query.time(state, it.total)));
-            extras.push(Extra::new(column, &mut totals, query.time(state, 0)));
+            let (states, mut stretches) = (States::Only(state), Tally::default());
+            if state == State::Waiting {
+                let functions = resolved.stretches_of_waiting().functions;
+                functions
+                    .iter()
+                    .for_each(|it| stretches.add(it.id, it.total));
+            }
+            let time = |it: &Share<FunctionId>| match state {
+                State::Waiting => query.waiting_time(it.total, stretches.get(&it.id)),
+                _ => query.time(states, it.total),
+            };
+            let shares = resolved.shares_of(states, Inlining::Shown).functions;
+            let mut totals = shares.iter().map(|it| (it.id, time(it)));
+            extras.push(Extra::new(column, &mut totals, query.time(states, 0)));
         }
     }
     if resolved.counts_calls() {

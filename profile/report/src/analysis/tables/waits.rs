@@ -103,8 +103,12 @@ fn call_table(
         .with_label(Msg::ColumnTask, tasks_label)
         .with_label(Msg::ColumnWaitsIn, chain_label);
     let visible = Vec::from_iter(calls.iter().filter(|it| is_visible(query, it.weight)));
-    let (shown, state) = (query.top(&visible), States::Only(state));
+    let shown = query.top(&visible);
     for call in query.resolved.cancel.steps(shown.iter()) {
+        let time = |weight| match state {
+            State::Waiting => query.waiting_time(weight, call.stretches),
+            _ => query.time(States::Only(state), weight),
+        };
         let mut tasks = Tally::default();
         for (task, weight) in call.tasks.iter() {
             tasks.add(query.resolved.task_key(task), weight);
@@ -117,7 +121,7 @@ fn call_table(
             _ => Name::None,
         };
         let values = [
-            query.time(state, call.weight),
+            time(call.weight),
             callers.clone(),
             branches.clone(),
             Value::Name(only_task),
@@ -125,7 +129,7 @@ fn call_table(
         ];
         let row = Row::new(call_key(&call.key), values);
         let details = Vec::from_iter(tasks.into_iter().map(|(task, weight)| {
-            let (time, blank) = (query.time(state, weight), Value::Blank);
+            let (time, blank) = (time(weight), Value::Blank);
             row.detail(
                 task,
                 [

@@ -8,12 +8,12 @@ pub mod history;
 mod lifetimes;
 pub mod modules;
 pub mod span;
+mod waits;
 mod zone_sum;
 mod zone_totals;
 pub mod zones;
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -39,6 +39,7 @@ use edge::Edge;
 use history::History;
 use lifetimes::Lifetimes;
 use modules::{ModuleInfo, Modules};
+use waits::Waits;
 use zones::{ZoneSum, ZoneSums};
 
 const MOST_LABELS: usize = 1000;
@@ -47,6 +48,7 @@ const MOST_CRASHES: usize = 16;
 const MOST_ANCESTORS: usize = 64;
 /// Taken for the rate while the run's own event is missing.
 const USUAL_RATE: u32 = 1000;
+const MOST_SNAPSHOTS_A_SECOND: u32 = 1000;
 
 /// How many running samples, and how many others, are kept with their times.
 const RUNNING_HISTORY: usize = 8192;
@@ -77,8 +79,7 @@ pub struct Profile {
     series: Option<Box<TimeSeries>>,
     pub(crate) running_history: History,
     pub(crate) off_cpu_history: History,
-    /// By stack: the number of waiting samples, each an unbroken wait, and their weight.
-    waits: BTreeMap<StackId, (u64, u64)>,
+    pub(crate) waits: Waits,
     /// By id.
     tasks: Vec<Option<Box<Task>>>,
     pub(crate) lifetimes: Lifetimes,
@@ -91,6 +92,8 @@ pub struct Profile {
     counts: Counts,
     /// The samples around the start and the end of the range, if calls are counted.
     edges: Option<Box<[Edge; 2]>>,
+    /// Whether the edges or the waits need each sample before the range cuts it.
+    follows_samples: bool,
     pub(crate) refused: u64,
 }
 
@@ -109,7 +112,7 @@ impl Profile {
             series: None,
             running_history: History::new(RUNNING_HISTORY),
             off_cpu_history: History::new(OFF_CPU_HISTORY),
-            waits: BTreeMap::new(),
+            waits: Waits::default(),
             tasks: Vec::new(),
             lifetimes: Lifetimes::default(),
             collector_runs: CollectorRuns::default(),
@@ -120,6 +123,7 @@ impl Profile {
             zones: ZoneSums::default(),
             counts: Counts::default(),
             edges: None,
+            follows_samples: false,
             refused: 0,
         };
         profile.prepare_series(false);
@@ -157,6 +161,7 @@ impl Profile {
             Event::Mark(mark) if mark.time < limits::TIME => self.add_mark(mark)?,
             Event::Status(status) => self.clock.read(*status),
             Event::Run(run) => {
+                self.follows_samples |= run.waits;
                 self.run = Some(run);
                 self.prepare_series(false);
             }
@@ -172,6 +177,7 @@ impl Profile {
             Event::Counting(asked) => {
                 let edges = || Box::new([self.clock.from, self.clock.until].map(Edge::new));
                 self.edges = (!asked.count.is_empty()).then(edges);
+                self.follows_samples |= self.edges.is_some();
                 self.counts.asked = Some(asked);
             }
             Event::Calls(calls) if calls.from.max(calls.until) < limits::TIME => {
@@ -206,8 +212,8 @@ impl Profile {
             return None;
         }
         self.clock.saw(whole.time);
-        if self.edges.is_some() {
-            self.keep_if_near_an_edge(whole);
+        if self.follows_samples {
+            self.follow(whole);
         }
         let mut clipped;
         let mut sample = whole;
@@ -244,18 +250,19 @@ impl Profile {
     fn count_off_cpu(&mut self, sample: &Sample) {
         self.off_cpu_history.add(sample);
         if State::of(sample.flags) == State::Waiting {
-            let (count, weight) = self.waits.entry(sample.stack).or_default();
-            (*count, *weight) = (*count + 1, *weight + u64::from(sample.weight));
+            self.waits.count(sample);
         }
     }
 
-    /// How long a task stayed waiting on this stack, on average, before a sample found it elsewhere.
-    pub(crate) fn mean_wait(&self, stack: StackId) -> Option<Micros> {
-        let &(count, weight) = self.waits.get(&stack)?;
-        Some(self.micros(weight) / count)
+    /// The weight from one snapshot of `WAITS` to the next, unless it follows many tasks.
+    pub(crate) fn snapshot_weight(&self) -> u64 {
+        self.rate().div_ceil(MOST_SNAPSHOTS_A_SECOND).into()
     }
 
-    fn keep_if_near_an_edge(&mut self, sample: &Sample) {
+    fn follow(&mut self, sample: &Sample) {
+        if self.has_waits() {
+            self.waits.follow(sample, self.snapshot_weight());
+        }
         let rate = self.rate().into();
         let start = || (sample.time).saturating_sub(scale(sample.weight.into(), 1_000_000, rate));
         if let Some(edges) = self
