@@ -84,3 +84,38 @@ fn a_zone_that_is_left_open_ends_with_its_task() {
     let job = zones.find(|zone| zone["task"] == "thread").unwrap();
     assert!((job["total"].as_f64().unwrap() - 0.4).abs() < 0.03, "{job}");
 }
+
+#[test]
+fn time_that_was_reported_is_not_taken_from_the_next_interval() {
+    // The program loses the CPU across the end of the first interval, as a rule on the library's slow
+    // path. Each head start moves the place.
+    let source = r#"#include "amiga.h"
+        #include "hieronymus.h"
+        volatile int has_had_turn;
+        int hog(void) { IDOS->Delay(2); burn(7000000); has_had_turn = 1; IDOS->Delay(100); return 0; }
+        int main(int argc, char **argv) {
+            HieroOpen(IExec);
+            HIERO_BEGIN("all");
+            CHECK(IDOS->CreateNewProc(TAGS(NP_Entry, (uint32)hog, NP_Priority, 1)));
+            burn(number(argv[1]));
+            while (!has_had_turn) {
+                HieroBeginZoneCopy("a name that takes long to copy and to compare, on the slow path");
+                HIERO_END();
+            }
+            for (;;) burn(100000);
+        }"#;
+    let guest = with_library_header(Guest::c("p", source)).build();
+    for head_start in [100, 300, 500, 700] {
+        let sim = Sim::new().option("--mips", 20).install(&guest);
+        let run = sim
+            .args("profile duration=0.6 to=p.rec")
+            .arg(format!("run=p {head_start}"))
+            .run()
+            .success();
+        let range = "report p.rec --format json --from 0.25 --until 0.5";
+        let report = run.drawer.host(range.split(' ')).success();
+        let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();
+        let total = report["tables"]["zones"][0]["total"].as_f64().unwrap();
+        assert!(total > 0.02, "{total}");
+    }
+}

@@ -169,6 +169,9 @@ fn report(
     if is_sent {
         zone.unreported.clear(zone.sums(), &report, now);
         zone.span.set(0);
+        if is_open {
+            table.reported_until.set(now);
+        }
     }
     is_sent
 }

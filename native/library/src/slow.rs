@@ -40,15 +40,17 @@ pub extern "C" fn end(this: This, called: u32) {
     let Some(table) = program.own_or_new_table(this) else {
         return;
     };
-    let now = program.clock.now();
-    let called = now - u64::from((now as u32).wrapping_sub(called));
     // A report from another task must not find half of the call added.
     let forbid = Forbid::new();
+    let now = program.clock.now();
+    let called = now - u64::from((now as u32).wrapping_sub(called));
+    let called = table.unreported_since(called, now);
     let zone = table.leave(called);
     update_guard(base, table);
     if let Some(zone) = zone {
         program.counting.leave(table, zone);
     }
     drop(forbid);
-    table.add_overhead(program.clock.now() - called);
+    let now = program.clock.now();
+    table.add_overhead(now - table.unreported_since(called, now));
 }

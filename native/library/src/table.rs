@@ -146,6 +146,8 @@ pub struct Table {
     pub unmeasured: FaultCount,
     /// How many exits have come with no zone open.
     pub unmatched_exits: FaultCount,
+    /// When profilers were last told of a call that was under way.
+    pub reported_until: Cell<u64>,
     /// How many zones were open when profilers were last told.
     pub reported_open: Cell<u32>,
     /// Whether profilers have been told that zones are left open for good.
@@ -266,10 +268,16 @@ impl Table {
             .set(self.overhead.get().wrapping_add(ticks << 32));
     }
 
+    /// From when on a call of the library is no longer its zones' time. Its task may have lost the CPU
+    /// in it, and the time that profilers were told of meanwhile cannot be taken back.
+    pub fn unreported_since(&self, called: u64, now: u64) -> u64 {
+        called.max(self.reported_until.get()).min(now)
+    }
+
     /// The time from `called` to `now` was spent on finding the zone.
     #[inline]
     pub fn enter(&self, zone: &'static Zone, called: u64, now: u64) {
-        self.add_overhead(now - called);
+        self.add_overhead(now - self.unreported_since(called, now));
         let overhead = self.whole_overhead();
         if self.epoch.replace((now >> 32) as u32) != (now >> 32) as u32 {
             for open in self.open_zones() {
