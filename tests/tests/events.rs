@@ -65,3 +65,15 @@ fn an_event_is_refused_with_the_reason() {
     let run = walks(Sim::new(), "event=misses");
     run.returns(10).notes("l1d-misses");
 }
+
+#[test]
+fn events_under_a_long_disable_are_counted() {
+    let source = r#"#include "amiga.h"
+        int main(void) { for (;;) { IExec->Disable(); burn(1000000); IExec->Enable(); burn(1000000); } }"#;
+    let sim = Sim::new()
+        .install(&Guest::c("blind", source).build())
+        .start("blind");
+    let run = sim.args("profile duration=0.3 event=instructions format=folded");
+    let share = run.run().success().folded().self_share("?`?disable");
+    assert!((0.44..0.56).contains(&share), "{share}");
+}

@@ -1,6 +1,8 @@
 //! The performance monitor's interrupt, on a hardware event. A sample stands for the events since
 //! the last.
 
+use core::ops::Range;
+
 use amiga::debug::{Registers, is_user_mode};
 use amiga::memory::Locked;
 use amiga::monitor::{Freeze, Monitor, OVERFLOW, Resource};
@@ -11,7 +13,7 @@ use hieronymus_capture::EventPeriod;
 use super::common::{HandlerState, NAME, Plan, Source, arm, obtain_monitor};
 use crate::outcome::Refusal;
 use crate::shared::SharedState;
-use crate::walk;
+use crate::{loaded_code, walk};
 
 struct State {
     period: EventPeriod,
@@ -20,6 +22,8 @@ struct State {
     resource: Resource,
     counter: u32,
     item: u32,
+    /// The addresses of `Enable()`, where an interrupt lands that was held back.
+    enable: Range<u32>,
 }
 
 /// The monitor comes first, and so its handler is removed before the state is freed.
@@ -45,6 +49,7 @@ impl Source for EventSource {
             resource: **monitor,
             counter,
             item,
+            enable: loaded_code::enable_code(),
         };
         let state = HandlerState::new(shared, state)?;
         let mut this = Self { monitor, state };
@@ -80,8 +85,13 @@ unsafe extern "C" fn hieronymus_interrupt_event(
     // SAFETY: this is the handler, which gets the registers and may set its counter.
     unsafe {
         let (shared, state) = (*state).parts();
-        let tick = shared.tick(system, state.weight);
         let registers = walk::registers(Registers::of(context));
+        if state.enable.contains(&registers.pc.0) {
+            core::hint::cold_path();
+            let since_overflow = state.resource.read(state.counter).saturating_sub(OVERFLOW);
+            state.weight = state.weight.saturating_add(since_overflow);
+        }
+        let tick = shared.tick(system, state.weight);
         shared.capture(system, tick, registers, || is_user_mode(context));
         state.weight = state.period.next(tick.time as u32);
         let start = OVERFLOW.wrapping_sub(state.weight).cast_signed();
