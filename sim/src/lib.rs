@@ -73,6 +73,7 @@ pub fn run(options: Options, console: Console) -> std::result::Result<Outcome, S
         (&options.truth_samples, Sim::folded_samples),
         (&options.truth_back_chain, Sim::folded_back_chains),
         (&options.truth_calls, Sim::folded_calls),
+        (&options.truth_addresses, Sim::addresses),
         (&options.truth_timeline, Sim::timeline),
         (&options.truth_states, |sim| {
             format!("{:#}\n", sim.task_times())

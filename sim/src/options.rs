@@ -100,6 +100,9 @@ pub struct Options {
     /// Write, folded, how often others entered each function
     #[arg(long, value_name = "FILE")]
     pub truth_calls: Option<PathBuf>,
+    /// Write how often each instruction of a file ran while sampling was on
+    #[arg(long, value_name = "FILE")]
+    pub truth_addresses: Option<PathBuf>,
     /// Write, as JSON, each task's seconds running, ready and waiting while sampling was on
     #[arg(long, value_name = "FILE")]
     pub truth_states: Option<PathBuf>,

@@ -226,6 +226,13 @@ impl Sim {
             .unwrap_or_default()
     }
 
+    /// What `--truth-addresses` writes.
+    pub fn addresses(&self) -> String {
+        self.trace(|tracer| tracer.addresses())
+            .flatten()
+            .unwrap_or_default()
+    }
+
     /// What `--truth-back-chain` writes.
     pub fn folded_back_chains(&self) -> String {
         self.trace(|tracer| tracer.folded_back_chains())

@@ -4,12 +4,15 @@
 //! A call pushes a frame, a return pops it, and a jump into another function replaces it. Where a
 //! return goes elsewhere, the stack pointer tells a `longjmp` from a switch of coroutines.
 
+mod addresses;
 mod back_chain;
 pub mod symbols;
 pub mod timeline;
 mod tree;
 
+use crate::Options;
 use crate::cpu::decode::Exit;
+use addresses::Addresses;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -77,10 +80,11 @@ pub struct Tracer {
     samples: Vec<NodeId>,
     back_chains: Vec<NodeId>,
     timeline: Option<Timeline>,
+    addresses: Option<Addresses>,
 }
 
 impl Tracer {
-    pub fn new(code: Rc<RefCell<CodeMap>>, keeps_timeline: bool) -> Self {
+    pub fn new(code: Rc<RefCell<CodeMap>>, options: &Options) -> Self {
         Self {
             code,
             tree: Tree::default(),
@@ -89,7 +93,8 @@ impl Tracer {
             sampling: false,
             samples: Vec::new(),
             back_chains: Vec::new(),
-            timeline: keeps_timeline.then(Timeline::default),
+            timeline: options.truth_timeline.is_some().then(Timeline::default),
+            addresses: options.truth_addresses.is_some().then(Addresses::default),
         }
     }
 
@@ -109,6 +114,7 @@ impl Tracer {
     /// Forgets the cached functions of addresses. Call it when code has been loaded or unloaded.
     pub fn forget_places(&mut self) {
         self.places.clear();
+        self.addresses.iter_mut().for_each(Addresses::forget_places);
     }
 
     fn node(&self) -> NodeId {
@@ -220,6 +226,9 @@ impl Tracer {
             self.arrive(pc, stack_pointer);
         }
         self.spend(count.into());
+        if let Some(addresses) = self.addresses.as_mut().filter(|_| self.sampling) {
+            addresses.count(pc, count, &self.code.borrow());
+        }
         (self.shadow.exit, self.shadow.next) = (exit, pc + 4 * count);
     }
 
@@ -249,6 +258,11 @@ impl Tracer {
         self.timeline
             .take()
             .map_or_else(String::new, Timeline::finish)
+    }
+
+    /// How often each instruction of a file ran while sampling was on.
+    pub fn addresses(&self) -> Option<String> {
+        self.addresses.as_ref().map(Addresses::lines)
     }
 
     /// Notes a sampling interrupt that found `shadow` running.

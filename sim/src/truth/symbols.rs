@@ -120,6 +120,13 @@ impl CodeMap {
         Some(address - self.placed(address)?.section.address)
     }
 
+    /// The module and the link address of an instruction that is not the profiler's.
+    pub fn link_address(&self, address: u32) -> Option<(String, u32)> {
+        let placed = self.placed(address).filter(|it| !it.own)?;
+        let link = address - placed.section.address + placed.section.link_address;
+        Some((placed.module.clone(), link))
+    }
+
     /// The function at an address, and its runtime addresses. Code without a symbol is taken to
     /// start at `address`, and to reach as far as the gap between symbols.
     pub fn function_at(&mut self, address: u32) -> (Function, Range<u32>) {

@@ -24,11 +24,13 @@ pub struct Expected<'a> {
     pub trial: &'a Trial<'a>,
     pub report: &'a Report,
     pub window: Window,
+    /// What is left of the window between its pauses.
+    pub stretches: Vec<Window>,
     pub parts: Vec<Part>,
     /// The time in which anything but the profiler ran, whatever the filters keep.
     pub unfiltered: Bounds,
     /// What a second of running weighs in the report, which spreads the time of interrupts over all.
-    scale: Bounds,
+    pub scale: Bounds,
 }
 
 /// Which stack a time is booked to, and the row that takes the place of its innermost frame.
@@ -37,35 +39,41 @@ type Place = (usize, usize, Option<&'static str>);
 impl<'a> Expected<'a> {
     pub fn new(trial: &'a Trial, report: &'a Report) -> Self {
         let run = report.run();
-        Self::within(
-            trial,
-            report,
-            trial.clock.window(run.number("from"), run.number("until")),
-        )
+        let window = trial.clock.window(run.number("from"), run.number("until"));
+        Self::within(trial, report, &[window])
     }
 
-    /// For a part of the report's range. Only [`time_as_run`](Self::time_as_run) then gives times.
-    pub fn within(trial: &'a Trial, report: &'a Report, window: Window) -> Self {
+    /// For some stretches of the run, which are in order. There is at least one.
+    pub fn within(trial: &'a Trial, report: &'a Report, windows: &[Window]) -> Self {
         let run = report.run();
-        let mut sums = Sums::default();
-        let unfiltered = sums.add_running(trial, window, run.text("source"));
-        if run.0["waits"] == true {
-            sums.add_off_cpu(trial, window);
+        let stretches = Vec::from_iter(windows.iter().flat_map(|it| it.without(&trial.pauses)));
+        let (mut sums, mut unfiltered) = (Sums::default(), Bounds::default());
+        for &stretch in &stretches {
+            unfiltered += sums.add_running(trial, stretch, run.text("source"));
+            if run.0["waits"] == true {
+                sums.add_off_cpu(trial, stretch);
+            }
         }
         sums.share_with_commands(trial);
-        let scale = match report.selection.keeps_all() {
-            true => {
-                Bounds::new(1.0 / unfiltered.most, 1.0 / unfiltered.least) * run.number("total")
-            }
-            false => Bounds::new(1.0, window.outer().length() / unfiltered.least),
-        };
         let mut expected = Self {
             trial,
             report,
-            window,
+            window: Window {
+                opens: windows[0].opens,
+                closes: windows[windows.len() - 1].closes,
+            },
+            stretches,
             parts: Vec::new(),
             unfiltered,
-            scale,
+            scale: Bounds::default(),
+        };
+        let inverse = |time: f64| 1.0 / time.max(trial.truth.instruction);
+        expected.scale = match run.known("total").filter(|_| report.selection.keeps_all()) {
+            Some(total) => Bounds::new(inverse(unfiltered.most), inverse(unfiltered.least)) * total,
+            None => {
+                let most = expected.length().most * inverse(unfiltered.least);
+                Bounds::new(1.0, most) * expected.unit()
+            }
         };
         for ((task, stack, blind), (times, was)) in sums.0 {
             let mut path = trial.names.path(&trial.truth.stacks[stack]);
@@ -74,17 +82,52 @@ impl<'a> Expected<'a> {
                 path.push(row.into());
             }
             if expected.keeps(task, &path) {
-                let hidden = report.selection.hide.as_deref();
-                path.retain(|frame| !hidden.is_some_and(|it| is_named(frame, it)));
-                expected.parts.push(Part {
-                    task,
-                    path,
-                    times,
-                    was,
-                });
+                expected.add(task, path, times, was);
             }
         }
         expected
+    }
+
+    /// Where `HIDE` matches all of a stack there is no caller to take the time, and the innermost stays.
+    fn add(&mut self, task: usize, mut path: Vec<String>, times: [Bounds; 3], was: [bool; 3]) {
+        let mut add = |path, times| {
+            self.parts.push(Part {
+                task,
+                path,
+                times,
+                was,
+            })
+        };
+        if let Some(name) = &self.report.selection.hide {
+            let hidden = Vec::from_iter(path.iter().take_while(|it| is_named(it, name)).cloned());
+            path.retain(|frame| !is_named(frame, name));
+            // The stack source may have seen no more than those.
+            if self.report.run().text("source") == "stack" {
+                let possibly = times.map(|it| Bounds::new(0.0, it.most));
+                hidden.iter().for_each(|it| add(vec![it.clone()], possibly));
+            }
+            if path.is_empty() {
+                path.extend(hidden.last().cloned());
+            }
+        }
+        add(path, times);
+    }
+
+    /// How much of a span was sampled.
+    pub fn overlap(&self, span: Span) -> Bounds {
+        self.stretches.iter().map(|it| it.overlap(span)).sum()
+    }
+
+    pub fn length(&self) -> Bounds {
+        self.overlap(self.window.outer())
+    }
+
+    /// What a second of running is in the report. With `EVENT` each instruction is one event.
+    pub fn unit(&self) -> f64 {
+        match self.report.counts_events() {
+            true => 1.0 / self.trial.truth.instruction,
+            false => 1.0,
+        }
     }
 
     fn keeps(&self, task: usize, path: &[String]) -> bool {
@@ -151,14 +194,6 @@ impl<'a> Expected<'a> {
         self.states(member).iter().map(in_state).sum()
     }
 
-    /// The same, with running time as it was run.
-    pub fn time_as_run(&self, member: &str, belongs: impl Fn(&Part) -> bool) -> Bounds {
-        let parts = self.parts.iter().filter(|part| belongs(part));
-        parts
-            .flat_map(|part| self.states(member).iter().map(|&it| part.times[it]))
-            .sum()
-    }
-
     /// Whether any part that belongs to a row was ever in the state of a member.
     pub fn has(&self, member: &str, belongs: impl Fn(&Part) -> bool) -> bool {
         let states = self.states(member);
@@ -183,7 +218,7 @@ impl<'a> Expected<'a> {
         amounts.sum()
     }
 
-    /// What one sample stands for.
+    /// The time that one sample stands for.
     pub fn step(&self) -> f64 {
         let run = self.trial.whole.run();
         1.0 / run.number("achieved_rate").min(run.number("rate"))
@@ -197,7 +232,7 @@ impl<'a> Expected<'a> {
 }
 
 /// Whether a frame is of `module` or of `module/function`, or is a part of that function.
-fn is_named(frame: &str, name: &str) -> bool {
+pub fn is_named(frame: &str, name: &str) -> bool {
     let whole = frame.strip_suffix(" (inside)").unwrap_or(frame);
     module_of(frame) == name || whole.split_once('`') == name.split_once('/') && name.contains('/')
 }

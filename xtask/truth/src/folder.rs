@@ -2,7 +2,7 @@
 
 use crate::checks::judge;
 use crate::scenario::Scenario;
-use crate::stage::{Programs, RECORDING, Stage};
+use crate::stage::{ADDRESSES, Programs, RECORDING, Stage};
 use crate::verdict::Verdict;
 use anyhow::{Context, Result};
 use std::fs;
@@ -55,6 +55,7 @@ pub fn save(scenario: &Scenario, programs: &Programs, folder: &Path) -> Result<V
     fs::write(folder.join("run.sh"), script)?;
     // The script makes the large files again.
     _ = fs::remove_file(folder.join("timeline"));
+    _ = fs::remove_file(folder.join(ADDRESSES));
     _ = fs::remove_dir_all(folder.join("pc"));
     for unit in fs::read_dir(folder.join("build")).into_iter().flatten() {
         for file in fs::read_dir(unit?.path())? {

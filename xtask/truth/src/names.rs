@@ -13,7 +13,7 @@ pub const DISABLE: &str = "?`?disable";
 const COUNTING: &str = "?`?counting";
 /// Any stub that the linker has made for a call into another file.
 const STUB: &str = "@plt";
-const INSIDE: &str = " (inside)";
+pub const INSIDE: &str = " (inside)";
 /// The sections of a module have their offsets so far apart.
 const SECTION_SPACING: u32 = 0x0800_0000;
 /// The slot of a generated library's only function.
@@ -56,6 +56,11 @@ impl Names {
         let run = &stage.scenario.run;
         for (frame, &offset) in &truth.functions {
             let module = module_of(frame);
+            // Code without a symbol, such as the `blrl` of an offset table, has its offset in its name.
+            if function_of(frame).starts_with("?+") && stage.module(module).is_some() {
+                by_start.entry(frame.clone()).or_insert(frame.clone());
+                continue;
+            }
             // With this quirk, DOS's own offsets are an instruction short.
             let skewed = offset
                 .checked_sub(4)

@@ -2,7 +2,7 @@
 
 use crate::verdict::Estimate;
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
@@ -59,6 +59,27 @@ impl Report {
             bytes,
             json,
         })
+    }
+
+    /// A report with no tables, which keeps what the culprits of this one may be. A culprit may be a
+    /// task that `BINARY` or `TASK` leave out.
+    pub fn of_culprits(&self) -> Self {
+        let mut run = self.run().0.clone();
+        (run["total"], run["state"]) = (Value::Null, Value::Null);
+        Self {
+            selection: Selection {
+                focus: self.selection.focus.clone(),
+                hide: self.selection.hide.clone(),
+                ..Selection::default()
+            },
+            bytes: Vec::new(),
+            json: json!({ "run": run }),
+        }
+    }
+
+    /// Whether running is counted in events, and not in seconds.
+    pub fn counts_events(&self) -> bool {
+        self.run().text("unit") != "seconds"
     }
 
     pub fn run(&self) -> Row<'_> {

@@ -10,6 +10,8 @@ use std::process::{Command, Stdio};
 
 /// The recording, in the Amiga's directory.
 pub const RECORDING: &str = "run.rec";
+/// How often each instruction ran, if any file has source lines.
+pub const ADDRESSES: &str = "addresses";
 /// Enough for a run and its report, in simulated seconds beyond the run's own.
 const GRACE: f64 = 120.0;
 
@@ -57,6 +59,8 @@ pub struct Module {
     pub name: String,
     pub form: Form,
     pub build: Build,
+    /// The file as it was linked.
+    pub unstripped: PathBuf,
 }
 
 impl<'a> Stage<'a> {
@@ -134,6 +138,7 @@ impl<'a> Stage<'a> {
             name: name.into(),
             form: unit.form,
             build: unit.build.clone(),
+            unstripped: built.unstripped(),
         });
         Ok(())
     }
@@ -175,6 +180,8 @@ impl<'a> Stage<'a> {
         let run = &self.scenario.run;
         let mut arguments = self.machine_options(run.start);
         arguments.extend(self.profiler_option());
+        let has_lines = self.scenario.has_lines();
+        arguments.extend(has_lines.then(|| format!("--truth-addresses={ADDRESSES}")));
         let line = format!(
             "--truth-timeline=timeline -- profile duration={} samples={} to={RECORDING} format=json tree spikes",
             run.seconds, run.rate

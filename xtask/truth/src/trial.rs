@@ -3,9 +3,9 @@
 use crate::names::{Names, is_unknown};
 use crate::report::{Report, Selection};
 use crate::scenario::{PROGRAM, Start};
-use crate::stage::{Output, Stage};
+use crate::stage::{Output, RECORDING, Stage};
 use crate::truth::timing::Timing;
-use crate::truth::window::Clock;
+use crate::truth::window::{Clock, Window};
 use crate::truth::{IDLE, Truth};
 use anyhow::{Context, Result, bail};
 
@@ -17,6 +17,8 @@ pub struct Trial<'a> {
     pub truth: Truth,
     pub timing: Timing,
     pub clock: Clock,
+    /// The pauses that were asked for while the profiler listened.
+    pub pauses: Vec<Window>,
     pub names: Names,
     /// The filters that `hieronymus profile` was given.
     pub chosen: Selection,
@@ -44,9 +46,28 @@ pub fn report_of(output: Output, selection: &Selection) -> Result<Option<Report>
 }
 
 pub fn report_on_pc(stage: &Stage, selection: &Selection) -> Result<Option<Report>> {
+    views_on_pc(stage, selection, &["--tree", "--spikes"])
+}
+
+pub fn views_on_pc(stage: &Stage, selection: &Selection, views: &[&str]) -> Result<Option<Report>> {
     let mut arguments = selection.arguments("--");
-    arguments.extend(["--format=json", "--tree", "--spikes"].map(String::from));
+    arguments.extend(["--format=json"].iter().chain(views).map(|&it| it.into()));
     report_of(stage.host("report", &arguments)?, selection)
+}
+
+pub fn views_on_amiga(
+    stage: &Stage,
+    selection: &Selection,
+    views: &[&str],
+) -> Result<Option<Report>> {
+    let mut arguments = vec!["--dir=amiga".into()];
+    arguments.extend(stage.profiler_option());
+    // Without a program to start, the simulator would run its demo beside the report.
+    arguments.push(format!("--start={}", stage.sleeper(0.0)));
+    let command = ["--", "report", RECORDING, "format=json"];
+    arguments.extend(command.iter().chain(views).map(|&it| it.into()));
+    arguments.extend(selection.arguments(""));
+    report_of(stage.simulate(&arguments)?, selection)
 }
 
 impl<'a> Trial<'a> {
@@ -63,11 +84,13 @@ impl<'a> Trial<'a> {
         let whole = report_on_pc(&stage, &Selection::default())?.context("there is no sample")?;
         let clock = Clock::new(&truth, whole.run().number("until"), run)?;
         let [before, after] = halves(&stage, &whole).map(|it| report_on_pc(&stage, &it));
+        let timing = Timing::new(&truth);
         Ok(Self {
+            pauses: heard_pauses(&timing, clock, &whole),
             names: Names::new(&stage, &truth, &whole),
             halves: before?.zip(after?).map(<[_; 2]>::from),
             view: report_on_pc(&stage, &view(&stage, &whole))?,
-            timing: Timing::new(&truth),
+            timing,
             chosen,
             stage,
             truth,
@@ -109,7 +132,23 @@ impl<'a> Trial<'a> {
     }
 }
 
-fn choose<T: Clone>(items: &[T], fraction: f64) -> Option<T> {
+/// The profiler begins to listen a moment before it samples. Of a pause that is asked for in that
+/// moment, only the report can tell.
+fn heard_pauses(timing: &Timing, clock: Clock, whole: &Report) -> Vec<Window> {
+    const MOMENT: f64 = 0.05;
+    let asked = timing.pauses.iter().copied();
+    let mut pauses = Vec::from_iter(asked.filter(|it| it.opens.end > clock.sampled.start - MOMENT));
+    let lengths = pauses.iter().map(|it| it.inner().overlap(clock.sampled));
+    let unstated = lengths.sum::<f64>() - whole.run().number("paused");
+    if pauses.first().is_some_and(|it| {
+        it.opens.start < clock.sampled.start && unstated > it.inner().overlap(clock.sampled) / 2.0
+    }) {
+        pauses.remove(0);
+    }
+    pauses
+}
+
+pub fn choose<T: Clone>(items: &[T], fraction: f64) -> Option<T> {
     items.get((items.len() as f64 * fraction) as usize).cloned()
 }
 
@@ -130,6 +169,23 @@ fn halves(stage: &Stage, whole: &Report) -> [Selection; 2] {
     ]
 }
 
+fn is_plain(name: &str) -> bool {
+    name.chars()
+        .all(|it| it.is_ascii_alphanumeric() || it == '_')
+}
+
+/// The functions and modules of a report that are easy to name for `FOCUS`, `HIDE` and `CALLERS`.
+pub fn targets(stage: &Stage, report: &Report) -> Vec<String> {
+    let functions = report.rows("functions").filter_map(|row| {
+        let (module, function) = (row.text("module"), row.text("function"));
+        (stage.module(module).is_some() && is_plain(function))
+            .then(|| format!("{module}/{function}"))
+    });
+    let modules = report.rows("modules").map(|row| row.text("module"));
+    let modules = modules.filter(|it| !is_unknown(it) && it.contains('.'));
+    Vec::from_iter(functions.chain(modules.map(String::from)))
+}
+
 fn view(stage: &Stage, whole: &Report) -> Selection {
     let (view, until) = (&stage.scenario.view, whole.run().number("until"));
     let names = |table, member| {
@@ -141,20 +197,7 @@ fn view(stage: &Stage, whole: &Report) -> Selection {
             .into_iter()
             .filter(|it| stage.module(it).is_some()),
     );
-    let is_plain = |name: &str| {
-        name.chars()
-            .all(|it| it.is_ascii_alphanumeric() || it == '_')
-    };
-    let mut targets = Vec::from_iter(whole.rows("functions").filter_map(|row| {
-        let (module, function) = (row.text("module"), row.text("function"));
-        (stage.module(module).is_some() && is_plain(function))
-            .then(|| format!("{module}/{function}"))
-    }));
-    targets.extend(
-        names("modules", "module")
-            .into_iter()
-            .filter(|it| it.contains('.')),
-    );
+    let targets = targets(stage, whole);
     let mut tasks = names("tasks", "task");
     tasks.retain(|it| is_plain(it));
     let second = |fraction: f64| format!("{:.3}", fraction * until);

@@ -41,7 +41,8 @@ fn the_first_seeds_of_each_theme_pass() {
     });
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     let made = "functions.self tree.total waits.waiting files.reads zones.total frames.mean \
-                ranges.functions agreement.profile disturbance.frames spikes.scene run.own_cost";
+                ranges.functions agreement.profile disturbance.frames spikes.scene run.own_cost \
+                callers.total lines.self notes.worth slow_frames.slow";
     for check in made.split_whitespace() {
         assert!(pool.count(check) > 0, "no seed makes the check {check}");
     }
@@ -52,9 +53,14 @@ fn seeds_that_have_shown_a_fault_pass() {
     // The faults: a wait across a range's end, a caller that only closes a file, a sleep in a module
     // with no name, and a coroutine of a command that has gone.
     let report = [8, 309, 122, 1012];
+    // Callers of code that has gone, a shared object in the place of a library, and a light sleeper.
+    let unknown = [20208, 6135, 5172];
+    // `EVENT`, and pauses.
+    let twisted = [100_007, 100_011];
     // Our own cost too low twice and too high once, a command found late, a rival, and a starved start.
     let sampler = [27, 5192, 3044, 48, 3024, 3051];
-    let scenarios = Vec::from_iter(report.into_iter().chain(sampler).map(Scenario::of_seed));
+    let seeds = [&report[..], &unknown, &twisted, &sampler].concat();
+    let scenarios = Vec::from_iter(seeds.into_iter().map(Scenario::of_seed));
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         assert_eq!(verdict.faults, [], "seed {}", scenario.seed);
     });
@@ -86,6 +92,8 @@ fn a_figure_that_is_made_wrong_is_found() {
         ("frames.frames", times("/tables/frames/0/frames", 1.02)),
         ("frames.mean", times("/tables/frames/0/mean", 1.01)),
         ("zones.total", times("/tables/zones/0/total", 0.98)),
+        ("run.paused", ("/run/paused", json!(0.01))),
+        ("notes.worth", ("/notes", json!([{"kind": "cut"}]))),
         ("run.own_cost", times("/run/own_cost", 0.7)),
         ("findings.busy_wait.false", ("/findings", finding)),
     ] {

@@ -1,8 +1,7 @@
 //! The Amiga and the PC print the same bytes.
 
 use crate::report::Report;
-use crate::stage::RECORDING;
-use crate::trial::{Trial, report_of, report_on_pc};
+use crate::trial::{Trial, report_on_pc, views_on_amiga};
 use crate::verdict::Verdict;
 use anyhow::Result;
 
@@ -16,14 +15,7 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     same("agreement.profile", trial.live.as_ref(), on_pc, verdict);
 
     if let Some(view) = trial.view.as_ref().filter(|_| stage.scenario.view.on_amiga) {
-        let mut arguments = vec!["--dir=amiga".into()];
-        arguments.extend(stage.profiler_option());
-        // Without a program to start, the simulator would run its demo beside the report.
-        arguments.push(format!("--start={}", stage.sleeper(0.0)));
-        arguments
-            .extend(["--", "report", RECORDING, "format=json", "tree", "spikes"].map(String::from));
-        arguments.extend(view.selection.arguments(""));
-        let on_amiga = report_of(stage.simulate(&arguments)?, &view.selection)?;
+        let on_amiga = views_on_amiga(stage, &view.selection, &["tree", "spikes"])?;
         same("agreement.report", on_amiga.as_ref(), Some(view), verdict);
     }
     Ok(())

@@ -23,8 +23,9 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
             whole.overlap(overhead.span) * is_possible,
         );
     }
-    let allowed =
-        cost * Bounds::new(1.0 - TOLERANCE, 1.0 + TOLERANCE) * (1.0 / run.number("elapsed"));
+    // Sampling goes on while a program pauses the profile.
+    let time = run.number("elapsed") + run.number("paused");
+    let allowed = cost * Bounds::new(1.0 - TOLERANCE, 1.0 + TOLERANCE) * (1.0 / time);
     verdict.exact(
         "run.own_cost",
         "own_cost, which may be a tenth off,",

@@ -2,7 +2,7 @@
 
 use super::figures::sum;
 use crate::bounds::Bounds;
-use crate::report::Report;
+use crate::report::{Report, Row};
 use crate::scenario::PROGRAM;
 use crate::trial::Trial;
 use crate::truth::IDLE;
@@ -12,29 +12,38 @@ use prost::Message;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::ops::Range;
 
 /// The seconds of running in each ``module`function``. A format without names has one entry, `*`.
 type SelfTimes = BTreeMap<String, f64>;
-/// Takes the export, and the samples a second.
+/// Takes the export, and the weight of a second or of an event.
 type Reader = fn(&[u8], f64) -> Option<SelfTimes>;
 
-const FORMATS: [(&str, Reader); 5] = [
+/// The least share that a flame graph has a box for.
+const THINNEST_BOX: f64 = 1e-4;
+/// Where a program is linked.
+const PROGRAM_ADDRESSES: Range<u32> = 0x0100_0000..0x0200_0000;
+
+const FORMATS: [(&str, Reader); 7] = [
     ("folded", folded),
     ("csv", csv),
     ("pprof", pprof),
     ("firefox", firefox),
+    ("flamegraph", flamegraph),
     ("gmon", gmon),
+    ("gperftools", gperftools),
 ];
 
 pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     let (format, read) = FORMATS[trial.stage.scenario.seed as usize % FORMATS.len()];
+    let has_names = !["gmon", "gperftools"].contains(&format);
     let view = trial
         .view
         .as_ref()
-        .filter(|it| it.selection.state.is_none() && format != "gmon");
+        .filter(|it| it.selection.state.is_none() && has_names);
     let report = view.unwrap_or(&trial.whole);
     let (mut arguments, mut stated) = (report.selection.arguments("--"), functions(report));
-    if format == "gmon" {
+    if !has_names {
         let own = report
             .rows("modules")
             .filter(|row| row.text("module") == PROGRAM);
@@ -53,8 +62,27 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
         "export {arguments:?} failed:\n{}",
         output.errors
     );
-    let exported = read(&output.bytes, report.run().number("rate"));
+    let rate = match report.counts_events() {
+        true => 1.0,
+        false => report.run().number("rate"),
+    };
+    let exported = read(&output.bytes, rate);
     let exported = exported.with_context(|| format!("the export as {format} cannot be read"))?;
+    // A box that is too thin to be drawn leaves its time to its parent.
+    let tree = report.rows("tree").filter(|_| format == "flamegraph");
+    let all_of = |row: Row| {
+        ["total", "ready", "waiting"]
+            .iter()
+            .filter_map(|it| row.known(it))
+            .sum::<f64>()
+    };
+    let thinnest = THINNEST_BOX
+        * tree
+            .clone()
+            .filter(|it| it.number("depth") == 0.0)
+            .map(all_of)
+            .sum::<f64>();
+    let undrawn: f64 = tree.map(all_of).filter(|&it| it <= thinnest).sum();
     for name in stated.keys().chain(exported.keys()) {
         let [exported, stated] =
             [&exported, &stated].map(|it| it.get(name).copied().unwrap_or(0.0));
@@ -63,7 +91,7 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
             &format!("exports.{format}"),
             what,
             exported,
-            Bounds::exactly(stated),
+            Bounds::exactly(stated).widened(undrawn),
         );
     }
     Ok(())
@@ -170,10 +198,11 @@ fn pprof(bytes: &[u8], _: f64) -> Option<SelfTimes> {
         .ok()?;
     let profile = proto::Profile::decode(&*unpacked).ok()?;
     let text = |index: u64| &profile.strings[index as usize];
-    let running = profile
-        .sample_types
-        .iter()
-        .position(|it| text(it.second) == "nanoseconds")?;
+    let mut units = profile.sample_types.iter().map(|it| text(it.second));
+    let (running, per_unit) = match units.position(|it| it == "nanoseconds") {
+        Some(index) => (index, 1e9),
+        None => (profile.sample_types.len() - 1, 1.0),
+    };
     let busy = profile
         .samples
         .iter()
@@ -187,7 +216,7 @@ fn pprof(bytes: &[u8], _: f64) -> Option<SelfTimes> {
         let function = profile.functions.iter().find(|it| it.first == id)?;
         Some((
             text(function.second).clone(),
-            sample.values[running] as f64 / 1e9,
+            sample.values[running] as f64 / per_unit,
         ))
     });
     Some(add_up(Option::<Vec<_>>::from_iter(times)?))
@@ -241,6 +270,60 @@ fn gmon(bytes: &[u8], _: f64) -> Option<SelfTimes> {
     }
     let own = histograms
         .iter()
-        .filter(|it| (0x0100_0000..0x0200_0000).contains(&it.0));
+        .filter(|it| PROGRAM_ADDRESSES.contains(&it.0));
     Some([("*".into(), own.map(|it| it.1).sum())].into())
+}
+
+/// Sums the stacks whose first address is the program's.
+fn gperftools(bytes: &[u8], rate: f64) -> Option<SelfTimes> {
+    const HEADER: usize = 5;
+    let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_be_bytes(it)));
+    let (mut rest, mut count) = (words.get(HEADER..)?, 0.0);
+    // The last record has the address 0.
+    while let [weight, depth, pc, ..] = *rest
+        && pc != 0
+    {
+        count += f64::from(weight) * f64::from(PROGRAM_ADDRESSES.contains(&pc));
+        rest = rest.get(2 + depth as usize..)?;
+    }
+    Some([("*".into(), count / rate)].into())
+}
+
+/// A box's own time is what the boxes on top of it leave.
+fn flamegraph(bytes: &[u8], rate: f64) -> Option<SelfTimes> {
+    let boxes = str::from_utf8(bytes).ok()?.split("<title>").skip(1);
+    let boxes = boxes.map(|text| {
+        let number = |name: &str| {
+            text.split_once(name)?
+                .1
+                .split('"')
+                .next()?
+                .parse::<f64>()
+                .ok()
+        };
+        let name = text.split_once("</title>")?.0.rsplit_once(" (")?.0;
+        let escapes = [("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")];
+        let name = escapes
+            .iter()
+            .fold(name.to_owned(), |it, (a, b)| it.replace(a, b));
+        Some((
+            name,
+            number("fg:x=\"")?,
+            number("fg:w=\"")?,
+            number(" y=\"")?,
+        ))
+    });
+    let mut boxes = Option::<Vec<_>>::from_iter(boxes)?;
+    // Each box then comes after the one that it stands on.
+    boxes.sort_by(|a, b| a.1.total_cmp(&b.1).then(b.3.total_cmp(&a.3)));
+    let (mut below, mut times) = (Vec::<(&str, f64)>::new(), Vec::new());
+    for (name, _, width, y) in &boxes {
+        below.retain(|it| it.1 > *y);
+        let parent = below.last().map_or("", |it| it.0);
+        below.push((name, *y));
+        if below.get(1).is_some_and(|task| task.0 != IDLE) {
+            times.extend([(name.clone(), width / rate), (parent.into(), -width / rate)]);
+        }
+    }
+    Some(add_up(times))
 }

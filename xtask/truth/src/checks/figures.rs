@@ -74,10 +74,11 @@ impl Column<'_> {
     pub fn judge(&self, key: &impl Debug, rows: &[Row], truth: Bounds, verdict: &mut Verdict) {
         let (check, step) = (
             format!("{}.{}", self.table, self.member),
-            self.expected.step(),
+            self.expected.step() * self.expected.unit(),
         );
         if rows.is_empty() {
-            let most = SURELY_SAMPLED * step + MOST_ERRORS * self.expected.missing();
+            let missing = self.expected.missing() * self.expected.unit();
+            let most = SURELY_SAMPLED * step + MOST_ERRORS * missing;
             let text = || format!("{key:?} has no row, and is {truth}");
             return verdict.require(&check, truth.least <= most, text);
         }

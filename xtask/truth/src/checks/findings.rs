@@ -38,6 +38,10 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     let is_narrowed = [&selection.focus, &selection.hide, &selection.state]
         .iter()
         .any(|it| it.is_some());
+    if report.counts_events() {
+        let count = report.findings().count();
+        return verdict.require("findings.events", count == 0, || "there are findings");
+    }
     if is_narrowed || report.run().text("source") == "stack" || expected.filters_by_library() {
         return;
     }
@@ -91,6 +95,12 @@ fn start_up(expected: &Expected) -> Option<Span> {
     (is_long && whole.covers(span)).then_some(span)
 }
 
+/// The time that two spans share, less any pause.
+fn sampled(expected: &Expected, one: Span, other: Span) -> f64 {
+    let both = Span::new(one.start.max(other.start), one.end.min(other.end));
+    expected.overlap(both).most
+}
+
 /// The most running time that one value of `key` has, in `threshold`s of what the filters keep.
 fn running<'a, K: Eq + std::hash::Hash>(
     expected: &Expected<'a>,
@@ -102,7 +112,7 @@ fn running<'a, K: Eq + std::hash::Hash>(
     let is_kept = Vec::from_iter((0..truth.tasks.len()).map(|it| expected.keeps_all_of(it)));
     let (mut times, mut kept) = (HashMap::<K, f64>::new(), 0.0);
     for slice in truth.slices_in(span).iter().filter(|it| is_kept[it.task]) {
-        let time = span.overlap(slice.span);
+        let time = sampled(expected, span, slice.span);
         kept += time;
         if let Some(key) = key(slice, &truth.stacks[slice.stack]) {
             *times.entry(key).or_default() += time;
@@ -208,8 +218,9 @@ fn off_cpu(
     let spells = trial.truth.spells.iter().filter(|it| span.touches(it.span));
     for spell in spells.filter(|it| trial.is_chosen(it.task) && expected.keeps_all_of(it.task)) {
         let (counted, all) = tasks.entry(expected.task_name(spell.task)).or_default();
-        *counted += counts(spell) * span.overlap(spell.span);
-        *all += span.overlap(spell.span);
+        let time = sampled(expected, span, spell.span);
+        *counted += counts(spell) * time;
+        *all += time;
     }
     let strength =
         |&(counted, all): &(Bounds, f64)| counted * (1.0 / all.max(f64::MIN_POSITIVE) / threshold);
@@ -233,9 +244,29 @@ fn off_cpu(
     Bounds::new(least, most)
 }
 
+/// For each stack on which a wait has ended in the run: whether its task then always stayed awake for four
+/// snapshots. Otherwise no profiler can tell one long sleep from many short ones.
+fn seen_to_end(expected: &Expected) -> HashMap<usize, bool> {
+    let (trial, mut last, mut stacks) = (expected.trial, HashMap::new(), HashMap::new());
+    let (awake, sampled) = (4.0 * expected.step().max(1e-3), trial.clock.sampled);
+    let mut note = |before: &Spell, next: f64| {
+        if before.span.end > sampled.start && before.span.end + awake < sampled.end {
+            *stacks.entry(before.stack).or_insert(true) &= next - before.span.end >= awake;
+        }
+    };
+    let spells = trial.truth.spells.iter();
+    for wait in spells.filter(|it| matches!(it.state, State::Waiting | State::Stopped)) {
+        if let Some(before) = last.insert(wait.task, wait) {
+            note(before, wait.span.start);
+        }
+    }
+    (last.values()).for_each(|it| note(it, trial.truth.tasks[it.task].life.end));
+    stacks
+}
+
 fn mostly_waits(expected: &Expected, span: Span) -> Bounds {
     const PACING: f64 = 0.2;
-    let stacks = &expected.trial.truth.stacks;
+    let (stacks, seen_to_end) = (&expected.trial.truth.stacks, seen_to_end(expected));
     let cause = off_cpu(expected, span, 0.6, |spell| {
         let is_in = |name| {
             stacks[spell.stack]
@@ -250,7 +281,9 @@ fn mostly_waits(expected: &Expected, span: Span) -> Bounds {
         let waits = matches!(spell.state, State::Waiting | State::Stopped) && !is_in("WaitTOF");
         Bounds::one(
             waits && length >= PACING / 2.0,
-            spell.state == State::Waiting && length.min(span.overlap(spell.span)) >= 2.0 * PACING,
+            spell.state == State::Waiting
+                && length.min(span.overlap(spell.span)) >= 2.0 * PACING
+                && (!is_in("Delay") || seen_to_end.get(&spell.stack) == Some(&true)),
         )
     });
     // Twice 60% cannot be, so nine tenths stand for it.

@@ -33,9 +33,14 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     }
     for (task, ends) in ends {
         let what = format!("the frames of {}", expected.task_name(task));
-        let frames = ends
-            .array_windows()
-            .map(|&[a, b]| (a, b, expected.window.count(a) * expected.window.count(b)));
+        // A frame that a pause cuts is left out.
+        let count = |a, b| {
+            let stretches = expected.stretches.iter();
+            stretches
+                .map(|it| it.count(a) * it.count(b))
+                .sum::<Bounds>()
+        };
+        let frames = ends.array_windows().map(|&[a, b]| (a, b, count(a, b)));
         let frames = Vec::from_iter(frames.filter(|it| it.2.most > 0.0));
         let count: Bounds = frames.iter().map(|it| it.2).sum();
         let Some(row) = rows
@@ -53,13 +58,9 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             let text = || format!("{what} have no times");
             verdict.require("frames.mean", may_withhold_times(trial, task), text);
         } else if count.width() == 0.0 && count.least > 0.0 {
-            times(
-                expected,
-                &what,
-                row,
-                &Vec::from_iter(frames.iter().map(|it| (it.0, it.1))),
-                verdict,
-            );
+            let frames = Vec::from_iter(frames.iter().map(|it| (it.0, it.1)));
+            times(expected, &what, row, &frames, verdict);
+            super::slow_frames::check(expected, row, &frames, verdict);
         }
     }
 }
@@ -74,7 +75,10 @@ fn times(
 ) {
     let length = |&(a, b): &(Span, Span)| Bounds::new(b.start - a.end, b.end - a.start);
     let (lengths, count) = (Vec::from_iter(frames.iter().map(length)), frames.len());
-    let all = length(&(frames[0].0, frames[count - 1].1));
+    let unbroken = frames.chunk_by(|one, next| one.1 == next.0);
+    let all: Bounds = unbroken
+        .map(|it| length(&(it[0].0, it[it.len() - 1].1)))
+        .sum();
     verdict.exact(
         "frames.mean",
         what,

@@ -1,6 +1,7 @@
 //! The checks. Each file holds some tables to the truth, and is listed here.
 
 mod agreement;
+mod callers;
 mod cost;
 mod counts;
 mod crashes;
@@ -9,8 +10,11 @@ mod exports;
 mod figures;
 mod findings;
 mod frames;
+mod lines;
+mod notes;
 mod ranges;
 mod shares;
+mod slow_frames;
 mod spikes;
 mod tree;
 mod waits;
@@ -36,6 +40,7 @@ const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
     zones::check,
     findings::check,
     spikes::check,
+    notes::check,
 ];
 
 /// The checks that are made once. They may make further runs.
@@ -45,6 +50,8 @@ const OF_THE_TRIAL: &[fn(&Trial, &mut Verdict) -> Result<()>] = &[
     ranges::check,
     agreement::check,
     exports::check,
+    callers::check,
+    lines::check,
     disturbance::check,
 ];
 
@@ -70,8 +77,8 @@ pub fn judge_trial(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
             .iter()
             .for_each(|check| check(&expected, verdict));
     }
-    verdict.context = "the run".into();
-    OF_THE_TRIAL
-        .iter()
-        .try_for_each(|check| check(trial, verdict))
+    OF_THE_TRIAL.iter().try_for_each(|check| {
+        verdict.context = "the run".into();
+        check(trial, verdict)
+    })
 }

@@ -29,15 +29,20 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
 }
 
 fn header(expected: &Expected, verdict: &mut Verdict) {
-    let (run, window) = (expected.report.run(), expected.window);
+    let run = expected.report.run();
+    let paused = expected.window.overlap(expected.window.outer()) - expected.length();
+    // A report gives the ends of a pause to the microsecond.
+    let paused = paused.widened(1e-6 * expected.stretches.len() as f64);
+    verdict.exact("run.paused", "the pauses", run.number("paused"), paused);
     if !expected.report.selection.keeps_all() {
         return;
     }
     // The whole is sampled too: it lacks the samples that fell in the profiler's tasks.
-    let truth = Bounds::new(expected.unfiltered.least, window.outer().length());
+    let truth = Bounds::new(expected.unfiltered.least, expected.length().most);
     let overhead = truth.width() * expected.step();
-    let error = 2.0 * overhead.sqrt() + 2.0 * expected.step() + expected.missing();
-    let value = run.number("total");
+    let ends = 2.0 * expected.step() * (expected.stretches.len() as f64).sqrt();
+    let error = 2.0 * overhead.sqrt() + ends + expected.missing();
+    let value = run.number("total") / expected.unit();
     verdict.sampled("run.total", "the total", Estimate { value, error }, truth);
 }
 

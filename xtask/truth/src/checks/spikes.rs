@@ -5,12 +5,11 @@ use super::waits::holds;
 use crate::bounds::Bounds;
 use crate::expected::{Expected, Part};
 use crate::names::{changes_stacks, is_unknown};
-use crate::report::{Report, Row, Selection};
+use crate::report::Row;
 use crate::scenario::source::{HITCH, SCENE};
 use crate::truth::window::Window;
 use crate::truth::{Span, function_of};
 use crate::verdict::Verdict;
-use serde_json::json;
 
 /// A hitch must fill so much of a window.
 const THRESHOLD: f64 = 0.4;
@@ -44,24 +43,13 @@ fn span(expected: &Expected, row: Row) -> Span {
 }
 
 fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
-    let (Some(extra), state, callers) = (
-        row.estimate("extra"),
-        row.text("state"),
-        row.list("callers"),
-    ) else {
+    let (state, callers) = (row.text("state"), row.list("callers"));
+    let Some(extra) = row.estimate("extra").or(row.estimate("extra_events")) else {
         return;
     };
     let (trial, span) = (expected.trial, span(expected, row));
-    // A culprit may be a task that the filters leave out, so only `HIDE` applies.
-    let unfiltered = Report {
-        selection: Selection {
-            hide: expected.report.selection.hide.clone(),
-            ..Selection::default()
-        },
-        bytes: Vec::new(),
-        json: json!({"run": trial.whole.run().0}),
-    };
-    let during = Expected::within(trial, &unfiltered, Window::exactly(span));
+    let kept = expected.report.of_culprits();
+    let during = Expected::within(trial, &kept, &[Window::exactly(span)]);
     let is_in = |callers: &[&str], part: &Part| {
         during.task_name(part.task) == row.text("task") && holds(&trial.names, &part.path, callers)
     };
@@ -80,15 +68,14 @@ fn culprit(expected: &Expected, row: Row, verdict: &mut Verdict) {
     // The extra time is a part of all that the function had there, whoever called it. It has its
     // share of the profiler's time in it.
     let function = &callers[..callers.len().min(1)];
-    let all = during.time_as_run(state, |part| is_in(function, part)).most * span.length()
-        / during.unfiltered.least;
+    let all = during.time(state, |part| is_in(function, part)).most;
     if expected.report.run().text("source") != "stack" {
         verdict.sampled("spikes.extra", what, extra, Bounds::new(0.0, all));
     }
 }
 
 /// The rows that blame a function, or anything that it calls.
-fn blaming<'a>(expected: &Expected, rows: &[Row<'a>], function: &str) -> Vec<Row<'a>> {
+pub fn blaming<'a>(expected: &Expected, rows: &[Row<'a>], function: &str) -> Vec<Row<'a>> {
     let trial = expected.trial;
     let frames = Vec::from_iter(
         trial

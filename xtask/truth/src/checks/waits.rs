@@ -86,7 +86,7 @@ fn rivals(expected: &Expected, verdict: &mut Verdict) {
                 turn.span.start.max(spell.span.start),
                 turn.span.end.min(spell.span.end),
             );
-            let (task, time) = (expected.task_name(spell.task), window.overlap(both));
+            let (task, time) = (expected.task_name(spell.task), expected.overlap(both));
             let rival = &trial.truth.tasks[turn.task];
             if rival.is_profiler {
                 *behind_profiler.entry(task).or_default() += time.most;

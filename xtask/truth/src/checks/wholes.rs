@@ -73,16 +73,13 @@ fn shares(report: &Report, verdict: &mut Verdict) {
     let (total, tasks) = (report.run().number("total"), report.rows("tasks"));
     adds_up("self of all tasks", tasks.clone(), "self", total, verdict);
     let busy = sum(tasks.filter(|row| row.text("task") != IDLE), "self");
-    // `HIDE` can leave a stack with no function at all.
-    if report.selection.hide.is_none() {
-        adds_up(
-            "self of all functions",
-            report.rows("functions"),
-            "self",
-            busy,
-            verdict,
-        );
-    }
+    adds_up(
+        "self of all functions",
+        report.rows("functions"),
+        "self",
+        busy,
+        verdict,
+    );
     let modules = by_key(report.rows("modules").map(|row| (row.text("module"), row)));
     for row in report.rows("functions") {
         let module = modules

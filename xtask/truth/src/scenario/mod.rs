@@ -7,6 +7,7 @@ mod draw;
 pub mod source;
 mod step;
 mod themes;
+mod twists;
 
 use serde::{Deserialize, Serialize};
 pub use step::{Kind, Step};
@@ -34,6 +35,15 @@ impl Scenario {
     pub fn has(&self, is_it: impl Fn(&Kind) -> bool + Copy) -> bool {
         self.tasks.iter().any(|task| task.has(is_it))
     }
+
+    /// Whether any file is built with source lines.
+    pub fn has_lines(&self) -> bool {
+        self.build.has_lines()
+            || self.has(|kind| match kind {
+                Kind::Library { build, .. } | Kind::SharedObject { build, .. } => build.has_lines(),
+                _ => false,
+            })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +54,12 @@ pub struct Build {
     pub level: String,
     pub flags: Vec<String>,
     pub symbols: Symbols,
+}
+
+impl Build {
+    pub fn has_lines(&self) -> bool {
+        self.flags.iter().any(|it| it == "-g")
+    }
 }
 
 impl Default for Build {

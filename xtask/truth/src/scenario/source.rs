@@ -17,6 +17,8 @@ pub const BEGIN_ZONE: &str = "begin_zone_";
 pub const END_ZONE: &str = "end_zone";
 pub const SET_MARK: &str = "set_mark_";
 pub const END_FRAME: &str = "end_frame";
+pub const PAUSE: &str = "pause_profile";
+pub const RESUME: &str = "resume_profile";
 /// The function in which a task crashes.
 pub const CRASH: &str = "crash";
 /// The functions that a theme plants, and a check looks for in the truth.
@@ -473,6 +475,10 @@ impl Writer {
             Kind::Mark(mark) => self.library_call(
                 &format!("{SET_MARK}{mark}"),
                 &format!("HieroSetMark(\"{}\")", mark_text(&mark.to_string())),
+            ),
+            Kind::Pause => between(
+                &self.library_call(PAUSE, "HieroPauseProfile()"),
+                &self.library_call(RESUME, "HieroResumeProfile()"),
             ),
             Kind::EndFrame => self.library_call(END_FRAME, "HieroEndFrame()"),
             _ => unreachable!("{kind:?} has been written by now"),

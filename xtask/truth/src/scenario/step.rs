@@ -71,6 +71,8 @@ pub enum Kind {
     StrayZoneEnd,
     Mark(u8),
     EndFrame,
+    /// The profile is paused for the body.
+    Pause,
 
     /// The body is a library's function.
     Library {
@@ -106,7 +108,7 @@ impl Kind {
     pub fn uses_library(&self) -> bool {
         matches!(
             self,
-            Self::Zone(_) | Self::StrayZoneEnd | Self::Mark(_) | Self::EndFrame
+            Self::Zone(_) | Self::StrayZoneEnd | Self::Mark(_) | Self::EndFrame | Self::Pause
         )
     }
 

@@ -106,6 +106,10 @@ impl Reader {
                     overhead.is_profilers |= is_profilers;
                 }
             }
+            // The handler of an event stops its counter for a moment.
+            "sampling" if first == "true" && !self.interrupts.is_empty() => {
+                self.truth.sampling.last_mut()?.end = NEVER;
+            }
             "sampling" if first == "true" => self.truth.sampling.push(Span::new(now, NEVER)),
             "sampling" => self.truth.sampling.last_mut()?.end = now,
             "task" | "command" => self.add_task(word == "command", first, second)?,

@@ -1,7 +1,10 @@
-//! The zones, frames and marks that the programs have set.
+//! The zones, frames, marks and pauses that the programs have set.
 
+use super::window::Window;
 use super::{Invocation, Span, Truth};
-use crate::scenario::source::{BEGIN_ZONE, END_FRAME, END_ZONE, SET_MARK, mark_text};
+use crate::scenario::source::{
+    BEGIN_ZONE, END_FRAME, END_ZONE, PAUSE, RESUME, SET_MARK, mark_text,
+};
 use std::collections::BTreeMap;
 
 /// One call of a zone. The library reads its clock somewhere in the call that begins it, and in the
@@ -32,12 +35,14 @@ pub struct Timing {
     pub marks: Vec<Mark>,
     /// The calls that end a frame, by task.
     pub frame_ends: BTreeMap<usize, Vec<Span>>,
+    /// From each call that asks for a pause to the one that ends it. Only one task makes them.
+    pub pauses: Vec<Window>,
 }
 
 impl Timing {
     pub fn new(truth: &Truth) -> Self {
         let is_library_call = |name: &str| {
-            [BEGIN_ZONE, END_ZONE, SET_MARK, END_FRAME]
+            [BEGIN_ZONE, END_ZONE, SET_MARK, END_FRAME, PAUSE, RESUME]
                 .iter()
                 .any(|it| name.starts_with(it))
         };
@@ -80,6 +85,13 @@ impl Timing {
                 });
             } else if function == END_FRAME {
                 timing.frame_ends.entry(task).or_default().push(span);
+            } else if function == PAUSE {
+                timing.pauses.push(Window {
+                    opens: span,
+                    closes: Span::new(f64::INFINITY, f64::INFINITY),
+                });
+            } else if let Some(pause) = timing.pauses.last_mut().filter(|_| function == RESUME) {
+                pause.closes = span;
             }
         }
         // A zone that is left open stops with its task, or when the profiler sees that.

@@ -37,6 +37,22 @@ impl Window {
         Bounds::new(self.inner().overlap(span), self.outer().overlap(span))
     }
 
+    /// What is left of it between some pauses, which are in order.
+    pub fn without(self, pauses: &[Self]) -> Vec<Self> {
+        let each = |a: Span, b: Span, pick: fn(f64, f64) -> f64| {
+            Span::new(pick(a.start, b.start), pick(a.end, b.end))
+        };
+        let openings = pauses
+            .iter()
+            .map(|it| each(it.closes, self.opens, f64::max));
+        let closings = pauses
+            .iter()
+            .map(|it| each(it.opens, self.closes, f64::min));
+        let ends = ([self.opens].into_iter().chain(openings)).zip(closings.chain([self.closes]));
+        let windows = ends.map(|(opens, closes)| Self { opens, closes });
+        Vec::from_iter(windows.filter(|it| it.opens.start <= it.closes.end))
+    }
+
     /// The count of something that happened at some instant of a span.
     pub fn count(self, span: Span) -> Bounds {
         Bounds::one(self.outer().touches(span), self.inner().covers(span))

@@ -5,7 +5,7 @@ mod game;
 mod mixed;
 
 use super::draw::Dice;
-use super::{Build, Run, Scenario, Task};
+use super::{Build, Run, Scenario, Task, twists};
 
 /// What a theme draws.
 type Parts = (Build, Vec<Task>, Run);
@@ -35,12 +35,14 @@ pub fn draw(seed: u64) -> Scenario {
     let tickets = THEMES.iter().flat_map(|it| (0..it.weight).map(move |_| it));
     let theme = dice.pick(&Vec::from_iter(tickets));
     let (build, tasks, run) = (theme.draw)(&mut dice);
-    Scenario {
+    let mut scenario = Scenario {
         seed,
         theme: theme.name.into(),
         build,
         tasks,
         run,
         view: dice.view(),
-    }
+    };
+    twists::add(&mut dice, &mut scenario);
+    scenario
 }
