@@ -109,7 +109,7 @@ fn time_that_was_reported_is_not_taken_from_the_next_interval() {
         let sim = Sim::new().option("--mips", 20).install(&guest);
         let run = sim
             .args("profile duration=0.6 to=p.rec")
-            .arg(format!("run=p {head_start}"))
+            .arg(&format!("run=p {head_start}"))
             .run()
             .success();
         let range = "report p.rec --format json --from 0.25 --until 0.5";
