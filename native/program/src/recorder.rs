@@ -9,7 +9,7 @@ use amiga::heap;
 use hieronymus_catalogs::Msg;
 use hieronymus_recording::{Decoder, Encoder, Event, Micros, Sink, Source};
 use hieronymus_report::{Options, Profile, Resolved};
-use hieronymus_sampler::{Batch, End, Session, Settings, StartError};
+use hieronymus_sampler::{Batch, End, Session, Settings, StartError, USUAL_RATE};
 
 use crate::arguments::{Arguments, Keyword};
 use crate::failure::{Failure, Outcome};
@@ -31,7 +31,9 @@ const MOST_UNSUMMED: usize = 768 * 1024;
 const FIRST_BATCH: Micros = 250_000;
 
 pub fn rate(arguments: &Arguments) -> Outcome<u32> {
-    Ok(arguments.number(&SAMPLES, 10..=20_000)?.unwrap_or(1000))
+    Ok(arguments
+        .number(&SAMPLES, 10..=20_000)?
+        .unwrap_or(USUAL_RATE))
 }
 
 pub fn depth(arguments: &Arguments) -> Outcome<u32> {

@@ -35,7 +35,7 @@ const ROUND: Micros = 250_000;
 /// time. So their longest work is done at a random instant, up to so many microseconds before.
 const MOST_AHEAD: u32 = 20_000;
 /// Beside zones a run takes in samples for about a millisecond, but never so few that waking costs much.
-const LONGEST_RUN_PICOS: u32 = 1_000_000_000;
+const LONGEST_RUN_NANOS: u32 = 1_000_000;
 const FEWEST_TICKS: u32 = 24;
 /// A round spends about this many microseconds on asking whether modules are still there.
 const CHECKING_MICROS: u32 = 250;
@@ -345,6 +345,11 @@ impl<'a> Collector<'a> {
         } else if has_new_tasks {
             self.refresh_tasks();
         }
+        let nanos = (self.probed.nanos_per_sample).saturating_add(self.intake_nanos());
+        if self.listener.has_zones() && self.budget.spare_zones(nanos) && self.sampler.is_running()
+        {
+            self.start()?;
+        }
         let limits = [self.ticks_while_young(), self.ticks_beside_zones()];
         self.sampler.wake_after(limits.into_iter().flatten().min());
         if got.intersects(COMMAND) {
@@ -366,11 +371,15 @@ impl<'a> Collector<'a> {
     }
 
     /// How many samples may wait while programs time zones: a long run in one would outweigh many
-    /// calls. Taking a sample in costs about as much as three task switches.
+    /// calls.
     fn ticks_beside_zones(&self) -> Option<u32> {
-        let picos = self.probed.prices.switch.saturating_mul(3).max(1);
-        let ticks = (LONGEST_RUN_PICOS / picos).max(FEWEST_TICKS);
-        self.listener.has_zones().then_some(ticks)
+        let ticks = || (LONGEST_RUN_NANOS / self.intake_nanos().max(1)).max(FEWEST_TICKS);
+        self.listener.has_zones().then(ticks)
+    }
+
+    /// Taking a sample in costs about as much as three task switches, and twice that with `WAITS`.
+    fn intake_nanos(&self) -> u32 {
+        self.probed.prices.switch / 1000 * if self.run.waits { 6 } else { 3 }
     }
 
     /// Takes in the marks and the samples so far.

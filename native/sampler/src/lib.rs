@@ -45,7 +45,7 @@ mod walk;
 pub use counting::block::STUBS;
 pub use counting::patcher::{try_counting, unpatched_tables};
 pub use counting::plan::{CountingPlan, Patch};
-pub use hieronymus_capture::{Chooser, Effect, PatchedFunction, SIGNATURES, is_idle};
+pub use hieronymus_capture::{Chooser, Effect, PatchedFunction, SIGNATURES, USUAL_RATE, is_idle};
 pub use link::Batch;
 pub use outcome::{Attempts, End, ProbeResult, Refusal, StartError};
 pub use session::Session;

@@ -6,6 +6,8 @@ use hieronymus_recording::Micros;
 /// the rate is lowered only after two windows in a row over the limit, or one over twice the limit.
 const WINDOW: Micros = 1_000_000;
 const SLOWEST_RATE: u32 = 10;
+/// The samples a second unless the user asks for another rate.
+pub const USUAL_RATE: u32 = 1000;
 
 /// The rate that the profiler can afford.
 pub struct Budget {
@@ -34,9 +36,22 @@ impl Budget {
 
     /// Lowers the rate as far as what the probe has measured calls for.
     pub fn expect(&mut self, nanos_per_sample: u32) {
-        while u64::from(self.rate()) * u64::from(nanos_per_sample) > 1_000_000_000 / 4
+        self.keep_below(4, nanos_per_sample);
+    }
+
+    /// For when a program times zones, which all that we take lengthens. Returns whether the rate was
+    /// lowered for them. One that was raised above the usual is the user's choice.
+    pub fn spare_zones(&mut self, nanos_per_sample: u32) -> bool {
+        self.rate <= USUAL_RATE && self.keep_below(12, nanos_per_sample)
+    }
+
+    /// Leaves samples one in so many `parts` of the CPU. Returns whether that has lowered the rate.
+    fn keep_below(&mut self, parts: u64, nanos_per_sample: u32) -> bool {
+        let stride = self.stride;
+        while u64::from(self.rate()) * u64::from(nanos_per_sample) * parts > 1_000_000_000
             && self.halve()
         {}
+        self.stride != stride
     }
 
     /// Lowers the rate if sampling costs too much, and returns whether it has. `cost` is the total

@@ -49,7 +49,7 @@ mod word;
 mod zones;
 
 pub use accounts::{Accounts, Counts, Prices};
-pub use budget::Budget;
+pub use budget::{Budget, USUAL_RATE};
 pub use calls::{
     Call, CallCounter, Effect, Names, Notice, PatchedFunction, Path, Reading, Register, SIGNATURES,
     SeekOrigin, Signature, Size, Stubs, Subject, Summed, Varargs, Wrapped,

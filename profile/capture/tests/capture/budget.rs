@@ -31,3 +31,16 @@ fn a_source_starts_at_the_highest_rate_that_costs_at_most_a_quarter() {
         assert!(budget.stride == 1 || cost(budget.stride / 2) > 250_000_000);
     }
 }
+
+#[test]
+fn beside_zones_the_usual_rate_may_take_only_a_twelfth() {
+    for (asked, nanos, rate) in [
+        (1000, 80_000, 1000),
+        (1000, 120_000, 500),
+        (2000, 120_000, 2000),
+    ] {
+        let mut budget = Budget::new(asked);
+        assert_eq!(budget.spare_zones(nanos), rate != asked);
+        assert_eq!(budget.rate(), rate);
+    }
+}
