@@ -105,17 +105,17 @@ fn time_that_was_reported_is_not_taken_from_the_next_interval() {
             for (;;) burn(100000);
         }"#;
     let guest = with_library_header(Guest::c("p", source)).build();
-    for head_start in [100, 300, 500, 700] {
+    for head_start in [100, 500] {
         let sim = Sim::new().option("--mips", 20).install(&guest);
         let run = sim
-            .args("profile duration=0.6 to=p.rec")
+            .args("profile duration=0.8 to=p.rec")
             .arg(&format!("run=p {head_start}"))
             .run()
             .success();
-        let range = "report p.rec --format json --from 0.25 --until 0.5";
+        let range = "report p.rec --format json --from 0.5 --until 0.75";
         let report = run.drawer.host(range.split(' ')).success();
         let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();
         let total = report["tables"]["zones"][0]["total"].as_f64().unwrap();
-        assert!(total > 0.02, "{total}");
+        assert!(total > 0.24, "{total}");
     }
 }

@@ -94,6 +94,11 @@ impl Seen {
     pub fn address(&self) -> TaskAddress {
         self.address
     }
+
+    /// Has its stack copied at the next snapshot, even if that is the same.
+    pub fn forget_stack(&mut self) {
+        (self.stack_hash, self.is_known) = (0, false);
+    }
 }
 
 impl WaitReader {

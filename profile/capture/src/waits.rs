@@ -78,6 +78,9 @@ impl Waits {
             if !is_there {
                 self.stretches.swap_remove(index);
                 self.reader.tasks.swap_remove(index);
+            } else if intake.resolver.has_unloaded(stretch.stack) {
+                // A wait may have begun before its file was known to be there.
+                self.reader.tasks[index].forget_stack();
             }
         }
         self.reader.expire();

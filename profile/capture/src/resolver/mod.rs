@@ -76,6 +76,13 @@ impl<S: System> Resolver<S> {
         self.map.module(self.interner.outermost_module(stack))
     }
 
+    /// Whether a stack has code that was not known to be any file's at the time.
+    pub(crate) fn has_unloaded(&self, stack: StackId) -> bool {
+        let parts = |stack| self.interner.parts(stack);
+        let mut frames = core::iter::successors(parts(stack), |it| parts(it.0));
+        frames.any(|it| it.1 == NoModule::Unloaded.frame())
+    }
+
     /// A stack with the frame for `why` in the place of its innermost one, if that is the kernel's,
     /// and otherwise below it.
     pub(crate) fn in_place_of_kernel_call(
@@ -295,7 +302,6 @@ impl<S: System> Resolver<S> {
             let call = self.call_before(address, out);
             // A wrapper of ours would stand between a function and its real caller.
             let is_left_out = is_outside_program(call)
-                && address != DOUBTFUL
                 && (stack == StackId::EMPTY || call.frame == NoModule::Counting.frame());
             if !is_left_out {
                 stack = self.interner.intern(stack, call.frame, limit, out)?;
@@ -385,7 +391,9 @@ fn outermost_first(returns: &[AtomicU32]) -> impl Iterator<Item = ReturnAddress>
     (returns.iter().rev()).map(|word| ReturnAddress(word.get()))
 }
 
+/// Code that has gone, or a caller that is not known, may well be the program's.
 #[inline(always)]
 fn is_outside_program(call: ResolvedAddress) -> bool {
-    call.is_launcher || call.frame.module == ModuleId::NONE
+    let unknown = [NoModule::Unloaded.frame(), NoModule::Caller.frame()];
+    call.is_launcher || call.frame.module == ModuleId::NONE && !unknown.contains(&call.frame)
 }

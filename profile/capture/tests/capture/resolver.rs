@@ -108,6 +108,26 @@ fn the_same_return_addresses_in_a_later_program_are_another_stack() {
 }
 
 #[test]
+fn callers_in_code_that_has_gone_are_not_taken_for_the_launcher() {
+    const GONE: u32 = 0x1_8000;
+    let mut bench = Bench::new(64, 1000);
+    let addresses = [KERNEL, GONE, GAME, LEAF];
+    bench.machine.load("tool", GONE, vec![CALL; 16]);
+    assert_eq!(
+        bench.folded(&addresses, Ending::Whole),
+        "tool+0x0;game+0x0;leaf+0x0"
+    );
+    bench.machine.unload("tool");
+    bench.machine.wait(100_000);
+    bench.resolver.map.begin_batch();
+    bench.resolver.map.advance(50_000);
+    assert_eq!(
+        bench.folded(&addresses, Ending::Whole),
+        "?unloaded;game+0x0;leaf+0x0"
+    );
+}
+
+#[test]
 fn missing_callers_are_marked_with_the_reason() {
     let mut bench = Bench::new(3, 1000);
     let [a, b, c, d] = [GAME, GAME + 4, GAME + 8, GAME + 12];

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU32;
 use hieronymus_capture::{Tick, Waits, Watch};
 use hieronymus_recording::{MarkKind, Sample, SampleFlags};
 
+use crate::machine::CALL;
 use crate::world::{GAME, OTHER, World, command, process};
 
 const MAIN: u32 = 10;
@@ -243,4 +244,18 @@ fn many_tasks_get_fewer_snapshots() {
     bench.refresh();
     assert_eq!(wakes_in_100_ticks(&mut bench), 10);
     assert_eq!(first_wait(&mut bench, THREAD), [200, 200]);
+}
+
+#[test]
+fn a_wait_that_began_before_its_file_was_known_gets_its_names_within_a_round() {
+    const LATE: u32 = 0x4_0000;
+    let mut bench = Bench::new();
+    let map = &mut bench.world.intake.resolver.map;
+    map.system.wait(100_000);
+    map.system.load("late.so", LATE, vec![CALL; 16]);
+    map.begin_batch();
+    bench.world.os.tasks.borrow_mut()[1].pc = LATE;
+    (0..700).for_each(|_| bench.tick(MAIN, &[], false));
+    let weights = Vec::from_iter(bench.samples(THREAD).iter().map(|it| it.weight));
+    assert_eq!(weights, [250, 450]);
 }
