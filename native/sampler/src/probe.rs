@@ -25,7 +25,12 @@ const ALIGNED_SAMPLES: u32 = 6;
 pub fn choose(sampler: &mut Sampler, sources: &[Source], event: Option<u32>) -> Attempts {
     let (mut attempts, prices) = (Attempts::new(), prices(sampler));
     for &source in sources {
-        let outcome = probe(sampler, source, prices).and_then(|result| match event {
+        let mut outcome = probe(sampler, source, prices, false);
+        // Only now may that source walk a stack, which belongs in its price.
+        if source == Source::Stack && outcome.is_ok_and(|result| result.has_callers) {
+            outcome = probe(sampler, source, prices, true);
+        }
+        let outcome = outcome.and_then(|result| match event {
             Some(_) => sampler.start(source, plan(sampler, event)).map(|()| result),
             None => Ok(result),
         });
@@ -89,10 +94,15 @@ fn probe(
     sampler: &mut Sampler,
     source: Source,
     mut prices: Prices,
+    trusts_stack_pointer: bool,
 ) -> Result<ProbeResult, Refusal> {
     sampler.set_forbid_rest(0);
     let before = sampler.counts();
-    sampler.start(source, plan(sampler, None))?;
+    let plan = Plan {
+        trusts_stack_pointer,
+        ..plan(sampler, None)
+    };
+    sampler.start(source, plan)?;
     let (stack_pointer, stolen) = spin(sampler);
     sampler.stop();
     let counts = sampler.counts().since(before);

@@ -96,9 +96,21 @@ unsafe extern "C" fn hieronymus_interrupt_event(
         state.weight = state.period.next(tick.time as u32);
         let start = OVERFLOW.wrapping_sub(state.weight).cast_signed();
         // Only the time base's counter is known to take a new value while it runs.
-        state.resource.freeze_in_supervisor_mode(Freeze::ALWAYS);
+        freeze(shared, state, Freeze::ALWAYS);
         (state.resource.raw()).CounterControl(state.counter, start, state.item);
-        state.resource.freeze_in_supervisor_mode(Freeze::empty());
+        freeze(shared, state, Freeze::empty());
     }
     1
+}
+
+/// The probe has priced a sample without this call, so it is timed.
+///
+/// # Safety
+/// Only in the handler.
+#[inline]
+unsafe fn freeze(shared: &SharedState, state: &State, how: Freeze) {
+    let start = shared.clock.now();
+    // SAFETY: an interrupt runs in supervisor mode.
+    unsafe { state.resource.freeze_in_supervisor_mode(how) };
+    shared.add_time_since(start, &shared.counters.timed_in_samples);
 }

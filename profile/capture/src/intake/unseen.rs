@@ -32,7 +32,12 @@ impl<M: Machine> Intake<M> {
         let Some(time) = self.admit(tick) else {
             return;
         };
+        let own_weight = self.own_weight;
         let own = (!tick.flags.contains(Tick::SKIPPED)).then(|| self.find_unseen(record, time));
+        if earlier.is_some() {
+            // It may have found the collector, which that interrupt has woken, but is not its time.
+            self.own_weight = own_weight;
+        }
         // A slot that was due before the last interrupt came belongs to what held that back. If nothing
         // shows what did, the slots that were skipped stay missed.
         let Some(mut sample) = earlier.or(own) else {
