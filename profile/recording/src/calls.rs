@@ -102,6 +102,15 @@ pub enum FileOperation {
     ReadAgain,
 }
 
+impl FileOperation {
+    pub const COUNT: usize = Self::ReadAgain as usize + 1;
+
+    /// Whether its time and its bytes are part of a file's own.
+    pub fn is_in_total(self) -> bool {
+        !matches!(self, Self::FailedOpen | Self::ReadAgain)
+    }
+}
+
 /// Calls that differ only in time, and in size by less than a factor of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileCalls {

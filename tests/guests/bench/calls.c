@@ -19,6 +19,20 @@ static void call(int count) {
         next(probe, 0);
 }
 
+/* The same from deeper than any stack that a stub keeps. */
+static volatile int returned;
+static void (*deep_rounds)(int);
+
+NOINLINE void descend(int depth, int count) {
+    if (depth)
+        descend(depth - 1, count);
+    else
+        deep_rounds(count);
+    returned++;
+}
+
+static void deeply(int count) { descend(20, count); }
+
 static void read_byte(int count) {
     for (char byte; count--;)
         CHECK(IDOS->Read(file, &byte, 1) == 1);
@@ -61,11 +75,18 @@ int main(void) {
     uint32 unit = ticks(one_instruction, 10000), plain_call = ticks(call, 10000), plain_read = ticks(read_byte, 10000);
 #define ADDED(all, plain) print("%d\n", ((all) - (plain) + unit / 2) / unit)
 
-    start(PROFILE "duration=15");
+    start(PROFILE "duration=7 depth=2");
     ADDED(ticks(call, 10000), plain_call);
+    await_end();
+
+    start(PROFILE "duration=20");
+    deep_rounds = call;
+    ADDED(ticks(deeply, 10000), plain_call);
     /* So few calls at a time do not wake the reader of the ring. */
     ADDED(ticks(read_byte, 20), plain_read);
     ADDED(ticks(read_byte, 10000), plain_read);
+    deep_rounds = read_byte;
+    ADDED(ticks(deeply, 10000), plain_read);
     await_end();
     ADDED(ticks(call, 10000), plain_call);
 

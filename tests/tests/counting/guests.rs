@@ -53,3 +53,9 @@ pub fn calls(run: &Run, function: &str) -> (u64, Vec<(String, u64)>) {
         (rows.iter()).map(|row| (row[row.len() - 1].to_owned(), row[0].parse().unwrap()));
     (rows.next().unwrap().1, rows.collect())
 }
+
+/// A report that was printed as JSON.
+#[track_caller]
+pub fn json_of(run: &Run) -> serde_json::Value {
+    serde_json::from_str(&run.stdout).unwrap_or_else(|error| panic!("{error} in {run}"))
+}

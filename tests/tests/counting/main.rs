@@ -1,6 +1,9 @@
 //! `COUNT`, `FILES` and `FRAME`, in the shipped executable on the simulator.
 
+mod builds;
+mod callers;
 mod counts;
+mod file_calls;
 mod files;
 mod frames;
 mod guests;

@@ -130,7 +130,13 @@ impl<'a> Expected<'a> {
         }
     }
 
-    fn keeps(&self, task: usize, path: &[String]) -> bool {
+    /// Takes the frames that `HIDE` matches out of a path.
+    pub fn hide(&self, path: &mut Vec<String>) {
+        let hidden = self.report.selection.hide.as_deref();
+        path.retain(|frame| !hidden.is_some_and(|it| is_named(frame, it)));
+    }
+
+    pub fn keeps(&self, task: usize, path: &[String]) -> bool {
         let selection = &self.report.selection;
         let passes = |name: &String| path.iter().any(|frame| is_named(frame, name));
         (selection.binary.iter()).all(|it| self.trial.is_of_family(task, it) || passes(it))

@@ -4,28 +4,33 @@
 use std::collections::{BTreeSet, HashMap};
 
 use hieronymus_catalogs::English;
-use hieronymus_recording::{CallTimes, CountedFrames, CountedId, FileOperation, TaskId};
+use hieronymus_recording::{CallTimes, Calls, CountedFrames, CountedId, FileOperation, TaskId};
 use hieronymus_report::text::safe;
-use hieronymus_report::{CallStacks, FEWEST_SAMPLES_FOR_A_MEAN, Name, State, keys};
+use hieronymus_report::{CallStacks, FEWEST_SAMPLES_FOR_A_MEAN, FileFigure, Name, State, keys};
 
 use super::terms::{Origin, Recipe, Sum, Terms};
 use crate::view::schema::{Formula, SumKind};
+
+/// The intervals of counted calls that the whole page has summed, each with its place.
+fn call_intervals<'a>(terms: &mut Terms<'a>) -> Vec<(u64, &'a Calls)> {
+    let sources = terms.sources;
+    let span = sources.query.resolved.profile.counts().span();
+    let place = |it: &'a Calls| Some((terms.add_interval(it.from..it.until, span.clone())?, it));
+    Vec::from_iter(sources.timeline.intervals.calls.iter().filter_map(place))
+}
 
 pub fn calls(mut terms: Terms) -> Option<Recipe> {
     let (sources, table) = (terms.sources, terms.table);
     let resolved = sources.query.resolved;
     // By counted function: its row.
     let (mut functions, mut tasks) = (HashMap::new(), BTreeSet::new());
-    for interval in &sources.timeline.intervals.calls {
-        let Some(place) = terms.add_interval(
-            interval.from..interval.until,
-            resolved.profile.counts().span(),
-        ) else {
-            continue;
-        };
+    let mut rows_by_stack = HashMap::new();
+    for (place, interval) in call_intervals(&mut terms) {
         for count in &interval.counts {
             if resolved.keeps_call(count.task, count.stack)
-                && let Some(rows @ [_, parent]) = terms.with_parent(&keys::call(resolved, count))
+                && let Some(rows @ [_, parent]) = *rows_by_stack
+                    .entry((count.function, count.stack))
+                    .or_insert_with(|| terms.with_parent(&keys::call(resolved, count)))
             {
                 functions.insert(count.function, parent);
                 tasks.insert(count.task);
@@ -164,70 +169,63 @@ fn call_weight(terms: &Terms, row: usize) -> Formula {
 
 /// `files`, or `failed_opens`.
 pub fn files(mut terms: Terms, of_failures: bool) -> Option<Recipe> {
-    let sources = terms.sources;
-    let resolved = sources.query.resolved;
-    for interval in &sources.timeline.intervals.calls {
-        let Some(place) = terms.add_interval(
-            interval.from..interval.until,
-            resolved.profile.counts().span(),
-        ) else {
-            continue;
-        };
+    let resolved = terms.sources.query.resolved;
+    // A sum is numbered by its operation, and below that by the bits in the size of a call.
+    let first = |operation: FileOperation| operation as u32 * 128;
+    for (place, interval) in call_intervals(&mut terms) {
         for it in &interval.file_calls {
             let is_failure = it.operation == FileOperation::FailedOpen;
             if is_failure != of_failures || !resolved.keeps_call(it.task, it.stack) {
                 continue;
             }
-            let column = match it.operation {
-                FileOperation::Open | FileOperation::FailedOpen => Some("opens"),
-                FileOperation::Other => None,
-                FileOperation::ReadAgain => continue,
-                FileOperation::Read => Some("reads"),
-                FileOperation::Write => Some("writes"),
-                FileOperation::Seek => Some("seeks"),
-            };
-            let origin = Origin::new(place, it.task);
-            for row in terms
-                .with_parent(&keys::file(resolved, it))
-                .into_iter()
-                .flatten()
-            {
-                let amounts = [("seconds", it.micros), ("bytes", it.bytes)];
-                for (name, amount) in amounts.into_iter().chain(column.zip(Some(it.calls))) {
-                    terms.add(Sum::of(row, name), origin, amount);
-                }
-                if it.operation == FileOperation::Read {
-                    for (name, amount) in [("reads_of_size", it.calls), ("bytes_of_size", it.bytes)]
-                    {
-                        terms.add(
-                            Sum::of(row, name).numbered(it.key().size_bits.into()),
-                            origin,
-                            amount,
-                        );
-                    }
+            let number = first(it.operation) + u32::from(it.key().size_bits);
+            let rows = terms.with_parent(&keys::file(resolved, it));
+            for row in rows.into_iter().flatten() {
+                for (name, amount) in [
+                    ("calls", it.calls),
+                    ("bytes", it.bytes),
+                    ("micros", it.micros),
+                ] {
+                    let sum = Sum::of(row, name).numbered(number);
+                    terms.add(sum, Origin::new(place, it.task), amount);
                 }
             }
         }
     }
     terms.described.names_callers = true;
-    const CALLS: [&str; 4] = ["opens", "reads", "writes", "seeks"];
-    let figure = |terms: &Terms, row, column| match column {
-        "usual_read" => {
-            let [reads, bytes] = ["reads_of_size", "bytes_of_size"].map(|name| Sum::of(row, name));
-            let size = |bits| {
-                (
-                    terms.get(reads.numbered(bits)),
-                    terms.get(bytes.numbered(bits)),
-                )
-            };
-            Some(Formula::Median(terms.numbers(reads).map(size).collect()))
-        }
-        _ => (CALLS.contains(&column) || ["seconds", "bytes"].contains(&column))
-            .then(|| terms.get(Sum::of(row, column))),
+    let numbers = |terms: &Terms, row, operation: Option<FileOperation>| {
+        let is_of = |number: u32, operation| number / 128 == first(operation) / 128;
+        let is_wanted = |&number: &u32| match operation {
+            Some(operation) => is_of(number, operation),
+            None => !is_of(number, FileOperation::ReadAgain),
+        };
+        Vec::from_iter(terms.numbers(Sum::of(row, "calls")).filter(is_wanted))
     };
+    let get = |terms: &Terms, row, name, number| terms.get(Sum::of(row, name).numbered(number));
+    let total = |terms: &Terms, row, name, operation| {
+        let all = numbers(terms, row, operation).into_iter();
+        Formula::Add(all.map(|number| get(terms, row, name, number)).collect())
+    };
+    let figure = |terms: &Terms, row, column| {
+        Some(match FileFigure::of(column, of_failures)? {
+            FileFigure::Calls(operation) => total(terms, row, "calls", Some(operation)),
+            FileFigure::Bytes(operation) => total(terms, row, "bytes", operation),
+            FileFigure::Micros(operation) => total(terms, row, "micros", operation),
+            FileFigure::UsualSize(operation) => {
+                let size = |number| {
+                    ["calls", "bytes"]
+                        .map(|name| get(terms, row, name, number))
+                        .into()
+                };
+                let all = numbers(terms, row, Some(operation)).into_iter();
+                Formula::Median(all.map(size).collect())
+            }
+        })
+    };
+    let presence = |terms: &Terms, row| total(terms, row, "calls", None);
     terms
         .has_intervals()
-        .then(|| terms.finish(|terms, row| terms.total(row, &CALLS), figure))
+        .then(|| terms.finish(presence, figure))
 }
 
 /// The zones of one task.

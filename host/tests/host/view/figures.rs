@@ -33,7 +33,7 @@ const TABLES: [Table; 10] = [
     Table { ids: &[("waits", "call"), ("task_waits", "call")], columns: "waiting", follows: [false, true, false] },
     Table { ids: &[("rivals", "rival")], columns: "ready", follows: HIDING },
     Table {
-        ids: &[("counted_functions", "function"), ("calls", "callers")],
+        ids: &[("counted_functions", "function"), ("counted_callers", "callers")],
         columns: "calls calls_per_frame most_per_frame seconds seconds_per_call",
         follows: [false; 3],
     },

@@ -125,6 +125,11 @@ fn case(kind: &str) -> (Script, &'static str, &'static str) {
             "0.30 s",
             "file2",
         ),
+        "file_flood_by_caller" => (
+            with_files(&[(2, Read, 600, 200), (3, Read, 600, 150)]),
+            "0.35 s",
+            "Delay",
+        ),
         "reopened" => (
             with_files(&[(3, Open, 80, 250), (2, Read, 1, 500)]),
             "0.25 s",
@@ -143,7 +148,7 @@ fn case(kind: &str) -> (Script, &'static str, &'static str) {
 fn each_kind_of_finding_leads_to_its_own_figure_and_gives_no_shell_advice() {
     let browser = &mut Browser::start();
     let kinds = "unoptimised classic_float c_library busy_wait forbid mostly_waits kept_from_cpu \
-                 file_flood reopened failed_opens c_library_at_first";
+                 file_flood file_flood_by_caller reopened failed_opens c_library_at_first";
     for kind in kinds.split_whitespace() {
         let (script, figure, name) = case(kind);
         let drawer = script.drawer();
@@ -152,7 +157,12 @@ fn each_kind_of_finding_leads_to_its_own_figure_and_gives_no_shell_advice() {
         let findings = report["findings"].as_array().unwrap();
         let at = findings
             .iter()
-            .position(|it| it["kind"] == kind.trim_end_matches("_at_first"))
+            .position(|it| {
+                it["kind"]
+                    == kind
+                        .trim_end_matches("_at_first")
+                        .trim_end_matches("_by_caller")
+            })
             .expect(kind);
 
         // Whatever was chosen before must not hide the evidence.

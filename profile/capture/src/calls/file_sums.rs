@@ -37,7 +37,7 @@ pub struct FileSums {
     sums: Vec<FileCalls>,
     rows: HashMap<FileCallsKey, usize, FxBuildHasher>,
     /// By operation: the last sum that was added to. A flood needs no hash.
-    last: [Option<(FileCallsKey, usize)>; FileOperation::ReadAgain as usize + 1],
+    last: [Option<(FileCallsKey, usize)>; FileOperation::COUNT],
 }
 
 impl FileSums {

@@ -169,7 +169,7 @@ impl Files {
     fn add_named(
         &mut self,
         effect: Effect,
-        names: Names,
+        mut names: Names,
         call: &Wrapped,
         caller: Caller,
         mut amount: Amount,
@@ -195,6 +195,10 @@ impl Files {
             };
             self.looks.extend((!self.is_paused).then_some(look));
             return;
+        }
+        // A scan may have changed the current directory before the wrapper could ask for it.
+        if effect == Effect::OpenDirectory && matches!(names.path, Path::Directory(_)) {
+            names.path = Path::Unknown;
         }
         let file = self.sums.id(&whole_path(names));
         self.follow_handles(effect, file, call);

@@ -7,9 +7,11 @@ use core::iter;
 
 use hieronymus_recording::{CallCount, CountedId, Frame, NoModule, StackId, TaskId};
 
+use super::counted_caller::Caller;
 use super::row::{Key, Name};
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
+use crate::model::resolved::functions::Functions;
 use crate::model::tally::Tally;
 
 /// The calls of one public function.
@@ -28,16 +30,16 @@ pub struct CountedFunction {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CountedCaller {
-    pub function: FunctionId,
+    pub caller: Caller,
     pub calls: u64,
     pub weight: Option<u64>,
 }
 
-/// A counted function, and a function that calls it.
+/// A counted function, and the function that some of its calls are put down to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
     pub function: CountedId,
-    pub caller: FunctionId,
+    pub caller: Caller,
 }
 
 /// An instruction that has called a counted function.
@@ -62,9 +64,9 @@ impl Resolved<'_> {
         asked.is_some_and(|asked| !asked.count.is_empty())
     }
 
-    /// Whether the filters keep a counted call. Its stack is too short to tell what `FOCUS` would keep.
+    /// Whether the filters keep a counted call, by as much of its stack as is known.
     pub fn keeps_call(&self, task: TaskId, stack: StackId) -> bool {
-        self.options.focus.is_none() && (self.filter.is_empty() || self.keeps(task, stack))
+        self.options.focus.is_none() && self.filter.is_empty() || self.keeps(task, stack)
     }
 
     /// The frames of a counted call and of the function that it enters.
@@ -75,15 +77,19 @@ impl Resolved<'_> {
         (next(), entry)
     }
 
+    /// The [path](Self::counted_path) of a counted call's callers.
+    pub(crate) fn callers_of(&self, count: &CallCount) -> Vec<FunctionId> {
+        self.counted_path(self.profile.stacks.get(count.stack).callers)
+    }
+
     pub(crate) fn edge(&self, count: &CallCount) -> Edge {
-        let (call, _) = self.call_site(count.stack);
         Edge {
             function: count.function,
-            caller: self.functions.of(call),
+            caller: self.counted_caller(&self.callers_of(count)),
         }
     }
 
-    fn kept_calls(&self) -> impl Iterator<Item = &CallCount> {
+    pub(crate) fn kept_calls(&self) -> impl Iterator<Item = &CallCount> {
         let all = self.profile.counts().calls.iter();
         all.filter(|count| self.keeps_call(count.task, count.stack))
     }
@@ -101,7 +107,7 @@ impl Resolved<'_> {
         let function = |edges: &[(Edge, u64)]| {
             let id = edges[0].0.function;
             let mut callers = Vec::from_iter(edges.iter().map(|&(edge, calls)| CountedCaller {
-                function: edge.caller,
+                caller: edge.caller,
                 calls,
                 weight: weights.as_ref().map(|it| it.edges.get(&edge)),
             }));
@@ -182,6 +188,10 @@ impl<'a> CallStacks<'a> {
             }
         };
         let sites = sort::unique(resolved.kept_calls().map(site));
+        let edges = sort::unique(resolved.kept_calls().map(|count| resolved.edge(count)));
+        // By the stack of a call: what it is put down to. A counted call may have had only its direct
+        // caller, so the second is that.
+        let mut callers = BTreeMap::new();
         let (stacks, mut numbers) = (&resolved.profile.stacks, BTreeMap::new());
         let mut found = Self {
             resolved,
@@ -200,8 +210,23 @@ impl<'a> CallStacks<'a> {
             let Some(function) = found.called(&from_here[..count], stack.frame) else {
                 continue;
             };
-            let caller = resolved.functions.of(call);
-            let edge = Edge { function, caller };
+            let [whole, direct] = callers
+                .entry(stack.callers)
+                .or_insert_with(|| {
+                    let path = resolved.counted_path(stack.callers);
+                    let direct = [
+                        Functions::no_module(NoModule::Cut),
+                        resolved.functions.of(call),
+                    ];
+                    [&path[..], &direct].map(|path| resolved.counted_caller(path))
+                })
+                .map(|caller| Edge { function, caller });
+            let is_counted = |edge| edges.binary_search(edge).is_ok();
+            let edge = if is_counted(&whole) || !is_counted(&direct) {
+                whole
+            } else {
+                direct
+            };
             if found.edges(outer).all(|open| open != edge) {
                 let nest = Nest { edge, outer };
                 found.by_stack[id as usize] = *numbers.entry(nest).or_insert_with(|| {
@@ -213,7 +238,7 @@ impl<'a> CallStacks<'a> {
         found
     }
 
-    /// The rows of the table `calls` whose seconds a sample on this stack counts for.
+    /// The rows of the table `counted_callers` whose seconds a sample on this stack counts for.
     pub fn keys(&self, stack: StackId) -> Vec<Key> {
         let edges = self.edges(self.innermost(stack));
         edges.map(|edge| edge_key(self.resolved, edge)).collect()
@@ -243,7 +268,7 @@ impl<'a> CallStacks<'a> {
 }
 
 pub(crate) fn edge_key(resolved: &Resolved, edge: Edge) -> Key {
-    function_key(resolved, edge.function).and(Name::Chain([edge.caller].into()))
+    function_key(resolved, edge.function).and(edge.caller.name())
 }
 
 pub(crate) fn function_key(resolved: &Resolved, function: CountedId) -> Key {

@@ -1,5 +1,6 @@
 //! What was done with each file, and by which of the program's functions.
 
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use hieronymus_recording::{FileCalls, FileId, FileOperation, Micros, StackId};
@@ -7,59 +8,70 @@ use hieronymus_recording::{FileCalls, FileId, FileOperation, Micros, StackId};
 use crate::model::resolved::Resolved;
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
+use crate::model::tally::Tally;
+
+/// The sum of the calls of one operation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OperationSum {
+    pub calls: u64,
+    pub bytes: u64,
+    pub micros: Micros,
+}
+
+impl OperationSum {
+    fn add(&mut self, calls: &FileCalls) {
+        self.calls = self.calls.saturating_add(calls.calls);
+        self.bytes = self.bytes.saturating_add(calls.bytes);
+        self.micros = self.micros.saturating_add(calls.micros);
+    }
+}
 
 /// The sum of some calls of DOS's file functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FileSums {
-    pub opens: u64,
-    pub failed_opens: u64,
-    pub reads: u64,
-    pub writes: u64,
-    pub seeks: u64,
-    /// Read and written.
-    pub bytes: u64,
-    /// The median size of a read. Among sizes within a factor of two it is their mean.
+    by_operation: [OperationSum; FileOperation::COUNT],
+    /// Of all calls but the failed opens.
+    pub all: OperationSum,
+    /// The median sizes. Among sizes within a factor of two it is their mean.
     pub usual_read: Option<u64>,
-    /// The time in all calls but the failed opens.
-    pub micros: Micros,
-    pub failed_micros: Micros,
+    pub usual_write: Option<u64>,
 }
 
+/// Calls on a file, and the function that they are put down to.
+type UsersCalls = (FunctionId, FileCalls);
+
 impl FileSums {
-    pub fn of(all: &[(FunctionId, FileCalls)]) -> Self {
-        // The calls and the bytes of the reads, by the number of bits in their size.
-        let (mut sums, mut by_size) = (Self::default(), [(0_u64, 0_u64); 65]);
-        let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add(more);
-        for (_, it) in all {
-            match it.operation {
-                FileOperation::Open => add(&mut sums.opens, it.calls),
-                FileOperation::FailedOpen => {
-                    add(&mut sums.failed_opens, it.calls);
-                    add(&mut sums.failed_micros, it.micros);
-                    continue;
-                }
-                FileOperation::Other => {}
-                FileOperation::ReadAgain => continue,
-                FileOperation::Read => {
-                    let (calls, bytes) = &mut by_size[usize::from(it.key().size_bits)];
-                    add(calls, it.calls);
-                    add(bytes, it.bytes);
-                    add(&mut sums.reads, it.calls);
-                }
-                FileOperation::Write => add(&mut sums.writes, it.calls),
-                FileOperation::Seek => add(&mut sums.seeks, it.calls),
+    fn new(all: &[UsersCalls]) -> Self {
+        let mut sums = Self::default();
+        for (_, calls) in all {
+            sums.by_operation[calls.operation as usize].add(calls);
+            if calls.operation.is_in_total() {
+                sums.all.add(calls);
             }
-            add(&mut sums.bytes, it.bytes);
-            add(&mut sums.micros, it.micros);
+        }
+        sums.usual_read = sums.usual_size(all, FileOperation::Read);
+        sums.usual_write = sums.usual_size(all, FileOperation::Write);
+        sums
+    }
+
+    pub fn of(&self, operation: FileOperation) -> OperationSum {
+        self.by_operation[operation as usize]
+    }
+
+    fn usual_size(&self, all: &[UsersCalls], operation: FileOperation) -> Option<u64> {
+        let half = Some(self.of(operation).calls).filter(|&calls| calls != 0)? / 2;
+        // By the number of bits in the size.
+        let mut by_size = [OperationSum::default(); 65];
+        for (_, calls) in all.iter().filter(|it| it.1.operation == operation) {
+            by_size[usize::from(calls.key().size_bits)].add(calls);
         }
         // Of two sizes that are equally usual the larger counts: a read at the end of a file has size 0.
-        let mut passed = 0;
-        let median = by_size.into_iter().find(|(calls, _)| {
-            add(&mut passed, *calls);
-            passed > sums.reads / 2
+        let mut passed = 0_u64;
+        let median = by_size.iter().find(|sum| {
+            passed = passed.saturating_add(sum.calls);
+            passed > half
         });
-        sums.usual_read = median.map(|(calls, bytes)| bytes / calls);
-        sums
+        median.map(|sum| sum.bytes / sum.calls)
     }
 }
 
@@ -72,29 +84,64 @@ pub struct FileUse {
     pub users: Vec<(FunctionId, FileSums)>,
 }
 
+/// One function's calls on the files that have names.
+pub(crate) struct FileUser {
+    pub function: FunctionId,
+    pub sums: FileSums,
+    pub files: usize,
+    /// The file that takes most of its time.
+    pub slowest: FileId,
+}
+
 impl Resolved<'_> {
     /// The program's own function behind a call of a file function, or else its direct caller.
     pub fn file_user(&self, stack: StackId) -> FunctionId {
-        let path = self.path(stack, Inlining::Shown);
-        let own = self.functions.own_position(&path);
-        path[own.unwrap_or(path.len().saturating_sub(2))]
+        let path = self.path(self.profile.stacks.get(stack).callers, Inlining::Shown);
+        path[self.functions.own_position(&path).unwrap_or(path.len() - 1)]
+    }
+
+    /// The calls that the filters keep, in the order of `key`.
+    fn file_calls(&self, key: fn(&UsersCalls) -> (u32, u32)) -> Vec<UsersCalls> {
+        let all = self.cancel.steps(self.profile.counts().file_calls.iter());
+        let (kept, mut users) = (
+            all.filter(|it| self.keeps_call(it.task, it.stack)),
+            BTreeMap::new(),
+        );
+        let mut user = |stack| *users.entry(stack).or_insert_with(|| self.file_user(stack));
+        let mut kept = Vec::from_iter(kept.map(|it| (user(it.stack), *it)));
+        sort::by(&mut kept, |a, b| key(a).cmp(&key(b)));
+        kept
     }
 
     /// The files that were used or looked for.
     pub fn files(&self) -> Vec<FileUse> {
-        let all = self.cancel.steps(self.profile.counts().file_calls.iter());
-        let kept = all.filter(|it| self.keeps_call(it.task, it.stack));
-        let mut kept = Vec::from_iter(kept.map(|it| (self.file_user(it.stack), *it)));
-        sort::by(&mut kept, |a, b| (a.1.file, a.0).cmp(&(b.1.file, b.0)));
-        let file = |calls: &[(FunctionId, FileCalls)]| {
+        let file = |calls: &[UsersCalls]| {
             let users = calls.chunk_by(|a, b| a.0 == b.0);
-            let users = Vec::from_iter(users.map(|it| (it[0].0, FileSums::of(it))));
             FileUse {
                 id: calls[0].1.file,
-                sums: FileSums::of(calls),
-                users,
+                sums: FileSums::new(calls),
+                users: Vec::from_iter(users.map(|it| (it[0].0, FileSums::new(it)))),
             }
         };
+        let kept = self.file_calls(|(user, calls)| (calls.file.0, user.0));
         Vec::from_iter(kept.chunk_by(|a, b| a.1.file == b.1.file).map(file))
+    }
+
+    pub(crate) fn file_users(&self) -> Vec<FileUser> {
+        let user = |calls: &[UsersCalls]| {
+            let mut files = Tally::default();
+            let timed = calls.iter().filter(|it| it.1.operation.is_in_total());
+            // A file whose calls took no time counts too.
+            timed.for_each(|(_, it)| files.add(it.file, it.micros.max(1)));
+            Some(FileUser {
+                function: calls[0].0,
+                sums: FileSums::new(calls),
+                files: files.len(),
+                slowest: files.ranked().first()?.0,
+            })
+        };
+        let mut kept = self.file_calls(|(user, _)| (user.0, 0));
+        kept.retain(|(_, calls)| calls.file > FileId::OTHERS);
+        Vec::from_iter(kept.chunk_by(|a, b| a.0 == b.0).filter_map(user))
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod calls;
 pub mod column;
+pub mod counted_caller;
 pub mod counts;
 pub mod culprits;
 pub mod files;

@@ -180,6 +180,11 @@ fn causes() -> Vec<(&'static str, Recording, f64)> {
             0.7,
         ),
         (
+            "small_writes",
+            files((FileOperation::Write, 5000, 20_000, 700_000)),
+            0.7,
+        ),
+        (
             "reopened",
             files((FileOperation::Open, 60, 0, 700_000)),
             0.7,

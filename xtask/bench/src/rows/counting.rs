@@ -8,13 +8,15 @@ use std::fs;
 const FLOAT: &str = "-mhard-float -fno-builtin -Wl,--no-warn-mismatch";
 
 /// In the order in which `calls.c` prints them.
-const ADDED: [(&str, f64); 5] = [
-    ("Instructions added to a counted call", 60.0),
-    ("… to a file call, by its wrapper", 250.0),
+const ADDED: [(&str, f64); 7] = [
     (
-        "… to a file call in a flood, with reading its notice",
-        250.0,
+        "Instructions added to a counted call, with its direct caller",
+        80.0,
     ),
+    ("… with 14 callers", 250.0),
+    ("… to a file call, by its wrapper", 250.0),
+    ("… to a read in a flood, with reading its notice", 500.0),
+    ("… the same with 16 callers", 500.0),
     ("… to a call through a stub once we have left", 10.0),
     ("… to a call by a task that is not chosen", 15.0),
 ];

@@ -20,9 +20,8 @@ const COUNTED: [(&str, &str); 2] = [
 ];
 
 pub fn check(expected: &Expected, verdict: &mut Verdict) {
-    let selection = &expected.report.selection;
-    // Counts have no stacks, so a filter that goes by stacks leaves them out, or keeps other ones.
-    if selection.focus.is_some() || expected.filters_by_library() {
+    // Counts have only the inner ends of their stacks, which may not show the library.
+    if expected.filters_by_library() {
         return;
     }
     let run = &expected.trial.stage.scenario.run;
@@ -35,7 +34,9 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     if run.option("files").is_some() {
         files(expected, verdict);
     }
-    commands(expected, verdict);
+    if expected.report.selection.focus.is_none() {
+        commands(expected, verdict);
+    }
 }
 
 /// A call that began before the stubs were there is not seen.
@@ -47,20 +48,34 @@ fn is_after_start(expected: &Expected, call: &Call) -> Bounds {
 /// Whether a call counts for a window, if it does so at some instant of `when`.
 fn weight(expected: &Expected, call: &Call, window: Window, when: Span) -> Bounds {
     let is_kept = expected.trial.is_chosen(call.task) && expected.keeps_all_of(call.task);
-    window.count(when) * Bounds::one(is_kept, true) * is_after_start(expected, call)
+    let (trial, report) = (expected.trial, expected.report);
+    // `FOCUS` may leave out a call whose stack is cut, if the report says so.
+    let in_focus = report
+        .selection
+        .focus
+        .as_ref()
+        .map_or(Bounds::exactly(1.0), |_| {
+            let path = trial.names.path(&trial.truth.stacks[call.stack]);
+            Bounds::one(
+                expected.keeps(call.task, &path),
+                !report.has_note("calls_beyond_focus"),
+            )
+        });
+    let stretches = window.without(&trial.pauses);
+    let in_window: Bounds = stretches.iter().map(|it| it.count(when)).sum();
+    in_window * Bounds::one(is_kept, true) * in_focus * is_after_start(expected, call)
 }
 
-/// Whether one of some calls was made by the function that a row names.
-fn has_caller<'a>(
-    expected: &Expected,
-    row: Row,
-    mut calls: impl Iterator<Item = &'a Call>,
-) -> bool {
-    let (trial, callers) = (expected.trial, row.list("callers"));
-    calls.any(|call| {
-        let path = trial.names.path(&trial.truth.stacks[call.stack]);
-        super::waits::holds(&trial.names, &path, &callers)
-    })
+/// Whether a call was made through the callers that a row names.
+fn has_callers(expected: &Expected, row: Row, call: &Call) -> bool {
+    let trial = expected.trial;
+    let whole = trial.names.path(&trial.truth.stacks[call.stack]);
+    let mut shown = whole.clone();
+    expected.hide(&mut shown);
+    // Where `HIDE` matches every caller, the direct one stays.
+    [shown, whole]
+        .iter()
+        .any(|path| super::waits::holds(&trial.names, path, &row.list("callers")))
 }
 
 fn counted(expected: &Expected, name: &str, verdict: &mut Verdict) {
@@ -71,62 +86,75 @@ fn counted(expected: &Expected, name: &str, verdict: &mut Verdict) {
         .calls
         .iter()
         .filter(|it| it.name == name);
-    let weights = calls.clone().map(|it| {
-        weight(
-            expected,
-            it,
-            window,
-            Span::new(it.outer.start, it.inner.start),
-        )
-    });
+    // By stack: one of its calls, and how many there are.
+    let mut stacks = BTreeMap::<usize, (&Call, Bounds)>::new();
+    for call in calls {
+        let when = Span::new(call.outer.start, call.inner.start);
+        let sum = &mut stacks
+            .entry(call.stack)
+            .or_insert((call, Bounds::default()))
+            .1;
+        *sum += weight(expected, call, window, when);
+    }
     let is_it = |row: &Row| row.text("function") == name;
     let stated = sum(report.rows("counted_functions").filter(is_it), "calls");
-    verdict.exact("counted_functions.calls", name, stated, weights.sum());
-    for row in report.rows("calls").filter(is_it) {
-        let text = || format!("{:?} did not call {name}", row.list("callers"));
-        verdict.require(
-            "invented.counted_caller",
-            has_caller(expected, row, calls.clone()),
-            text,
-        );
+    verdict.exact(
+        "counted_functions.calls",
+        name,
+        stated,
+        stacks.values().map(|it| it.1).sum(),
+    );
+    // The rows add up to that, so none can have too few unless another has too many.
+    for table in ["counted_callers", "calls"] {
+        for row in report.rows(table).filter(is_it) {
+            let through = stacks
+                .values()
+                .filter(|it| has_callers(expected, row, it.0));
+            let most = through.map(|it| it.1.most).sum();
+            let what = format!("{name} by {:?}", row.list("callers"));
+            verdict.exact(
+                &format!("{table}.calls"),
+                what,
+                row.number("calls"),
+                Bounds::new(0.0, most),
+            );
+        }
     }
 }
 
-/// The calls on each file that a report has, with how surely it has them. Files that were opened
-/// before counting began have one row, and no name.
+/// A call, and how surely a report has it.
+pub type Weighed<'a> = (FileCall<'a>, Bounds);
+
+/// The calls on each file that a report has. One that was opened before sampling began may be in a row
+/// without a name.
 pub fn calls_by_file<'a>(
     expected: &Expected<'a>,
     failed: bool,
-) -> BTreeMap<&'a str, Vec<(FileCall<'a>, Bounds)>> {
+) -> BTreeMap<String, Vec<Weighed<'a>>> {
     let window = expected.window_of("files");
     let mut files = BTreeMap::<_, Vec<_>>::new();
     for it in file_calls(&expected.trial.truth) {
-        let count = weight(
-            expected,
-            it.call,
-            window,
-            Span::new(it.call.inner.end, it.call.outer.end),
-        );
-        let count = count * is_after_start(expected, it.opening);
-        if count.most > 0.0 && failed == (it.operation == Operation::FailedOpen) {
-            files
-                .entry(it.opening.text.as_str())
-                .or_default()
-                .push((it, count));
+        let is_named = Bounds::new(is_after_start(expected, it.opening).least, 1.0);
+        let count = weight(expected, it.call, window, it.when) * is_named;
+        if count.most > 0.0 && failed == it.is_failure() {
+            files.entry(it.path()).or_default().push((it, count));
         }
     }
     files
 }
 
-pub fn count_of(calls: &[(FileCall, Bounds)], operation: Operation) -> Bounds {
-    calls
-        .iter()
-        .filter(|it| it.0.operation == operation)
-        .map(|it| it.1)
-        .sum()
+pub fn count_of<'a>(
+    calls: impl IntoIterator<Item = &'a Weighed<'a>>,
+    operation: Operation,
+) -> Bounds {
+    let chosen = calls.into_iter().filter(|it| it.0.operation == operation);
+    chosen.map(|it| it.1).sum()
 }
 
-pub fn seconds_of(expected: &Expected, calls: &[(FileCall, Bounds)]) -> Bounds {
+pub fn seconds_of<'a>(
+    expected: &Expected,
+    calls: impl IntoIterator<Item = &'a Weighed<'a>>,
+) -> Bounds {
     let end = expected.trial.clock.sampled.end;
     let time = |call: &Call| {
         Bounds::new(
@@ -136,7 +164,7 @@ pub fn seconds_of(expected: &Expected, calls: &[(FileCall, Bounds)]) -> Bounds {
     };
     // Each call is timed to the microsecond.
     calls
-        .iter()
+        .into_iter()
         .map(|(it, count)| (time(it.call) * *count).widened(1e-6))
         .sum()
 }
@@ -156,16 +184,24 @@ fn files(expected: &Expected, verdict: &mut Verdict) {
                 .map(|row| (row.text("file"), row)),
         );
         for name in rows.keys() {
-            verdict.require("invented.file", files.contains_key(name), || {
+            verdict.require("invented.file", files.contains_key(*name), || {
                 format!("{name} is not among the {table}")
             });
         }
         for (name, calls) in &files {
-            let rows = rows.remove(name).unwrap_or_default();
-            let bytes = calls
-                .iter()
-                .map(|(it, count)| *count * f64::from(it.bytes))
-                .sum();
+            let rows = rows.remove(name.as_str()).unwrap_or_default();
+            let bytes = |of: fn(&FileCall) -> u32| {
+                calls
+                    .iter()
+                    .map(|(it, count)| *count * f64::from(of(it)))
+                    .sum()
+            };
+            let seconds_in = |operation| {
+                seconds_of(
+                    expected,
+                    calls.iter().filter(|it| it.0.operation == operation),
+                )
+            };
             let opens = if failed {
                 Operation::FailedOpen
             } else {
@@ -177,7 +213,11 @@ fn files(expected: &Expected, verdict: &mut Verdict) {
                 ("reads", count_of(calls, Operation::Read)),
                 ("writes", count_of(calls, Operation::Write)),
                 ("seeks", count_of(calls, Operation::Seek)),
-                ("bytes", bytes),
+                ("bytes", bytes(|it| it.bytes)),
+                ("bytes_read_again", bytes(|it| it.bytes_again)),
+                ("read_seconds", seconds_in(Operation::Read)),
+                ("write_seconds", seconds_in(Operation::Write)),
+                ("seek_seconds", seconds_in(Operation::Seek)),
             ];
             for (member, truth) in &figures[..if failed { 2 } else { figures.len() }] {
                 verdict.exact(
@@ -187,12 +227,22 @@ fn files(expected: &Expected, verdict: &mut Verdict) {
                     *truth,
                 );
             }
+            let writes = calls.iter().filter(|it| it.0.operation == Operation::Write);
+            let sizes = Vec::from_iter(writes.map(|it| f64::from(it.0.bytes)));
+            for usual in rows.iter().filter_map(|row| row.known("usual_write")) {
+                let all = sizes.iter().copied();
+                let truth = Bounds::new(
+                    all.clone().fold(f64::MAX, f64::min),
+                    all.fold(0.0, f64::max),
+                );
+                verdict.exact("files.usual_write", name, usual, truth);
+            }
             for row in expected
                 .report
                 .rows(callers)
                 .filter(|row| row.text("file") == *name)
             {
-                let is_true = has_caller(expected, row, calls.iter().map(|it| it.0.call));
+                let is_true = calls.iter().any(|it| has_callers(expected, row, it.0.call));
                 let text = || format!("{:?} did not use {name}", row.list("callers"));
                 verdict.require("invented.file_caller", is_true, text);
             }

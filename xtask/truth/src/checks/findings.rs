@@ -1,12 +1,11 @@
 //! A finding is there when its cause is at twice the threshold of docs/reports.md, and never when it
 //! is under half. The causes are measured in the truth, so any scenario can show a false finding.
 
-use super::counts::{calls_by_file, count_of, seconds_of};
+use super::file_causes::{failed_opens, file_flood, read_again, reopened, small_writes};
 use crate::bounds::Bounds;
 use crate::expected::Expected;
 use crate::scenario::source::{FLOAT_LOOP, START_UP};
 use crate::scenario::{PROGRAM, Start, Symbols};
-use crate::truth::files::{FileCall, Operation};
 use crate::truth::{IDLE, Slice, Span, Spell, State, function_of, module_of};
 use crate::verdict::Verdict;
 use std::collections::HashMap;
@@ -14,7 +13,7 @@ use std::collections::HashMap;
 /// How strong a cause is in a span, in thresholds. It surely is at the least, and may be at the most.
 type Cause = fn(&Expected, Span) -> Bounds;
 
-const RULES: [(&str, Cause); 10] = [
+const RULES: [(&str, Cause); 7] = [
     ("unoptimised", unoptimised),
     ("c_library", c_library),
     ("busy_wait", busy_wait),
@@ -22,7 +21,13 @@ const RULES: [(&str, Cause); 10] = [
     ("forbid", forbid),
     ("mostly_waits", mostly_waits),
     ("kept_from_cpu", kept_from_cpu),
+];
+
+/// These hold for the whole run, and never for a phase.
+const FILE_RULES: [(&str, Cause); 5] = [
     ("file_flood", file_flood),
+    ("read_again", read_again),
+    ("small_writes", small_writes),
     ("reopened", reopened),
     ("failed_opens", failed_opens),
 ];
@@ -46,7 +51,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
         return;
     }
     let whole = expected.window.outer();
-    for (kind, cause) in RULES {
+    for (kind, cause) in RULES.into_iter().chain(FILE_RULES) {
         let mut found = report
             .findings()
             .filter(|it| it.text("kind") == kind)
@@ -66,8 +71,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             };
             verdict.require(&format!("findings.{kind}.false"), strength >= 0.5, text);
         }
-        let start_up =
-            start_up(expected).filter(|_| !kind.contains("file") && !kind.contains("open"));
+        let start_up = start_up(expected).filter(|_| RULES.iter().any(|it| it.0 == kind));
         let spans = [whole].into_iter().chain(start_up);
         let strength = spans
             .map(|it| cause(expected, it).least)
@@ -296,68 +300,4 @@ fn kept_from_cpu(expected: &Expected, span: Span) -> Bounds {
     });
     let own = expected.report.run().number("own_cost") / 0.25;
     Bounds::new(cause.least - own, cause.most)
-}
-
-/// The strongest cause in one file, or with `failed` in all failed opens. `calls` gives it in counts.
-fn on_files(
-    expected: &Expected,
-    failed: bool,
-    calls: impl Fn(&[(FileCall, Bounds)]) -> Bounds,
-) -> Bounds {
-    if expected.trial.stage.scenario.run.option("files").is_none() {
-        return Bounds::default();
-    }
-    let mut files = Vec::from_iter(calls_by_file(expected, failed).into_values());
-    if failed {
-        files = vec![Vec::from_iter(files.into_iter().flatten())];
-    }
-    let long = (0.05 * expected.window.outer().length()).min(0.5);
-    let strengths = files
-        .iter()
-        .map(|it| (calls(it), seconds_of(expected, it) * (1.0 / long)));
-    let weaker = strengths.map(|(a, b)| Bounds::new(a.least.min(b.least), a.most.min(b.most)));
-    weaker.fold(Bounds::default(), |a, b| {
-        Bounds::new(a.least.max(b.least), a.most.max(b.most))
-    })
-}
-
-fn file_flood(expected: &Expected, _: Span) -> Bounds {
-    on_files(expected, false, |calls| {
-        let reads = calls.iter().filter(|it| it.0.operation == Operation::Read);
-        let small: Bounds = reads
-            .clone()
-            .filter(|it| it.0.call.arguments[2] < 1024)
-            .map(|it| it.1)
-            .sum();
-        let (seeks, opens) = (
-            count_of(calls, Operation::Seek),
-            count_of(calls, Operation::Open),
-        );
-        let all = count_of(calls, Operation::Read);
-        let least = seeks.least.max(if small.least > 0.9 * all.most {
-            small.least
-        } else {
-            0.0
-        });
-        let most = seeks
-            .most
-            .max(if small.most > 0.0 { all.most } else { 0.0 });
-        unless(Bounds::new(least, most) * 1e-3, least >= 100.0 * opens.most)
-    })
-}
-
-fn reopened(expected: &Expected, _: Span) -> Bounds {
-    on_files(expected, false, |calls| {
-        let opens = count_of(calls, Operation::Open);
-        unless(
-            opens * (1.0 / 50.0),
-            (calls.len() as f64) < 25.0 * opens.least,
-        )
-    })
-}
-
-fn failed_opens(expected: &Expected, _: Span) -> Bounds {
-    on_files(expected, true, |calls| {
-        count_of(calls, Operation::FailedOpen) * (1.0 / 50.0)
-    })
 }

@@ -8,6 +8,7 @@ mod crashes;
 mod disturbance;
 mod exports;
 mod figures;
+mod file_causes;
 mod findings;
 mod frames;
 mod lines;

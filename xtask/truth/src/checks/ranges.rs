@@ -23,7 +23,15 @@ const SUMS: [(&str, &[&str], &[&str]); 9] = [
     (
         "files",
         &["file"],
-        &["seconds", "opens", "reads", "writes", "seeks", "bytes"],
+        &[
+            "seconds",
+            "opens",
+            "reads",
+            "writes",
+            "seeks",
+            "bytes",
+            "bytes_read_again",
+        ],
     ),
     ("failed_opens", &["file"], &["seconds", "opens"]),
     ("zones", &["task", "zone"], &["calls", "self", "total"]),

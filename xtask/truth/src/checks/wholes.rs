@@ -18,9 +18,10 @@ const RISING: [(&str, &[&str]); 6] = [
 ];
 
 /// A table, the table that divides its rows further, and the members that must then add up.
-const DIVIDED: [(&str, &str, &[&str]); 5] = [
+const DIVIDED: [(&str, &str, &[&str]); 6] = [
     ("modules", "functions", &["self"]),
     ("waits", "task_waits", &["waiting"]),
+    ("counted_functions", "counted_callers", &["calls"]),
     ("counted_functions", "calls", &["calls"]),
     (
         "files",

@@ -257,7 +257,11 @@ impl Dice {
                 seeks: self.chance(0.3),
             }
             .alone(),
-            10 => Kind::Write(self.pick(&[16, 4096])).alone(),
+            10 => Kind::Write {
+                blocks: 2,
+                size: self.pick(&[16, 4096]),
+            }
+            .alone(),
             11 => Kind::OpenMissing(self.rng.u8(..3)).alone(),
             12 => Kind::Command.around(self.steps(pure)),
             13..15 if self.units < MOST_UNITS => self.other_unit(pure),
@@ -301,8 +305,8 @@ fn effort(kind: &Kind) -> f64 {
         | Kind::SharedObject {
             is_plug_in: true, ..
         } => 1500.0,
-        Kind::Read { blocks, .. } => 40.0 + 30.0 * f64::from(*blocks),
-        Kind::Write(_) | Kind::OpenMissing(_) | Kind::Library { .. } => 100.0,
+        Kind::Read { blocks, .. } | Kind::Write { blocks, .. } => 40.0 + 30.0 * f64::from(*blocks),
+        Kind::OpenMissing(_) | Kind::Library { .. } => 100.0,
         Kind::Lock(_) | Kind::Forbid | Kind::Disable | Kind::Zone(_) | Kind::EndFrame => 10.0,
         _ => 1.0,
     }

@@ -425,6 +425,13 @@ impl Writer {
                 indent(&indent(calls))
             )
         };
+        // As clib4 does. A step's number chooses among the ways of using a file.
+        let lock_first = |name: &str| match n % 2 {
+            0 => format!(
+                "BPTR lock_{n} = IDOS->Lock(\"{name}\", SHARED_LOCK);\nif (lock_{n})\n    IDOS->UnLock(lock_{n});\n"
+            ),
+            _ => String::new(),
+        };
         match *kind {
             Kind::Every(period, first) => format!(
                 "static uint32 count_{n};\nif (count_{n}++ % {period} == {first}) {{\n{body}}}"
@@ -446,24 +453,30 @@ impl Writer {
                 size,
                 seeks,
             } => {
-                let mut calls = format!("IDOS->Read(file_{n}, buffer, {size});");
+                let mut calls = match (n % 3, size) {
+                    (1, ..100) => format!("IDOS->FGetC(file_{n});"),
+                    (1, _) => format!("IDOS->FRead(file_{n}, buffer, 4, {});", size / 4),
+                    _ => format!("IDOS->Read(file_{n}, buffer, {size});"),
+                };
                 if seeks {
                     calls += &format!(
                         "\nIDOS->ChangeFilePosition(file_{n}, x % 999, OFFSET_BEGINNING);"
                     );
                 }
-                with_file(
-                    DATA_FILES[usize::from(file)],
-                    "MODE_OLDFILE",
-                    blocks,
-                    &calls,
-                )
+                let name = DATA_FILES[usize::from(file)];
+                lock_first(name) + &with_file(name, "MODE_OLDFILE", blocks, &calls)
             }
-            Kind::Write(size) => {
-                let call = format!("IDOS->Write(file_{n}, buffer, {size});");
-                with_file("RAM:saved", "MODE_NEWFILE", 2, &call)
+            Kind::Write { blocks, size } => {
+                let call = match n % 3 {
+                    1 => format!("IDOS->FWrite(file_{n}, buffer, 2, {});", size / 2),
+                    _ => format!("IDOS->Write(file_{n}, buffer, {size});"),
+                };
+                with_file("RAM:saved", "MODE_NEWFILE", blocks, &call)
             }
-            Kind::OpenMissing(which) => format!("IDOS->Open(\"missing{which}\", MODE_OLDFILE);"),
+            Kind::OpenMissing(which) => {
+                let name = format!("missing{which}");
+                lock_first(&name) + &format!("IDOS->Open(\"{name}\", MODE_OLDFILE);")
+            }
             Kind::Zone(zone) => between(
                 &self.library_call(
                     &format!("{BEGIN_ZONE}{zone}"),

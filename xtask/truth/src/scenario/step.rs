@@ -64,7 +64,10 @@ pub enum Kind {
         size: u32,
         seeks: bool,
     },
-    Write(u32),
+    Write {
+        blocks: u32,
+        size: u32,
+    },
     OpenMissing(u8),
     Zone(u8),
     /// The end of a zone that has not begun.

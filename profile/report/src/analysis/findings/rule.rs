@@ -33,6 +33,11 @@ impl<'t> Cell<'t> {
         self.beside(self.column)
     }
 
+    /// The figure in another column of its row.
+    pub(super) fn at(self, column: &'static str) -> Self {
+        Self { column, ..self }
+    }
+
     /// The number in another column of its row.
     pub(super) fn beside(self, column: &str) -> u64 {
         self.table.value(self.row, column).number().unwrap_or(0)

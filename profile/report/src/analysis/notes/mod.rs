@@ -207,10 +207,12 @@ fn counting(query: &Query) -> Vec<Note> {
     if notes.is_empty() && !asked.frame.is_empty() {
         notes.push(query.note(Msg::NoteNoFrameEnd, &[&asked.frame]));
     }
-    if query.options.focus.is_some() && (asked.files || !asked.count.is_empty()) {
-        notes.push(query.note(Msg::NoteCountsWithoutFocus, &[]));
-    }
     for (count, message) in [
+        (
+            query.resolved.calls_beyond_focus(),
+            Msg::NoteCallsBeyondFocus,
+        ),
+        (query.resolved.calls_without_callers(), Msg::NoteCallersLost),
         (counts.lost, Msg::NoteCallsLost),
         (counts.displaced.into(), Msg::NoteDisplaced),
     ] {

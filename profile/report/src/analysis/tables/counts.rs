@@ -1,5 +1,6 @@
 //! `COUNT`: the calls of each public function, and who made them.
 
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -21,7 +22,7 @@ use crate::pattern;
 use crate::text::number::{scale, seconds};
 
 pub const CALLS: Definition = Definition {
-    ids: &["counted_functions", "calls"],
+    ids: &["counted_functions", "counted_callers", "calls"],
     views: &[View::Overview, View::Callers, View::Diff],
     build: calls,
 };
@@ -31,7 +32,7 @@ const CALLERS: usize = 3;
 /// A mean time from fewer samples would be mostly chance.
 pub const FEWEST_SAMPLES_FOR_A_MEAN: u64 = 10;
 
-/// The key of the row of `calls` that these calls count for.
+/// The key of the row of `counted_callers` that these calls count for.
 pub fn key(resolved: &Resolved, count: &CallCount) -> Key {
     edge_key(resolved, resolved.edge(count))
 }
@@ -54,12 +55,14 @@ pub(crate) fn chosen(query: &Query) -> Vec<CountedFunction> {
         return functions;
     }
     let callers = functions.iter().flat_map(|it| &it.callers);
-    let callers: Vec<FunctionId> = callers.map(|caller| caller.function).collect();
+    let callers: Vec<FunctionId> = callers.filter_map(|it| it.caller.function).collect();
     let found = functions_named(&resolved.functions, &callers, name, &resolved.cancel);
     let best = found.iter().map(|&(closeness, _)| closeness).min();
     functions.retain_mut(|it| {
-        it.callers
-            .retain(|caller| best.is_some_and(|best| found.contains(&(best, caller.function))));
+        it.callers.retain(|it| {
+            best.zip(it.caller.function)
+                .is_some_and(|it| found.contains(&it))
+        });
         !it.callers.is_empty()
     });
     functions
@@ -68,15 +71,14 @@ pub(crate) fn chosen(query: &Query) -> Vec<CountedFunction> {
 fn calls(query: &Query) -> Vec<Table> {
     let (resolved, counts) = (query.resolved, query.resolved.profile.counts());
     let (functions, has_name) = (chosen(query), query.options.callers.is_some());
-    if !resolved.counts_calls() || query.options.focus.is_some() || has_name && functions.is_empty()
-    {
+    if !resolved.counts_calls() || has_name && functions.is_empty() {
         return Vec::new();
     }
     let figures = Figures::new(query);
     let most_callers = if has_name { query.top } else { CALLERS };
     let keys = &["module", "function", "callers"];
     let mut table = (query.new_table("counted_functions", keys, figures.columns()))
-        .with_details("calls", DetailsInText::AtMost(most_callers))
+        .with_details("counted_callers", DetailsInText::AtMost(most_callers))
         .with_label(Msg::ColumnCounted, label);
     table.scope = (counts.asked.as_ref()).map_or(String::new(), |it| it.count.to_ascii_lowercase());
     table.span = counts.span();
@@ -100,13 +102,61 @@ fn calls(query: &Query) -> Vec<Table> {
         };
         let details = Vec::from_iter(function.callers.iter().map(|caller| {
             let values = figures.values(None, caller.calls, caller.weight);
-            row.detail(Name::Chain([caller.function].into()), values)
+            row.detail(caller.caller.name(), values)
         }));
         table.rows.push(row);
         table.rows.extend(details);
     }
     query.leave_out(&mut table, functions.len() - shown.len());
-    Vec::from([table])
+    let chains = (has_name || !query.is_for_text).then(|| chains(query, &functions));
+    [table].into_iter().chain(chains).collect()
+}
+
+/// A row for each whole chain of callers, of the `functions` and the callers that they have. Text has
+/// them only with `CALLERS`.
+fn chains(query: &Query, functions: &[CountedFunction]) -> Table {
+    let (resolved, counts) = (query.resolved, query.resolved.profile.counts());
+    let column = Column::count("calls", Msg::ColumnZoneCalls).width(8);
+    let mut table = (query.new_table("calls", &["module", "function", "callers"], [column]))
+        .with_label(Msg::ColumnChain, chain_label);
+    table.span = counts.span();
+    let edges = functions
+        .iter()
+        .flat_map(|it| it.callers.iter().map(|by| (it.id, by.caller)));
+    let (edges, mut sums) = (sort::unique(edges), BTreeMap::<Key, u64>::new());
+    for count in resolved.cancel.steps(resolved.kept_calls()) {
+        let mut path = resolved.callers_of(count);
+        if edges
+            .binary_search(&(count.function, resolved.counted_caller(&path)))
+            .is_ok()
+        {
+            path.reverse();
+            let key = function_key(resolved, count.function).and(Name::Chain(path));
+            let sum = sums.entry(key).or_default();
+            *sum = sum.saturating_add(count.calls);
+        }
+    }
+    let mut sums = Vec::from_iter(sums);
+    sort::descending(&mut sums, |it| it.1);
+    let shown = query.top(&sums);
+    let row = |(key, calls): &(Key, u64)| Row::new(key.clone(), [Value::Exact(*calls)]);
+    table.rows.extend(shown.iter().map(row));
+    query.leave_out(&mut table, sums.len() - shown.len());
+    table
+}
+
+fn chain_label(namer: &Namer, _: &Table, row: &Row) -> String {
+    let (function, callers) = (namer.name(row.key.part(1)), row.key.part(2).functions());
+    let room = namer
+        .room
+        .saturating_sub(function.chars().count() + " < ".len());
+    match callers {
+        [] => function,
+        _ => format!(
+            "{function} < {}",
+            namer.functions.chain(callers, 1, None, room)
+        ),
+    }
 }
 
 fn label(namer: &Namer, _: &Table, row: &Row) -> String {
@@ -129,6 +179,8 @@ impl<'a> Figures<'a> {
         let frames = query.resolved.profile.counts().frames.iter();
         let frames = frames.filter(|it| it.frames != 0 && query.resolved.concerns(it.task));
         let frames = frames.max_by_key(|it| it.frames);
+        // The calls in a frame have no stacks for `FOCUS` to choose among.
+        let frames = frames.filter(|_| query.options.focus.is_none());
         Self { query, frames }
     }
 

@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::FileCalls;
+use hieronymus_recording::{FileCalls, FileOperation};
 
 use super::definition::{Definition, View};
 use crate::analysis::column::{Column, Compared, Form, Unit};
@@ -25,6 +25,13 @@ pub const FILES: Definition = Definition {
     build: files,
 };
 
+/// Each function's calls on all the files that have names.
+pub const FILE_USERS: Definition = Definition {
+    ids: &["file_users"],
+    views: &[],
+    build: file_users,
+};
+
 /// How many functions text shows under a file.
 const CALLERS: usize = 2;
 
@@ -35,46 +42,135 @@ pub fn key(resolved: &Resolved, calls: &FileCalls) -> Key {
     [Name::File(calls.file), Name::Chain([caller].into())].into()
 }
 
-fn files(query: &Query) -> Vec<Table> {
+/// What a column of `files` is made of.
+#[derive(Clone, Copy)]
+pub enum FileFigure {
+    Calls(FileOperation),
+    UsualSize(FileOperation),
+    /// Of one operation, or of all that are [in the total](FileOperation::is_in_total).
+    Bytes(Option<FileOperation>),
+    Micros(Option<FileOperation>),
+}
+
+/// A column's id, its figure, and its title. Text shows the first `IN_TEXT`.
+type FileColumn = (&'static str, FileFigure, Msg);
+const IN_TEXT: usize = 7;
+
+#[rustfmt::skip]
+const USED: &[FileColumn] = {
+    use FileFigure::{Bytes, Calls, Micros, UsualSize};
+    use FileOperation::{Open, Read, ReadAgain, Seek, Write};
+    &[
+        ("seconds", Micros(None), Msg::ColumnSeconds),
+        ("opens", Calls(Open), Msg::ColumnOpens),
+        ("reads", Calls(Read), Msg::ColumnReads),
+        ("usual_read", UsualSize(Read), Msg::ColumnUsualRead),
+        ("writes", Calls(Write), Msg::ColumnWrites),
+        ("seeks", Calls(Seek), Msg::ColumnSeeks),
+        ("bytes", Bytes(None), Msg::ColumnBytes),
+        ("usual_write", UsualSize(Write), Msg::ColumnUsualRead),
+        ("bytes_read_again", Bytes(Some(ReadAgain)), Msg::ColumnReadAgain),
+        ("read_seconds", Micros(Some(Read)), Msg::ColumnReads),
+        ("write_seconds", Micros(Some(Write)), Msg::ColumnWrites),
+        ("seek_seconds", Micros(Some(Seek)), Msg::ColumnSeeks),
+        ("read_again_seconds", Micros(Some(ReadAgain)), Msg::ColumnReadAgain),
+    ]
+};
+
+#[rustfmt::skip]
+const FAILED: &[FileColumn] = &[
+    ("seconds", FileFigure::Micros(Some(FileOperation::FailedOpen)), Msg::ColumnSeconds),
+    ("opens", FileFigure::Calls(FileOperation::FailedOpen), Msg::ColumnFailed),
+];
+
+impl FileFigure {
+    /// That of a column of `files`, or of `failed_opens`.
+    pub fn of(column: &str, of_failures: bool) -> Option<Self> {
+        let columns = if of_failures { FAILED } else { USED };
+        columns.iter().find(|it| it.0 == column).map(|it| it.1)
+    }
+
+    fn value(self, sums: &FileSums) -> Value {
+        let sum = |operation: Option<_>| operation.map_or(sums.all, |it| sums.of(it));
+        match self {
+            Self::Calls(operation) => Value::Exact(sums.of(operation).calls),
+            Self::UsualSize(FileOperation::Write) => sums.usual_write.into(),
+            Self::UsualSize(_) => sums.usual_read.into(),
+            Self::Bytes(operation) => Value::Exact(sum(operation).bytes),
+            Self::Micros(operation) => Value::Exact(sum(operation).micros),
+        }
+    }
+}
+
+fn columns(of: &[FileColumn]) -> Vec<Column> {
+    let column = |(at, &(id, figure, title)): (usize, &FileColumn)| {
+        let bytes = Column::new(id, title, Unit::Bytes, 1);
+        let column = match figure {
+            FileFigure::Calls(_) => Column::count(id, title).width(5).compared(Compared::Sum),
+            // It has no value only where there are no such calls.
+            FileFigure::UsualSize(_) => bytes.width(5).without_value("0"),
+            FileFigure::Bytes(_) => bytes.form(Form::Compact).width(6),
+            FileFigure::Micros(_) => Column::micros(id, title),
+        };
+        if at < IN_TEXT {
+            column
+        } else {
+            column.hidden()
+        }
+    };
+    of.iter().enumerate().map(column).collect()
+}
+
+/// `None` if all are 0. A caller that only closes a file has no count, but it has a time.
+fn values(columns: &[FileColumn], sums: &FileSums) -> Option<Vec<Value>> {
+    let values = Vec::from_iter(columns.iter().map(|it| it.1.value(sums)));
+    (values.iter().any(|it| it.number() > Some(0))).then_some(values)
+}
+
+fn is_asked(query: &Query) -> bool {
     let asked = query.resolved.profile.counts().asked.as_deref();
-    if !asked.is_some_and(|asked| asked.files) || query.options.focus.is_some() {
+    asked.is_some_and(|asked| asked.files)
+}
+
+fn file_users(query: &Query) -> Vec<Table> {
+    if !is_asked(query) {
         return Vec::new();
     }
-    let seconds = Column::micros("seconds", Msg::ColumnSeconds);
-    let count = |id, title| Column::count(id, title).width(5).compared(Compared::Sum);
-    let bytes = |id, title| Column::new(id, title, Unit::Bytes, 1);
-    let mut used = table(
-        query,
-        ["files", "file_callers"],
-        Msg::ColumnFile,
-        &[
-            seconds,
-            count("opens", Msg::ColumnOpens),
-            count("reads", Msg::ColumnReads),
-            // It has no value only where the column before it has 0 reads.
-            (bytes("usual_read", Msg::ColumnUsualRead).width(5)).without_value("0"),
-            count("writes", Msg::ColumnWrites),
-            count("seeks", Msg::ColumnSeeks),
-            (bytes("bytes", Msg::ColumnBytes).form(Form::Compact)).width(6),
-        ],
-        |it| {
-            // A caller that only closes the file has no count, but its time is part of the file's.
-            let is_used = [it.micros, it.opens, it.reads, it.writes, it.seeks] != [0; 5];
-            let [micros, opens, reads, writes, seeks, bytes] =
-                [it.micros, it.opens, it.reads, it.writes, it.seeks, it.bytes].map(Value::Exact);
-            let usual_read = it.usual_read.into();
-            is_used.then(|| [micros, opens, reads, usual_read, writes, seeks, bytes].into())
-        },
-    );
+    let mut columns = columns(USED);
+    columns.extend([
+        Column::count("files", Msg::ColumnFiles),
+        Column::names("slowest_file", Msg::ColumnFile).hidden(),
+    ]);
+    let mut table = (query.new_table("file_users", &["module", "function"], columns))
+        .with_label(Msg::ColumnFunction, |namer, _, row| {
+            namer.name(row.key.part(1))
+        });
+    table.span = query.resolved.profile.counts().span();
+    let mut users = query.resolved.file_users();
+    sort::descending(&mut users, |user| user.sums.all.micros);
+    let shown = query.top(&users);
+    table.rows.extend(shown.iter().filter_map(|user| {
+        let mut values = values(USED, &user.sums)?;
+        values.extend([
+            Value::Exact(user.files as u64),
+            Value::Name(Name::File(user.slowest)),
+        ]);
+        Some(Row::new(query.function_key(user.function), values))
+    }));
+    query.leave_out(&mut table, users.len() - shown.len());
+    Vec::from([table])
+}
+
+fn files(query: &Query) -> Vec<Table> {
+    if !is_asked(query) {
+        return Vec::new();
+    }
+    let mut used = table(query, ["files", "file_callers"], Msg::ColumnFile, USED);
     let failed = table(
         query,
         ["failed_opens", "failed_open_callers"],
         Msg::ColumnMissingFile,
-        &[seconds, count("opens", Msg::ColumnFailed)],
-        |it| {
-            let values = [it.failed_micros, it.failed_opens].map(Value::Exact);
-            (it.failed_opens != 0).then(|| values.into())
-        },
+        FAILED,
     );
     if query.files().is_empty() {
         used.notes.push(query.note(Msg::NoFileCalls, &[]));
@@ -82,16 +178,11 @@ fn files(query: &Query) -> Vec<Table> {
     Vec::from([used, failed])
 }
 
-/// Has a row for each file, and a detail for each of its users, that `values` gives any for. The
+/// Has a row for each file, and a detail for each of its users, that has any figure. The
 /// greatest first value comes first.
-fn table(
-    query: &Query,
-    [id, details]: [&'static str; 2],
-    title: Msg,
-    columns: &[Column],
-    values: fn(&FileSums) -> Option<Vec<Value>>,
-) -> Table {
-    let mut table = (query.new_table(id, &["file", "callers"], columns))
+fn table(query: &Query, [id, details]: [&'static str; 2], title: Msg, of: &[FileColumn]) -> Table {
+    let values = |sums| values(of, sums);
+    let mut table = (query.new_table(id, &["file", "callers"], columns(of)))
         .with_details(details, DetailsInText::AtMostWithoutRepeats(CALLERS))
         .with_label(title, label);
     table.span = query.resolved.profile.counts().span();

@@ -48,6 +48,7 @@ pub static DEFINITIONS: &[Definition] = &[
     causes::CLASSIC_FLOAT,
     causes::C_LIBRARY,
     causes::FORBID,
+    files::FILE_USERS,
     waits::RUNNING_CALLS,
     phases::PHASES,
 ];

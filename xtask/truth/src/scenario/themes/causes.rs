@@ -121,20 +121,30 @@ fn files(dice: &mut Dice) -> Parts {
     let mut run = slow_run(dice, 1.0, &["files"]);
     run.start = Start::Run;
     run.quirks.retain(|it| it != "slow-disk");
-    let read = |blocks, size, seeks| {
+    let read_of = |file, blocks, size, seeks| {
         Kind::Read {
-            file: 0,
+            file,
             blocks,
             size,
             seeks,
         }
         .alone()
     };
+    let read = |blocks, size, seeks| read_of(0, blocks, size, seeks);
     let repeated = |times: f64, step: Step| Kind::Repeat(times as u32).around([step]);
-    let step = match dice.rng.u32(..4) {
+    let step = match dice.rng.u32(..6) {
         0 => read(planted(dice, 1000.0) as u32, 4, false),
         1 => read(planted(dice, 1000.0) as u32, 1024, true),
         2 => repeated(planted(dice, 50.0), read(8, 2048, false)),
+        4 => {
+            let blocks = planted(dice, 1000.0) as u32;
+            Kind::Write { blocks, size: 6 }.alone()
+        }
+        5 => {
+            // Neither file alone is sure of a finding.
+            let half = planted(dice, 500.0) as u32;
+            Kind::Repeat(1).around([0, 1].map(|file| read_of(file, half, 4, false)))
+        }
         _ => {
             // A failed open takes long enough only if it waits for the disk, or is tried very often.
             let tries = Kind::OpenMissing(0).alone();
