@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hieronymus_recording::{Event, Mark, MarkKind, Micros, Sample, TaskId};
+use hieronymus_recording::{CommandEnd, Event, Mark, MarkKind, Micros, Sample, TaskId};
 use hieronymus_report::{Resolved, State};
 
 use crate::intervals::Intervals;
@@ -19,6 +19,7 @@ pub struct TimelineBuilder {
     paused_since: Option<Micros>,
     pauses: Vec<Range<Micros>>,
     intervals: Option<Intervals>,
+    command_end: Option<CommandEnd>,
 }
 
 /// What the filters and the range keep, each kind in order of time. The samples add up to the
@@ -33,6 +34,8 @@ pub struct Timeline {
     pub frames: BTreeMap<TaskId, Vec<Range<Micros>>>,
     /// Empty unless the builder was made [`with_intervals`](TimelineBuilder::with_intervals).
     pub intervals: Intervals,
+    /// What became of the `RUN` command, within the range or after it.
+    pub command_end: Option<CommandEnd>,
 }
 
 pub struct Label {
@@ -81,6 +84,7 @@ impl TimelineBuilder {
                 match mark.kind {
                     MarkKind::Pause => _ = self.paused_since.get_or_insert(mark.time),
                     MarkKind::Resume => self.resume(mark.time),
+                    MarkKind::CommandEnd(ref end) => self.command_end = Some(**end),
                     MarkKind::Switch(_)
                     | MarkKind::TaskStart(_)
                     | MarkKind::TaskEnd(_)
@@ -125,6 +129,7 @@ impl TimelineBuilder {
             range,
             samples: self.samples,
             intervals: self.intervals.unwrap_or_default(),
+            command_end: self.command_end,
             pauses: self.pauses,
             blanks: Vec::new(),
             labels: Vec::new(),

@@ -5,7 +5,7 @@ use alloc::string::String;
 use amiga::dos::child::{Child, Exit, Status};
 use amiga::dos::{self, command};
 use amiga_sys::RETURN_ERROR;
-use hieronymus_recording::{Micros, Task};
+use hieronymus_recording::{CommandEnd, Micros, Task};
 use hieronymus_report::text::safe;
 use hieronymus_report::{Options, Profile, Resolved};
 
@@ -58,6 +58,18 @@ impl<'a> RunCommand<'a> {
     /// Whether the command has ended or crashed. No signal announces a crash, so ask now and then.
     pub fn is_over(&self) -> bool {
         self.child.status() != Status::Running
+    }
+
+    /// What the recording is to say of it. `has_start` is whether sampling began before it did.
+    pub fn end(&self, has_start: bool) -> CommandEnd {
+        let status = self.child.status();
+        let exit = (status == Status::Ended).then(|| self.child.exit());
+        CommandEnd {
+            process_id: self.process_id(),
+            has_start,
+            has_crashed: matches!(status, Status::Crashed(_)),
+            return_code: exit.flatten().map(|exit| exit.return_code.into()),
+        }
     }
 
     pub fn trouble(&self) -> Option<Trouble> {

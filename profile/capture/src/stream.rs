@@ -87,6 +87,7 @@ impl Stream {
             MarkKind::Resume => core::mem::take(&mut self.is_paused),
             MarkKind::Label { .. }
             | MarkKind::Crash(_)
+            | MarkKind::CommandEnd(_)
             | MarkKind::FrameEnd(_)
             | MarkKind::VerticalBlank
             | MarkKind::TaskStart(_)

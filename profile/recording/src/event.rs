@@ -128,6 +128,21 @@ pub enum MarkKind {
     Collected(Micros),
     /// The process was found crashed. This mark comes after sampling, since its names take time to find.
     Crash(Box<Crash>),
+    /// What had become of the `RUN` command when sampling ended. The first release did not record this.
+    CommandEnd(Box<CommandEnd>),
+}
+
+/// How a `RUN` command has ended, or that it has not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CommandEnd {
+    /// That of its shell.
+    pub process_id: u32,
+    /// False if it was under way when sampling began, as with `DELAY`.
+    pub has_start: bool,
+    /// Whether its shell, or a process that the shell has started, has crashed.
+    pub has_crashed: bool,
+    /// `None` if it has not returned.
+    pub return_code: Option<i64>,
 }
 
 /// A process that has crashed.

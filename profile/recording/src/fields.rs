@@ -10,7 +10,7 @@ use crate::calls::{
     CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FileName,
     FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
 };
-use crate::event::{Crash, Run, Source, Status, Unit, Zone};
+use crate::event::{CommandEnd, Crash, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
 use crate::module::{CodeBlock, Module, ModuleId, ModuleKind, Segment, Slot, Slots};
@@ -85,6 +85,7 @@ structs! {
     StraddlingCall { began, nanos }
     Count { event, count }
     Crash { process_id, task, place }
+    CommandEnd { process_id, has_start, has_crashed, return_code }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
     Counting { count, frame, files }
     Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced; straddling }

@@ -41,7 +41,7 @@ pub use calls::{
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};
 pub use encoder::Encoder;
-pub use event::{Crash, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
+pub use event::{CommandEnd, Crash, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
 pub use module::{

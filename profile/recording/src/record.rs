@@ -27,6 +27,7 @@ const TASK_START: u8 = 22;
 const TASK_END: u8 = 23;
 const CRASH: u8 = 26;
 const COLLECTED: u8 = 27;
+const COMMAND_END: u8 = 32;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -174,6 +175,7 @@ impl Context {
             MarkKind::TaskStart(task) => return put_mark(TASK_START, mark.time, task, out),
             MarkKind::TaskEnd(task) => return put_mark(TASK_END, mark.time, task, out),
             MarkKind::Collected(micros) => return put_mark(COLLECTED, mark.time, micros, out),
+            MarkKind::CommandEnd(end) => return put_mark(COMMAND_END, mark.time, end, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -312,6 +314,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         CALLS => Wire::get(body).map(Event::Calls),
         LABEL => get_label(body).map(Event::Mark),
         CRASH => get_mark(body, MarkKind::Crash),
+        COMMAND_END => get_mark(body, MarkKind::CommandEnd),
         TASK_START => get_mark(body, MarkKind::TaskStart),
         TASK_END => get_mark(body, MarkKind::TaskEnd),
         COLLECTED => get_mark(body, MarkKind::Collected),

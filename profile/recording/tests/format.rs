@@ -310,6 +310,15 @@ fn later_events() -> Vec<Event> {
         mark(5, MarkKind::TaskStart(task)),
         mark(6, MarkKind::TaskEnd(task)),
         mark(
+            6,
+            MarkKind::CommandEnd(Box::new(CommandEnd {
+                process_id: 9,
+                has_start: true,
+                has_crashed: false,
+                return_code: Some(-1),
+            })),
+        ),
+        mark(
             7,
             MarkKind::Crash(Box::new(Crash {
                 process_id: 9,

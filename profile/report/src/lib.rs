@@ -38,6 +38,7 @@ pub use analysis::findings::finding::{Evidence, Finding, Phase};
 pub use analysis::frames::FrameReport;
 pub use analysis::namer::Namer;
 pub use analysis::no_match::check;
+pub use analysis::precision::Precision;
 pub use analysis::query::Query;
 pub use analysis::shares::{Share, Shares};
 pub use analysis::spikes::{Spike, Spikes};

@@ -135,8 +135,14 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     }
 
     sample(shell, &mut recorder, &plan, awaited, &mut watch);
+    let has_start = plan.delay == 0 && plan.hotkey.is_none();
+    if let Some(command) = &command {
+        let kind = MarkKind::CommandEnd(command.end(has_start).into());
+        let time = recorder.time;
+        recorder.add(&Event::Mark(Mark { time, kind }));
+    }
     let crashed = report_crashes(&mut recorder, watch);
-    let is_whole_run = plan.ends_with_command && plan.delay == 0 && plan.hotkey.is_none();
+    let is_whole_run = plan.ends_with_command && has_start;
     if let Some((command, trouble)) = command.as_ref().and_then(|it| Some((it, it.trouble()?)))
         && !matches!(trouble, Trouble::Crashed(id) if crashed.contains(&id))
     {

@@ -332,6 +332,7 @@ impl CallCounter {
             MarkKind::Resume => is_paused = false,
             MarkKind::Label { .. }
             | MarkKind::Crash(_)
+            | MarkKind::CommandEnd(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_)
             | MarkKind::Collected(_)

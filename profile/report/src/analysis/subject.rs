@@ -25,7 +25,7 @@ impl Resolved<'_> {
     }
 
     /// Whether a task is the `RUN` command, or one of its threads.
-    pub(crate) fn is_command(&self, task: TaskId) -> bool {
+    pub fn is_command(&self, task: TaskId) -> bool {
         let (task, command) = (self.profile.task(task), self.command());
         let runs_it = |task: &Task| pattern::same(file_name(&task.program), command);
         let parent = task.parent.map(|parent| self.profile.task(parent));

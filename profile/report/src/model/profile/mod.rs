@@ -373,6 +373,7 @@ impl Profile {
             MarkKind::FrameEnd(_)
             | MarkKind::Label { .. }
             | MarkKind::Crash(_)
+            | MarkKind::CommandEnd(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_) => {}
         }
