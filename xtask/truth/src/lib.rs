@@ -12,6 +12,7 @@ pub mod checks;
 pub mod expected;
 pub mod folder;
 pub mod names;
+pub mod pairs;
 pub mod pool;
 pub mod report;
 pub mod scenario;
@@ -47,19 +48,27 @@ pub fn judge_all(
     scenarios: &[Scenario],
     programs: &Programs,
     jobs: usize,
-    mut take: impl FnMut(&Scenario, Verdict),
+    take: impl FnMut(&Scenario, Verdict),
 ) {
-    let (next, (sender, verdicts)) = (&AtomicUsize::new(0), mpsc::channel());
+    in_threads(scenarios, jobs, |it| judge(it, programs), take);
+}
+
+/// Works on the items in so many threads, and shows each result to `take` as it comes.
+pub fn in_threads<T: Sync, R: Send>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(&T) -> R + Sync,
+    mut take: impl FnMut(&T, R),
+) {
+    let (next, work, (sender, results)) = (&AtomicUsize::new(0), &work, mpsc::channel());
     std::thread::scope(|scope| {
         for sender in vec![sender; jobs] {
             scope.spawn(move || {
-                while let Some(scenario) = scenarios.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    _ = sender.send((scenario, judge(scenario, programs)));
+                while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    _ = sender.send((item, work(item)));
                 }
             });
         }
-        verdicts
-            .iter()
-            .for_each(|(scenario, verdict)| take(scenario, verdict));
+        results.iter().for_each(|(item, result)| take(item, result));
     });
 }

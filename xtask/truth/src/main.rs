@@ -6,7 +6,7 @@ use hieronymus_truth::pool::Pool;
 use hieronymus_truth::scenario::Scenario;
 use hieronymus_truth::stage::Programs;
 use hieronymus_truth::verdict::Verdict;
-use hieronymus_truth::{folder, judge, judge_all, shrink};
+use hieronymus_truth::{folder, in_threads, judge, judge_all, pairs, shrink};
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -28,6 +28,12 @@ struct Options {
     /// Judge the scenario in this folder, which a failure has left, instead of seeds
     #[arg(long, value_name = "DIR", conflicts_with_all = ["first", "seeds", "theme"])]
     again: Option<PathBuf>,
+    /// Judge diff instead, on five pairs of builds for each seed
+    #[arg(long, conflicts_with_all = ["again", "theme", "shrink", "check", "keep"])]
+    pairs: bool,
+    /// Keep the pairs' recordings in this folder, and use those that it has
+    #[arg(long, value_name = "DIR", requires = "pairs")]
+    recordings: Option<PathBuf>,
     /// Check the hieronymus, hieronymus-host and Libs of another build
     #[arg(long, value_name = "DIR")]
     programs: Option<PathBuf>,
@@ -57,7 +63,14 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<bool> {
     let programs = Programs::find(options.programs.as_deref())?;
-    let seeds = (options.first..options.first.saturating_add(options.seeds)).map(Scenario::of_seed);
+    let jobs = options
+        .jobs
+        .map_or_else(std::thread::available_parallelism, Ok)?;
+    let seeds = options.first..options.first.saturating_add(options.seeds);
+    if options.pairs {
+        return judge_pairs(&Vec::from_iter(seeds), options, &programs, jobs.get());
+    }
+    let seeds = seeds.map(Scenario::of_seed);
     let scenarios = match &options.again {
         Some(path) => vec![folder::load(path)?],
         None => {
@@ -65,9 +78,6 @@ fn run(options: &Options) -> Result<bool> {
         }
     };
     anyhow::ensure!(!scenarios.is_empty(), "no seed is left to judge");
-    let jobs = options
-        .jobs
-        .map_or_else(std::thread::available_parallelism, Ok)?;
     let (mut pool, mut failures) = (Pool::default(), BTreeMap::new());
     judge_all(&scenarios, &programs, jobs.get(), |scenario, verdict| {
         pool.add(&verdict);
@@ -110,6 +120,26 @@ fn run(options: &Options) -> Result<bool> {
         }
     }
     Ok(failures.is_empty() && pool.passes())
+}
+
+fn judge_pairs(seeds: &[u64], options: &Options, programs: &Programs, jobs: usize) -> Result<bool> {
+    let temporary = tempfile::tempdir()?;
+    let folder = options.recordings.as_deref().unwrap_or(temporary.path());
+    std::fs::create_dir_all(folder)?;
+    let (mut tally, mut errors) = (pairs::Tally::default(), 0);
+    let judge = |&seed: &u64| pairs::judge(seed, programs, folder);
+    in_threads(seeds, jobs, judge, |seed, judged| match judged {
+        Ok(pairs) => {
+            pairs.iter().for_each(|pair| tally.add(pair));
+            (pairs.iter().filter(|it| !it.is_right())).for_each(|pair| println!("{pair}"));
+        }
+        Err(error) => {
+            errors += 1;
+            println!("seed {seed}: {error:#}");
+        }
+    });
+    println!("\n{tally}");
+    Ok(errors == 0 && tally.passes())
 }
 
 /// Prints the first fault of each check.
