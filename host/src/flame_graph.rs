@@ -18,8 +18,6 @@ pub struct FlameBox<'a> {
     pub name: &'a str,
     /// With all that it calls.
     pub total: u64,
-    /// In a differential graph: how much its own weight has grown, which gives it its colour.
-    pub growth: Option<i64>,
 }
 
 /// XML has no way to write two of the characters that a name may have.
@@ -55,10 +53,7 @@ pub fn draw(boxes: &[Node<FlameBox>], options: &mut Options, out: &mut dyn Write
         names.extend(outwards.map(|it| it.item.name));
         names.reverse();
         let mut line = names.join(";");
-        line.reserve_exact(44);
-        if let Some(growth) = innermost.item.growth {
-            write!(line, " {}", own.saturating_add_signed(-growth))?;
-        }
+        line.reserve_exact(21);
         write!(line, " {own}")?;
         lines.push(line);
     }

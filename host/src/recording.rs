@@ -29,6 +29,7 @@ pub struct Recording {
     pub places: Places,
     /// Whether the file was cut off or damaged.
     pub incomplete: bool,
+    pub is_damaged: bool,
     input: RefCell<Input>,
 }
 
@@ -81,6 +82,7 @@ impl Recording {
             profile,
             options,
             places,
+            is_damaged: (warnings.iter()).any(|it| matches!(it, Warning::Damaged { .. })),
             incomplete: warnings.into_iter().any(loses),
             input: source.into(),
         })

@@ -20,6 +20,7 @@ pub struct TimelineBuilder {
     pauses: Vec<Range<Micros>>,
     intervals: Option<Intervals>,
     command_end: Option<CommandEnd>,
+    keeps_left_out: bool,
 }
 
 /// What the filters and the range keep, each kind in order of time. The samples add up to the
@@ -27,6 +28,8 @@ pub struct TimelineBuilder {
 pub struct Timeline {
     pub range: Range<Micros>,
     pub samples: Vec<Sample>,
+    /// The range's other samples, if the builder was made [`with_left_out`](TimelineBuilder::with_left_out).
+    pub left_out: Vec<Sample>,
     pub pauses: Vec<Range<Micros>>,
     pub blanks: Vec<Micros>,
     pub labels: Vec<Label>,
@@ -50,6 +53,11 @@ impl TimelineBuilder {
             intervals: Some(Intervals::default()),
             ..Self::default()
         }
+    }
+
+    pub fn with_left_out(mut self) -> Self {
+        self.keeps_left_out = true;
+        self
     }
 
     pub fn set_range(&mut self, from: Option<Micros>, until: Option<Micros>) {
@@ -112,13 +120,18 @@ impl TimelineBuilder {
         let (from, until) = (self.from, self.until);
         self.resume(self.end);
         let range = from.unwrap_or(0).min(self.end)..until.unwrap_or(self.end).min(self.end);
+        let mut left_out = Vec::new();
         self.samples.retain_mut(|sample| {
-            resolved.keeps(sample.task, sample.stack)
-                && resolved.keeps_state(State::of(sample.flags))
-                && resolved.profile.clip(sample)
+            let is_kept = resolved.keeps(sample.task, sample.stack)
+                && resolved.keeps_state(State::of(sample.flags));
+            let is_within = (is_kept || self.keeps_left_out) && resolved.profile.clip(sample);
+            left_out.extend((is_within && !is_kept).then_some(*sample));
+            is_within && is_kept
         });
-        if !self.samples.is_sorted_by_key(|sample| sample.time) {
-            self.samples.sort_by_key(|sample| sample.time);
+        for samples in [&mut self.samples, &mut left_out] {
+            if !samples.is_sorted_by_key(|sample| sample.time) {
+                samples.sort_by_key(|sample| sample.time);
+            }
         }
         self.pauses.sort_by_key(|pause| pause.start);
         self.marks
@@ -128,6 +141,7 @@ impl TimelineBuilder {
         let mut timeline = Timeline {
             range,
             samples: self.samples,
+            left_out,
             intervals: self.intervals.unwrap_or_default(),
             command_end: self.command_end,
             pauses: self.pauses,

@@ -1,94 +1,72 @@
-//! All that is found by comparing two runs, for `diff` and for the page.
-
-use std::collections::BTreeMap;
+//! All that is found by comparing two sides, for `diff` and for the page.
 
 use anyhow::{Result, bail};
 use hieronymus_report::number::seconds;
 use hieronymus_report::text::safe;
-use hieronymus_report::{Inlining, State, States};
+use indexmap::IndexSet;
 
-use super::estimate::{Judge, Verdict};
-use super::names::Key;
-use super::side::Side;
-use super::stacks::{Basis, Run};
+use super::basis::{self, Basis};
+use super::estimate::Verdict;
+use super::functions::Functions;
+use super::job::{Job, Sides};
 use super::table::Table;
-use super::{comparable, frames, functions, join};
+use super::{Gate, Run, Settings, comparable, elapsed, join, validity};
 
 pub struct Comparison<'a> {
     pub header: String,
     pub tables: Vec<Table>,
     /// Why the runs may not be comparable.
     pub warnings: Vec<String>,
-    /// What the amounts count, such as `seconds`.
-    pub unit: String,
     pub(super) basis: Basis<'a>,
-    pub(super) runs: [Run; 2],
-    /// The verdict on each function's self.
-    pub(super) verdicts: BTreeMap<Key, Verdict>,
+    /// Those of each of the basis's parts.
+    pub(super) functions: Vec<Functions>,
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(
-        sides: &'a [Side<'a>; 2],
-        inlined: bool,
-        wide: bool,
-        threshold: f64,
-    ) -> Result<Self> {
-        let [first, second] = sides.each_ref().map(|side| side.resolved.event());
-        if first != second {
-            let [first, second] = [first, second].map(|event| safe(event.unwrap_or("seconds")));
-            bail!(
-                "One run counts {first} and the other {second}. Record both with the same EVENT."
-            );
-        }
+    /// `runs` are those from before the change, and those from after it. Neither list is empty.
+    pub fn new(runs: [&'a [Run<'a>]; 2], settings: &'a Settings<'a>) -> Result<Self> {
+        let sides = basis::jobs(runs, settings);
+        check_options(&sides, settings)?;
+        validity::check(&sides)?;
+        let basis = Basis::new(sides, settings);
+        let mut warnings = comparable::warnings(&basis);
+        let mut tables = Vec::from_iter(elapsed::job_table(&basis, &mut warnings));
+        let frames = elapsed::frame_table(&basis, &mut warnings);
+        let frame_verdict = frames.as_ref().and_then(|table| table.rows[0].verdict);
+        tables.extend(frames);
+        let has_longer_time = tables.iter().any(|it| it.count(Verdict::Slower) != 0);
 
-        // Inlined calls in one run alone would all read as moved.
-        if let Some(side) = sides.iter().find(|it| inlined && !it.has_lines()) {
-            bail!(
-                "--inlined needs the build that {} ran, compiled with -g. Give it with --symbols.",
-                side.recording.name
-            );
-        }
-        let inlining = match inlined {
-            true => Inlining::Shown,
-            false => Inlining::Hidden,
-        };
-        let basis = Basis::new(sides, inlining, wide);
-        let (states, judge) = (sides[0].resolved.counted(), Judge::new(threshold));
-        let (runs, scale) = (basis.runs(states), basis.scale(states));
-        let own = functions::own(&runs, &basis.matched, judge);
-        let verdicts = (own
+        let (functions, of_functions): (Vec<_>, Vec<_>) = (basis
+            .parts
             .iter()
-            .filter_map(|(&key, row)| Some((key, row.verdict?))))
-        .collect();
-
-        let frames = sides[0].frames().zip(sides[1].frames()).map(<[_; 2]>::from);
-        let frames = frames.filter(|_| sides.iter().all(|side| side.has_frame_times()));
-        let mut tables = Vec::from_iter(frames.map(|it| frames::compare(&basis, it, judge)));
-        let counted = match states {
-            States::Only(State::Running) => "Running",
-            States::Only(State::Waiting) => "Waiting",
-            States::Only(State::Ready) => "Ready",
-            States::All => "Elapsed",
-        };
-        let totals = functions::totals(&runs, &basis.matched, judge);
-        let table = |id, title, rows| Table::new(id, title, scale.clone(), rows).ranked();
-        tables.extend([
-            table("all_functions", counted, vec![functions::all(&runs, judge)]),
-            table("functions", "Function's self", own.into_values().collect()),
-            table("functions", "Function's total", totals),
-        ]);
-        let mut warnings = comparable::warnings(sides, frames.is_some());
-        tables.extend(join::compare(&basis, judge, &mut warnings)?);
-
+            .map(|&part| Functions::compare(&basis, part)))
+        .unzip();
+        let runs_longer = of_functions
+            .iter()
+            .any(|it| it[0].count(Verdict::Slower) != 0);
+        let has_waits = basis.jobs().all(|job| job.run.resolved.profile.has_waits());
+        if has_longer_time && !runs_longer && !has_waits {
+            warnings.push(
+                "the job takes longer, but runs no longer. WAITS shows where it waits.".into(),
+            );
+        }
+        tables.extend(of_functions.into_iter().flatten());
+        tables.extend(join::compare(
+            &basis,
+            &functions[0],
+            frame_verdict,
+            &mut warnings,
+        )?);
+        if settings.gate == Gate::Whole {
+            keep_to_the_whole(&mut tables);
+        }
+        tables.iter_mut().for_each(Table::sort);
         Ok(Self {
-            header: header(sides),
+            header: header(&basis.sides),
             tables,
-            warnings,
-            unit: scale.to_string(),
+            warnings: Vec::from_iter(IndexSet::<_>::from_iter(warnings)),
             basis,
-            runs,
-            verdicts,
+            functions,
         })
     }
 
@@ -118,16 +96,46 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn header(sides: &[Side; 2]) -> String {
-    let mut text = String::new();
-    for (label, side) in ["Before", "After"].into_iter().zip(sides) {
-        let (name, profile) = (&side.recording.name, side.resolved.profile);
-        let (elapsed, samples) = (seconds(profile.elapsed()), profile.samples());
-        text += &format!("{label:8}{name}: {elapsed} s, {samples} samples");
-        if let Some(frames) = side.frames() {
-            text += &format!(", {} frames", frames.len());
+fn check_options(sides: &Sides, settings: &Settings) -> Result<()> {
+    let unit = |job: &Job| safe(job.run.resolved.event().unwrap_or("seconds"));
+    let first = unit(&sides[0][0]);
+    if let Some(other) = sides.iter().flatten().map(unit).find(|it| *it != first) {
+        bail!("One run counts {first} and the other {other}. Record both with the same EVENT.");
+    }
+    // Inlined calls on one side alone would all read as moved.
+    match (sides.iter().flatten()).find(|job| settings.inlined && !job.has_lines()) {
+        Some(job) => bail!(
+            "--inlined needs the build that {} ran, compiled with -g. Give it with --symbols.",
+            job.name()
+        ),
+        None => Ok(()),
+    }
+}
+
+/// Leaves a row slower or faster only if the job or its frames are so too.
+fn keep_to_the_whole(tables: &mut [Table]) {
+    for verdict in [Verdict::Slower, Verdict::Faster] {
+        let rows = tables.iter_mut().flat_map(|table| &mut table.rows);
+        let rows = Vec::from_iter(rows.filter(|row| row.verdict == Some(verdict)));
+        if !rows.iter().any(|row| row.is_whole) {
+            (rows.into_iter()).for_each(|row| row.verdict = Some(Verdict::Changed));
         }
-        text.push('\n');
+    }
+}
+
+fn header(sides: &Sides) -> String {
+    let mut text = String::new();
+    for (mut label, jobs) in ["Before", "After"].into_iter().zip(sides) {
+        for job in jobs {
+            let (name, profile) = (job.name(), job.run.resolved.profile);
+            let (elapsed, samples) = (seconds(profile.elapsed()), profile.samples());
+            text += &format!("{label:8}{name}: {elapsed} s, {samples} samples");
+            if job.framer.is_some() {
+                text += &format!(", {} frames", job.frames().len());
+            }
+            text.push('\n');
+            label = "";
+        }
     }
     text
 }

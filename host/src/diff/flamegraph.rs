@@ -1,116 +1,84 @@
-//! A differential flame graph: the later run's stacks, coloured by what the table has found.
+//! A differential flame graph as SVG.
 
 use std::io::Write;
 
 use anyhow::Result;
-use foldhash::fast::RandomState;
 use hieronymus_report::text::{folded_frame, folded_task};
-use indexmap::IndexMap;
 use inferno::flamegraph::Options;
+use inferno::flamegraph::color::{Color, PaletteMap};
 
-use super::names::Key;
-use super::side::task_name;
+use super::table::number;
 use super::{Comparison, Verdict};
 use crate::flame_graph::{self, FlameBox, fit_for_xml};
 use crate::privacy::brief;
-use crate::stack_tree::{self, Copies, Node};
+use crate::stack_tree::{self, Node};
 
-/// A task, or a function on one of its paths, in both runs.
-pub struct ComparedBox<'a> {
-    /// Not yet safe for a terminal.
-    pub name: &'a str,
-    /// Before and after.
-    pub own: [f64; 2],
-    /// The same, with all that it calls.
-    pub totals: [f64; 2],
-    /// The verdict on the function's self, if it has any here.
-    pub verdict: Option<Verdict>,
-}
+const GREY: Color = Color::new(222, 222, 222);
 
-#[derive(PartialEq, Eq, Hash)]
-enum Label<'a> {
-    Task(&'a str),
-    Function(Key),
-}
-
-impl Comparison<'_> {
-    /// Both runs' stacks as one tree, whose roots are the tasks.
-    pub fn boxes(&self) -> Vec<Node<ComparedBox<'_>>> {
-        let mut merged = IndexMap::<_, [f64; 2], RandomState>::default();
-        for (side, run) in self.runs.iter().enumerate() {
-            let mut copies = Copies::new();
-            for &(task, call, amount) in &run.by_task {
-                let name = task_name(self.basis.sides, side, task);
-                let mut index = |key| {
-                    let entry = merged.entry(key);
-                    (entry.index() as u32, entry.or_default()).0
-                };
-                let innermost = copies.get(&run.calls, (task, call), |above, call| {
-                    let parent = above.unwrap_or_else(|| index((None, Label::Task(name))));
-                    index((Some(parent), Label::Function(call.function)))
-                });
-                innermost.inspect(|&at| merged[at as usize][side] += amount);
-            }
-        }
-        let mut boxes = Vec::from_iter(merged.into_iter().map(|((parent, label), own)| {
-            let (name, verdict) = match label {
-                Label::Task(name) => (name, None),
-                Label::Function(key) => (self.basis.matched.label(key), self.verdicts.get(&key)),
-            };
-            let (totals, verdict) = (own, verdict.copied().filter(|_| own != [0.0; 2]));
-            let item = ComparedBox {
-                name,
-                own,
-                totals,
-                verdict,
-            };
-            Node { parent, item }
-        }));
-        for side in [0, 1] {
-            let totals =
-                stack_tree::totals(&boxes, boxes.iter().map(|it| it.item.own[side]).collect());
-            (boxes.iter_mut().zip(totals)).for_each(|(it, total)| it.item.totals[side] = total);
-        }
-        boxes
-    }
-}
-
-/// Widths are in samples of the later run. Noise and moved time get no colour.
+/// The drawing code takes a colour for each name, so a box has its figures in its name.
 pub fn draw(comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
-    let compared = comparison.boxes();
-    let samples = |amount: f64| (amount / comparison.runs[1].quantum).round() as u64;
-    let width = |it: &ComparedBox| samples(it.own[1]).max(u64::from(it.own[1] > 0.0));
-    let totals = stack_tree::totals(
-        &compared,
-        compared.iter().map(|it| width(&it.item)).collect(),
-    );
-    let names = Vec::from_iter(compared.iter().map(|Node { parent, item }| match parent {
-        None => fit_for_xml(&folded_task(item.name)),
-        Some(_) => fit_for_xml(&folded_frame(item.name)),
+    // The drawing code has a root of its own.
+    let (compared, unit) = (&comparison.boxes()[1..], comparison.unit());
+    let mut palette = PaletteMap::default();
+    palette.insert("", GREY);
+    let names = Vec::from_iter(compared.iter().map(|Node { parent, item }| {
+        let name = match parent {
+            Some(0) => folded_task(item.name),
+            _ => folded_frame(item.name),
+        };
+        let ([before, after], change) = (item.totals.map(number), item.change());
+        let remark = match item.verdict {
+            Verdict::Moved => ", moved",
+            Verdict::Noise => ", noise",
+            _ => "",
+        };
+        let name = fit_for_xml(&format!(
+            "{name} ({change}{remark}: {before} to {after} {unit})"
+        ));
+        palette.insert(&name, colour(item.shade()));
+        name
     }));
-    let boxes = (compared.iter().zip(&names).zip(totals)).map(|((node, name), total)| {
-        let growth = width(&node.item) as i64 - samples(node.item.own[0]) as i64;
-        let growth = Some(match node.item.verdict {
-            Some(Verdict::Slower) => growth.max(0),
-            Some(Verdict::Faster) => growth.min(0),
-            _ => 0,
-        });
-        let (parent, item) = (
-            node.parent,
-            FlameBox {
-                name,
-                total,
-                growth,
-            },
-        );
-        Node { parent, item }
-    });
 
-    let [before, after] = (comparison.basis.sides.each_ref()).map(|side| &side.recording.name);
+    // Widths must be whole numbers, and no box's may be less than the sum of its children's.
+    let quantum = comparison.sample_in_boxes();
+    let mut own = Vec::from_iter(compared.iter().map(|it| it.item.width / quantum));
+    let boxes = compared.iter().zip(&names).map(|(node, name)| Node {
+        parent: node.parent.and_then(|parent| parent.checked_sub(1)),
+        item: FlameBox { name, total: 0 },
+    });
+    let mut boxes = Vec::from_iter(boxes);
+    for (node, compared) in boxes.iter().zip(compared) {
+        node.parent
+            .inspect(|&parent| own[parent as usize] -= compared.item.width / quantum);
+    }
+    let totals = stack_tree::totals(&boxes, own.iter().map(|it| it.round() as u64).collect());
+    (boxes.iter_mut().zip(totals)).for_each(|(node, total)| node.item.total = total);
+    if boxes.iter().all(|it| it.item.total == 0) {
+        anyhow::bail!("The job has no samples to draw. Leave out --flamegraph.");
+    }
+
+    let [before, after] = (comparison.basis.sides.each_ref()).map(|jobs| jobs[0].name());
     let (before, after) = (brief(before, Some(after)), brief(after, Some(before)));
     let mut options = Options::default();
     options.title = fit_for_xml(&format!("From {before} to {after}"));
-    options.subtitle =
-        Some("Widths are from after. Red is slower, blue faster, white noise or moved.".into());
-    flame_graph::draw(&Vec::from_iter(boxes), &mut options, out)
+    let scaled = if comparison.scales_frames() {
+        " Both have the later number of frames."
+    } else {
+        ""
+    };
+    options.subtitle = Some(format!(
+        "Widths are from the slower side. A red total has grown, and a blue one has shrunk or gone.{scaled}"
+    ));
+    options.count_name = "samples wide".into();
+    options.palette_map = Some(&mut palette);
+    flame_graph::draw(&boxes, &mut options, out)
+}
+
+fn colour(shade: f64) -> Color {
+    let pale = (235.0 - 125.0 * shade.abs()) as u8;
+    match shade {
+        0.0 => GREY,
+        0.0.. => Color::new(255, pale, pale),
+        _ => Color::new(pale, pale / 2 + 115, 255),
+    }
 }

@@ -8,41 +8,63 @@ use hieronymus_report::Query;
 use hieronymus_report::text::json::{self, Json, Members};
 use indexmap::IndexMap;
 
-use super::table::{Row, Table};
-use super::{Comparison, Verdict};
+use super::job::Job;
+use super::names::Matched;
+use super::table::{Row, RowKey, Table};
+use super::validity::return_code;
+use super::{Comparison, Gate, Verdict};
 
 const RUNS: [&str; 2] = ["before", "after"];
 
 /// `top` cuts the tables as it does in text.
 pub fn write(comparison: &Comparison, top: usize, out: &mut dyn Write) -> Result<()> {
     let (mut runs, mut notes) = (Members::new(), Vec::new());
-    for (run, side) in RUNS.into_iter().zip(comparison.basis.sides) {
-        let query = Query::new(&side.resolved, &English);
-        let frames = side.frames().map(|frames| frames.len() as u64);
-        let more = [
-            ("file", side.recording.name.as_str().into()),
-            ("frames", frames.into()),
-        ];
-        runs.push((run.into(), with(json::run(&query), more)));
-        notes.extend(
-            query
-                .notes()
-                .iter()
-                .map(|it| with(json::note(it, None), [("run", run.into())])),
+    let (basis, matched) = (&comparison.basis, &comparison.basis.matched);
+    for (side, jobs) in RUNS.into_iter().zip(&basis.sides) {
+        let queries = Vec::from_iter(
+            jobs.iter()
+                .map(|job| Query::new(&job.run.resolved, &English)),
         );
+        let file = |job: &Job| Json::from(job.name());
+        let frames = jobs[0].framer.map(|_| jobs[0].frames().len() as u64);
+        let code = return_code(&jobs[0]).map(|code| Json::Number(code.to_string()));
+        let more = [
+            ("file", file(&jobs[0])),
+            ("frames", frames.into()),
+            ("return_code", code.into()),
+            ("files", Json::List(jobs.iter().map(file).collect())),
+        ];
+        runs.push((side.into(), with(json::run(&queries[0]), more)));
+        for (job, query) in jobs.iter().zip(&queries) {
+            let whose = || [("run", side.into()), ("file", file(job))];
+            notes.extend(
+                query
+                    .notes()
+                    .iter()
+                    .map(|it| with(json::note(it, None), whose())),
+            );
+        }
     }
+    let gate = if basis.settings.gate == Gate::Whole {
+        "whole"
+    } else {
+        "all"
+    };
+    runs.push(("gate".into(), gate.into()));
     notes.extend(comparison.warnings.iter().map(|text| note("warning", text)));
 
     let (mut tables, mut findings) = (IndexMap::<_, IndexMap<_, Members>>::new(), Vec::new());
     let mut per_frame = Vec::new();
     for table in comparison.tables.iter().filter(|it| !it.rows.is_empty()) {
-        let records = tables.entry(table.id).or_default();
+        let records = tables.entry(&*table.id).or_default();
         for row in table.shown(top).0 {
-            let record = records.entry(&row.key).or_insert_with(|| row.key.clone());
+            let record = records.entry(&row.key).or_insert_with(|| key(matched, row));
             record.extend(members(table, row));
-            findings.extend((row.verdict == Some(Verdict::Slower)).then(|| finding(table, row)));
+            findings.extend(
+                (row.verdict == Some(Verdict::Slower)).then(|| finding(matched, table, row)),
+            );
         }
-        per_frame.extend(table.scale.is_per_frame.then(|| Json::from(table.id)));
+        per_frame.extend(table.scale.is_per_frame.then(|| Json::from(&*table.id)));
     }
     per_frame.dedup();
     runs.push(("per_frame".into(), Json::List(per_frame)));
@@ -64,7 +86,7 @@ pub fn write(comparison: &Comparison, top: usize, out: &mut dyn Write) -> Result
     )
 }
 
-/// For two runs that cannot be compared.
+/// For runs that cannot be compared.
 pub fn write_invalid(cause: &str, out: &mut dyn Write) -> Result<()> {
     write_object(
         out,
@@ -119,7 +141,27 @@ fn note(kind: &str, text: &str) -> Json {
         ("text", text),
         ("table", Json::Null),
         ("run", Json::Null),
+        ("file", Json::Null),
     ])
+}
+
+fn key(matched: &Matched, row: &Row) -> Members {
+    match row.key {
+        RowKey::Members(ref members) => members.clone(),
+        RowKey::Function(key) => {
+            let (module, function) = matched.name(key);
+            let mut members = vec![
+                ("module", module.into()),
+                ("function", Json::Text(function)),
+            ];
+            members.extend(
+                matched
+                    .earlier_name(key)
+                    .map(|it| ("function_before", Json::Text(it))),
+            );
+            Vec::from_iter(members.into_iter().map(|(id, value)| (id.into(), value)))
+        }
+    }
 }
 
 /// The column's own member has the later run's figure, as in that run's report.
@@ -135,7 +177,11 @@ fn members(table: &Table, row: &Row) -> Members {
     ];
     members.extend(row.noise.map(|noise| ("_noise", number(noise))));
     members.extend(row.word().map(|word| ("_verdict", word.into())));
-    members.extend((row.remark.as_deref()).map(|text| ("_moved", text.trim().into())));
+    let moved = row
+        .remark
+        .as_deref()
+        .filter(|_| row.verdict == Some(Verdict::Moved));
+    members.extend(moved.map(|text| ("_moved", text.into())));
     Vec::from_iter(
         members
             .into_iter()
@@ -143,7 +189,7 @@ fn members(table: &Table, row: &Row) -> Members {
     )
 }
 
-fn finding(table: &Table, row: &Row) -> Json {
+fn finding(matched: &Matched, table: &Table, row: &Row) -> Json {
     let [_, before, after, change, _, name] = row.cells();
     let text = format!(
         "{}: {name} went from {before} to {after} ({change}).",
@@ -152,8 +198,8 @@ fn finding(table: &Table, row: &Row) -> Json {
     Json::object([
         ("kind", "slower".into()),
         ("text", Json::Text(text)),
-        ("table", table.id.into()),
-        ("row", Json::Object(row.key.clone())),
+        ("table", table.id.as_str().into()),
+        ("row", Json::Object(key(matched, row))),
         ("column", row.column.into()),
     ])
 }

@@ -1,22 +1,30 @@
-//! `diff`: what got slower between two recordings, what only moved, and what is noise.
+//! `diff`: what got slower between the recordings of two builds, what only moved, and what is noise.
 //!
 //! It compares amounts and not shares: when one function gets faster, every other share grows.
 
+mod basis;
+mod boxes;
 mod calls;
 mod comparable;
 mod comparison;
+mod elapsed;
 mod estimate;
-mod figure;
+mod families;
 mod flamegraph;
-mod frames;
+mod flow;
 mod functions;
+mod job;
 mod join;
+mod joined;
 mod json;
 mod moves;
 mod names;
-mod side;
+mod part;
+mod run;
 mod stacks;
+mod sums;
 mod table;
+mod validity;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -32,19 +40,32 @@ use crate::recording::Recording;
 use crate::timeline::TimelineBuilder;
 pub use comparison::Comparison;
 pub use estimate::Verdict;
-pub use side::Side;
+pub use run::Run;
+pub use validity::Invalid;
 
 /// A change of less than this part is noise, unless the user says otherwise.
-pub const THRESHOLD: f64 = 0.02;
+const THRESHOLD: f64 = 0.02;
 /// So many rows of noise stand in a table of text, unless the user says otherwise.
 const TOP: usize = 10;
 
 #[derive(Args)]
 pub struct Arguments {
     /// The recording from before the change
-    before: PathBuf,
+    #[arg(required_unless_present = "all_before", requires = "after")]
+    before: Option<PathBuf>,
     /// The recording from after it
-    after: PathBuf,
+    after: Option<PathBuf>,
+    /// Several recordings from before the change, whose spread is then part of the noise
+    #[arg(long = "before", value_name = "FILE", num_args = 1.., requires = "all_after")]
+    #[arg(conflicts_with = "before")]
+    all_before: Vec<PathBuf>,
+    /// Several recordings from after it
+    #[arg(long = "after", value_name = "FILE", num_args = 1.., requires = "all_before")]
+    #[arg(conflicts_with = "before")]
+    all_after: Vec<PathBuf>,
+    /// What fails a build
+    #[arg(long, value_enum, default_value = "all", ignore_case = true)]
+    gate: Gate,
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: Format,
     /// A change of less than this many percent is noise, however sure it is [default: 2]
@@ -74,6 +95,23 @@ enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Gate {
+    /// Any row that is slower
+    All,
+    /// Only the time of the job or of a frame
+    Whole,
+}
+
+pub struct Settings<'a> {
+    pub selection: &'a Selection,
+    pub inlined: bool,
+    pub wide: bool,
+    /// `None` unless the user has given one.
+    pub threshold: Option<f64>,
+    pub gate: Gate,
+}
+
 fn threshold(text: &str) -> Result<f64, String> {
     let percent = text.trim_end_matches('%').parse().ok();
     let percent = percent.filter(|percent: &f64| percent.is_finite() && *percent >= 0.0);
@@ -82,22 +120,36 @@ fn threshold(text: &str) -> Result<f64, String> {
 
 /// Prints the comparison, and tells whether anything got slower.
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let inputs = [&arguments.before, &arguments.after].into_iter();
-    let inputs = inputs.chain(&arguments.selection.symbols);
+    let outcome = compare(arguments);
+    if let (Err(error), Format::Json) = (&outcome, arguments.format)
+        && arguments.flamegraph.as_ref().is_none_or(|path| path != "-")
+    {
+        let cause = error.downcast_ref().map(|Invalid(cause)| cause.clone());
+        print(|out| json::write_invalid(&cause.unwrap_or(format!("{error:#}")), out))?;
+    }
+    outcome
+}
+
+fn compare(arguments: &Arguments) -> Result<bool> {
+    let before = Vec::from_iter(arguments.before.iter().chain(&arguments.all_before));
+    let after = arguments.after.iter().chain(&arguments.all_after);
+    let paths = before.iter().copied().chain(after);
+    let inputs = paths.clone().chain(&arguments.selection.symbols);
     let svg = arguments.flamegraph.as_ref();
     let svg = (svg.map(|path| OutputFile::for_result(path, inputs))).transpose()?;
-    let before = open(&arguments.before, arguments)?;
-    let after = open(&arguments.after, arguments)?;
-    let sides = &[
-        Side::new(&before.0, before.1)?,
-        Side::new(&after.0, after.1)?,
-    ];
-    let threshold = arguments.threshold.unwrap_or(THRESHOLD);
-    let comparison = Comparison::new(sides, arguments.inlined, arguments.wide, threshold);
-    if let (Err(error), Format::Json) = (&comparison, arguments.format) {
-        print(|out| json::write_invalid(&format!("{error:#}"), out))?;
-    }
-    let comparison = &comparison?;
+    let (recordings, builders): (Vec<_>, Vec<_>) = paths
+        .map(|path| open(path, arguments))
+        .collect::<Result<_>>()?;
+    let runs = (recordings.iter().zip(builders)).map(|(it, builder)| Run::new(it, builder));
+    let runs = runs.collect::<Result<Vec<_>>>()?;
+    let settings = Settings {
+        selection: &arguments.selection,
+        inlined: arguments.inlined,
+        wide: arguments.wide,
+        threshold: arguments.threshold,
+        gate: arguments.gate,
+    };
+    let comparison = &Comparison::new(runs.split_at(before.len()).into(), &settings)?;
     if let Some(svg) = &svg {
         svg.write_with(|out| flamegraph::draw(comparison, out))?;
     }
@@ -135,7 +187,10 @@ fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
 }
 
 fn open(path: &Path, arguments: &Arguments) -> Result<(Recording, TimelineBuilder)> {
-    let (selection, mut builder) = (&arguments.selection, TimelineBuilder::default());
+    let (selection, mut builder) = (
+        &arguments.selection,
+        TimelineBuilder::default().with_left_out(),
+    );
     let detail = Detail {
         lines: arguments.inlined,
         inlined: arguments.inlined,

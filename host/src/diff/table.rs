@@ -1,6 +1,7 @@
 //! The tables of a comparison.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::fmt::{self, Display, Write};
 
 use hieronymus_report::number::compact;
@@ -8,6 +9,7 @@ use hieronymus_report::text::grid::{Align, Grid, SCREEN, UNLIMITED};
 use hieronymus_report::text::json::Members;
 
 use super::estimate::{Estimate, Judge, Verdict};
+use super::names::Key;
 
 const COLUMNS: [Align; 6] = [
     Align::Left(6),
@@ -62,19 +64,33 @@ impl Display for Scale {
     }
 }
 
-/// One figure in both runs.
+/// What tells a row from the others in JSON.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum RowKey {
+    Members(Members),
+    /// There may be very many of these, so their members are made only for JSON.
+    Function(Key),
+}
+
+impl RowKey {
+    pub const NONE: Self = Self::Members(Members::new());
+}
+
+/// One figure on both sides.
 pub struct Row {
     name: String,
     /// Its row and its column in a report's JSON.
-    pub key: Members,
+    pub key: RowKey,
     pub column: &'static str,
     /// Before and after; not a number where a run has none.
     pub values: [f64; 2],
     pub verdict: Option<Verdict>,
     /// The largest change that would have been noise.
     pub noise: Option<f64>,
-    /// Where time has moved from or to. It is printed below the name.
+    /// Where time has moved from or to, or a function's earlier name. It is printed below the name.
     pub remark: Option<String>,
+    /// Whether it is the time of the job or of a frame, which `--gate whole` goes by.
+    pub is_whole: bool,
 }
 
 impl Row {
@@ -82,12 +98,13 @@ impl Row {
     pub fn plain(name: &str, values: [f64; 2]) -> Self {
         Self {
             name: name.into(),
-            key: Members::new(),
+            key: RowKey::NONE,
             column: "",
             values,
             verdict: None,
             noise: None,
             remark: None,
+            is_whole: false,
         }
     }
 
@@ -100,21 +117,40 @@ impl Row {
         }
     }
 
-    /// A row that tells a change from noise, but fails no build.
-    pub fn informing(name: &str, estimates: [Estimate; 2], judge: Judge) -> Self {
-        let mut row = Self::judged(name, estimates, judge);
-        if row.verdict != Some(Verdict::Noise) {
-            row.verdict = Some(Verdict::Changed);
+    /// Without a judge, the row has no verdict.
+    pub fn judged_if(name: &str, estimates: [Estimate; 2], judge: Option<Judge>) -> Self {
+        match judge {
+            Some(judge) => Self::judged(name, estimates, judge),
+            None => Self::plain(name, estimates.map(|estimate| estimate.value)),
         }
-        row
     }
 
-    pub fn of(self, key: Members, column: &'static str) -> Self {
+    /// Makes it a row that tells a change from noise, but fails no build.
+    pub fn informing(mut self) -> Self {
+        if self
+            .verdict
+            .is_some_and(|verdict| verdict != Verdict::Noise)
+        {
+            self.verdict = Some(Verdict::Changed);
+        }
+        self
+    }
+
+    pub fn whole(mut self) -> Self {
+        self.is_whole = true;
+        self
+    }
+
+    pub fn of(self, key: RowKey, column: &'static str) -> Self {
         Self {
             key,
             column,
             ..self
         }
+    }
+
+    pub fn is_function(&self) -> bool {
+        matches!(self.key, RowKey::Function(_))
     }
 
     /// The verdict as a word.
@@ -131,15 +167,6 @@ impl Row {
 
     /// Its text under [`Table::titles`].
     pub fn cells(&self) -> [String; 6] {
-        let [before, after] = self.values;
-        let change = match after / before {
-            _ if before.is_nan() || before == 0.0 && after != 0.0 => "new".into(),
-            _ if after.is_nan() || after == 0.0 && before != 0.0 => "gone".into(),
-            ratio if ratio >= 10.0 => format!("x{ratio:.0}"),
-            ratio if ratio.is_nan() => String::new(),
-            // Adding 0 turns the -0 of a rounding error into +0.
-            ratio => format!("{:+.1}%", ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0),
-        };
         let verdict = match self.verdict {
             Some(Verdict::Slower) => "SLOWER",
             _ => self.word().unwrap_or_default(),
@@ -150,14 +177,14 @@ impl Row {
             verdict.into(),
             before,
             after,
-            change,
+            change(self.values),
             noise,
             self.name.clone(),
         ]
     }
 
     fn lines(&self) -> impl Iterator<Item = [String; 6]> {
-        let remark = |text: &String| ["", "", "", "", "", text].map(String::from);
+        let remark = |text: &String| ["", "", "", "", "", &format!("  {text}")].map(String::from);
         [self.cells()]
             .into_iter()
             .chain(self.remark.iter().map(remark))
@@ -166,35 +193,60 @@ impl Row {
 
 pub struct Table {
     /// That of a report's table. Self and total are two tables here, with one id.
-    pub id: &'static str,
+    pub id: String,
     /// With the unit.
     pub title: String,
     pub scale: Scale,
     pub rows: Vec<Row>,
+    is_ranked: bool,
+    /// Whether text leaves out all of its noise, unless every row is asked for.
+    is_brief: bool,
 }
 
 impl Table {
-    pub fn new(id: &'static str, title: &str, scale: Scale, rows: Vec<Row>) -> Self {
+    pub fn new(id: impl Into<String>, title: &str, scale: Scale, rows: Vec<Row>) -> Self {
         let title = match scale.unit.is_empty() {
             true => format!("{title}{scale}"),
             false => format!("{title}, in {scale}"),
         };
         Self {
-            id,
+            id: id.into(),
             title,
             scale,
             rows,
+            is_ranked: false,
+            is_brief: false,
         }
     }
 
-    /// Sorts by verdict, and then the greatest change first, or for noise the greatest amount.
+    /// Has [`sort`](Self::sort) change the order of its rows.
     pub fn ranked(mut self) -> Self {
+        self.is_ranked = true;
+        self
+    }
+
+    pub fn brief_if(mut self, is_brief: bool) -> Self {
+        self.is_brief = is_brief;
+        self
+    }
+
+    /// Sorts by verdict, and then the greatest change first, or for noise the greatest amount.
+    pub fn sort(&mut self) {
         let size = |row: &Row| match (row.verdict, row.values) {
             (None | Some(Verdict::Noise), [before, after]) => before.max(after),
             (_, [before, after]) => (after - before).abs(),
         };
-        (self.rows).sort_by(|a, b| a.verdict.cmp(&b.verdict).then(size(b).total_cmp(&size(a))));
-        self
+        if self.is_ranked {
+            // Sizes are not negative, so their bits are in their order.
+            (self.rows).sort_by_cached_key(|row| (row.verdict, Reverse(size(row).to_bits())));
+        }
+    }
+
+    /// Whether text and the page have it, when they show `top` rows of noise.
+    pub fn is_shown(&self, top: usize) -> bool {
+        let is_hidden =
+            |row: &Row| self.is_brief && top != 0 && row.verdict == Some(Verdict::Noise);
+        !self.rows.iter().all(is_hidden)
     }
 
     /// The rows that are shown, and those that are left out. Of the rows that are noise or fail no
@@ -206,10 +258,11 @@ impl Table {
             .iter()
             .rposition(is_major)
             .map_or(0, |last| last + 1);
-        let count = if top == 0 {
-            usize::MAX
-        } else {
-            major.saturating_add(top)
+        let count = match top {
+            0 => usize::MAX,
+            _ if !self.is_ranked => usize::MAX,
+            _ if self.is_brief => major.saturating_add(top.min(self.count(Verdict::Changed))),
+            _ => major.saturating_add(top),
         };
         self.rows.split_at(count.min(self.rows.len()))
     }
@@ -223,9 +276,8 @@ impl Table {
         rows.filter(|row| row.verdict == Some(verdict)).count()
     }
 
-    /// An empty table is left out.
     pub fn print(&self, out: &mut String, top: usize, wide: bool) -> fmt::Result {
-        if self.rows.is_empty() {
+        if !self.is_shown(top) {
             return Ok(());
         }
         let mut table = Grid::new(&COLUMNS, if wide { UNLIMITED } else { SCREEN });
@@ -245,8 +297,20 @@ impl Table {
     }
 }
 
+/// Such as `+5.0%`, `x12` or `gone`.
+pub fn change([before, after]: [f64; 2]) -> String {
+    match after / before {
+        _ if before.is_nan() || before == 0.0 && after != 0.0 => "new".into(),
+        _ if after.is_nan() || after == 0.0 && before != 0.0 => "gone".into(),
+        ratio if ratio >= 10.0 => format!("x{ratio:.0}"),
+        ratio if ratio.is_nan() => String::new(),
+        // Adding 0 turns the -0 of a rounding error into +0.
+        ratio => format!("{:+.1}%", ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0),
+    }
+}
+
 /// An amount in at most seven characters.
-fn number(value: f64) -> String {
+pub fn number(value: f64) -> String {
     match value {
         _ if value.is_nan() => "-".into(),
         1000.0.. => compact(value.round() as u64),

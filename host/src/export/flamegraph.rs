@@ -63,12 +63,7 @@ pub fn write(
             .into_iter()
             .zip(&names)
             .map(|((parent, total), name)| {
-                let growth = None;
-                let item = FlameBox {
-                    name,
-                    total,
-                    growth,
-                };
+                let item = FlameBox { name, total };
                 Node { parent, item }
             }),
     );

@@ -81,7 +81,9 @@ fn is_text(head: &str, tail: &str) -> bool {
 fn is_flame_graph(head: &str) -> bool {
     let subtitle = head.split_once("<text id=\"subtitle\"");
     let subtitle = subtitle.and_then(|parts| parts.1.split_once('>'));
-    let mut ours = TOTALS.into_iter().chain(["Widths are from after."]);
+    let mut ours = TOTALS
+        .into_iter()
+        .chain(["Widths are from after.", "Widths are from the slower side."]);
     head.starts_with("<?xml") && subtitle.is_some_and(|it| ours.any(|text| it.1.starts_with(text)))
 }
 

@@ -12,7 +12,7 @@ use super::tree::{Numbered, Site, Tree};
 use crate::annotate::disassembly::{Vectors, disassemble};
 use crate::annotate::source::{SourceDirectories, Sources};
 use crate::annotate::{explain, inlined_at, instructions, line_at};
-use crate::diff::Side;
+use crate::diff::Run;
 use crate::image::Image;
 use crate::naming::Detail;
 use crate::privacy;
@@ -37,12 +37,12 @@ pub struct Code {
 
 impl Code {
     /// Without `sources`, no text of them goes in.
-    pub fn gather(side: &Side, tree: &Tree, sources: Option<&SourceDirectories>) -> Self {
+    pub fn gather(run: &Run, tree: &Tree, sources: Option<&SourceDirectories>) -> Self {
         let mut code = Self::default();
         code.listed.listings = vec![FunctionCode::default(); tree.functions.len()];
-        for (module, listings) in offsets_to_list(side, tree) {
-            if let Some(info) = side.resolved.profile.module(module) {
-                code.add_module(side, tree, info, &listings, sources);
+        for (module, listings) in offsets_to_list(run, tree) {
+            if let Some(info) = run.resolved.profile.module(module) {
+                code.add_module(run, tree, info, &listings, sources);
             }
         }
         code
@@ -50,7 +50,7 @@ impl Code {
 
     fn add_module(
         &mut self,
-        side: &Side,
+        run: &Run,
         tree: &Tree,
         info: &ModuleInfo,
         listings: &Listings,
@@ -58,10 +58,10 @@ impl Code {
     ) {
         let (module, name) = (info.module.id, safe(info.module.name()));
         let offsets = Vec::from_iter(BTreeSet::from_iter(listings.values().flatten().copied()));
-        let (mut names, used) = side.recording.places.look_up(info, &offsets, Detail::ALL);
+        let (mut names, used) = run.recording.places.look_up(info, &offsets, Detail::ALL);
         privacy::hide_paths(&mut names);
         let image = Image::among(&used);
-        let vectors = Vectors::of(side.resolved.profile.run());
+        let vectors = Vectors::of(run.resolved.profile.run());
         let program = image.as_ref().map(|image| &*image.path);
         let mut sources = directories.map(|given| Sources::new(given, program, &names.files, ""));
 
@@ -79,7 +79,7 @@ impl Code {
             let own = own.and_then(|file| names.files.get(file as usize));
             let passage = passage(
                 &names,
-                &side.resolved.functions[tree.functions[function]],
+                &run.resolved.functions[tree.functions[function]],
                 offsets,
             );
             if let Some(sources) = &mut sources {
@@ -112,7 +112,7 @@ impl Code {
             Some(sources) => sources.notes(),
             None => vec!["This page was made with --no-source.".into()],
         };
-        let module = side.resolved.functions.first_of_name(module);
+        let module = run.resolved.functions.first_of_name(module);
         self.notes.insert(module, [of_build, of_sources]);
     }
 }
@@ -187,8 +187,8 @@ fn passage(names: &Names, function: &FunctionInfo, offsets: &BTreeSet<u32>) -> O
 /// Offsets in one module, by the index of a function.
 type Listings = BTreeMap<usize, BTreeSet<u32>>;
 
-fn offsets_to_list(side: &Side, tree: &Tree) -> BTreeMap<ModuleId, Listings> {
-    let (resolved, mut modules) = (&side.resolved, BTreeMap::<_, Listings>::new());
+fn offsets_to_list(run: &Run, tree: &Tree) -> BTreeMap<ModuleId, Listings> {
+    let (resolved, mut modules) = (&run.resolved, BTreeMap::<_, Listings>::new());
     let mut sampled = HashMap::new();
     for &Site { function, frame } in &tree.sites {
         if let Some(Frame { module, offset }) = frame {

@@ -1,23 +1,39 @@
 //! `--against`: the tables of `diff`, and the tree of its flame graph.
 
+use anyhow::Result;
 use hieronymus_report::text::safe;
 
 use super::schema::{self, ComparedBox, TextRow, TextTable};
-use crate::diff::{Comparison, Verdict};
-use crate::stack_tree::Node;
+use crate::diff::{Comparison, Invalid, Verdict};
+use crate::output;
 
-/// A box that is a smaller part of the later run is left out.
-const THINNEST: f64 = 1e-4;
-
-pub fn describe(comparison: &Comparison) -> schema::Comparison {
-    let tables = comparison.tables.iter().filter(|it| !it.rows.is_empty());
+/// A run that has failed still gets its page, with the cause in place of the comparison.
+pub fn describe(comparison: Result<Comparison>) -> Result<schema::Comparison> {
+    let comparison = match comparison {
+        Ok(comparison) => comparison,
+        Err(error) => {
+            let summary = error.downcast::<Invalid>()?.to_string();
+            output::note(&summary);
+            return Ok(schema::Comparison {
+                header: String::new(),
+                summary,
+                warnings: Vec::new(),
+                unit: String::new(),
+                scales_frames: false,
+                tables: Vec::new(),
+                boxes: Vec::new(),
+            });
+        }
+    };
+    let tables = comparison.tables.iter().filter(|it| it.is_shown(1));
     let tables = tables.map(|it| {
         let rows = it.rows.iter().map(|it| {
             let [figures @ .., name] = it.cells();
             TextRow {
                 figures: figures.into(),
                 name: safe(&name),
-                remark: it.remark.as_deref().map(|text| safe(text.trim())),
+                remark: it.remark.as_deref().map(safe),
+                is_function: it.is_function(),
             }
         });
         let mut titles = it.titles();
@@ -27,44 +43,22 @@ pub fn describe(comparison: &Comparison) -> schema::Comparison {
             rows: rows.collect(),
         }
     });
-    schema::Comparison {
+    let boxes = comparison.boxes().into_iter().map(|it| ComparedBox {
+        parent: it.parent,
+        name: safe(it.item.name),
+        totals: it.item.totals,
+        width: it.item.width,
+        change: it.item.change(),
+        shade: it.item.shade(),
+        is_moved: it.item.verdict == Verdict::Moved,
+    });
+    Ok(schema::Comparison {
         header: comparison.header.trim_end().into(),
         summary: comparison.summary(),
         warnings: comparison.warnings.clone(),
-        unit: comparison.unit.to_string(),
+        unit: comparison.unit(),
+        scales_frames: comparison.scales_frames(),
         tables: tables.collect(),
-        boxes: boxes(comparison),
-    }
-}
-
-/// Each box comes after its parent. The first stands for everything.
-fn boxes(comparison: &Comparison) -> Vec<ComparedBox> {
-    let compared = comparison.boxes();
-    let tasks = compared.iter().filter(|it| it.parent.is_none());
-    let all = [0, 1].map(|run| tasks.clone().map(|it| it.item.totals[run]).sum::<f64>());
-    let mut boxes = vec![ComparedBox {
-        parent: None,
-        name: "all".into(),
-        totals: all,
-        verdict: String::new(),
-    }];
-    let mut numbers = Vec::new();
-    for Node { parent, item: node } in &compared {
-        numbers.push(boxes.len());
-        boxes.extend((node.totals[1] > all[1] * THINNEST).then(|| {
-            let verdict = match node.verdict {
-                Some(Verdict::Slower) => "slower",
-                Some(Verdict::Faster) => "faster",
-                Some(Verdict::Moved) => "moved",
-                _ => "",
-            };
-            ComparedBox {
-                parent: Some(parent.map_or(0, |parent| numbers[parent as usize])),
-                name: safe(node.name),
-                totals: node.totals,
-                verdict: verdict.into(),
-            }
-        }));
-    }
-    boxes
+        boxes: boxes.collect(),
+    })
 }

@@ -15,14 +15,14 @@ use super::schema::{Data, Framer, FunctionInfo, Mark, ModuleInfo, Span, TaskInfo
 use super::tabs::{self, Tabs};
 use super::tree::{Numbered, Tree};
 use crate::annotate::source::SourceDirectories;
-use crate::diff::Side;
+use crate::diff::Run;
 use crate::timeline::Timeline;
 
 /// The data but for its comparison, and the packed lists.
-pub fn describe(side: &Side, sources: Option<&SourceDirectories>) -> Result<(Data, String)> {
-    let (recording, resolved, timeline) = (side.recording, &side.resolved, &side.timeline);
+pub fn describe(run: &Run, sources: Option<&SourceDirectories>) -> Result<(Data, String)> {
+    let (recording, resolved, timeline) = (run.recording, &run.resolved, &run.timeline);
     let (profile, tree) = (resolved.profile, Tree::new(resolved, &timeline.samples));
-    let code = Code::gather(side, &tree, sources);
+    let code = Code::gather(run, &tree, sources);
     let query = &Query::new(resolved, &English);
     let mut lists = lists(resolved, timeline, &tree, &code);
     let sources = Sources {

@@ -21,7 +21,7 @@ use hieronymus_report::Options;
 
 use crate::annotate::source::SourceDirectories;
 use crate::arguments::Selection;
-use crate::diff::{Comparison, Side, THRESHOLD};
+use crate::diff::{Comparison, Gate, Run, Settings};
 use crate::naming::Detail;
 use crate::output::{self, shown};
 use crate::output_file::OutputFile;
@@ -65,16 +65,25 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (recording, builder) = open(file, against.as_deref(), arguments)?;
     let earlier = (against.as_ref()).map(|path| open(path, Some(file), arguments));
     let (earlier, its_builder) = earlier.transpose()?.unzip();
-    let mut side = Side::new(&recording, builder)?;
+    let mut run = Run::new(&recording, builder)?;
     let mut comparison = None;
     if let Some((earlier, builder)) = earlier.as_ref().zip(its_builder) {
-        let sides = [Side::new(earlier, builder)?, side];
-        let found = Comparison::new(&sides, arguments.inlined, false, THRESHOLD)?;
-        comparison = Some(comparison::describe(&found));
-        [_, side] = sides;
+        let runs = [Run::new(earlier, builder)?, run];
+        let settings = Settings {
+            selection: &arguments.selection,
+            inlined: arguments.inlined,
+            wide: false,
+            threshold: None,
+            gate: Gate::All,
+        };
+        comparison = Some(comparison::describe(Comparison::new(
+            runs.split_at(1).into(),
+            &settings,
+        ))?);
+        [_, run] = runs;
     }
     let progress = output::progress("Packing the samples".into(), None);
-    let (mut data, lists) = data::describe(&side, (!arguments.no_source).then_some(&sources))?;
+    let (mut data, lists) = data::describe(&run, (!arguments.no_source).then_some(&sources))?;
     data.comparison = comparison;
     let page = html::assemble(&data, &lists)?;
     drop(progress);
@@ -94,6 +103,9 @@ fn open(
     arguments: &Arguments,
 ) -> Result<(Recording, TimelineBuilder)> {
     let (selection, mut builder) = (&arguments.selection, TimelineBuilder::with_intervals());
+    if arguments.against.is_some() {
+        builder = builder.with_left_out();
+    }
     let detail = Detail {
         lines: arguments.inlined && arguments.against.is_some(),
         inlined: arguments.inlined,

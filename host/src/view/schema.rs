@@ -324,25 +324,35 @@ schema! {
         pub figures: Vec<String>,
         pub name: String,
         pub remark: Option<String>,
+        /// Whether the name is a function's label.
+        pub is_function: bool,
     }
 
     pub struct Comparison {
         pub header: String,
         pub summary: String,
         pub warnings: Vec<String>,
+        /// What the boxes' amounts count.
         pub unit: String,
+        /// Whether the boxes' time in game frames is scaled to as many as the later run has.
+        pub scales_frames: bool,
         pub tables: Vec<TextTable>,
-        /// Each box comes after its parent.
+        /// Each box comes after its parent. There are none if the comparison is invalid.
         pub boxes: Vec<ComparedBox>,
     }
 
     pub struct ComparedBox {
-        pub parent: Option<usize>,
+        pub parent: Option<u32>,
         pub name: String,
         /// Before and after, with all that it calls.
         pub totals: [f64; 2],
-        /// The verdict on its function's self, or nothing for noise.
-        pub verdict: String,
+        /// The larger total, or more if its children need that.
+        pub width: f64,
+        /// Such as `-90.0%` or `gone`.
+        pub change: String,
+        /// From -1 for a box that has gone to 1 for a new one; 0 for noise and for time that has moved.
+        pub shade: f64,
+        pub is_moved: bool,
     }
 }
 

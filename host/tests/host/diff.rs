@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
-use hieronymus_recording::{Event, MarkKind, SampleFlags, Zone};
+use hieronymus_recording::{Event, MarkKind, SampleFlags, Task, Zone};
 use hieronymus_tests::{Drawer, Run};
 use serde_json::{Value, json};
 
 use crate::script::{BUILD, GAME, OTHER, Script, build};
 use crate::{host, row};
 
-fn diff(before: &Script, after: &Script, arguments: &str) -> Run {
+pub fn diff(before: &Script, after: &Script, arguments: &str) -> Run {
     let drawer = before.drawer();
     drawer.write("new.rec", after.bytes());
     host(&drawer, &format!("diff run.rec new.rec {arguments}"))
@@ -102,11 +102,11 @@ fn game(draw: u32) -> Script {
             .spend("main;think", 10)
             .mark(MarkKind::FrameEnd(GAME));
     }
-    let nanos = u64::from(draw) * 1_000_000;
+    let (nanos, calls) = (u64::from(draw) * 1_000_000, 8000 / u64::from(draw + 10));
     script.add(Event::Zone(Box::new(Zone {
         path: vec!["frame".into(), "walls".into()],
-        calls: 100,
-        total_nanos: 100 * nanos,
+        calls,
+        total_nanos: calls * nanos,
         min_nanos: nanos / 2,
         max_nanos: nanos * 2,
         ..Zone::default()
@@ -201,7 +201,7 @@ fn each_stripped_recording_is_named_by_its_own_build() {
 }
 
 /// A run from stacks and their milliseconds, such as `main;draw 100, main 20`.
-fn run_of(stacks: &str) -> Script {
+pub fn run_of(stacks: &str) -> Script {
     let mut script = Script::new();
     for stack in stacks.split(", ") {
         let (frames, millis) = stack.split_once(' ').unwrap();
@@ -255,7 +255,7 @@ fn time_that_only_moved_fails_no_build() {
         row(&run.stdout, "game`b")[..4],
         ["faster", "5.000", "0.000", "gone"]
     );
-    (run.prints("from game`b")).prints("Nothing is slower. Faster: 2. Moved: 1.");
+    (run.prints("from game`b")).prints("Nothing is slower. Faster: 3. Moved: 1.");
 }
 
 /// Its time would be within the caller's noise, so it may have been inlined or not.
@@ -344,7 +344,11 @@ fn waiting(load: u32) -> Script {
 
 #[test]
 fn waits_are_compared_by_function_and_fail_a_build_only_if_they_are_counted() {
-    let run = diff(&waiting(100), &waiting(400), "").success();
+    let (short, mut long) = (waiting(100), waiting(400));
+    // The clock would judge a job that has ended.
+    long.end = None;
+    diff(&short, &long, "--state waiting").returns(1);
+    let run = diff(&short, &long, "").success();
     let (_, waits) = run.stdout.split_once("Waits: waiting, in seconds").unwrap();
     assert_eq!(row(waits, "game`load")[..3], ["more", "1.000", "4.000"]);
     assert_eq!(row(waits, "game`frame")[..3], ["noise", "1.000", "1.000"]);
@@ -378,8 +382,8 @@ fn inlined_calls_are_compared_as_functions_if_asked() {
 
 #[test]
 fn the_flame_graph_colours_only_real_changes() {
-    let before = run_of("slower 1000, faster 2000, noisy 1000, holder;inlined 1000");
-    let after = run_of("slower 2000, faster 1000, noisy 1040, holder 1000");
+    let before = run_of("slower 1000, faster 2000, noisy 1000, holder;inlined 1000, a;gone 900");
+    let after = run_of("slower 2000, faster 1000, noisy 1040, holder 1000, a 100");
     let run = diff(&before, &after, "--flamegraph diff.svg").returns(1);
     let svg = String::from_utf8(run.drawer.read("diff.svg")).unwrap();
     let redness = |function: &str| {
@@ -394,6 +398,9 @@ fn the_flame_graph_colours_only_real_changes() {
         ["slower", "faster", "noisy", "holder"].map(redness),
         [1, -1, 0, 0]
     );
+    assert_eq!(["a", "gone", "inlined"].map(redness), [-1, -1, 0]);
+    assert!(svg.contains("game`a (-88.9%: 0.900 to 0.100 seconds)"));
+    assert!(svg.contains("game`gone (gone: 0.900 to 0.000 seconds) (900 samples wide"));
     let run = diff(&before, &after, "--flamegraph new.rec").returns(10);
     assert_eq!(run.drawer.read("new.rec"), after.bytes());
     let hostile = Script::hostile();
@@ -403,13 +410,13 @@ fn the_flame_graph_colours_only_real_changes() {
 }
 
 #[track_caller]
-fn as_json(before: &Script, after: &Script, arguments: &str, code: i32) -> Value {
+pub fn as_json(before: &Script, after: &Script, arguments: &str, code: i32) -> Value {
     let run = diff(before, after, &format!("--format json {arguments}")).returns(code);
     serde_json::from_str(&run.stdout).unwrap()
 }
 
 #[track_caller]
-fn record<'a>(json: &'a Value, table: &str, key: &str, name: Value) -> &'a Value {
+pub fn record<'a>(json: &'a Value, table: &str, key: &str, name: Value) -> &'a Value {
     let mut rows = json["tables"][table].as_array().unwrap().iter();
     rows.find(|row| row[key] == name)
         .unwrap_or_else(|| panic!("no {name} in {json:#}"))
@@ -480,10 +487,10 @@ fn json_has_every_row_unless_top_is_given_and_times_in_seconds() {
     let json = as_json(&game(10), &game(30), "", 1);
     assert_eq!(
         json["run"]["per_frame"],
-        json!(["all_functions", "functions"])
+        json!(["all_functions", "functions", "zones"])
     );
     let zone = record(&json, "zones", "zone", json!(["frame", "walls"]));
-    assert_eq!([&zone["mean_before"], &zone["mean"]], [0.01, 0.03]);
+    assert_eq!([&zone["total_before"], &zone["total"]], [0.01, 0.03]);
     assert_eq!(record(&json, "frames", "task", json!("game"))["mean"], 0.04);
     assert_eq!(
         record(&json, "functions", "function", json!("draw"))["self"],
@@ -495,7 +502,13 @@ fn json_has_every_row_unless_top_is_given_and_times_in_seconds() {
 fn zones_are_kept_under_a_library_and_added_up_over_tasks() {
     let with_zones = |millis: [u64; 2]| {
         let mut script = job(Script::new(), 100, 100);
-        script.sample(OTHER, "main;Delay", 1, SampleFlags::empty());
+        script.add(Event::Task(Box::new(Task {
+            id: OTHER,
+            parent: Some(GAME),
+            ..Task::default()
+        })));
+        script.spend("main;Delay", 100 * millis[0] as u32);
+        script.spend_as(OTHER, 100 * millis[1] as u32);
         for (task, millis) in [GAME, OTHER].into_iter().zip(millis) {
             let nanos = millis * 1_000_000;
             script.add(Event::Zone(Box::new(Zone {
@@ -512,7 +525,7 @@ fn zones_are_kept_under_a_library_and_added_up_over_tasks() {
     };
     for options in ["", "--binary dos.library"] {
         let run = diff(&with_zones([1, 3]), &with_zones([5, 3]), options).returns(1);
-        assert_eq!(row(&run.stdout, "walls")[..3], ["SLOWER", "2.000", "4.000"]);
+        assert_eq!(row(&run.stdout, "walls")[..3], ["SLOWER", "0.400", "0.800"]);
         diff(&with_zones([1, 3]), &with_zones([3, 1]), options).success();
     }
 }

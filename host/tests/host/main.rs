@@ -8,6 +8,7 @@ mod choices;
 mod diff;
 mod exports;
 mod files;
+mod gate;
 mod limits;
 #[cfg(unix)]
 mod listen;

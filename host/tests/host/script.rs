@@ -34,6 +34,8 @@ pub struct Script {
     pub time: Micros,
     /// Whether the recording ends with the program's names, as when it was not stripped.
     pub named: bool,
+    /// What the recording says of its command, if it has one.
+    pub end: Option<CommandEnd>,
     events: Vec<Event>,
     stacks: HashMap<(StackId, Frame), StackId>,
     program: Module,
@@ -80,6 +82,11 @@ impl Script {
             },
             time: 0,
             named: true,
+            end: Some(CommandEnd {
+                has_start: true,
+                return_code: Some(0),
+                ..CommandEnd::default()
+            }),
             events: Vec::new(),
             stacks: HashMap::new(),
             program: Module {
@@ -260,7 +267,8 @@ impl Script {
 
     fn repeat(&mut self, task: TaskId, stack: StackId, millis: u32) -> &mut Self {
         for _ in 0..millis {
-            (self.time, self.ticks) = (self.time + 1000, self.ticks + 1);
+            self.time += 1_000_000 / u64::from(self.run.rate);
+            self.ticks += 1;
             let (time, flags) = (self.time, SampleFlags::empty());
             self.add(Event::Sample(Sample {
                 time,
@@ -277,6 +285,12 @@ impl Script {
     pub fn spend(&mut self, frames: &str, millis: u32) -> &mut Self {
         let stack = self.stack(frames);
         self.repeat(GAME, stack, millis)
+    }
+
+    /// Another task runs in the library.
+    pub fn spend_as(&mut self, task: TaskId, millis: u32) -> &mut Self {
+        let stack = self.stack("Delay");
+        self.repeat(task, stack, millis)
     }
 
     pub fn idle(&mut self, millis: u32) -> &mut Self {
@@ -361,11 +375,12 @@ impl Script {
                 (function.kind, function.name) = (FunctionKind::Unnamed, String::new());
             }
         }
-        let after = vec![
-            Event::Status(status.into()),
-            Event::Names(names.into()),
-            Event::Names(public.into()),
-        ];
+        let mut after = vec![Event::Status(status.into())];
+        if let Some(end) = self.end.filter(|_| !self.run.command.is_empty()) {
+            let (time, kind) = (self.time, MarkKind::CommandEnd(end.into()));
+            after.push(Event::Mark(Mark { time, kind }));
+        }
+        after.extend([names, public].map(|it| Event::Names(it.into())));
         [during, after]
     }
 

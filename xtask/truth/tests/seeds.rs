@@ -131,3 +131,28 @@ fn a_failure_shrinks_to_a_folder_that_runs_by_itself() {
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(report["run"]["until"], scenario.run.seconds);
 }
+
+#[test]
+fn diff_is_right_on_the_pairs_of_one_seed_and_a_wrong_verdict_would_fail() {
+    use hieronymus_truth::pairs::{Outcome, Tally, judge};
+    let folder = tempfile::tempdir().unwrap();
+    let mut tally = Tally::default();
+    for pair in judge(3, &programs(), folder.path()).unwrap() {
+        assert!(pair.is_right(), "{pair}");
+        tally.add(&pair);
+    }
+    assert!(tally.passes());
+
+    // The harmless pair gets the slower recording, and the planted one the harmless recording.
+    let path = |index: u32| folder.path().join(format!("3-{index}.rec"));
+    for (from, to) in [(1, 9), (5, 1), (9, 5)] {
+        std::fs::rename(path(from), path(to)).unwrap();
+    }
+    let pairs = judge(3, &programs(), folder.path()).unwrap();
+    assert_eq!(
+        [pairs[0].outcome, pairs[4].outcome],
+        [Outcome::Failed, Outcome::Missed]
+    );
+    tally.add(&pairs[0]);
+    assert!(!tally.passes());
+}

@@ -245,11 +245,23 @@ type TextTable = {
  */
 titles: Array<string>, rows: Array<TextRow>, };
 
-type TextRow = { figures: Array<string>, name: string, remark: string | null, };
-
-type Comparison = { header: string, summary: string, warnings: Array<string>, unit: string, tables: Array<TextTable>,
+type TextRow = { figures: Array<string>, name: string, remark: string | null,
 /**
- * Each box comes after its parent.
+ * Whether the name is a function's label.
+ */
+isFunction: boolean, };
+
+type Comparison = { header: string, summary: string, warnings: Array<string>,
+/**
+ * What the boxes' amounts count.
+ */
+unit: string,
+/**
+ * Whether the boxes' time in game frames is scaled to as many as the later run has.
+ */
+scalesFrames: boolean, tables: Array<TextTable>,
+/**
+ * Each box comes after its parent. There are none if the comparison is invalid.
  */
 boxes: Array<ComparedBox>, };
 
@@ -259,6 +271,14 @@ type ComparedBox = { parent: number | null, name: string,
  */
 totals: [number, number],
 /**
- * The verdict on its function's self, or nothing for noise.
+ * The larger total, or more if its children need that.
  */
-verdict: string, };
+width: number,
+/**
+ * Such as `-90.0%` or `gone`.
+ */
+change: string,
+/**
+ * From -1 for a box that has gone to 1 for a new one; 0 for noise and for time that has moved.
+ */
+shade: number, isMoved: boolean, };

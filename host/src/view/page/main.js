@@ -48,7 +48,7 @@ class Page {
 
     const view = this.view();
     this.parts = [new Timeline(view), new Stacks(), this.tabs, new Panel()];
-    this.comparison = data.comparison && new ComparisonView(data.comparison);
+    this.comparison = data.comparison && new ComparisonView(data.comparison, view);
     const search = /** @type {HTMLInputElement} */ (find("#search"));
     search.oninput = () => this.change({ search: search.value }, true);
     find("#reset").onclick = () => this.change(EVERYTHING);
@@ -124,7 +124,7 @@ class Page {
   /** @param {KeyboardEvent} event */
   key(event) {
     const [search, open] = [find("#search"), document.querySelector("details[open]")];
-    const isSearching = event.target === search;
+    const isSearching = event.target instanceof HTMLInputElement;
     if (event.key === "Escape") {
       open?.removeAttribute("open");
       if (isSearching) this.change({ search: "" });
@@ -134,7 +134,7 @@ class Page {
     } else if (event.key === "?") {
       find("#keys").toggleAttribute("open");
     } else if (event.key === "/") {
-      search.focus();
+      (document.activeElement?.closest("#comparison") ? find("#search-changes") : search).focus();
     } else {
       return;
     }

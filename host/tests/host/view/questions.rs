@@ -4,6 +4,7 @@ use hieronymus_recording::{Event, MarkKind, SampleFlags, Task, TaskId, Zone};
 
 use super::{BOXES, open, open_with, rows, table, two_phases};
 use crate::browser::Browser;
+use crate::diff::run_of;
 use crate::host;
 use crate::script::{GAME, Script};
 
@@ -249,11 +250,56 @@ fn a_comparison_has_the_rows_of_diff_and_colours_them() {
                    `${box.textContent} ${box.style.getPropertyValue('--colour').split(' ')[0]}`).join()";
     assert_eq!(
         browser.ask(colours),
-        "game`main hsl(222,game`draw hsl(2,game`think hsl(214"
+        "game`main hsl(222,game`draw +50.0% hsl(2,game`think -50.0% hsl(214"
     );
     browser.click("#verdicts td", "game`draw");
     assert_eq!(browser.texts("#panel h2"), ["draw"]);
     host(&drawer, "view run.rec --against before.rec -o before.rec").returns(10);
+}
+
+#[test]
+fn the_differential_graph_shows_what_has_gone_and_zooms_searches_and_opens_panels() {
+    let browser = &mut Browser::start();
+    let drawer = run_of("draw 1000, present 300").drawer();
+    drawer.write(
+        "before.rec",
+        run_of("draw 1000, present;convert 3000").bytes(),
+    );
+    open_with(browser, &drawer, "--against before.rec", "");
+    let boxes = "#changes [role=button]";
+    let all = [
+        "game`main -67.5%",
+        "game`present -90.0%",
+        "game`convert gone",
+        "game`draw",
+    ];
+    assert_eq!(browser.texts(boxes)[2..], all);
+    assert_eq!(browser.texts("#changes .gone"), ["game`convert gone"]);
+
+    browser.click(boxes, "game`present");
+    assert_eq!(browser.texts(boxes)[2..], all[..3]);
+    assert_eq!(browser.texts("#panel h2"), ["present"]);
+    assert_eq!(browser.texts("#changes .chosen"), ["game`present -90.0%"]);
+    browser.click(boxes, "game`convert");
+    let said = [
+        "The later run has no samples of it.",
+        "Function's self, in seconds: 3.000 before, 0.000 after (gone, faster).",
+    ];
+    assert_eq!(browser.texts("#panel .message"), said);
+    browser.ask("history.go(-2)");
+    browser.wait_for("!location.hash.includes('box')");
+    assert_eq!(browser.texts(boxes)[2..], all);
+
+    browser.ask(
+        "Object.assign(document.querySelector('#search-changes'), { value: 'CONV' })\
+         .dispatchEvent(new Event('input'))",
+    );
+    browser.wait_for("document.querySelector('#changes .match')");
+    assert_eq!(browser.texts("#changes .match"), ["game`convert gone"]);
+    assert_eq!(
+        browser.ask("document.querySelector('#search').value"),
+        "CONV"
+    );
 }
 
 #[test]

@@ -70,13 +70,9 @@ pub enum Compared {
     Sum,
     /// The same. Where runs are compared per frame, the column of this id is taken instead.
     SumOrPerFrame(&'static str),
-    /// A mean time, whose rise fails a build. These columns say of how many times it is, and between
-    /// which extremes they lie.
-    Mean {
-        count: &'static str,
-        least: &'static str,
-        most: &'static str,
-    },
+    /// A task's time by the clock. Its rise fails a build if that task's running time, or the time of a
+    /// frame, has risen too.
+    Elapsed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

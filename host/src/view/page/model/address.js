@@ -12,6 +12,7 @@
  * @property {string} focus
  * @property {string[]} hide
  * @property {string} zoom A task and functions of the flame graph, by their indices.
+ * @property {string} box The box of the differential flame graph that is zoomed to, by its index.
  * @property {string} tab
  * @property {string} finding The finding whose figure is marked, from 1.
  * @property {string} sort A column of the functions or modules, after `-` for the other way round.
@@ -33,6 +34,7 @@ export const EVERYTHING = {
   focus: "",
   hide: [],
   zoom: "",
+  box: "",
   finding: "",
 };
 
@@ -79,6 +81,7 @@ export function readAddress(whole, address) {
     focus: text("focus"),
     hide: parts.getAll("hide"),
     zoom: text("zoom"),
+    box: text("box"),
     tab: text("tab"),
     finding: text("finding"),
     sort: text("sort"),

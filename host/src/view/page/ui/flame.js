@@ -1,7 +1,7 @@
 // Draws any tree as a flame graph, with callers above their callees.
 
 import { Labels } from "#model/labels.js";
-import { element, fitted, hideTip, showTip } from "#ui/widgets.js";
+import { element, fitted, hideTip, showTip, textWidth } from "#ui/widgets.js";
 
 /**
  * A tree whose root is node 0.
@@ -13,6 +13,7 @@ import { element, fitted, hideTip, showTip } from "#ui/widgets.js";
  * @property {(node: number) => string} colour
  * @property {(node: number) => string[]} explain
  * @property {(node: number) => void} activate
+ * @property {(node: number) => string} [remark] It follows the name, if that leaves room for enough of it.
  * @property {(node: number) => string} [look] A class of the style sheet.
  * @property {(node: number) => boolean} [isWanted] It is drawn however thin it is.
  */
@@ -41,7 +42,7 @@ export class Flame {
    */
   draw(boxes, zoomed, whyEmpty) {
     const [whole, pixels] = [boxes.weight(zoomed), this.area.clientWidth];
-    /** The boxes that have room for a text. @type {{box: HTMLElement, name: string, room: number}[]} */
+    /** The boxes that have room for a text. @type {{box: HTMLElement, name: string, remark?: string, room: number}[]} */
     const named = [];
     /** @type {number[]} */
     const above = [];
@@ -52,7 +53,7 @@ export class Flame {
     const add = (node, depth, left, width) => {
       const [name, room] = [boxes.name(node), width * pixels - INDENT];
       const box = element("div", { role: "button", "aria-label": name, "data-key": `${this.area.id} ${node}` });
-      if (room >= LEAST_ROOM) named.push({ box, name, room });
+      if (room >= LEAST_ROOM) named.push({ box, name, remark: boxes.remark?.(node), room });
       box.tabIndex = node === zoomed ? 0 : -1;
       box.className = `${boxes.look?.(node) ?? ""} ${depth < above.length ? "above" : ""}`.trim();
       const place = `top: ${depth * ROW}px; left: min(${100 * left}%, 100% - 4px); width: ${100 * width}%`;
@@ -77,8 +78,10 @@ export class Flame {
         pending.push({ node, depth: next.depth + 1, left: (left -= boxes.weight(node) / whole) });
     }
     const labels = new Labels(named.map(({ name }) => name));
-    for (const { box, name, room } of named) {
-      box.textContent = fitted(labels, name, room, box.matches(".match, .chosen") ? "bold 12px" : "12px");
+    for (const { box, name, remark, room } of named) {
+      const style = box.matches(".match, .chosen") ? "bold 12px" : "12px";
+      const withRemark = remark && fitted(labels, name, room - textWidth(` ${remark}`, style), style);
+      box.textContent = withRemark ? `${withRemark} ${remark}` : fitted(labels, name, room, style);
     }
     canvas.style.height = `${rows * ROW}px`;
     this.area.replaceChildren(rows ? canvas : whyEmpty());

@@ -6,6 +6,7 @@ import { NO_PANEL } from "#model/address.js";
 import { capitalised, percent } from "#model/format.js";
 import { Memo } from "#model/memo.js";
 import { codeOf, revealLine } from "#ui/code.js";
+import { changesOf } from "#ui/comparison.js";
 import { firstRows, grid } from "#ui/grid.js";
 import { button, element, find, message } from "#ui/widgets.js";
 
@@ -95,14 +96,18 @@ function otherParts({ names, sums, kept, choose }, chosen) {
 /** @param {View} view */
 function functionPanel(view) {
   const { names, sums, chosen, choices } = view;
-  if (chosen === undefined)
-    return [titleBar(view, choices.function, []), message("No function of this name was sampled.")];
+  const changes = changesOf(view);
+  if (chosen === undefined) {
+    const text = changes.length ? "The later run has no samples of it." : "No function of this name was sampled.";
+    return [titleBar(view, choices.function, []), message(text), ...changes];
+  }
   const { name, module } = names.functions[chosen];
   const inModule = element("span", { class: "module" }, `In ${names.modules[module].name}`);
   const parts = [
     titleBar(view, name, filterButtons(view, names.key(chosen))),
     element("div", { class: "bar" }, inModule, ...filterButtons(view, names.moduleKey(module), " module")),
     facts(view, sums.functionTotal[chosen], sums.functionOwn[chosen]),
+    ...changes,
     ...otherParts(view, chosen),
   ];
   if (sums.functionTotal[chosen] === 0) return parts;

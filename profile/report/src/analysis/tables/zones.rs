@@ -40,14 +40,10 @@ fn table(query: &Query, zones: &[ZoneSum]) -> Table {
     let columns = [
         (Column::count("calls", Msg::ColumnZoneCalls).form(Form::Compact)).width(6),
         Column::nanos("self", Msg::ColumnSelf),
-        Column::nanos("total", Msg::ColumnTotal),
+        Column::nanos("total", Msg::ColumnTotal).compared(Compared::Elapsed),
         Column::new("events", Msg::ColumnEvents, Unit::Events, 1).cells(Cells::AmountInPrevious),
         Column::nanos("min", Msg::ColumnMin),
-        Column::nanos("mean", Msg::ColumnMean).compared(Compared::Mean {
-            count: "whole_calls",
-            least: "min",
-            most: "max",
-        }),
+        Column::nanos("mean", Msg::ColumnMean),
         Column::nanos("max", Msg::ColumnMax),
         Column::count("whole_calls", Msg::ColumnWholeCalls).hidden(),
     ];
