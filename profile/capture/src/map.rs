@@ -23,7 +23,7 @@ use crate::retired::Retired;
 use crate::system::System;
 
 /// A library takes no longer than this to start, or to be expunged.
-const LIBRARY_SETTLES: Micros = 500_000;
+const LIBRARY_SETTLES: Micros = 100_000;
 
 /// What was copied of a segment while the OS showed it.
 struct Sighting {

@@ -7,12 +7,11 @@
 
 use alloc::vec::Vec;
 use core::ops::Range;
-use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{Encoder, ModuleId, ReturnAddress};
 use hieronymus_unwind::TopFrame;
 
-use super::{Resolver, outermost_first};
+use super::Resolver;
 use crate::record::Record;
 use crate::system::System;
 use crate::word::Word;
@@ -22,43 +21,62 @@ pub(super) const DOUBTFUL: ReturnAddress = ReturnAddress(1);
 
 const CALLEES: usize = 1024;
 
+/// Where the callers are, and whether `w1` is in doubt.
+type Answer = (TopFrame, bool);
+
 /// The functions that direct calls lead to, by a hash of their return addresses.
 #[derive(Default)]
 pub(super) struct Callees {
     known: Vec<(ReturnAddress, Range<u32>)>,
     /// The map's count of segments when they were found.
     segments_seen: u32,
+    /// LR, `w1`, `w2` and the map's version at the last sample in no module. The next has the same as a
+    /// rule.
+    last: Option<([u32; 4], Answer)>,
 }
 
 impl<S: System> Resolver<S> {
-    /// For a PC in no module. A stale LR points into the running function itself, so one that points
-    /// into a module is the caller. It may overwrite `w1`.
+    /// For a PC in no module. It may overwrite `w1`.
     #[cold]
     #[inline(never)]
     pub(super) fn top_without_code(&mut self, record: Record, out: &mut Encoder) -> TopFrame {
         let (lr, [w1, w2]) = (record.registers().lr, chain_words(record));
-        if w1 == lr {
-            return TopFrame::FRAMED;
-        }
-        let is_in_lr = self.is_in_module(lr, out);
-        let is_true = match is_in_lr {
-            // In a recursion both calls lead there.
-            true if self.leads_to(w2, lr, out) => match self.leads_to(w1, lr, out) {
-                true => false,
-                false => return TopFrame::FRAMED_LEAF,
-            },
-            true => self.leads_to(w2, w1, out) || self.leads_to(w1, lr, out),
-            false => self.leads_to(w2, w1, out) || !self.is_in_module(w1, out),
+        let version = self.map.version;
+        let (top, is_doubtful) = match self.callees.last {
+            // Comparing the arrays would call `memcmp`.
+            Some(([a, b, c, d], answer)) if (a, b, c, d) == (lr.0, w1.0, w2.0, version) => answer,
+            _ => {
+                let answer = self.judge_chain(record, out);
+                self.callees.last = Some(([lr.0, w1.0, w2.0, version], answer));
+                answer
+            }
         };
-        if let Some(word) = record.chain.get(1).filter(|_| !is_true)
-            && !self.is_all_launch(&record.chain[1..], out)
-        {
+        if let Some(word) = record.chain.get(1).filter(|_| is_doubtful) {
             word.set(DOUBTFUL.0);
         }
-        match is_in_lr {
-            true => TopFrame::ENTRY,
-            false => TopFrame::FRAMED,
-        }
+        top
+    }
+
+    /// A stale LR points into the running function itself, so one that points into a module is the caller.
+    #[inline(never)]
+    fn judge_chain(&mut self, record: Record, out: &mut Encoder) -> Answer {
+        let (lr, [w1, w2]) = (record.registers().lr, chain_words(record));
+        let (top, is_true) = if w1 == lr {
+            (TopFrame::FRAMED, true)
+        } else if !self.is_in_module(lr, out) {
+            let is_true = self.leads_to(w2, w1, out) || !self.is_in_module(w1, out);
+            (TopFrame::FRAMED, is_true)
+        } else {
+            match (self.leads_to(w2, lr, out), self.leads_to(w1, lr, out)) {
+                (true, false) => return (TopFrame::FRAMED_LEAF, false),
+                // In a recursion both calls lead there.
+                (true, true) => (TopFrame::ENTRY, false),
+                (false, is_caller) => (TopFrame::ENTRY, is_caller || self.leads_to(w2, w1, out)),
+            }
+        };
+        // The words of the system's start of a task are left out anyway.
+        let is_launch = |it: ReturnAddress| it.0 == 0 || self.call_before(it, out).is_launcher;
+        (top, !is_true && ![w1, w2].into_iter().all(is_launch))
     }
 
     /// For a sample without registers. Its time goes to the innermost function that surely is a caller.
@@ -69,11 +87,6 @@ impl<S: System> Resolver<S> {
             true => TopFrame::FRAMED,
             false => TopFrame::OUTER,
         }
-    }
-
-    /// Whether these words are left out anyway, as those of the system's start of a task.
-    fn is_all_launch(&mut self, words: &[AtomicU32], out: &mut Encoder) -> bool {
-        outermost_first(words).all(|it| it.0 == 0 || self.call_before(it, out).is_launcher)
     }
 
     fn is_in_module(&mut self, address: ReturnAddress, out: &mut Encoder) -> bool {
