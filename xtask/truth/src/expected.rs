@@ -165,10 +165,14 @@ impl<'a> Expected<'a> {
         binary.is_some_and(|it| it.contains('.'))
     }
 
-    /// The time that a table covers.
+    /// The time that a table covers. Zones and counts may be read a moment after sampling has ended.
     pub fn window_of(&self, table: &str) -> Window {
-        let (from, until) = self.report.span(table);
-        self.trial.clock.window(from, until)
+        let ((from, until), clock) = (self.report.span(table), self.trial.clock);
+        let mut window = clock.window(from, until);
+        if until > self.trial.whole.run().number("until") {
+            window.closes.end = window.closes.end.max(clock.instant(until).end);
+        }
+        window
     }
 
     pub fn task_name(&self, task: usize) -> &'a str {
