@@ -16,7 +16,7 @@ pub struct Stream {
     waiting: VecDeque<(Micros, Event)>,
     /// A sample before this time passes no event, and is neither in a pause nor after the end.
     next_deadline: Micros,
-    is_paused: bool,
+    paused_since: Option<Micros>,
 }
 
 impl Stream {
@@ -26,7 +26,7 @@ impl Stream {
             end,
             waiting: VecDeque::new(),
             next_deadline: end,
-            is_paused: false,
+            paused_since: None,
         }
     }
 
@@ -35,7 +35,12 @@ impl Stream {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.is_paused
+        self.paused_since.is_some()
+    }
+
+    /// The latest time up to `time` at which a sample counts. Readers drop one that ends in a pause.
+    pub fn last_counted(&self, time: Micros) -> Micros {
+        time.min(self.paused_since.unwrap_or(self.end))
     }
 
     #[inline]
@@ -67,24 +72,25 @@ impl Stream {
     #[inline(never)]
     fn write_waiting(&mut self, time: Micros) -> bool {
         while let Some((_, event)) = self.waiting.pop_front_if(|it| it.0 <= time) {
-            if !matches!(&event, Event::Mark(mark) if !self.pass(&mark.kind)) {
+            if !matches!(&event, Event::Mark(mark) if !self.pass(mark)) {
                 self.out.add(&event);
             }
         }
         let next = self.waiting.front().map_or(self.end, |it| it.0);
-        self.next_deadline = if self.is_paused {
+        self.next_deadline = if self.is_paused() {
             0
         } else {
             next.min(self.end)
         };
-        !self.is_paused && time < self.end
+        !self.is_paused() && time < self.end
     }
 
     /// Follows a mark. Returns whether it is to be written.
-    fn pass(&mut self, mark: &MarkKind) -> bool {
-        match mark {
-            MarkKind::Pause => !core::mem::replace(&mut self.is_paused, true),
-            MarkKind::Resume => core::mem::take(&mut self.is_paused),
+    fn pass(&mut self, mark: &Mark) -> bool {
+        match mark.kind {
+            MarkKind::Pause if self.is_paused() => false,
+            MarkKind::Pause => self.paused_since.replace(mark.time).is_none(),
+            MarkKind::Resume => self.paused_since.take().is_some(),
             MarkKind::Label { .. }
             | MarkKind::Crash(_)
             | MarkKind::CommandEnd(_)

@@ -146,7 +146,7 @@ impl Waits {
             if reading.weight != left_out {
                 let time = intake.time_of(reading.time).unwrap_or(0);
                 self.extend(
-                    time.min(intake.stream.end()),
+                    intake.stream.last_counted(time),
                     reading.weight - left_out,
                     intake,
                 );

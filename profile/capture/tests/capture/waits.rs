@@ -213,6 +213,16 @@ fn a_pause_is_in_no_wait() {
 }
 
 #[test]
+fn a_wait_that_a_pause_cuts_ends_where_that_begins() {
+    let mut bench = Bench::new();
+    bench.world.intake.stream.mark(18_500, MarkKind::Pause);
+    (0..30).for_each(|_| bench.tick(MAIN, &[], true));
+    let samples = bench.samples(THREAD);
+    assert!(samples.iter().all(|it| it.time <= 18_500), "{samples:?}");
+    assert_eq!(samples.iter().map(|it| it.weight).sum::<u32>(), 18);
+}
+
+#[test]
 fn a_task_that_ends_has_its_last_wait_written() {
     let mut bench = Bench::new();
     let thread = bench.world.id(THREAD);
