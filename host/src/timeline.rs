@@ -151,6 +151,13 @@ impl TimelineBuilder {
         };
         let mut last_ends = BTreeMap::new();
         for Mark { time, kind } in self.marks {
+            let chosen = |task| resolved.profile.counts().frame_calls.chosen(task);
+            let kind = match kind {
+                MarkKind::FrameCall(it) if chosen(it.task) == Some(it.function) => {
+                    MarkKind::FrameEnd(it.task)
+                }
+                other => other,
+            };
             match kind {
                 MarkKind::VerticalBlank => timeline.blanks.push(time),
                 MarkKind::Label { task, text } => timeline.labels.push(Label { time, task, text }),

@@ -45,6 +45,12 @@ pub enum Quirk {
     ClockSetBack,
     /// The time base and the E-clock pass 2^32 one second into the run
     TimeBaseWrap,
+    /// Executable memory lies beyond a branch's 32 MB from loaded programs
+    FarCode,
+    /// SetMemoryAttrs leaves loaded code as it is
+    SealedCode,
+    /// NotifyProcListChange tells of a command only 5 ms after its first instruction
+    LateProcessNews,
     /// GetSegListInfo lends no ELF handle
     NullElfHandle,
     /// Tracked files are named without their path

@@ -12,6 +12,7 @@ extern crate alloc;
 
 pub mod census;
 pub mod clock;
+pub mod code_patch;
 pub mod debug;
 pub mod dos;
 pub mod elf;

@@ -1,11 +1,13 @@
 //! Libraries and their interfaces.
 
+use alloc::ffi::CString;
 use core::ffi::CStr;
 use core::ops::Deref;
 use core::ptr::{self, NonNull};
 
 use crate::ledger::{Held, Order};
-use crate::system::exec;
+use crate::system::{Forbid, exec, system};
+use crate::thread::{Parent, Process};
 use crate::{Error, Result};
 
 /// An interface of a library or device that is open.
@@ -49,6 +51,44 @@ impl KeptLibrary {
     /// Opens a library; `None` if that fails.
     pub fn open(name: &CStr) -> Option<Self> {
         open(name, 0).map(|(_, held)| Self { _held: held })
+    }
+
+    /// The same for a library that takes each opener for a program of its own, and changes that
+    /// process. If it is not in memory, a process that exists only for that loads it from `path`.
+    pub fn without_opening(name: &CStr, path: CString) -> Option<Self> {
+        const STACK_BYTES: u32 = 256 * 1024;
+        if let Some(kept) = Self::count_user(name) {
+            return Some(kept);
+        }
+        // SAFETY: a task's priority is one byte of the running task.
+        let priority = unsafe { (*system().this_task()).tc_Node.ln_Pri };
+        let load = move |_: &Parent| drop(Self::open(&path));
+        let loader = Process::spawn(c"Hieronymus loader", priority, STACK_BYTES, load).ok()?;
+        while !loader.has_ended() {
+            loader.signals().wait();
+        }
+        Self::count_user(name)
+    }
+
+    /// A library is expunged only if it has no user.
+    fn count_user(name: &CStr) -> Option<Self> {
+        let uncount = |[base, ..]: [u32; 3]| {
+            let _alone = Forbid::new();
+            // SAFETY: the count has kept the library.
+            unsafe { (*(base as *mut amiga_sys::Library)).lib_OpenCnt -= 1 };
+        };
+        let alone = Forbid::new();
+        // SAFETY: the list holds still, and the count is taken back once.
+        unsafe {
+            let list = &raw mut (*system().base()).LibList;
+            let base = exec()
+                .FindName(list, name.as_ptr().cast())
+                .cast::<amiga_sys::Library>();
+            base.as_mut()?.lib_OpenCnt += 1;
+            drop(alone);
+            let held = Held::new(Order::Passive, [base as u32, 0, 0], uncount);
+            Some(Self { _held: held.ok()? })
+        }
     }
 }
 

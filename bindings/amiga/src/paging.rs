@@ -57,6 +57,10 @@ impl Paging {
         self.mmu.is_some()
     }
 
+    pub(crate) fn mmu(self) -> Option<MMUIFace> {
+        self.mmu
+    }
+
     /// Whether the page of `address` is in memory, if that can be told. The answer holds for as long
     /// as a `Forbid()` does. Not for interrupts.
     #[inline]

@@ -9,6 +9,7 @@ use core::cell::{Cell, RefCell};
 use amiga::debug::Debugger;
 use amiga::dos::NoRequesters;
 use amiga::dos::file::{self, File, Kind};
+use amiga::dos::tracking::{self, PathBytes};
 use amiga::elf::ElfLibrary;
 use amiga::fault::Fault;
 use amiga::kickstart::KickstartCode;
@@ -18,8 +19,12 @@ use hieronymus_recording::{
 };
 use hieronymus_report::text::safe;
 use hieronymus_report::{ModuleInfo, Options, Profile};
-use hieronymus_symbols::{Named, Request, Symbol, System, UsedFile, name_and_list_files, review};
+use hieronymus_symbols::{
+    FoundFunctions, Named, Request, Symbol, System, UsedFile, find_functions, name_and_list_files,
+    review,
+};
 
+use crate::failure::Outcome;
 use crate::shell::Shell;
 
 /// The most heap that naming one module may take. Beyond it, only that module goes unnamed.
@@ -102,6 +107,34 @@ impl<'a> Namer<'a> {
             kickstart: RefCell::default(),
             _quiet: NoRequesters::new().ok(),
         }
+    }
+
+    /// The path of the loaded file whose code is at `address`, if the file can be found.
+    pub fn path_of_code(&self, address: u32) -> Option<String> {
+        let tracked = tracking::find(address, |it| PathBytes::from_slice(it.name()).ok())??;
+        let opened = self
+            .elf
+            .as_ref()
+            .and_then(|elf| elf.loaded_file_name(address));
+        let mut paths = opened.into_iter().chain([text::decode(&tracked)]);
+        paths.find(|path| file::kind(path) == Ok(Kind::File))
+    }
+
+    /// The functions of a file whose symbols are `wanted`; `None` if it is no PowerPC program.
+    pub fn find_functions(
+        &self,
+        path: &str,
+        places: &[String],
+        wanted: &dyn Fn(&[u8]) -> bool,
+    ) -> Outcome<Option<FoundFunctions>> {
+        // SAFETY: the search keeps nothing on the heap but its result, and neither does this `System`.
+        #[allow(unsafe_code)]
+        let found =
+            unsafe { heap::within(MOST_BYTES, || find_functions(self, path, places, wanted)) };
+        found.map_err(|fault| match fault {
+            Fault::OutOfMemory => amiga::Error::Memory.into(),
+            bug => amiga::fault::raise(bug),
+        })
     }
 
     /// Improves on the names that the module has, if any, and gives the files that were used.

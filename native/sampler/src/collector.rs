@@ -110,7 +110,7 @@ impl<'a> Collector<'a> {
         let (timer, news, debugger) = (Timer::new()?, ProcessNews::new()?, Debugger::open()?);
         let clock = Clock::new(&timer);
         let follows_chosen = settings.waits || settings.counting.is_some();
-        let listener = Listener::new(clock, settings.counting.take(), settings.depth)?;
+        let mut listener = Listener::new(clock, settings.counting.take(), settings.depth)?;
         let mut sampler = Sampler::new(&settings, surroundings.main_task, clock, &debugger)?;
         let event = settings.event.map(|event| event.item);
         let asked = event.map(|_| Source::Monitor).or(settings.source);
@@ -152,6 +152,7 @@ impl<'a> Collector<'a> {
             block_aligned: probed.is_block_aligned,
             keeps_turns: Some(sampler.keeps_turns()),
         };
+        listener.patch_slots();
         let collector = Self {
             sampler,
             listener,
@@ -344,6 +345,12 @@ impl<'a> Collector<'a> {
             (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id));
         } else if has_new_tasks {
             self.refresh_tasks();
+        }
+        // No signal tells of a shared object that a program opens by itself.
+        if is_news
+            || got.intersects(self.intake.resolver.map.system.signals() | self.timer.signals())
+        {
+            self.listener.follow_loads(is_news, &mut self.intake);
         }
         let nanos = (self.probed.nanos_per_sample).saturating_add(self.intake_nanos());
         if self.listener.has_zones() && self.budget.spare_zones(nanos) && self.sampler.is_running()

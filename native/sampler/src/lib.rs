@@ -42,9 +42,11 @@ mod vertical_blank;
 #[allow(unsafe_code)]
 mod walk;
 
-pub use counting::block::STUBS;
-pub use counting::patcher::{try_counting, unpatched_tables};
-pub use counting::plan::{CountingPlan, Patch};
+pub use counting::block::{CODE_STUBS, STUBS};
+pub use counting::code::locate;
+pub use counting::patcher::unpatched_tables;
+pub use counting::plan::{CodeFile, CodeFunction, CountingPlan, Patch, SlotTable};
+pub use counting::selftest::{CountingTrial, try_function, try_slot};
 pub use hieronymus_capture::{Chooser, Effect, PatchedFunction, SIGNATURES, USUAL_RATE, is_idle};
 pub use link::Batch;
 pub use outcome::{Attempts, End, ProbeResult, Refusal, StartError};

@@ -24,6 +24,7 @@ use hieronymus_recording::{
     CallTimes, Count, Event, MarkKind, StraddlingCall, ZoneFaults, ZoneTimes,
 };
 
+use crate::counting::loaded_files::LoadedFiles;
 use crate::counting::patcher::Patcher;
 use crate::counting::plan::CountingPlan;
 use crate::os::Intake;
@@ -38,6 +39,7 @@ struct Counting {
     patcher: Patcher,
     plan: CountingPlan,
     counters: Counters,
+    files: LoadedFiles,
 }
 
 /// The instant at which the collector has read the counters itself.
@@ -89,9 +91,28 @@ impl Listener {
                 patcher,
                 plan,
                 counters,
+                files: LoadedFiles::default(),
             });
         }
         Ok(listener)
+    }
+
+    /// Patches the slots. That comes before any delay, in which a program may get interfaces of its own.
+    pub fn patch_slots(&mut self) {
+        if let Some(Counting { patcher, plan, .. }) = &mut self.counting {
+            patcher.patch(&plan.patches);
+        }
+    }
+
+    /// Patches the functions of the files that have been loaded. The calls and the samples so far must
+    /// have been taken in. `is_news` says that a program has started or ended.
+    pub fn follow_loads(&mut self, is_news: bool, intake: &mut Intake) {
+        if let (Some(calls), Some(it)) = (&mut self.intervals.calls, &mut self.counting) {
+            it.files.attach(true, &mut it.patcher.routes, calls, intake);
+            if is_news {
+                it.files.introduce(intake);
+            }
+        }
     }
 
     /// Begins to count and, if it `listens`, to hear the library. Time begins here: what zones have
@@ -101,15 +122,25 @@ impl Listener {
         let counters = self.counting.as_ref().map(|it| it.counters);
         self.ring = listens.then(|| Receiver::open(counters).ok()).flatten();
         self.look_for_other_library();
-        if let Some(Counting { patcher, plan, .. }) = &mut self.counting {
+        if let Some(Counting {
+            patcher,
+            plan,
+            files,
+            ..
+        }) = &mut self.counting
+        {
             (intake.stream.out).add(&Event::Counting(Box::new(plan.asked.clone())));
-            patcher.patch(&plan.patches);
             let functions = mem::take(&mut plan.patches).into_iter();
-            self.intervals.calls = Some(CallCounter::new(
+            let calls = self.intervals.calls.insert(CallCounter::new(
                 functions.map(|patch| patch.function).collect(),
                 plan.takes_all_tasks,
                 plan.asked.frame.is_empty(),
             ));
+            plan.notes.drain(..).for_each(|note| calls.note_probe(note));
+            *files = LoadedFiles::new(mem::take(&mut plan.files), calls);
+            files.attach(false, &mut patcher.routes, calls, intake);
+            files.introduce(intake);
+            patcher.routes.reset_counts();
         }
         let present = self.read_present(true, &mut |this, end| {
             let ring = this.ring.as_ref();
@@ -177,14 +208,15 @@ impl Listener {
         self.intervals.user_mark(kind, now, &mut intake.stream);
     }
 
-    /// Writes the last intervals, and restores the slots. A second call does nothing.
+    /// Writes the last intervals, and takes the patches back. A second call does nothing.
     pub fn finish(&mut self, intake: &mut Intake) {
         let mut now = self.catch_up(true, intake);
         // No later interval could take the zones that have had room.
         now.has_zones = true;
         self.look_for_other_library();
-        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting) {
-            calls.note_displaced(stubs.patcher.displaced());
+        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &mut self.counting) {
+            let of_files = stubs.files.finish(calls, now.time);
+            calls.note_displaced(stubs.patcher.displaced() + of_files);
             calls.settle();
         }
         self.intervals.end(now, &mut intake.stream);

@@ -18,6 +18,7 @@ use hieronymus_capture::{Interface, Load, LoadDate, LoadedCode, Resolver, Seglis
 use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
 
 use crate::counting::block::Block;
+use crate::counting::code::{as_unwound, original};
 use crate::counting::patcher::unpatched_tables;
 
 /// Beyond so many stacks, only frequent ones keep their callers. Each takes 16 bytes.
@@ -99,6 +100,11 @@ impl Amiga {
             .unwrap_or_default()
     }
 
+    /// The seglist of a file that has been loaded, while its loader has yet to get it.
+    pub fn file_being_loaded(&self) -> Option<u32> {
+        self.loads.as_ref()?.being_loaded()
+    }
+
     /// The kernel need not tell a Kickstart module's name. This finds the library or device that has
     /// the middle one of its public functions there: a few may be patched, or lie in the kernel.
     #[cold]
@@ -130,10 +136,23 @@ impl System for Amiga {
         visit: &mut dyn FnMut(&LoadedCode),
     ) -> Result<(), NoModule> {
         if let Some(block) = self.stubs.filter(|block| block.has_code_at(address)) {
-            visit(&of_stubs(block.words()));
+            visit(&LoadedCode {
+                original: Some(&|address, word| as_unwound(block, address, word)),
+                ..of_stubs(block.words())
+            });
             return Ok(());
         }
-        let tracked = tracking::find_tracked(address, |code| code.map(|it| visit(&of_tracked(it))));
+        let patcher = self.stubs.filter(|block| !block.code_routes().is_empty());
+        let unpatch = patcher.map(|block| move |address, word| original(block, address, word));
+        let original = unpatch.as_ref().map(|it| it as _);
+        let tracked = tracking::find_tracked(address, |code| {
+            code.map(|it| {
+                visit(&LoadedCode {
+                    original,
+                    ..of_tracked(it)
+                })
+            })
+        });
         if let Some(visited) = tracked {
             return visited.ok_or(NoModule::Untracked);
         }
@@ -229,6 +248,7 @@ fn of_tracked<'a>(code: &'a Tracked) -> LoadedCode<'a> {
         in_section: runtime(&code.in_section),
         words,
         first_word: RuntimeAddress(first_word),
+        original: None,
     }
 }
 
@@ -252,6 +272,7 @@ fn of_kickstart(module: &KickstartModule, address: u32) -> LoadedCode<'_> {
         known,
         words: module.words,
         first_word: RuntimeAddress(first_word),
+        original: None,
     }
 }
 
@@ -270,6 +291,7 @@ fn of_stubs(words: &[u32]) -> LoadedCode<'_> {
         in_section: known.start..known.start,
         words,
         first_word: known.start,
+        original: None,
         known,
     }
 }

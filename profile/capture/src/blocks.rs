@@ -100,8 +100,8 @@ impl RecordedBlocks {
             };
             let (at, new) = code.words_in(start..start.saturating_add(CodeBlock::BYTES));
             let old = block.words.iter().skip((at - start) as usize / 4);
-            old.zip(new)
-                .any(|(&old, &new)| old != new && differ(old, new))
+            let mut pairs = old.zip(new).zip((at..=u32::MAX).step_by(4));
+            pairs.any(|((&old, &new), at)| old != new && differ(old, code.unpatched(at, new)))
         })
     }
 }

@@ -46,6 +46,11 @@ impl Page {
         self.first_word = first_word;
         self.words.clear();
         self.words.extend_from_slice(words);
+        if code.original.is_some() {
+            for (at, word) in (first_word..=u32::MAX).step_by(4).zip(&mut self.words) {
+                *word = code.unpatched(at, *word);
+            }
+        }
     }
 
     fn word(&self, address: u32) -> Option<u32> {

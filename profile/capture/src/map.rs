@@ -210,6 +210,17 @@ impl<S: System> ModuleMap<S> {
         (self.resolve_pc_alone(pc, out), top)
     }
 
+    /// Forgets what has been read of the stubs at `address`, since some have been given a new tail.
+    pub fn read_again(&mut self, RuntimeAddress(address): RuntimeAddress) {
+        let region = self
+            .regions
+            .find(address)
+            .map(|index| &mut self.regions.list[index]);
+        if let Some(loaded) = region.and_then(|it| it.loaded.as_mut()) {
+            loaded.code = KnownCode::new(loaded.identity.start, true);
+        }
+    }
+
     /// Lets `read` at the code of the segment that holds `address`, if there is one.
     pub(crate) fn with_code<R>(
         &mut self,
@@ -476,10 +487,7 @@ impl<S: System> ModuleMap<S> {
                 let loaded = regions.list[index].loaded.as_ref();
                 loaded.is_some_and(|loaded| section.len() as u32 / 2 <= loaded.fingerprinted)
             });
-            let fingerprint = (!is_covered).then(|| {
-                let (first, words) = code.words_in(section);
-                Fingerprint::of_words(first - identity.start, words)
-            });
+            let fingerprint = (!is_covered).then(|| code.fingerprint(section));
             page.fill(code);
             let most = identity.start.saturating_add(1 << SEGMENT_BITS);
             let addresses = code.known.start.0..code.known.end.0.min(most);

@@ -95,6 +95,7 @@ impl Stream {
             | MarkKind::Crash(_)
             | MarkKind::CommandEnd(_)
             | MarkKind::FrameEnd(_)
+            | MarkKind::FrameCall(_)
             | MarkKind::VerticalBlank
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_)

@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use hieronymus_recording::{Micros, Module, ModuleKind, NoModule, RuntimeAddress};
+use hieronymus_recording::{Fingerprint, Micros, Module, ModuleKind, NoModule, RuntimeAddress};
 
 /// The OS's knowledge of loaded code. Every call is slow.
 pub trait System {
@@ -102,9 +102,28 @@ pub struct LoadedCode<'a> {
     /// The words that may be read, and the address of the first.
     pub words: &'a [u32],
     pub first_word: RuntimeAddress,
+    /// If any of the words may be our own patch: what stood at an address, in the place of a word.
+    pub original: Option<&'a dyn Fn(u32, u32) -> u32>,
 }
 
 impl LoadedCode<'_> {
+    /// The word that the loader put at `address`, where `word` is now.
+    #[inline]
+    pub(crate) fn unpatched(&self, address: u32, word: u32) -> u32 {
+        self.original
+            .map_or(word, |original| original(address, word))
+    }
+
+    /// The fingerprint of a range, as far as it may be read.
+    pub(crate) fn fingerprint(&self, range: Range<u32>) -> Fingerprint {
+        let (first, words) = self.words_in(range);
+        let start = first - self.start.0;
+        let word =
+            |at: u32| Some(self.unpatched(self.start.0 + at, words[(at - start) as usize / 4]));
+        let unpatched = |_| Fingerprint::of(start, size_of_val(words) as u32, word);
+        (self.original.and_then(unpatched)).unwrap_or_else(|| Fingerprint::of_words(start, words))
+    }
+
     /// The words of a range, as far as they may be read, and the address of the first.
     pub(crate) fn words_in(&self, range: Range<u32>) -> (u32, &[u32]) {
         let index = |address: u32| {

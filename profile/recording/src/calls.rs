@@ -3,6 +3,7 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use crate::probes::ProbeNote;
 use crate::sample::{Micros, StackId};
 use crate::task::TaskId;
 
@@ -50,6 +51,8 @@ pub struct Calls {
     pub displaced: u32,
     /// The game frames that ended in the interval and began before it.
     pub straddling: Vec<StraddlingFrames>,
+    /// What has been found out about the functions of programs since the last interval.
+    pub probes: Vec<ProbeNote>,
 }
 
 impl Calls {
@@ -160,6 +163,15 @@ impl FileCalls {
         self.bytes = self.bytes.saturating_add(other.bytes);
         self.micros = self.micros.saturating_add(other.micros);
     }
+}
+
+/// A task's call of one of the functions that `FRAME=auto` tries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameCall {
+    pub task: TaskId,
+    pub function: CountedId,
+    /// A function may call those of a higher rank, and so is the better end of a frame.
+    pub rank: u32,
 }
 
 /// The whole game frames of one task, and its own calls in them.

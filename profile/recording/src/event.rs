@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::callers::Choices;
-use crate::calls::{Calls, Counting};
+use crate::calls::{Calls, Counting, FrameCall};
 use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
 use crate::sample::{Micros, Sample, Stack};
@@ -112,6 +112,8 @@ pub enum MarkKind {
     },
     /// A program said that it has finished a frame.
     FrameEnd(TaskId),
+    /// A call that ends a frame if its function is the one that the reader chooses for the task.
+    FrameCall(FrameCall),
     VerticalBlank,
     /// A sample found this task on the CPU, and the sample before it another.
     Switch(TaskId),

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use crate::callers::{Choice, Choices, Holders, Settled};
 use crate::calls::{
     CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FileName,
-    FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
+    FileOperation, FrameCall, FrameCalls, PublicFunction, StraddlingFrames,
 };
 use crate::event::{CommandEnd, Crash, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
@@ -18,6 +18,7 @@ use crate::names::{
     Build, CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names,
     Section,
 };
+use crate::probes::{ProbeFact, ProbeNote};
 use crate::sample::StackId;
 use crate::task::{Task, TaskId, TaskRole};
 use crate::wire::{self, Wire, byte};
@@ -88,13 +89,15 @@ structs! {
     CommandEnd { process_id, has_start, has_crashed, return_code }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
     Counting { count, frame, files }
-    Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced; straddling }
+    Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced; straddling, probes }
+    ProbeNote { fact, file, function, time }
     PublicFunction { id, library, name }
     FileName { id, name }
     CallCount { function, task, stack, calls }
     FileCalls { file, task, stack, operation, calls, bytes, micros }
     CountedFrames { task, ended_by, frames, calls }
     StraddlingFrames { began, frames }
+    FrameCall { task, function, rank }
     FrameCalls { function, calls, most }
 }
 
@@ -132,6 +135,10 @@ enums! {
     FunctionKind { 0 Symbol, 1 Public, 2 Unnamed, 3 Guess }
     NameSource { 0 Nothing, 1 Code, 2 Interfaces, 3 LinkerMap, 4 DebugFile, 5 SymbolTable }
     FileOperation { 0 Open, 1 FailedOpen, 2 Other, 3 Read, 4 Write, 5 Seek, 6 ReadAgain }
+    ProbeFact {
+        0 NotLoaded, 1 OtherBuild, 2 Late, 3 Inlined, 4 NotCode, 5 NotAnEntry, 6 Unmovable,
+        7 LoopsToStart, 8 Changed, 9 OutOfReach, 10 Protected, 11 NoStub
+    }
     NameProblem {
         0 NotFound(file), 1 Stripped(file), 2 OtherBuild(file), 3 Damaged(file), 4 NoLines(file),
         5 NoInterface(file), 6 OutOfMemory(file), 7 Bug(place), 8 Compressed(file),

@@ -24,6 +24,7 @@ mod fingerprint;
 pub mod limits;
 mod module;
 mod names;
+mod probes;
 mod record;
 mod renumber;
 mod sample;
@@ -36,7 +37,7 @@ pub use address::{LinkAddress, ReturnAddress, RuntimeAddress};
 pub use callers::{Choice, Choices, Holders, Settled};
 pub use calls::{
     CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileCallsKey, FileId,
-    FileName, FileOperation, FrameCalls, PublicFunction, StraddlingFrames,
+    FileName, FileOperation, FrameCall, FrameCalls, PublicFunction, StraddlingFrames,
 };
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};
@@ -51,6 +52,7 @@ pub use names::{
     Build, CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names,
     Section,
 };
+pub use probes::{ProbeFact, ProbeNote};
 pub use sample::{Micros, Sample, SampleFlags, Stack, StackId};
 pub use task::{Task, TaskId, TaskRole};
 pub use thinner::Thinner;

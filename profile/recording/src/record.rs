@@ -28,6 +28,7 @@ const TASK_END: u8 = 23;
 const CRASH: u8 = 26;
 const COLLECTED: u8 = 27;
 const COMMAND_END: u8 = 32;
+const FRAME_CALL: u8 = 35;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -176,6 +177,7 @@ impl Context {
             MarkKind::TaskEnd(task) => return put_mark(TASK_END, mark.time, task, out),
             MarkKind::Collected(micros) => return put_mark(COLLECTED, mark.time, micros, out),
             MarkKind::CommandEnd(end) => return put_mark(COMMAND_END, mark.time, end, out),
+            MarkKind::FrameCall(call) => return put_mark(FRAME_CALL, mark.time, call, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -315,6 +317,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         LABEL => get_label(body).map(Event::Mark),
         CRASH => get_mark(body, MarkKind::Crash),
         COMMAND_END => get_mark(body, MarkKind::CommandEnd),
+        FRAME_CALL => get_mark(body, MarkKind::FrameCall),
         TASK_START => get_mark(body, MarkKind::TaskStart),
         TASK_END => get_mark(body, MarkKind::TaskEnd),
         COLLECTED => get_mark(body, MarkKind::Collected),

@@ -165,6 +165,15 @@ impl<'a> Elf<'a> {
         Some(decode(before_zero(&self.load(name)?))).filter(|path| !path.is_empty())
     }
 
+    /// The shared objects that it is linked with.
+    pub fn needed(&self) -> Option<Vec<String>> {
+        let (table, strings) = (self.load(".dynamic")?, self.load(".dynstr")?);
+        let all = entries::<elf::Dyn32<BigEndian>>(&table).iter();
+        let needed = all.filter(|it| it.d_tag.get_i64(BigEndian) == elf::DT_NEEDED);
+        let names = needed.filter_map(|it| strings.get(it.d_val.get(BigEndian) as usize..));
+        Some(names.map(|name| decode(before_zero(name))).collect())
+    }
+
     /// Whether the code is left out, as `objcopy --only-keep-debug` does.
     pub fn is_debug_only(&self) -> bool {
         let mut code = self.sections.iter().filter(|s| s.is_code()).peekable();

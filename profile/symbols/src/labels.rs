@@ -24,6 +24,9 @@ pub fn rank(name: &[u8], is_function: bool, visibility: u8) -> Rank {
     ])
 }
 
+/// Chooses symbols by their names.
+pub type Wanted<'a> = &'a dyn Fn(&[u8]) -> bool;
+
 /// A symbol as a source has it, before it is kept.
 #[derive(Clone, Copy, Default)]
 pub struct LabelRef<'a> {
@@ -46,6 +49,13 @@ pub struct Label {
     pub file: Vec<u8>,
 }
 
+impl Label {
+    /// Whether its source has said so, as [`rank`] was told.
+    pub fn is_function(&self) -> bool {
+        self.rank.to_be_bytes()[0] == 2
+    }
+}
+
 /// What lies above one sampled offset and up to the next.
 struct Gap {
     lowest_start: u32,
@@ -66,6 +76,9 @@ pub struct Labels<'a> {
     kept_bytes: usize,
     /// Symbols were dropped for lack of memory.
     pub overflowed: bool,
+    /// Chooses symbols to keep in `matches` as well, wherever they are.
+    pub wanted: Option<Wanted<'a>>,
+    pub matches: Vec<Label>,
 }
 
 impl<'a> Labels<'a> {
@@ -93,6 +106,8 @@ impl<'a> Labels<'a> {
             sized: Vec::new(),
             kept_bytes: 0,
             overflowed: false,
+            wanted: None,
+            matches: Vec::new(),
         }
     }
 
@@ -118,6 +133,12 @@ impl<'a> Labels<'a> {
     }
 
     pub fn offer(&mut self, offer: LabelRef) {
+        if !offer.name.is_empty() && self.wanted.is_some_and(|wanted| wanted(offer.name)) {
+            let mut label = Label::default();
+            if self.copy(&mut label, offer) {
+                self.matches.push(label);
+            }
+        }
         let mut index = self.count_below(offer.start);
         let gap = &mut self.gaps[index];
         gap.lowest_start = gap.lowest_start.min(offer.start);

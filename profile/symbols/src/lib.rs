@@ -18,6 +18,7 @@ mod debug_file;
 #[cfg(feature = "disk")]
 mod disk;
 mod elf;
+mod entries;
 mod fault;
 mod fingerprint;
 mod functions;
@@ -52,10 +53,11 @@ mod xml;
 #[cfg(feature = "disk")]
 pub use disk::Disk;
 pub use elf::is_elf;
+pub use entries::{FoundFunction, FoundFunctions, find_functions, shared_objects};
 pub use given::{Named, UnusedFile, review};
 pub use naming::{name, name_and_list_files};
 pub use request::{FileRole, Request, UsedFile};
-pub use slot_tables::interfaces;
+pub use slot_tables::{context_slots, interfaces};
 pub use slots::{SlotName, slot_names};
 pub use survey::{as_loaded, every_instruction};
 pub use system::{File, Symbol, System};

@@ -10,6 +10,7 @@ use hieronymus_recording::{FunctionKind, NameProblem, NameSource, Names, Section
 use crate::code::{Code, Memory};
 use crate::debug_file::{self, fit_code, fit_names};
 use crate::elf::{Elf, is_elf};
+use crate::entries::Search;
 use crate::fault::Fault;
 use crate::functions::{Extent, Functions};
 use crate::labels::Labels;
@@ -31,17 +32,7 @@ pub fn name(system: &dyn System, request: &Request) -> Names {
 
 /// Like [`name`], and also gives the files that were used.
 pub fn name_and_list_files(system: &dyn System, request: &Request) -> (Names, Vec<UsedFile>) {
-    let mut naming = Naming {
-        system,
-        request,
-        names: Names::default(),
-        functions: Functions::new(request.module),
-        files: SourceFiles::default(),
-        problems: Problems::default(),
-        used: Vec::new(),
-        is_rebuilt: false,
-        read_failed: Rc::default(),
-    };
+    let mut naming = Naming::new(system, request, None);
     let offsets = Some(request.offsets).filter(|offsets| offsets.is_sorted());
     let offsets = offsets.unwrap_or_default();
     if !offsets.is_empty() {
@@ -64,8 +55,26 @@ pub fn name_and_list_files(system: &dyn System, request: &Request) -> (Names, Ve
     (names, naming.used)
 }
 
+/// Shows `search` the symbols of each file that naming would trust. Returns the file with the code, and
+/// whether there were any symbols.
+pub fn search_symbols<'a>(
+    system: &'a dyn System,
+    request: &'a Request<'a>,
+    search: Search<'a>,
+) -> Option<(Program<'a>, Search<'a>, bool)> {
+    let mut naming = Naming::new(system, request, Some(search));
+    let (program, companions) = naming.read_programs();
+    let (elf, placements) = program.as_ref()?;
+    naming.read_companions(
+        companions,
+        &program,
+        &mut Code::in_file(&*elf.file, placements),
+    );
+    Some((program?, naming.search?, naming.problems.has_symbols))
+}
+
 /// The file whose code is the module's.
-type Program<'a> = (Elf<'a>, Vec<Placement>);
+pub type Program<'a> = (Elf<'a>, Vec<Placement>);
 
 /// A file without code, which can only be checked once the program has been looked for.
 enum Companion<'a> {
@@ -85,9 +94,26 @@ struct Naming<'a> {
     is_rebuilt: bool,
     /// A read has failed, so a file that does not match may still be of this build.
     read_failed: Rc<Cell<bool>>,
+    /// Symbols are wanted by name. The request's offsets then only serve to check the files.
+    search: Option<Search<'a>>,
 }
 
 impl<'a> Naming<'a> {
+    fn new(system: &'a dyn System, request: &'a Request<'a>, search: Option<Search<'a>>) -> Self {
+        Self {
+            system,
+            request,
+            names: Names::default(),
+            functions: Functions::new(request.module),
+            files: SourceFiles::default(),
+            problems: Problems::default(),
+            used: Vec::new(),
+            is_rebuilt: false,
+            read_failed: Rc::default(),
+            search,
+        }
+    }
+
     fn read_all(&mut self) {
         let (program, companions) = self.read_programs();
         let memory = Memory(self.system);
@@ -95,12 +121,7 @@ impl<'a> Naming<'a> {
             Some((elf, placements)) => Code::in_file(&*elf.file, placements),
             None => Code::in_memory(&memory, self.request.module),
         };
-        for (candidate, companion) in companions {
-            if !self.is_done() {
-                let result = self.read_companion(&candidate, companion, &program, &mut code);
-                self.note(&candidate, result);
-            }
-        }
+        self.read_companions(companions, &program, &mut code);
         self.read_slots(&mut code);
         let unnamed = self.unnamed();
         if self.functions.add_unnamed(self.system, &unnamed, &mut code) {
@@ -118,6 +139,31 @@ impl<'a> Naming<'a> {
             let (functions, offsets) = (&self.functions.list, self.request.offsets);
             self.names.traits = code_traits::find(self.system, functions, offsets, &mut code);
         }
+    }
+
+    fn read_companions(
+        &mut self,
+        companions: Vec<(Candidate, Companion)>,
+        program: &Option<Program>,
+        code: &mut Code,
+    ) {
+        for (candidate, companion) in companions {
+            if !self.is_done() {
+                let result = self.read_companion(&candidate, companion, program, code);
+                self.note(&candidate, result);
+            }
+        }
+    }
+
+    /// An empty list for a source of the program's own symbols.
+    fn labels<'b>(&self, offsets: &'b [u32]) -> Labels<'b>
+    where
+        'a: 'b,
+    {
+        let mut labels = Labels::new(offsets);
+        labels.wanted =
+            (self.search.as_ref()).and_then(|it| (!it.is_complete).then_some(it.wanted));
+        labels
     }
 
     fn unnamed(&self) -> Vec<u32> {
@@ -141,7 +187,10 @@ impl<'a> Naming<'a> {
     }
 
     fn is_done(&self) -> bool {
-        let wants_more = self.wants_lines() || self.wants_inlined() || !self.unnamed().is_empty();
+        let wants_more = match &self.search {
+            Some(search) => !search.is_complete || search.inlined.is_none(),
+            None => self.wants_lines() || self.wants_inlined() || !self.unnamed().is_empty(),
+        };
         !wants_more || self.system.interrupted()
     }
 
@@ -294,7 +343,7 @@ impl<'a> Naming<'a> {
             Companion::Map(_) if slots::is_description(&candidate.path) => Ok(()),
             Companion::Map(file) => {
                 let unnamed = self.unnamed();
-                let mut labels = Labels::new(&unnamed);
+                let mut labels = self.labels(&unnamed);
                 let placed = map::scan(system, &*file, module, &placed, &mut labels)?;
                 if is_suspect || !fit_code(&labels, code) {
                     return Err(Fault::OtherBuild);
@@ -322,7 +371,7 @@ impl<'a> Naming<'a> {
         check: bool,
     ) -> Result<(), Fault> {
         let unnamed = self.unnamed();
-        let mut labels = Labels::new(&unnamed);
+        let mut labels = self.labels(&unnamed);
         let table = symtab::scan(self.system, elf, placed, &mut labels);
         let known = self.request.known.filter(|_| self.names.build.is_none());
         if check && !(fit_code(&labels, code) && known.is_none_or(|it| fit_names(&labels, it))) {
@@ -338,6 +387,10 @@ impl<'a> Naming<'a> {
     }
 
     fn read_lines(&mut self, elf: &Elf, placed: &[Placement]) -> Result<(), Fault> {
+        if let Some(search) = self.search.as_mut().filter(|it| it.inlined.is_none()) {
+            let starts = Vec::from_iter(search.matches.iter().map(|it| it.start));
+            search.inlined = lines::inlined_too(self.system, elf, placed, &starts);
+        }
         let wants_inlined = self.wants_inlined();
         if !self.wants_lines() && !wants_inlined {
             return Ok(());
@@ -370,12 +423,16 @@ impl<'a> Naming<'a> {
     /// Adds the functions that `labels` name.
     fn take(
         &mut self,
-        labels: Labels,
+        mut labels: Labels,
         placements: &[Placement],
         source: NameSource,
         extent: Extent,
         code: &mut Code,
     ) -> Result<(), Fault> {
+        if let Some(search) = &mut self.search {
+            search.matches.append(&mut labels.matches);
+            search.is_complete |= extent == Extent::NextLabel;
+        }
         if self.names.sections.is_empty() {
             let section = |placement: &Placement| Section {
                 offset: placement.frames.start,
@@ -389,7 +446,8 @@ impl<'a> Naming<'a> {
             NameSource::Interfaces => FunctionKind::Public,
             _ => FunctionKind::Symbol,
         };
-        if (self.functions).add(labels, kind, extent, code, &mut self.files) {
+        let files = &mut self.files;
+        if self.search.is_none() && self.functions.add(labels, kind, extent, code, files) {
             self.names.source = self.names.source.max(source);
         }
         match overflowed {

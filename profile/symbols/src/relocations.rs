@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use hieronymus_patch::FileWord;
 use object::BigEndian;
 use object::elf::{
     R_PPC_ADDR24, R_PPC_ADDR32, R_PPC_LOCAL24PC, R_PPC_NONE, R_PPC_PLT32, R_PPC_PLTREL24,
@@ -16,15 +17,6 @@ use crate::system::System;
 
 const BRANCH_TARGET: u32 = 0x03ff_fffc;
 const LOW_HALF: u32 = 0xffff;
-
-/// One word of a code section, as the file has it.
-pub struct FileWord {
-    /// Its distance from the section's start.
-    pub at: u32,
-    pub value: u32,
-    /// The bits that may be different in memory.
-    pub relocated: u32,
-}
 
 /// Sets the `relocated` bits of `words`, which are in order and from the section at `index`.
 pub fn mark(

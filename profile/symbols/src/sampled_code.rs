@@ -2,12 +2,14 @@
 
 use alloc::vec::Vec;
 
+use hieronymus_patch::{FileWord, branch_target};
 use hieronymus_recording::Segment;
 
 use crate::elf::Elf;
 use crate::fault::Fault;
+use crate::placement::MOST_SKEW;
 use crate::reader::Reader;
-use crate::relocations::{self, FileWord};
+use crate::relocations;
 use crate::request::Request;
 use crate::system::System;
 
@@ -59,7 +61,13 @@ impl SampledCode {
             return Ok(());
         };
         // The loader and the program write into a section such as `.got`, which also has data.
-        let compared = || (self.0.iter()).filter(|word| word.is_frame || !section.is_writable());
+        let is_constant = |word: &&SampledWord| word.is_frame || !section.is_writable();
+        // Another Hieronymus may be counting, with branches to stubs that the sampler did not know.
+        let is_patch = |word: &SampledWord| {
+            branch_target(word.at, word.value)
+                .is_some_and(|to| to > section.size.saturating_add(MOST_SKEW))
+        };
+        let compared = || self.0.iter().filter(is_constant);
         let (mut reader, mut stored) = (Reader::new(&*elf.file), Vec::<FileWord>::new());
         for word in compared() {
             let unread = stored.last().map_or(0, |last| i64::from(last.at) + 4);
@@ -78,7 +86,8 @@ impl SampledCode {
             let pair = |word: &SampledWord| {
                 let at = u32::try_from(i64::from(word.at) - shift).ok()?;
                 let its = &stored[stored.binary_search_by_key(&at, |it| it.at).ok()?];
-                Some((word.value ^ its.value) & !its.relocated)
+                let difference = (word.value ^ its.value) & !its.relocated;
+                (difference == 0 || !is_patch(word)).then_some(difference)
             };
             let mut differences = compared().filter_map(pair).peekable();
             differences.peek().is_some() && differences.all(|bits| bits == 0)

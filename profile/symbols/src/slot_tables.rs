@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Slot, Slots};
+use hieronymus_recording::{ModuleId, Slot, Slots};
 
 use crate::text::file_name;
 
@@ -15,7 +15,8 @@ const STARTS: &[usize] = include!(concat!(env!("OUT_DIR"), "/slots.rs"));
 /// `GLContextIFace`. A `-` is a slot without a function.
 const MINIGL: &str = include_str!("../slots/minigl.txt");
 
-/// From every version of `clib4Vectors` in clib4's history up to 2.0, and from a build of 2.1.
+/// From every version of `clib4Vectors` in clib4's history up to 2.0, from a build of 2.1, and from
+/// its later table of 1,120 slots.
 ///
 /// The first line has the lengths of those tables, and then comes a word for each slot: `-` if it
 /// is reserved in all of them, `?` if it has been withdrawn, or else its name. After a name, each
@@ -51,6 +52,25 @@ pub fn names(slots: &Slots) -> Option<Vec<&'static str>> {
     }
     let row = sdk_rows().find(|row| is(row.0) && row.1.eq_ignore_ascii_case(&slots.interface))?;
     Some(row.2.split(' ').collect())
+}
+
+/// The slots of the contexts that a library makes, if it is known to. They point nowhere.
+pub fn context_slots(library: &str) -> Option<Slots> {
+    let (_, context) = MINIGL
+        .split_once('\n')
+        .filter(|_| library == "minigl.library")?;
+    let positions = (FIRST_SLOT..)
+        .step_by(4)
+        .zip(context.split_ascii_whitespace());
+    Some(Slots {
+        module: ModuleId::NONE,
+        library: library.into(),
+        interface: "context".into(),
+        slots: Vec::from_iter(positions.map(|(position, _)| Slot {
+            position,
+            offset: 0,
+        })),
+    })
 }
 
 /// The SDK does not say what the interface of a context is called. It is the only long one.

@@ -274,7 +274,10 @@ impl Cpu {
 
     fn forget_stale(&mut self) {
         for code in self.memory.stale_code.take() {
-            self.shared().meter.forget(code.clone());
+            // A block may begin before the code that has changed, but not on an earlier page.
+            self.shared()
+                .meter
+                .forget(code.start & !(PAGE - 1)..code.end);
             self.shared().unchecked = true;
             // The only error is an empty range, which has no translated code to forget.
             _ = self

@@ -5,6 +5,7 @@ use super::tasks::{State, Task};
 use super::thread::Thread;
 use super::{Owner, Sim};
 use crate::cpu::Register;
+use crate::memory::{PAGE, page};
 use crate::rule::Rule;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -58,6 +59,9 @@ pub struct Stats {
     times: RefCell<Vec<(String, [u64; 3])>>,
     /// By address: what each slot held before `SetMethod` first changed it.
     slots: RefCell<BTreeMap<u32, u32>>,
+    /// By number: the words that each page of loaded code had when the profiler first unprotected it.
+    unprotected: RefCell<BTreeMap<u32, Vec<u32>>>,
+    unprotected_pages: Cell<u64>,
 }
 
 impl Stats {
@@ -179,6 +183,35 @@ impl Sim {
         self.stats.slots.borrow_mut().entry(address).or_insert(old);
     }
 
+    /// Notes that the profiler is making a page of protected code writable.
+    pub fn note_unprotected(&self, number: u32) {
+        let mut pages = self.stats.unprotected.borrow_mut();
+        pages.entry(number).or_insert_with(|| {
+            self.stats.unprotected_pages.update(|count| count + 1);
+            self.words_of_page(number).collect()
+        });
+    }
+
+    /// Forgets the pages that [`Sim::note_unprotected`] was told of, once they have been freed.
+    pub fn forget_unloaded_pages(&self) {
+        let mut pages = self.stats.unprotected.borrow_mut();
+        pages.retain(|&number, _| self.memory.page(number) & page::FREED == 0);
+    }
+
+    fn words_of_page(&self, number: u32) -> impl Iterator<Item = u32> {
+        let addresses = (number * PAGE..(number + 1) * PAGE).step_by(4);
+        addresses.map(|address| self.memory.load(address, 4))
+    }
+
+    /// How many words of the pages that the profiler has unprotected are not as they were.
+    fn changed_words(&self) -> usize {
+        let changed = |(&number, before): (&u32, &Vec<u32>)| {
+            let pairs = self.words_of_page(number).zip(before);
+            pairs.filter(|&(now, &before)| now != before).count()
+        };
+        self.stats.unprotected.borrow().iter().map(changed).sum()
+    }
+
     /// What `--stats` writes.
     pub fn figures(&self) -> Value {
         let stats = &self.stats;
@@ -208,6 +241,7 @@ impl Sim {
             "os_instructions_for_profiler": stats.os_for_profiler.get(),
             "instructions_after_break": stats.first_break.get().map(|time| self.now() - time),
             "slots": {"patched": slots.len(), "not_restored": slots.iter().filter(is_changed).count()},
+            "code": {"unprotected": stats.unprotected_pages.get(), "not_restored": self.changed_words()},
             "stack": {
                 "interrupt": interrupt_stacks.iter().map(|stack| self.stack_use(stack)).max(),
                 "tasks": Vec::from_iter(tasks),

@@ -25,6 +25,8 @@ pub struct Allocation {
     pub(super) entry: u8,
     pub(super) fill: Option<u8>,
     pub(super) packable: bool,
+    /// Whether code goes where no branch from a loaded file reaches it.
+    pub(super) is_far: bool,
     /// The block's owner; `None` for the owner of the running code.
     pub owner: Option<Owner>,
     /// Whether the OS frees the block, so that it is nobody's leak.
@@ -42,6 +44,7 @@ impl Allocation {
             entry: page::READ | page::WRITE,
             fill: None,
             packable: false,
+            is_far: false,
             owner: None,
             os_frees: false,
         }
@@ -70,6 +73,10 @@ impl Allocation {
     /// Makes it break a rule to run the block unless its caches were cleared since the last write.
     pub fn watched(self) -> Self {
         self.with(page::WATCHED | page::STALE, true)
+    }
+
+    pub fn far(self, is_far: bool) -> Self {
+        Self { is_far, ..self }
     }
 
     pub fn is_executable(&self) -> bool {

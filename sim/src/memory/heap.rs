@@ -18,6 +18,7 @@ use std::ops::Range;
 const DATA: Range<u32> = 0x1000_0000..0x6f00_0000;
 const TASKS: Range<u32> = 0x6f00_0000..0x7400_0000;
 const CODE: Range<u32> = 0x7400_0000..0x7fff_0000;
+const FAR_CODE: Range<u32> = 0x0800_0000..0x1000_0000;
 /// How many freed data blocks stay unmapped before their addresses are used again.
 const QUARANTINE: usize = 64;
 /// The unmapped bytes below a stack: enough that a large frame does not step over them.
@@ -62,6 +63,7 @@ pub struct Heap {
     data: Arena,
     tasks: Arena,
     code: Arena,
+    far_code: Arena,
     quarantine: VecDeque<Range<u32>>,
     blocks: BTreeMap<u32, Block>,
     free_slots: FxHashMap<Class, Vec<u32>>,
@@ -91,6 +93,7 @@ impl Heap {
             data: Arena::new(DATA),
             tasks: Arena::new(TASKS),
             code: Arena::new(CODE),
+            far_code: Arena::new(FAR_CODE),
             quarantine: VecDeque::new(),
             blocks: BTreeMap::new(),
             free_slots: FxHashMap::default(),
@@ -106,10 +109,11 @@ impl Heap {
         }
     }
 
-    fn arena(&mut self, kind: Kind) -> &mut Arena {
+    fn arena(&mut self, kind: Kind, is_far: bool) -> &mut Arena {
         match kind {
             Kind::Data | Kind::Stack => &mut self.data,
             Kind::Task => &mut self.tasks,
+            Kind::Code if is_far => &mut self.far_code,
             Kind::Code => &mut self.code,
         }
     }
@@ -126,7 +130,8 @@ impl Heap {
             0
         };
         let room = padded.checked_add(alignment.saturating_sub(PAGE) + below)?;
-        let span = self.arena(request.kind).take(room.div_ceil(PAGE) + 1)?;
+        let arena = self.arena(request.kind, request.is_far);
+        let span = arena.take(room.div_ceil(PAGE) + 1)?;
         let address = match request.kind {
             Kind::Code | Kind::Stack => (span.start * PAGE + below).next_multiple_of(alignment),
             Kind::Data | Kind::Task => ((span.end - 1) * PAGE - padded) & !(alignment - 1),
@@ -235,7 +240,9 @@ impl Heap {
             stale.push(address..address + block.size);
         }
         if matches!(block.kind, Kind::Code | Kind::Task) {
-            return self.arena(block.kind).give(span);
+            return self
+                .arena(block.kind, FAR_CODE.contains(&address))
+                .give(span);
         }
         self.quarantine.push_back(span);
         if self.quarantine.len() > QUARANTINE

@@ -104,7 +104,11 @@ impl Memory {
     }
 
     /// Changes a page's entry, and notes what the CPU must forget.
-    pub fn set_page(&self, number: u32, entry: u8) {
+    pub fn set_page(&self, number: u32, mut entry: u8) {
+        // Nothing can make a protected page stale.
+        if entry & (page::WRITE | page::STALE) == 0 {
+            entry &= !page::WATCHED;
+        }
         let old = self.pages[number as usize].replace(entry & !page::CACHED);
         if old & page::CACHED != 0 {
             self.stale_pages.set(true);

@@ -37,6 +37,9 @@ const CASES: &[(&str, Rule, &str)] = &[
     ("mfmsr", Rule::IllegalInstruction, "privileged"),
     ("uncleared_code", Rule::StaleCode, "a jump to"),
     ("changed_code", Rule::StaleCode, "a jump to"),
+    ("uncleared_patch", Rule::StaleCode, "a jump to"),
+    ("patch_to_data", Rule::ProtectedAccess, "a jump to"),
+    ("leak_writable_code", Rule::Leak, "code left writable"),
     ("trap", Rule::Trap, "rules`trap"),
     ("unmodelled", Rule::UnmodelledCall, "ColdReboot"),
     ("request_sent_twice", Rule::BadArgument, "still pending"),
@@ -96,6 +99,14 @@ fn each_rule_ends_the_run_under_its_name() {
         };
         breaks(sim.run(), rule).notes(detail);
     }
+}
+
+#[test]
+fn loaded_code_can_be_patched_unless_it_is_sealed() {
+    let run = alone("patch").stats().run().success().prints("answer 2");
+    assert_eq!(run.stat("code/not_restored"), 1);
+    let sealed = alone("patch").quirk("sealed-code").run();
+    breaks(sealed, Rule::ProtectedAccess).notes("a write to");
 }
 
 #[test]

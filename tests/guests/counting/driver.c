@@ -1,29 +1,9 @@
-/* `driver SCENE` runs in the profiler's place and starts the profiler as a command, so that it sees
- * what happens after that has left. */
-#include "probe.h"
+/* `driver SCENE` has the profiler patch slots. */
+#include "driving.h"
 
-#define PROFILE "hieronymus profile >NIL: *>NIL: "
 #define SLOT (sizeof(struct Interface) + 4 * NEXT)
 
 static APTR probe;
-
-static int32 run(const char *command) { return IDOS->SystemTagList(command, NULL); }
-
-static void start(const char *command) {
-    BPTR input = IDOS->Open("NIL:", MODE_OLDFILE), output = IDOS->Open("NIL:", MODE_NEWFILE);
-    CHECK(IDOS->SystemTagList(command, TAGS(SYS_Asynch, TRUE, SYS_Input, input, SYS_Output, output)) == 0);
-}
-
-static void await_patch(APTR *slot) {
-    for (APTR old = *slot; *(APTR volatile *)slot == old;)
-        IDOS->Delay(1);
-}
-
-static void await_end(void) {
-    while (IExec->FindTask("Hieronymus collector"))
-        IDOS->Delay(1);
-    IDOS->Delay(10);
-}
 
 static int32 (*replaced)(APTR, int32);
 static int patched_calls;

@@ -12,6 +12,12 @@
 
 #include "amiga.h"
 
+/* Define these first to act on each opening and closing. */
+#ifndef ON_OPEN
+#define ON_OPEN(base)
+#define ON_CLOSE(base)
+#endif
+
 static APTR library_seglist;
 
 static uint32 interface_obtain(struct Interface *self) { return ++self->Data.RefCount; }
@@ -26,6 +32,7 @@ static struct Library *library_init(struct Library *base, APTR seglist, struct I
 
 static struct Library *library_open(struct Interface *self, uint32 version) {
     struct Library *base = self->Data.LibBase;
+    ON_OPEN(base);
     base->lib_OpenCnt++;
     base->lib_Flags &= ~LIBF_DELEXP;
     return base;
@@ -44,6 +51,7 @@ static APTR library_expunge(struct Interface *self) {
 
 static APTR library_close(struct Interface *self) {
     struct Library *base = self->Data.LibBase;
+    ON_CLOSE(base);
     base->lib_OpenCnt--;
     return base->lib_Flags & LIBF_DELEXP ? library_expunge(self) : NULL;
 }

@@ -1,12 +1,8 @@
 //! `FRAME`, and calls by frame.
 
-use hieronymus_tests::{Guest, Run, with_library_header};
+use hieronymus_tests::{Guest, with_library_header};
 
-use crate::guests::{library, machine, rows};
-
-fn prose(run: &Run) -> String {
-    Vec::from_iter(run.stdout.split_whitespace()).join(" ")
-}
+use crate::guests::{library, machine, prose, rows};
 
 #[test]
 fn a_public_function_ends_frames_and_each_has_its_calls() {
@@ -57,6 +53,79 @@ fn auto_prefers_the_swap_call_to_the_wait_inside_it_and_says_when_there_is_none(
         .args("profile frame=auto")
         .arg("run=caller now probe.library 99999");
     sim.run().success().prints("No chosen task made the call");
+}
+
+#[test]
+fn auto_chooses_when_the_run_is_over_and_never_mixes_two_functions() {
+    let source = r#"#include "probe.h"
+        int main(int argc, char **argv) {
+            APTR gl = open_interface("ogles2.library", 1), graphics = open_interface("graphics.library", 50);
+            for (int step = 1; step < argc; step++)
+                for (int frame = 0; frame < number(argv[step] + 1); frame++)
+                    burn(100000), *argv[step] == 's' ? METHOD(gl, 4)(gl) : WAIT_TOF(graphics);
+            return 0;
+        }"#;
+    let gl = Guest::c("gl", source).file("counting/probe.h").build();
+    for (steps, function, frames) in [
+        ("w30 s200", "aglSwapBuffers", 199),
+        ("s1 w40", "WaitTOF", 39),
+        ("s1 w40 s1", "WaitTOF", 39),
+    ] {
+        let sim = machine()
+            .install(&library("ogles2.library", ""))
+            .install(&gl);
+        let run = sim
+            .args("profile frame=auto to=a.rec")
+            .arg(&format!("run=gl {steps}"))
+            .run()
+            .success();
+        assert_eq!(
+            prose(&run).matches("end at each call of").count(),
+            1,
+            "{run}"
+        );
+        assert!(
+            prose(&run).contains(&format!(".library/{function}.")),
+            "{run}"
+        );
+        let run = run.prints(&format!("): {frames}, at "));
+        run.drawer
+            .host(["report", "a.rec"])
+            .prints(&format!("): {frames}, at "));
+    }
+}
+
+#[test]
+fn auto_finds_sdl_in_the_program_and_in_its_shared_object() {
+    let sdl = r#"#include "amiga.h"
+        NOINLINE void SDL_UpdateWindowSurfaceRects(void) { burn(50000); }
+        NOINLINE void SDL_RenderPresent(void) { SDL_UpdateWindowSurfaceRects(), SDL_UpdateWindowSurfaceRects(), burn(4); }"#;
+    let main = "void SDL_RenderPresent(void); int main(int argc, char **argv) { for (int i = 0; i < 100 || argc > 1; i++) SDL_RenderPresent(); return 0; }";
+    let shared = Guest::c("libSDL2-2.30.so", sdl).shared_object().build();
+    for (port, file) in [
+        (Guest::c("port", main).source("sdl.c", sdl), "port"),
+        (Guest::c("port", main).link(&shared), "libSDL2-2.30.so"),
+    ] {
+        let (port, end) = (
+            port.build(),
+            format!("each call of {file}/SDL_RenderPresent."),
+        );
+        let run = machine()
+            .install(&port)
+            .args("profile run=port frame=auto")
+            .run()
+            .success();
+        assert!(prose(&run.prints("): 99, at ")).contains(&end));
+        let sim = machine()
+            .install(&port)
+            .start("port on")
+            .option("--profiler-at", 0.05);
+        let run = sim
+            .args("profile binary=port frame=auto duration=0.1")
+            .run()
+            .success();
+        assert!(prose(&run).contains(&end), "{run}");
+    }
 }
 
 #[test]

@@ -2,12 +2,21 @@
 
 use hieronymus_tests::{Built, Guest, Run, Sim};
 
-pub fn program(name: &str) -> Built {
-    let guest = Guest::new(name).file("counting/probe.h");
+pub fn guest(name: &str) -> Guest {
+    let guest = Guest::new(name)
+        .file("counting/probe.h")
+        .file("counting/driving.h");
     let guest = guest.file(format!("counting/{name}.c"));
-    guest
-        .flags("-mhard-float -fno-builtin -Wl,--no-warn-mismatch")
-        .build()
+    guest.flags("-mhard-float -fno-builtin -Wl,--no-warn-mismatch")
+}
+
+pub fn program(name: &str) -> Built {
+    guest(name).build()
+}
+
+/// The report's words on one line.
+pub fn prose(run: &Run) -> String {
+    Vec::from_iter(run.stdout.split_whitespace()).join(" ")
 }
 
 /// `probe.c` under any name.

@@ -21,7 +21,7 @@ const REFUSALS: [(i32, &str); 3] = [
     (
         10,
         "OUTPUT_FAILED BAD_ARGUMENTS NO_SUCH_COMMAND CANNOT_RUN NO_SYMBOLS CANNOT_READ CANNOT_CREATE \
-         COUNT_NO_LIBRARY",
+         COUNT_NO_LIBRARY COUNT_NO_FILE COUNT_NO_PROGRAM COUNT_STRIPPED COUNT_NO_SYMBOL",
     ),
     (
         20,
@@ -107,10 +107,12 @@ impl Command {
             Self::new("profile duration=0.1 event=instructions format=folded", "--machine g4", "busy;", "busy`busy_work"),
             Self::new("profile run=busy+100 count=exec.library,dos.library/Read files frame=auto to=new.rec", "", " busy", "exec.library`"),
             Self::new("profile duration=0.1 waits count=utility.library frame=exec.library/Wait", "--machine sam460", " busy", "busy_work"),
+            Self::new("profile run=busy+100 count=busy/busy_#? frame=busy/busy_round to=new.rec", "", " busy", "busy`busy_work"),
+            Self::new("profile duration=0.1 binary=busy count=busy/busy_work", odd, " busy", "busy`busy_work"),
             Self::new("report old.rec lines spikes", "", "busy_work", "hostile.h:"),
             Self::new("stacks lines", "--profiler-at 0.01", "busy, process", "busy`busy_work"),
             Self::new("selftest", "--mips 40", "Verdict:", "works here, with the monitor source"),
-            Self::new("selftest count", "--mips 40", "Verdict:", "1000 of 1000 calls"),
+            Self::new("selftest count", "--mips 40", "Verdict:", "The instruction is restored: yes"),
             Self::new("top", "--break-at 1.2", " busy", "busy_work"),
             Self::new("top profile gui", "--break-at 1.2", " busy", "busy_work"),
             Self::new("stat run=busy+20", "", "CPU time", "instructions"),

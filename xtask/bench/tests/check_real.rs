@@ -50,7 +50,10 @@ fn a_newlib_program_loads_and_has_its_names_lines_and_stacks() {
     drawer
         .install(&busy)
         .write("More Tools/a copy", busy.bytes());
-    drawer.write("check-real.txt", "\u{feff}; a comment\r\n\r\nbusy\r\n");
+    drawer.write(
+        "check-real.txt",
+        "\u{feff}; a comment\r\n\r\nbusy\r\nCOUNT=busy/(measure|leave) busy\r\n",
+    );
     let run = check(&drawer).success();
     assert_eq!(row(&run, "Files that load"), [2.0, 2.0]);
     assert_eq!(row(&run, "Loaded files"), [2.0, 2.0]);
@@ -62,6 +65,10 @@ fn a_newlib_program_loads_and_has_its_names_lines_and_stacks() {
         panic!("{run}");
     };
     assert!(monitor.min(timer) >= 99.9 && back_chain < 50.0, "{run}");
+    assert_eq!(
+        row(&run, "`COUNT=busy/(measure"),
+        [2.0, 2.0, 88_500.0, 88_500.0]
+    );
     assert!(!drawer.path("written").exists());
 }
 

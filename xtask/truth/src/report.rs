@@ -103,7 +103,13 @@ impl Report {
     }
 
     pub fn has_note(&self, kind: &str) -> bool {
-        self.notes().any(|note| note.text("kind") == kind)
+        self.note(kind).is_some()
+    }
+
+    /// The text of the first note of a kind.
+    pub fn note(&self, kind: &str) -> Option<&str> {
+        let mut notes = self.notes();
+        Some(notes.find(|note| note.text("kind") == kind)?.text("text"))
     }
 
     /// The seconds that a table covers.

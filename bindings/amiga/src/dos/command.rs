@@ -1,6 +1,7 @@
 //! Shell commands that run beside us, and need nothing of ours.
 
 use alloc::format;
+use alloc::string::String;
 use core::ptr;
 
 use amiga_sys::{
@@ -28,26 +29,43 @@ pub fn name(line: &str) -> &str {
 
 /// Whether a shell would find a command of this name.
 pub fn exists(name: &str) -> Result<bool> {
+    Ok(file(name)?.is_some() || !name.contains([':', '/']) && is_alias_or_resident(name))
+}
+
+/// The path of the file that a shell would load for a command of this name.
+pub fn file(name: &str) -> Result<Option<String>> {
     let _quiet = NoRequesters::new()?;
-    let is_file = |path: &str| Ok(file::find(path)? == Some(Kind::File));
-    if is_file(name)? {
-        return Ok(true);
-    } else if name.contains([':', '/']) {
-        return Ok(false);
-    } else if is_alias_or_resident(name) || is_file(&format!("C:{name}"))? {
-        return Ok(true);
+    let found = |path: String| Ok((file::find(&path)? == Some(Kind::File)).then_some(path));
+    let here = found(name.into())?;
+    if here.is_some() || name.contains([':', '/']) {
+        return Ok(here);
     }
     // SAFETY: the shell's path stays as it is while its command runs.
     let mut next = unsafe { dos().Cli().as_ref() }.map_or(0, |shell| shell.cli_PathList);
     // SAFETY: as above.
     while let Some(node) = unsafe { baddr::<PathNode>(next).as_ref() } {
         let _inside = enter_drawer(node.pn_Lock)?;
-        if is_file(name)? {
-            return Ok(true);
+        if found(name.into())?.is_some() {
+            return Ok(Some(path_in(node.pn_Lock, name)));
         }
         next = node.pn_Next;
     }
-    is_file(&format!("APPDIR:{name}"))
+    match found(format!("C:{name}"))? {
+        None => found(format!("APPDIR:{name}")),
+        path => Ok(path),
+    }
+}
+
+/// The path of a file in a drawer, or only its name if DOS cannot tell the drawer's.
+fn path_in(drawer: BPTR, name: &str) -> String {
+    let mut path = [0; 1024];
+    // SAFETY: the lock is the shell's, and the buffer is as long as it is said to be.
+    let is_known = unsafe { dos().NameFromLock(drawer, path.as_mut_ptr(), path.len() as _) } != 0;
+    let drawer = path.split(|&byte| byte == 0).next().filter(|_| is_known);
+    match text::decode(drawer.unwrap_or_default()) {
+        drawer if drawer.is_empty() || drawer.ends_with(':') => drawer + name,
+        drawer => format!("{drawer}/{name}"),
+    }
 }
 
 fn enter_drawer(lock: BPTR) -> Result<Held> {

@@ -27,6 +27,8 @@ struct Shared {
     owner: Waker,
     /// How many tasks are inside the hook.
     callers: AtomicU32,
+    /// The seglist of the last task to have entered the hook, until a task leaves it.
+    inside: AtomicU32,
     /// How many loads have been written, and how many taken. The counters wrap.
     written: AtomicU32,
     taken: AtomicU32,
@@ -55,6 +57,7 @@ impl LoadNews {
                 clock,
                 owner: signal.waker(),
                 callers: AtomicU32::new(0),
+                inside: AtomicU32::new(0),
                 written: AtomicU32::new(0),
                 taken: AtomicU32::new(0),
                 loads: Default::default(),
@@ -73,6 +76,11 @@ impl LoadNews {
 
     pub fn signals(&self) -> Signals {
         self.signal.signals()
+    }
+
+    /// A seglist whose loader is still in the hook, so that none of its code has run.
+    pub fn being_loaded(&self) -> Option<BPTR> {
+        Some(self.shared.inside.load(Relaxed)).filter(|&it| it != 0)
     }
 
     /// The time base at the last loading of this seglist, if that is among the latest loads.
@@ -112,8 +120,10 @@ unsafe extern "C" fn note_load(hook: *mut Hook, _name: *mut c_void, seglist: *mu
         load.1.store(seglist as u32, Relaxed);
         shared.written.store(written.wrapping_add(1), Relaxed);
     }
+    shared.inside.store(seglist as u32, Relaxed);
     shared.owner.wake(system());
     drop(alone);
+    shared.inside.store(0, Relaxed);
     shared.callers.fetch_sub(1, Relaxed);
     0
 }

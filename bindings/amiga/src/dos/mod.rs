@@ -6,6 +6,7 @@ pub mod command;
 pub mod console;
 pub mod file;
 pub mod loads;
+pub mod segments;
 pub mod swap;
 pub mod tracking;
 

@@ -99,9 +99,8 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     let options = reporting::options(shell, arguments)?;
     let plan = Plan::read(shell, arguments)?;
     let mut settings = settings(shell, arguments, &plan, &options)?;
-    let takes_all_tasks = plan.command.is_none() && Filter::new(&options).is_empty();
     let (counting, _libraries) =
-        counting::plan(shell, arguments, &options, takes_all_tasks)?.unzip();
+        counting::plan(shell, arguments, &options, plan.command.as_deref())?.unzip();
     settings.counting = counting;
     let mut output = output_file(shell, arguments, &plan, &options)?;
     let socket = arguments.parse(&STREAM, Destination::socket, || text!(shell, ExpectAddress))?;

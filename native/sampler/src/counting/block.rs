@@ -102,7 +102,8 @@ pub struct Shared {
     pub sites_used: AtomicU32,
     /// How many calls have found no room in a table.
     pub lost: AtomicU32,
-    /// How many slots of clones could not be patched, because they are protected.
+    /// How many slots of clones could not be patched, because they are protected, and how many
+    /// listed ones had lost their stub for a while.
     pub refused: AtomicU32,
 }
 
@@ -135,6 +136,8 @@ pub struct Route {
     pub list: AtomicU16,
     /// The slot of the function of DOS that gives the path of the result, or 0.
     pub namer: AtomicU16,
+    /// 1 if the slot is one of contexts. Its `target` is 0 until the first of them has been made.
+    pub is_of_contexts: AtomicU16,
 }
 
 /// The calls of one route by one task, through one chain of callers.
@@ -314,12 +317,19 @@ impl Block {
     }
 
     /// The function that the code stub at `address` is for, and its tail; `None` if no such stub is there.
-    #[allow(dead_code)]
     pub fn entry_of(&self, address: u32) -> Option<(u32, [u32; TAIL_WORDS])> {
         let offset = address.wrapping_sub(self.stub(STUBS)) as usize;
         let index = STUBS + offset / size_of::<CodeStub>();
         let entry = self.routes.get(index)?.entry.get();
         (self.stub(index) == address).then(|| (entry, self.tail(index).each_ref().map(Word::get)))
+    }
+
+    /// The tail that `address` is in, if any, and the index of that word.
+    pub fn tail_at(&self, address: u32) -> Option<(usize, &[AtomicU32; TAIL_WORDS])> {
+        let offset = address.wrapping_sub(self.stub(STUBS)) as usize;
+        let stub = self.code.code_stubs.get(offset / size_of::<CodeStub>())?;
+        let word = (offset % size_of::<CodeStub>() / 4).checked_sub(CODE_STUB_WORDS)?;
+        Some((word, &stub.tail))
     }
 
     /// The routes of slots that have ever been used.

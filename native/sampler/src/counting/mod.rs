@@ -1,10 +1,13 @@
-//! `COUNT`, `FILES` and `FRAME`: stubs in a library's slots count its calls, and the collector reads
-//! their tables into the recording.
+//! `COUNT`, `FILES` and `FRAME`: stubs in libraries' slots and at functions' first instructions count
+//! calls, and the collector reads their tables into the recording.
 
 #[allow(unsafe_code)]
 pub mod block;
 #[allow(unsafe_code)]
 mod claim;
+#[allow(unsafe_code)]
+pub mod code;
+pub mod loaded_files;
 #[allow(unsafe_code)]
 pub mod patcher;
 pub mod plan;
@@ -13,4 +16,5 @@ mod ring;
 mod routes;
 #[allow(unsafe_code)]
 mod routines;
+pub mod selftest;
 mod tables;

@@ -3,14 +3,12 @@
 use alloc::vec::Vec;
 
 use amiga::interfaces::{self, Directory, Listed, Table};
-use amiga::signal::Signals;
-use amiga::system::system;
-use amiga_sys::ExecIFace;
-use hieronymus_capture::{PatchedFunction, Word};
+use hieronymus_capture::Word;
 use hieronymus_recording::CountedId;
 
 use super::block::Block;
-use super::plan::Patch;
+use super::code;
+use super::plan::{Patch, SlotTable};
 use super::routes::Routes;
 use crate::outcome::StartError;
 
@@ -21,7 +19,7 @@ struct PatchedSlot {
     stub: u32,
 }
 
-/// The patches of one run. Dropping it restores the slots.
+/// The patches of one run. Dropping it restores the slots and the first instructions.
 pub struct Patcher {
     pub routes: Routes,
     pub block: &'static Block,
@@ -44,17 +42,26 @@ impl Patcher {
 
     pub fn patch(&mut self, patches: &[Patch]) {
         for (id, patch) in (0..).map(CountedId).zip(patches) {
-            let old = patch.interface.read(patch.position).unwrap_or(0);
+            let interface = match patch.table {
+                SlotTable::Listed(interface) => interface,
+                SlotTable::MadeBy(maker) => {
+                    let route =
+                        self.routes
+                            .for_contexts(maker, patch.position, id, &patch.function);
+                    self.failures += u32::from(route.is_none());
+                    continue;
+                }
+            };
+            let old = interface.read(patch.position).unwrap_or(0);
             // A stub of an earlier run is used as it is, because a clone may have it too.
             let target = Some(self.block.target_of(old).unwrap_or(old)).filter(|&it| it != 0);
             let stub =
                 |target| (self.routes).slot_stub(target, patch.position, id, &patch.function);
             // SAFETY: the stub leads where the slot did, and stays.
-            let is_put =
-                |&stub: &u32| unsafe { patch.interface.replace(patch.position, old, stub) };
+            let is_put = |&stub: &u32| unsafe { interface.replace(patch.position, old, stub) };
             match target.and_then(stub).filter(is_put) {
                 Some(stub) => self.slots.push(PatchedSlot {
-                    interface: patch.interface,
+                    interface,
                     position: patch.position,
                     stub,
                 }),
@@ -71,10 +78,11 @@ impl Patcher {
     }
 }
 
-/// Restores each listed slot that still holds a stub.
+/// Restores each listed slot, and each first instruction, that still leads to a stub.
 unsafe fn restore(block: &'static Block) {
     // SAFETY: a stub does what its target does, and the closure does not wait.
     unsafe { interfaces::replace_everywhere(&|address| block.target_of(address)) };
+    code::restore(block);
 }
 
 /// As [`Directory::tables`], with each stub's target in its place.
@@ -86,27 +94,4 @@ pub fn unpatched_tables(directory: &Directory, name: &[u8]) -> Vec<Table> {
         }
     }
     tables
-}
-
-/// For `selftest`: patches `SetSignal` and calls it so often. Returns how many of those calls were
-/// counted, and whether the slot was restored.
-pub fn try_counting(calls: u32) -> Result<(u32, bool), StartError> {
-    let patch = Patch {
-        interface: Listed::exec(),
-        position: ExecIFace::SLOT_SetSignal,
-        function: PatchedFunction {
-            is_counted: true,
-            ..PatchedFunction::default()
-        },
-    };
-    let mut patcher = Patcher::claim(false, 0)?;
-    let (block, slot) = (patcher.block, || patch.interface.read(patch.position));
-    let before = slot().map(|address| block.target_of(address).unwrap_or(address));
-    patcher.patch(core::slice::from_ref(&patch));
-    (0..calls).for_each(|_| _ = Signals::empty().take());
-    let sites = block.sites.iter();
-    let ours = sites.filter(|site| site.task.get() == system().this_task() as u32);
-    let counted = ours.map(|site| site.count.get()).sum();
-    drop(patcher);
-    Ok((counted, slot() == before))
 }

@@ -5,7 +5,7 @@ use core::ops::Range;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use amiga::clock;
-use amiga::dos::tracking;
+use amiga::dos::tracking::{self, Tracked};
 use amiga::ledger::{Held, Order};
 use amiga::memory::LockedBytes;
 use amiga::paging::Paging;
@@ -28,7 +28,6 @@ use crate::outcome::StartError;
 pub type Restore = unsafe fn(&'static Block);
 
 /// Why a function has got no stub.
-#[allow(dead_code)]
 pub enum NoStub {
     Full,
     OutOfReach,
@@ -157,9 +156,33 @@ impl Routes {
         Some(self.block.stub(index))
     }
 
+    /// Prepares a route for the slot at `position` of the contexts that the function at `maker` makes.
+    /// The wrapper of that function patches them.
+    pub fn for_contexts(
+        &mut self,
+        maker: u32,
+        position: u32,
+        id: CountedId,
+        function: &PatchedFunction,
+    ) -> Option<()> {
+        let (library, position) = (loading(maker), position as u16);
+        let known = self.block.slot_routes().iter().position(|route| {
+            route.is_of_contexts.load(Relaxed) != 0
+                && (route.position.load(Relaxed), route.loading.get()) == (position, library)
+        });
+        let index = known.or_else(|| self.unused(0..STUBS))?;
+        let route = &self.block.routes[index];
+        // Until the function is known, an odd address in its library stands for it.
+        let (entry, target) =
+            known.map_or((maker + 1, 0), |_| (route.entry.get(), route.target.get()));
+        self.connect(index, Place { entry, position }, target, id, function);
+        route.loading.set(library);
+        route.is_of_contexts.store(1, Relaxed);
+        Some(())
+    }
+
     /// The stub for the first instruction of the function at `entry`. `tail` is given the address of
     /// the stub's tail, and returns its words unless a branch would not reach.
-    #[allow(dead_code)]
     pub fn code_stub(
         &mut self,
         entry: u32,
@@ -234,6 +257,7 @@ impl Routes {
         // The wrapper that patches interfaces must never see half a route.
         disabled(|| {
             route.target.set(target);
+            route.is_of_contexts.store(0, Relaxed);
             route.entry.set(place.entry);
             route.position.store(place.position, Relaxed);
             if let Some(signature) = signature {
@@ -281,6 +305,7 @@ fn describe(route: &Route, signature: &Signature, common: u32) {
     };
     let (effect_flags, namer) = match signature.effect {
         Effect::Interface => (flags::GIVES_INTERFACE, 0),
+        Effect::Context => (flags::GIVES_INTERFACE | flags::GIVES_CONTEXT, 0),
         Effect::Open => (0, DOSIFace::SLOT_NameFromFH),
         Effect::Lock => (0, DOSIFace::SLOT_NameFromLock),
         Effect::Examine | Effect::OpenDirectory => {
@@ -301,7 +326,12 @@ fn describe(route: &Route, signature: &Signature, common: u32) {
 }
 
 fn loading(address: u32) -> u32 {
-    tracking::find(address, |code| (code.seglist ^ code.date) | 1).unwrap_or(0)
+    tracking::find(address, loading_of).unwrap_or(0)
+}
+
+/// The value of [`Route::loading`] for loaded code.
+pub fn loading_of(code: &Tracked) -> u32 {
+    (code.seglist ^ code.date) | 1
 }
 
 /// Lets every stub pass its calls on, has the patches taken back, and gives up the claim.
@@ -309,10 +339,13 @@ unsafe fn leave([block, restore, _]: [u32; 3]) {
     // SAFETY: `claim` passed a block whose claim it has taken, and a `Restore`.
     unsafe {
         let block = &*(block as *const Block);
+        // No context may give a route its target in between.
+        let alone = Forbid::new();
         for route in block.slot_routes().iter().chain(block.code_routes()) {
             route.actions.set(0);
             route.handler.set(route.target.get());
         }
+        drop(alone);
         core::mem::transmute::<usize, Restore>(restore as usize)(block);
         block.ignore_only([]);
         block.shared.reader.set(0);

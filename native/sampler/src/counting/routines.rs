@@ -6,8 +6,8 @@ use core::mem::offset_of;
 use amiga::paging::PAGE_BYTES;
 use amiga_sys::{
     DOSIFace, EX_FileHandleInput, EX_LockInput, EX_StringNameInput, ExecBase, ExecIFace,
-    InterfaceData, LK_Name, NT_PROCESS, Node, Process, SHARED_LOCK, TAG_DONE, TAG_MORE, TAG_SKIP,
-    Task,
+    IFLF_CLONED, InterfaceData, LK_Name, Library, NT_PROCESS, Node, Process, SHARED_LOCK, TAG_DONE,
+    TAG_MORE, TAG_SKIP, Task,
 };
 
 use super::block::{self, Route, Shape, Shared, Site};
@@ -36,6 +36,8 @@ pub mod flags {
 
     // Signatures.
     pub const GIVES_INTERFACE: u32 = 1 << 2;
+    /// It is tested in the upper half.
+    pub const GIVES_CONTEXT: u32 = 1 << 30;
     pub const CHANGES_HANDLES: u32 = 1 << 3;
     pub const HAS_VARARGS: u32 = 1 << 4;
     pub const HAS_ARRAY: u32 = 1 << 5;
@@ -146,6 +148,15 @@ global_asm!(
     current_directory = const offset_of!(Process, pr_CurrentDir),
     output_stream = const offset_of!(Process, pr_COS),
     error_stream = const offset_of!(Process, pr_CES),
+    interface_flags = const offset_of!(InterfaceData, Flags),
+    library_base = const offset_of!(InterfaceData, LibBase),
+    open_count = const offset_of!(Library, lib_OpenCnt),
+    cloned = const IFLF_CLONED,
+    forbid = const ExecIFace::SLOT_Forbid,
+    permit = const ExecIFace::SLOT_Permit,
+    entry = const offset_of!(Route, entry),
+    is_of_contexts = const offset_of!(Route, is_of_contexts),
+    gives_context = const flags::GIVES_CONTEXT,
     positive_size = const offset_of!(InterfaceData, PositiveSize),
     page_bytes = const PAGE_BYTES,
     disable = const ExecIFace::SLOT_Disable,

@@ -5,14 +5,14 @@ use core::mem;
 
 use hashbrown::HashMap;
 use hieronymus_recording::{
-    CallCount, Calls, CountedId, MarkKind, Micros, NoModule, PublicFunction, RuntimeAddress,
-    StackId, TaskId,
+    CallCount, Calls, CountedId, MarkKind, Micros, NoModule, ProbeNote, PublicFunction,
+    RuntimeAddress, StackId, TaskId,
 };
 use rustc_hash::FxBuildHasher;
 
 use super::file_sums::Caller;
 use super::files::Files;
-use super::frames::{FrameCounts, FrameEnd};
+use super::frames::FrameCounts;
 use super::recent::RecentCallers;
 use super::stubs::{Call, Notice, PatchedFunction, Stubs, Summed, Wrapped};
 use crate::intake::Intake;
@@ -264,10 +264,9 @@ impl CallCounter {
         );
         let task = self.counted_task(call, stubs, intake)?;
         let function = self.name(call.function);
-        (self
-            .frames
-            .end(task, FrameEnd::Call { rank, function }, time))
-        .then(|| intake.stream.mark(time, MarkKind::FrameEnd(task)))
+        let mark = self.frames.end_at_call(task, function, rank, time);
+        intake.stream.mark(time, mark);
+        Some(())
     }
 
     /// `None` if the call does not count.
@@ -326,13 +325,17 @@ impl CallCounter {
         let (mut counts, mut is_paused) = (true, self.is_paused);
         match *mark {
             MarkKind::FrameEnd(task) => {
-                counts = self.takes_marked_frames && self.frames.end(task, FrameEnd::Mark, time);
+                counts = self.takes_marked_frames;
+                if counts {
+                    self.frames.end(task, None, time);
+                }
             }
             MarkKind::Pause => is_paused = true,
             MarkKind::Resume => is_paused = false,
             MarkKind::Label { .. }
             | MarkKind::Crash(_)
             | MarkKind::CommandEnd(_)
+            | MarkKind::FrameCall(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_)
             | MarkKind::Collected(_)
@@ -360,6 +363,11 @@ impl CallCounter {
     /// Notes in the interval that so many slots have lost their stub.
     pub fn note_displaced(&mut self, slots: u32) {
         self.calls.displaced = slots;
+    }
+
+    /// Adds a note on a program's functions to the interval.
+    pub fn note_probe(&mut self, note: ProbeNote) {
+        self.calls.probes.push(note);
     }
 
     /// Ends the interval.

@@ -4,36 +4,17 @@ use alloc::vec::Vec;
 use core::mem;
 
 use hieronymus_recording::{
-    CountedFrames, CountedId, FrameCalls, Micros, StraddlingFrames, TaskId,
+    CountedFrames, CountedId, FrameCall, FrameCalls, MarkKind, Micros, StraddlingFrames, TaskId,
 };
 
-/// Tasks beyond this number have their frames marked, but their calls are not summed by frame.
-const MOST_TASKS: usize = 8;
+/// Frames are summed for so many pairs of a task and what ends its frames. Further ones are only marked.
+const MOST_SERIES: usize = 24;
 
-/// What ends a task's frames. Of those that a task has used, only the least counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum FrameEnd {
-    /// The program's own `HieroEndFrame`.
-    Mark,
-    Call {
-        rank: u8,
-        function: CountedId,
-    },
-}
-
-impl FrameEnd {
-    fn function(self) -> Option<CountedId> {
-        match self {
-            Self::Mark => None,
-            Self::Call { function, .. } => Some(function),
-        }
-    }
-}
-
-/// One task's frames.
+/// The frames of one task, as one function's calls divide them.
 struct Frames {
     task: TaskId,
-    ended_by: FrameEnd,
+    /// `None` for the program's own `HieroEndFrame`.
+    ended_by: Option<CountedId>,
     /// Whether the frame under way began with an end, and has met no pause.
     is_whole: bool,
     /// When the frame under way began.
@@ -71,7 +52,7 @@ impl Frames {
         } else if began < interval_start {
             let frames = CountedFrames {
                 task: self.task,
-                ended_by: self.ended_by.function(),
+                ended_by: self.ended_by,
                 frames: ended,
                 calls: calls.collect(),
             };
@@ -108,7 +89,7 @@ impl FrameCounts {
     /// Counts calls in the frame under way, if the task has frames.
     #[inline]
     pub fn add(&mut self, task: TaskId, function: CountedId, calls: u32) {
-        if let Some(frames) = self.tasks.iter_mut().find(|frames| frames.task == task) {
+        for frames in self.tasks.iter_mut().filter(|frames| frames.task == task) {
             let sum = &mut frames.under_way[function.0 as usize];
             if mem::replace(sum, sum.saturating_add(calls)) == 0 {
                 frames.called.push(function);
@@ -116,12 +97,30 @@ impl FrameCounts {
         }
     }
 
-    /// Ends a task's frame, unless the task has used a function of a lower rank. Returns whether it
-    /// has.
-    pub fn end(&mut self, task: TaskId, by: FrameEnd, time: Micros) -> bool {
-        let found = self.tasks.iter().position(|frames| frames.task == task);
+    /// Ends a frame at a call of a function of this rank. Returns the mark for the recording.
+    pub fn end_at_call(
+        &mut self,
+        task: TaskId,
+        function: CountedId,
+        rank: u8,
+        time: Micros,
+    ) -> MarkKind {
+        self.end(task, Some(function), time);
+        match u32::from(rank) {
+            0 => MarkKind::FrameEnd(task),
+            rank => MarkKind::FrameCall(FrameCall {
+                task,
+                function,
+                rank,
+            }),
+        }
+    }
+
+    /// Ends one of the frames that `by` divides a task's time into.
+    pub fn end(&mut self, task: TaskId, by: Option<CountedId>, time: Micros) {
+        let found = (self.tasks.iter()).position(|it| (it.task, it.ended_by) == (task, by));
         let at = found.unwrap_or(self.tasks.len());
-        if found.is_none() && at < MOST_TASKS {
+        if found.is_none() && at < MOST_SERIES {
             self.tasks.push(Frames {
                 task,
                 ended_by: by,
@@ -136,14 +135,9 @@ impl FrameCounts {
                 straddling: None,
             });
         }
-        let Some(frames) = self.tasks.get_mut(at) else {
-            return true;
-        };
-        frames.ended_by = frames.ended_by.min(by);
-        if frames.ended_by == by {
+        if let Some(frames) = self.tasks.get_mut(at) {
             (frames.ended, frames.last_end) = (frames.ended + 1, time);
         }
-        frames.ended_by == by
     }
 
     /// Gives the calls so far to the frames that have ended.
@@ -164,7 +158,7 @@ impl FrameCounts {
     pub fn take(&mut self) -> (Vec<CountedFrames>, Vec<StraddlingFrames>) {
         let take = |frames: &mut Frames| CountedFrames {
             task: frames.task,
-            ended_by: frames.ended_by.function(),
+            ended_by: frames.ended_by,
             frames: mem::take(&mut frames.frames),
             calls: (frames
                 .sums

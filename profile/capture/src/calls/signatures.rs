@@ -58,6 +58,8 @@ pub enum Varargs {
 pub enum Effect {
     /// Returns an interface, whose slots are then patched.
     Interface,
+    /// The same, for an interface that need not be like any in its library's list.
+    Context,
     /// Return a handle, a lock or a directory's context for their subject, or 0.
     Open,
     Lock,
@@ -91,6 +93,10 @@ impl Effect {
             Self::Read(size) | Self::Write(size) => Some(size),
             _ => None,
         }
+    }
+
+    pub fn gives_interface(self) -> bool {
+        matches!(self, Self::Interface | Self::Context)
     }
 
     /// Whether it may make or end a handle.
@@ -134,10 +140,19 @@ const fn dos(function: &'static str, effect: Effect, subject: Subject) -> Signat
     }
 }
 
-const fn interface(library: &'static str, function: &'static str) -> Signature {
+/// Any task that opens clib4 takes the stubs out of its string functions, and then gets its interface.
+const fn interface(function: &'static str) -> Signature {
+    Signature {
+        library: "exec.library",
+        is_for_all_tasks: true,
+        ..dos(function, Effect::Interface, Subject::Nothing)
+    }
+}
+
+const fn context(library: &'static str, function: &'static str) -> Signature {
     Signature {
         library,
-        ..dos(function, Effect::Interface, Subject::Nothing)
+        ..dos(function, Effect::Context, Subject::Nothing)
     }
 }
 
@@ -149,7 +164,10 @@ const WRITE: Effect = Effect::Write(Size::Result);
 
 #[rustfmt::skip]
 pub static SIGNATURES: &[Signature] = &[
-    interface("exec.library", "GetInterface"),
+    interface("GetInterface"),
+    interface("GetInterfaceTags").with(Varargs::Tags(Register(7))),
+    context("minigl.library", "CreateContext"),
+    context("minigl.library", "CreateContextTags").with(Varargs::Tags(R4)),
 
     dos("Open", Effect::Open, NAME),
     dos("FOpen", Effect::Open, NAME),

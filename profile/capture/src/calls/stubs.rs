@@ -111,7 +111,7 @@ pub struct PatchedFunction {
     pub library: String,
     pub name: String,
     pub is_counted: bool,
-    /// Each call ends a game frame, unless the task calls a function of a lower rank.
+    /// Each call ends a game frame. Above 0, the function is one of several that a reader chooses from.
     pub frame_rank: Option<u8>,
     /// Its calls are wrapped.
     pub signature: Option<&'static Signature>,

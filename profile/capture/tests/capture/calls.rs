@@ -323,17 +323,22 @@ fn a_frame_across_a_label_stands_apart_and_one_across_a_pause_is_left_out() {
 }
 
 #[test]
-fn the_function_of_the_lowest_rank_ends_frames_in_place_of_the_programs_marks() {
+fn each_function_has_frames_of_its_own_in_place_of_the_programs_marks() {
     let mut bench = Bench::new(false);
     for function in [WAIT, SWAP, WAIT, SWAP, WAIT] {
         bench.notice(function, 0, [0; 4], 0);
         bench.end_frame();
     }
+    let frames = bench.intervals().remove(0).frames;
     assert_eq!(
-        bench.intervals()[0].frames[0].ended_by,
-        Some(CountedId(SWAP as u32))
+        Vec::from_iter(frames.iter().map(|it| (it.ended_by, it.frames))),
+        [(WAIT, 2), (SWAP, 1)].map(|(by, frames)| (Some(CountedId(by as u32)), frames))
     );
-    assert_eq!(bench.marks(|kind| matches!(kind, MarkKind::FrameEnd(_))), 3);
+    assert_eq!(bench.marks(|kind| matches!(kind, MarkKind::FrameEnd(_))), 2);
+    assert_eq!(
+        bench.marks(|kind| matches!(kind, MarkKind::FrameCall(_))),
+        3
+    );
 }
 
 #[test]

@@ -118,6 +118,7 @@ impl System for Machine {
             known,
             words: &file.words,
             first_word: RuntimeAddress(file.start),
+            original: None,
         });
         Ok(())
     }

@@ -145,7 +145,7 @@ pub fn read_unit(
 }
 
 /// A table does not state its length, so more is read until all of it is there.
-fn read_abbreviations(section: &dyn File, at: u32) -> Result<gimli::Abbreviations, Fault> {
+pub fn read_abbreviations(section: &dyn File, at: u32) -> Result<gimli::Abbreviations, Fault> {
     let mut length = PIECE;
     loop {
         let end = at.saturating_add(length).min(section.size());

@@ -5,6 +5,7 @@
 
 mod dwarf;
 mod dwarf_units;
+mod inlined_too;
 mod stabs;
 mod targets;
 
@@ -17,6 +18,7 @@ use crate::fault::Fault;
 use crate::placement::Placement;
 use crate::system::System;
 use crate::text::SourceFiles;
+pub use inlined_too::inlined_too;
 use targets::Targets;
 
 /// The lines that can be read, in order of offset, and whether all could. Each function that has

@@ -210,6 +210,10 @@ fn clib4_is_named_only_from_a_table_of_its_own_version() {
     assert_eq!(names(1067, &[12, 14, 775]), "slot 12,argz_create,slot 775");
     // Two versions have 1,097 slots, and differ in the last two.
     assert_eq!(names(1097, &[1094, 1095]), "dladdr,slot 1095");
+    assert_eq!(
+        names(1120, &[1107, 1108, 1119]),
+        "mlock2,malloc_usable_size,dup3"
+    );
     assert_eq!(names(1109, &[14]), "slot 14");
     assert_eq!(
         table_names(clib4, 1108, &[2, 3, 7, 10, 14], &[15]),

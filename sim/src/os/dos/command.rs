@@ -9,7 +9,7 @@ use crate::abi::{constant, field, struct_size};
 use crate::kernel::access::to_latin1;
 use crate::kernel::thread::Launch;
 use crate::os::exec::alerts;
-use crate::{Args, Library, Owner, Result, Sim, cost};
+use crate::{Args, Library, Owner, Quirk, Result, Sim, cost};
 
 /// Code to run in the current process.
 pub struct Command {
@@ -80,7 +80,10 @@ pub async fn run_command(sim: &Sim, command: Command) -> Result<u32> {
         sim.set(cli, default_stack, stack_size / 4)?;
     }
     set_io_err(sim, 0);
-    process::announce_change(sim)?;
+    match sim.has_quirk(Quirk::LateProcessNews) {
+        true => _ = sim.at(sim.now() + sim.seconds(0.005), process::announce_change),
+        false => process::announce_change(sim)?,
+    }
 
     let name = command.name.as_deref().map(file_part);
     let launch = Launch {

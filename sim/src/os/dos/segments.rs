@@ -277,7 +277,9 @@ fn remove(sim: &Sim, file: &Loaded) -> Result<()> {
             sim.unregister_code(segment.address);
         }
     }
-    (file.allocations.iter()).try_for_each(|&block| sim.free(block, SECTION).map(drop))
+    (file.allocations.iter()).try_for_each(|&block| sim.free(block, SECTION).map(drop))?;
+    sim.forget_unloaded_pages();
+    Ok(())
 }
 
 /// Takes a seglist from the caller, who must own it.

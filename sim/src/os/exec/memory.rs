@@ -106,6 +106,7 @@ pub async fn allocate(sim: &Sim, request: Allocation) -> Result<u32> {
     } else {
         request
     };
+    let request = request.far(sim.has_quirk(Quirk::FarCode));
     let block = (request.size > 0).then(|| sim.allocate(request)).flatten();
     if block.is_some() && request.is_filled() {
         sim.spend(cost::bytes(request.size)).await;

@@ -20,6 +20,30 @@ static uint32 *new_code(BOOL is_cleared) {
     return code;
 }
 SCENARIO(uncleared_code) { ((void (*)(void))new_code(FALSE))(); }
+
+/* Makes `answer` return 2, and leaves its page with these attributes. */
+NOINLINE int answer(void) { return 1; }
+static void patch_answer(uint32 attributes, BOOL clears) {
+    IMMU = (APTR)IExec->GetInterface((APTR)SysBase, "MMU", 1, NULL);
+    static const uint32 li_r3_2 = 0x38600002;
+    /* The stores and the calls must not run from the page that they change. */
+    static const uint32 routine[] = {0x7ce903a6, 0x91280000, 0x4e800420}; /* mtctr r7; stw r9,0(r8); bctr */
+    uint32 *code = new_code(FALSE);
+    memcpy(code, routine, sizeof routine), IExec->CacheClearE(code, 12, CACRF_ClearD | CACRF_ClearI);
+    APTR stack = IExec->SuperState();
+    IMMU->SetMemoryAttrs(PAGE_OF(answer), 4096, MEMATTRF_READ_WRITE | MEMATTRF_EXECUTE);
+    ((void (*)(APTR, APTR, uint32, uint32, APTR, APTR, uint32))code)(
+        IExec, answer, 4, clears ? CACRF_ClearI : 0, (IExec->CacheClearE), answer, li_r3_2);
+    IMMU->SetMemoryAttrs(PAGE_OF(answer), 4096, attributes);
+    IExec->UserState(stack);
+    IExec->DropInterface((APTR)IMMU), IExec->FreeVec(code);
+    print("answer %d\n", answer());
+}
+SCENARIO(patch) { patch_answer(MEMATTRF_READ_ONLY | MEMATTRF_EXECUTE, TRUE); }
+SCENARIO(uncleared_patch) { patch_answer(MEMATTRF_READ_ONLY | MEMATTRF_EXECUTE, FALSE); }
+SCENARIO(patch_to_data) { patch_answer(MEMATTRF_READ_ONLY, TRUE); }
+SCENARIO(leak_writable_code) { patch_answer(MEMATTRF_READ_WRITE | MEMATTRF_EXECUTE, TRUE); }
+
 SCENARIO(changed_code) {
     uint32 *code = new_code(TRUE);
     ((void (*)(void))code)();

@@ -2,6 +2,7 @@
 //!
 //! `docs/real-programs.md` gives the method. It reads `DIR` and changes nothing in it.
 
+mod counts;
 mod names;
 mod profiles;
 mod visits;
@@ -50,7 +51,12 @@ pub fn check(directory: &Path) -> ExitCode {
     match files.iter().find(|(path, _)| path == COMMANDS) {
         Some((_, list)) => {
             let list = String::from_utf8_lossy(list);
-            failures.extend(profiles::check(&files, &stripped, &list));
+            let lines = list.trim_start_matches('\u{feff}').lines().map(str::trim);
+            let lines = lines.filter(|line| !line.is_empty() && !line.starts_with(';'));
+            let (counted, sampled): (Vec<_>, Vec<_>) =
+                lines.partition(|it| it.starts_with(counts::KEYWORD));
+            failures.extend(profiles::check(&files, &stripped, &sampled));
+            failures.extend(counts::check(&files, &counted));
         }
         None => println!("Nothing was profiled: list the commands to run in {COMMANDS}.\n"),
     }

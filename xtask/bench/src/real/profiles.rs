@@ -8,7 +8,7 @@ use crate::table::{Table, Unit};
 use crate::truth::Truths;
 
 /// Enough for any program that does not ask for its own.
-const STACK_BYTES: u32 = 1 << 20;
+pub const STACK_BYTES: u32 = 1 << 20;
 /// With fewer, a share says nothing about one sample in a thousand.
 const FEWEST_SAMPLES: f64 = 1000.0;
 
@@ -36,12 +36,10 @@ fn profile(
     Ok(score)
 }
 
-/// Prints the table of stacks, and returns what failed. `list` has a command on each line.
+/// Prints the table of stacks, and returns what failed.
 /// `stripped` names the files that have no symbols, and no twin with them.
-pub fn check(files: &[File], stripped: &[&str], list: &str) -> Vec<String> {
-    let lines = list.trim_start_matches('\u{feff}').lines().map(str::trim);
-    let commands = Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with(';')));
-    let scores = each_by_source(&commands, |command, source| {
+pub fn check(files: &[File], stripped: &[&str], commands: &[&str]) -> Vec<String> {
+    let scores = each_by_source(commands, |command, source| {
         profile(files, stripped, command, source)
     });
     let mut table = Table::new(

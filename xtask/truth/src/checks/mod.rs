@@ -13,6 +13,7 @@ mod findings;
 mod frames;
 mod lines;
 mod notes;
+mod probes;
 mod ranges;
 mod shares;
 mod slow_frames;
@@ -37,6 +38,7 @@ const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
     waits::check,
     wholes::check,
     counts::check,
+    probes::check,
     frames::check,
     zones::check,
     findings::check,

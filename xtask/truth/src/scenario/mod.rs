@@ -14,6 +14,10 @@ pub use step::{Kind, Step};
 
 /// The file of the first task's program.
 pub const PROGRAM: &str = "app";
+/// Where `COUNT` names the program, it takes the functions whose names begin with these and `_`.
+pub const PROBED: [&str; 9] = [
+    "call", "small", "landing", "target", "grow", "attempt", "resume", "choose", "part",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scenario {

@@ -1,7 +1,7 @@
 //! What is added to a few scenarios of a theme once they are drawn.
 
 use super::draw::Dice;
-use super::{Kind, Scenario, Task};
+use super::{Kind, PROBED, PROGRAM, Scenario, Symbols, Task};
 
 /// The quirks and options with which `EVENT` is refused.
 const WITHOUT_MONITOR: [&str; 4] = ["silent-monitor", "monitor-busy", "no-monitor", "old-kernel"];
@@ -15,6 +15,9 @@ pub fn add(dice: &mut Dice, scenario: &mut Scenario) {
             }
             if dice.chance(0.08) {
                 pause(dice, scenario);
+            }
+            if dice.chance(0.2) {
+                probe(scenario);
             }
         }
         "hitch" if dice.chance(0.4) => scenario.tasks[0].round.push(Kind::EndFrame.alone()),
@@ -31,6 +34,14 @@ fn count_events(dice: &mut Dice, scenario: &mut Scenario) {
     {
         let event = dice.pick(&["event=cycles", "event=instructions"]);
         run.options.push(event.into());
+    }
+}
+
+/// Counts the calls of the program's own functions.
+fn probe(Scenario { build, run, .. }: &mut Scenario) {
+    if build.symbols != Symbols::Stripped && run.option("count").is_none() {
+        let functions = PROBED.join("|");
+        run.options.push(format!("count={PROGRAM}/({functions})_#?"));
     }
 }
 

@@ -13,10 +13,11 @@ use amiga::Error;
 use amiga::thread::Priority;
 use amiga::timer::Timer;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Event, Mark, MarkKind, Source};
-use hieronymus_report::Options;
+use hieronymus_recording::{Event, Mark, MarkKind, ProbeNote, Source};
+use hieronymus_report::number::decimal;
 use hieronymus_report::text::safe;
-use hieronymus_sampler::{StartError, try_counting};
+use hieronymus_report::{Options, probe_notes};
+use hieronymus_sampler::{CountingTrial, StartError, try_function, try_slot};
 
 use self::transcript::Transcript;
 use self::trial::{Finding, Trial};
@@ -30,6 +31,9 @@ use crate::sources;
 
 const TO: Keyword = Keyword::new("TO/K", "TO=RAM:selftest.rec", Msg::SelftestHelpTo);
 const COUNT: Keyword = Keyword::new("COUNT/S", "COUNT", Msg::SelftestHelpCount);
+
+/// How often a patched function is called.
+const CALLS: u32 = 1000;
 
 pub const COMMAND: Command = Command {
     name: "selftest",
@@ -98,21 +102,54 @@ fn test(
     Ok((trial, best))
 }
 
-/// The only step that patches the system. Returns whether it has worked.
+/// The only steps that patch the system. Returns whether they have worked.
 fn test_counting(out: &mut Transcript) -> Result<bool, fmt::Error> {
-    const CALLS: u32 = 1000;
     let shell = out.shell;
-    out.step(&text!(shell, SelftestCounting))?;
-    let why = match try_counting(CALLS) {
-        Ok((counted, is_restored)) => {
-            out.found(&text!(shell, SelftestCounted, counted, CALLS))?;
-            out.answer(&text!(shell, SelftestRestored), is_restored)?;
-            return Ok(counted == CALLS && is_restored);
-        }
-        Err(StartError::System(error)) => Failure::System(error).text(shell),
-        Err(_) => text!(shell, CountBusy),
+    let refusal = |error| match error {
+        StartError::System(error) => Failure::System(error).text(shell),
+        _ => text!(shell, CountBusy),
     };
-    out.found(&why).map(|()| false)
+    out.step(&text!(shell, SelftestCounting))?;
+    let slot_works = tell_of_trial(out, try_slot(CALLS).map_err(refusal), Msg::SelftestRestored)?;
+    out.step(&text!(shell, SelftestPatchingCode))?;
+    let trial = match try_function(workload::counted, CALLS) {
+        Ok((distance, trial)) => {
+            let megabytes = decimal(distance.into(), 1 << 20, 1);
+            out.found(&text!(shell, SelftestDistance, megabytes))?;
+            trial.map_err(|fact| {
+                let (file, function) = ("hieronymus".into(), "selftest".into());
+                let note = ProbeNote {
+                    fact,
+                    file,
+                    function,
+                    time: 0,
+                };
+                probe_notes(&[note], shell.catalog()).remove(0).text
+            })
+        }
+        Err(error) => Err(refusal(error)),
+    };
+    Ok(tell_of_trial(out, trial, Msg::SelftestCodeRestored)? && slot_works)
+}
+
+/// An error is the reason why nothing was patched. Returns whether all was right.
+fn tell_of_trial(
+    out: &mut Transcript,
+    trial: Result<CountingTrial, String>,
+    restored: Msg,
+) -> Result<bool, fmt::Error> {
+    let shell = out.shell;
+    match trial {
+        Ok(CountingTrial {
+            counted,
+            is_restored,
+        }) => {
+            out.found(&text!(shell, SelftestCounted, counted, CALLS))?;
+            out.answer(&shell.catalog().format(restored, &[]), is_restored)?;
+            Ok(counted == CALLS && is_restored)
+        }
+        Err(why) => out.found(&why).map(|()| false),
+    }
 }
 
 /// Puts the output into the recording, so that a bug report needs only the one file.

@@ -11,6 +11,12 @@ pub const HEAVY: &str = "hieronymus_selftest_heavy";
 pub const LIGHT: &str = "hieronymus_selftest_light";
 pub const INNERMOST: &str = "hieronymus_selftest_spin";
 
+/// Its first instruction is patched, so it has no loop and no call.
+#[inline(never)]
+pub fn counted() {
+    black_box(1000);
+}
+
 /// Runs for about 400,000 instructions.
 #[inline(never)]
 pub fn run() {

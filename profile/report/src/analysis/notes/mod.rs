@@ -2,6 +2,7 @@
 
 pub mod disturbance;
 pub mod names;
+pub mod probes;
 mod worth;
 mod zones;
 
@@ -196,7 +197,7 @@ fn counting(query: &Query) -> Vec<Note> {
     let Some(asked) = &counts.asked else {
         return notes;
     };
-    let ends = (counts.frames.iter()).filter(|it| query.resolved.concerns(it.task));
+    let ends = (counts.chosen_frames()).filter(|it| query.resolved.concerns(it.task));
     for (task, function) in ends.filter_map(|it| Some((it.task, it.ended_by?))) {
         let ((library, name), task) = (
             counts.function(function),
@@ -207,6 +208,7 @@ fn counting(query: &Query) -> Vec<Note> {
     if notes.is_empty() && !asked.frame.is_empty() {
         notes.push(query.note(Msg::NoteNoFrameEnd, &[&asked.frame]));
     }
+    notes.extend(probes::probe_notes(&counts.probes, query.catalog));
     for (count, message) in [
         (
             query.resolved.calls_beyond_focus(),

@@ -176,7 +176,7 @@ struct Figures<'a> {
 
 impl<'a> Figures<'a> {
     fn new(query: &'a Query<'a>) -> Self {
-        let frames = query.resolved.profile.counts().frames.iter();
+        let frames = query.resolved.profile.counts().chosen_frames();
         let frames = frames.filter(|it| it.frames != 0 && query.resolved.concerns(it.task));
         let frames = frames.max_by_key(|it| it.frames);
         // The calls in a frame have no stacks for `FOCUS` to choose among.

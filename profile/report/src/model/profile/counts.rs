@@ -7,17 +7,19 @@ use core::mem;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, Micros,
+    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, Micros, ProbeNote,
     PublicFunction, TaskId, limits,
 };
 
 use super::clock::Clock;
+use super::frame_calls::FrameCallCounts;
 use super::span::{Choice, Span};
 use crate::model::paged::slot;
 
 /// Of each kind. Calls that need a further row count as lost.
 const MOST_ROWS: usize = 1 << 15;
 const MOST_TASKS_WITH_FRAMES: usize = 64;
+const MOST_PROBE_NOTES: usize = 1 << 13;
 
 #[derive(Default)]
 pub struct Counts {
@@ -30,7 +32,11 @@ pub struct Counts {
     pub calls: Vec<CallCount>,
     /// In order of their keys.
     pub file_calls: Vec<FileCalls>,
-    pub frames: Vec<CountedFrames>,
+    /// By task and by what ends them.
+    frames: Vec<CountedFrames>,
+    pub frame_calls: FrameCallCounts,
+    /// Of the whole run.
+    pub probes: Vec<ProbeNote>,
     span: Span,
     /// The time in the span that was not paused.
     pub elapsed: Micros,
@@ -53,6 +59,8 @@ impl Counts {
                 Some(file.id.0).filter(|&id| id < limits::FILES)?,
             ) = file.name;
         }
+        let room = MOST_PROBE_NOTES - self.probes.len();
+        self.probes.extend(calls.probes.drain(..).take(room));
         self.displaced = self.displaced.max(calls.displaced);
         let paused = clock.paused_before(calls.until);
         let paused = paused.saturating_sub(mem::replace(&mut self.paused, paused));
@@ -100,7 +108,12 @@ impl Counts {
     }
 
     fn add_frames(&mut self, new: CountedFrames) -> Option<()> {
-        let at = self.frames.iter().position(|old| old.task == new.task);
+        // Older recordings have one series of frames for each task, whose function may change.
+        let is_alone = self.frame_calls.chosen(new.task).is_none();
+        let is_same = |old: &CountedFrames| {
+            old.task == new.task && (is_alone || old.ended_by == new.ended_by)
+        };
+        let at = self.frames.iter().position(is_same);
         let at = at.unwrap_or(self.frames.len());
         (at < MOST_TASKS_WITH_FRAMES).then_some(())?;
         let sum = slot(&mut self.frames, at as u32);
@@ -126,8 +139,15 @@ impl Counts {
         self.files.get(id.0 as usize).map_or("?", String::as_str)
     }
 
-    /// A task's frames. Their `calls` are by function.
+    /// Each task's frames, as the chosen function ends them. Their `calls` are by function.
+    pub fn chosen_frames(&self) -> impl Iterator<Item = &CountedFrames> {
+        let is_chosen = |it: &&CountedFrames| {
+            (self.frame_calls.chosen(it.task)).is_none_or(|chosen| it.ended_by == Some(chosen))
+        };
+        self.frames.iter().filter(is_chosen)
+    }
+
     pub fn frames_of(&self, task: TaskId) -> Option<&CountedFrames> {
-        self.frames.iter().find(|frames| frames.task == task)
+        self.chosen_frames().find(|frames| frames.task == task)
     }
 }

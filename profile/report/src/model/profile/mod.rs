@@ -4,6 +4,7 @@ mod callers;
 mod clock;
 pub mod counts;
 mod edge;
+mod frame_calls;
 pub mod history;
 mod lifetimes;
 pub mod modules;
@@ -19,8 +20,8 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    Crash, Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink, Stack, StackId,
-    Status, Task, TaskId, TaskRole, Unit, limits,
+    CountedId, Crash, Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink,
+    Stack, StackId, Status, Task, TaskId, TaskRole, Unit, limits,
 };
 
 use crate::cancel::Cancel;
@@ -339,15 +340,10 @@ impl Profile {
                 }
             }
             MarkKind::Resume => clock.resume(mark.time),
-            MarkKind::FrameEnd(task)
-                if clock.contains(mark.time) && !clock.is_paused(mark.time) =>
-            {
-                if self.series.is_none() {
-                    self.prepare_series(true);
-                }
-                if let Some(series) = &mut self.series {
-                    series.end_frame(task, mark.time, &self.collector_runs, &self.stacks);
-                }
+            MarkKind::FrameEnd(task) => self.end_frame(task, None, mark.time),
+            MarkKind::FrameCall(call) => {
+                self.counts.frame_calls.add(call);
+                self.end_frame(call.task, Some(call.function), mark.time);
             }
             MarkKind::Label { .. } if (clock.from..=clock.until).contains(&mark.time) => {
                 if self.labels.len() < MOST_LABELS {
@@ -370,14 +366,25 @@ impl Profile {
             MarkKind::Collected(length) => self.collector_runs.add(mark.time, length),
             MarkKind::TaskStart(task) => self.lifetimes.start(task, mark.time),
             MarkKind::TaskEnd(task) => self.lifetimes.end(task, mark.time),
-            MarkKind::FrameEnd(_)
-            | MarkKind::Label { .. }
+            MarkKind::Label { .. }
             | MarkKind::Crash(_)
             | MarkKind::CommandEnd(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_) => {}
         }
         Some(())
+    }
+
+    /// `by` is the function that has been called, if it is one of several to choose from.
+    fn end_frame(&mut self, task: TaskId, by: Option<CountedId>, time: Micros) {
+        if !self.clock.contains(time) || self.clock.is_paused(time) {
+            return;
+        } else if self.series.is_none() {
+            self.prepare_series(true);
+        }
+        if let Some(series) = &mut self.series {
+            series.end_frame((task, by), time, &self.collector_runs, &self.stacks);
+        }
     }
 
     /// `None` if its event is missing.
@@ -498,11 +505,9 @@ impl Profile {
     /// The time series as it would be if the run ended here. Only `SPIKES`, `WAITS` and frame marks
     /// make one.
     pub(crate) fn settled_series(&self) -> Option<TimeSeries> {
-        Some(
-            self.series
-                .as_ref()?
-                .settled(self.clock.end(), &self.stacks),
-        )
+        let mut series = (self.series.as_ref()?).settled(self.clock.end(), &self.stacks);
+        (series.frames).retain(|it| it.ended_by == self.counts.frame_calls.chosen(it.task));
+        Some(series)
     }
 
     /// The first thousand [`MarkKind::Label`] marks within the range.

@@ -7,9 +7,10 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use hieronymus_demangle::demangle;
 use hieronymus_recording::ModuleId;
 
-use super::function::{FunctionId, FunctionInfo, Kind};
+use super::function::{FunctionId, Kind};
 use super::functions::Functions;
 use crate::cancel::Cancel;
 use crate::model::filter::names_file;
@@ -106,7 +107,7 @@ pub fn functions_named(
             let is_there = modules
                 .as_ref()
                 .is_none_or(|it| it.contains(&function.module));
-            (is_there && name.may_fit(function) && cancel.allows_long_step())
+            (is_there && name.may_fit(function.symbol) && cancel.allows_long_step())
                 .then(|| name.closeness(functions, id))?
         };
         let best = readings.iter().filter_map(closeness).min();
@@ -134,6 +135,26 @@ pub fn functions_matching(functions: &Functions, text: &str, cancel: &Cancel) ->
     matching
 }
 
+/// Tells how well `text` fits a function's symbol, where there is no profile yet. A copy that the
+/// compiler has specialised, such as `draw.constprop.0`, fits like the function.
+pub fn fits_symbol(text: &str) -> impl Fn(&str) -> Option<Closeness> {
+    let name = Name::new(text);
+    move |symbol| {
+        if symbol == text {
+            return Some(Closeness::Whole);
+        } else if !name.may_fit(symbol) {
+            return None;
+        }
+        let whole = demangle(symbol.split('.').next().unwrap_or(symbol));
+        let short = short_name(&whole);
+        match () {
+            _ if whole == text => Some(Closeness::Whole),
+            _ if short == text => Some(Closeness::Short),
+            _ => name.loose_closeness(&short),
+        }
+    }
+}
+
 /// A function's name as a user gave it.
 struct Name<'a> {
     text: &'a str,
@@ -158,10 +179,10 @@ impl<'a> Name<'a> {
         }
     }
 
-    fn may_fit(&self, function: &FunctionInfo) -> bool {
+    fn may_fit(&self, symbol: &str) -> bool {
         let word = self.word.as_bytes();
         word.is_empty()
-            || (function.symbol.as_bytes().windows(word.len()))
+            || (symbol.as_bytes().windows(word.len()))
                 .any(|part| part[0] | 32 == word[0] | 32 && part.eq_ignore_ascii_case(word))
     }
 
@@ -171,14 +192,23 @@ impl<'a> Name<'a> {
             return Some(closeness);
         }
         let short = short_name(functions[id].name());
-        let is_in_scope = |scope: &str| scope.ends_with("::");
         let with_module = || format!("{}/{short}", functions.module_name(functions[id].module));
-        Some(match () {
-            _ if text.is_empty() || short.is_empty() => return None,
-            _ if short.strip_suffix(text).is_some_and(is_in_scope) => Closeness::Unqualified,
-            _ if pattern::matches(text, &short) => Closeness::Pattern,
-            _ if text.contains('/') && pattern::matches(text, &with_module()) => Closeness::Pattern,
-            _ => return None,
+        self.loose_closeness(&short).or_else(|| {
+            let fits =
+                text.contains('/') && !short.is_empty() && pattern::matches(text, &with_module());
+            fits.then_some(Closeness::Pattern)
         })
+    }
+
+    /// How well it fits a short name that it is not equal to.
+    fn loose_closeness(&self, short: &str) -> Option<Closeness> {
+        let is_in_scope = |scope: &str| scope.ends_with("::");
+        match self.text {
+            text if text.is_empty() || short.is_empty() => None,
+            text if short.strip_suffix(text).is_some_and(is_in_scope) => {
+                Some(Closeness::Unqualified)
+            }
+            text => pattern::matches(text, short).then_some(Closeness::Pattern),
+        }
     }
 }

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::mem;
 use core::ops::Range;
 
-use hieronymus_recording::{Micros, TaskId};
+use hieronymus_recording::{CountedId, Micros, TaskId};
 
 use super::digest::Digest;
 use super::pool::Pool;
@@ -108,6 +108,8 @@ impl Lengths {
 #[derive(Clone)]
 pub struct Frames {
     pub task: TaskId,
+    /// The function whose calls end them, if it is one of several to choose from.
+    pub ended_by: Option<CountedId>,
     pub pool: Pool,
     /// The longest of the frames that the collector has lengthened, the longest first.
     pub lengthened: Vec<Lengthened>,
@@ -122,9 +124,10 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn new(task: TaskId, first_mark: Micros) -> Self {
+    pub fn new(task: TaskId, ended_by: Option<CountedId>, first_mark: Micros) -> Self {
         Self {
             task,
+            ended_by,
             pool: Pool::new(KEPT_SLOWEST, KEPT_USUAL),
             lengthened: Vec::new(),
             latest: first_mark,

@@ -12,7 +12,7 @@ pub mod windows;
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Micros, Sample, TaskId};
+use hieronymus_recording::{CountedId, Micros, Sample, TaskId};
 
 use crate::model::collector_runs::CollectorRuns;
 use crate::model::stacks::Stacks;
@@ -29,8 +29,8 @@ const LAG: Micros = 1_250_000;
 const SHORTEST_WINDOW: Micros = 50_000;
 /// A window has at least this many samples, since fewer say too little.
 const SLOTS_PER_WINDOW: Micros = 24;
-/// The most tasks whose frames are timed.
-const MOST_FRAME_TASKS: usize = 8;
+/// The most tasks whose frames are timed. With `FRAME=auto` a task counts once for each function.
+const MOST_FRAME_TASKS: usize = 24;
 /// The most pairs of a ready task and a running one that are told apart.
 const MOST_RIVALS: usize = 16_384;
 
@@ -84,8 +84,18 @@ impl TimeSeries {
         self.advance(sample.time.saturating_sub(LAG), stacks);
     }
 
-    pub fn end_frame(&mut self, task: TaskId, time: Micros, runs: &CollectorRuns, stacks: &Stacks) {
-        match self.frames.iter().position(|frames| frames.task == task) {
+    pub fn end_frame(
+        &mut self,
+        (task, by): (TaskId, Option<CountedId>),
+        time: Micros,
+        runs: &CollectorRuns,
+        stacks: &Stacks,
+    ) {
+        match self
+            .frames
+            .iter()
+            .position(|it| (it.task, it.ended_by) == (task, by))
+        {
             Some(at) => self.frames[at].end_frame(time, runs),
             None => {
                 // A program that has ended makes way, if it drew less than the others.
@@ -97,7 +107,7 @@ impl TimeSeries {
                     };
                     self.frames.remove(least);
                 }
-                self.frames.push(Frames::new(task, time));
+                self.frames.push(Frames::new(task, by, time));
             }
         }
         self.advance(time.saturating_sub(LAG), stacks);

@@ -1,0 +1,374 @@
+//! `COUNT=game/R_Draw#?`: from the names that the user has typed to the functions of programs and shared
+//! objects.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use amiga::dos::file::{self, Kind};
+use amiga::dos::{command, segments};
+use amiga::text;
+use hieronymus_demangle::demangle;
+use hieronymus_recording::{ProbeFact, ProbeNote};
+use hieronymus_report::text::{list, safe};
+use hieronymus_report::{Closeness, fits_symbol, probe_notes};
+use hieronymus_sampler::{CodeFile, CodeFunction, PatchedFunction};
+use hieronymus_symbols::{FoundFunction, FoundFunctions, shared_objects};
+
+use super::LISTED;
+use crate::failure::{Failure, Outcome};
+use crate::naming::Namer;
+use crate::shell::Shell;
+
+/// What a function is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Count,
+    Frame,
+    /// `FRAME=auto` tries it, with this rank. The file need not have it.
+    Candidate(u8),
+}
+
+struct Wish {
+    /// A function's name, or a pattern.
+    text: String,
+    purpose: Purpose,
+}
+
+/// The files whose functions are wanted.
+pub struct Files<'a> {
+    shell: &'a Shell,
+    namer: &'a Namer<'a>,
+    places: &'a [String],
+    /// The path of the `RUN` command's file.
+    program: Option<String>,
+    /// Each by its path.
+    wishes: Vec<(String, Vec<Wish>)>,
+}
+
+fn is_file(path: &str) -> bool {
+    file::kind(path) == Ok(Kind::File)
+}
+
+fn are_namesakes(one: &str, other: &str) -> bool {
+    text::file_name(one).eq_ignore_ascii_case(text::file_name(other))
+}
+
+impl<'a> Files<'a> {
+    pub fn new(
+        shell: &'a Shell,
+        namer: &'a Namer,
+        places: &'a [String],
+        command_line: Option<&str>,
+    ) -> Self {
+        Self {
+            shell,
+            namer,
+            places,
+            program: command_line.and_then(|line| command::file(command::name(line)).ok()?),
+            wishes: Vec::new(),
+        }
+    }
+
+    /// The files in which the program that `BINARY` names, or else the `RUN` command, may have SDL.
+    pub fn with_sdl(&self, binary: Option<&str>) -> Vec<String> {
+        let program = binary
+            .and_then(|it| self.locate(it))
+            .or(self.program.clone());
+        let mut files =
+            Vec::from_iter(program.iter().flat_map(|it| shared_objects(self.namer, it)));
+        // Those such as `libSDL2_image.so` present nothing.
+        files.retain(|name| {
+            name.starts_with("libSDL") && !name.split(['-', '.']).take(1).any(|it| it.contains('_'))
+        });
+        let located = files.iter().filter_map(|name| self.locate(name));
+        located.chain(program).collect()
+    }
+
+    /// The path of the program or shared object that the user means by `given`.
+    pub fn locate(&self, given: &str) -> Option<String> {
+        if given.contains([':', '/']) {
+            return is_file(given).then(|| given.into());
+        }
+        let program = self.program.as_deref().unwrap_or_default();
+        let drawer = &program[..program.len() - text::file_name(program).len()];
+        let running = || {
+            let name = Vec::from_iter(text::encode(given));
+            let loaded = segments::of_files(&|it| it.eq_ignore_ascii_case(&name));
+            self.namer.path_of_code(*loaded.first()?)
+        };
+        let beside = || {
+            let paths = [
+                format!("{drawer}{given}"),
+                format!("{drawer}SObjs/{given}"),
+                format!("SOBJS:{given}"),
+            ];
+            paths.into_iter().find(|path| is_file(path))
+        };
+        (self.program.clone().filter(|it| are_namesakes(it, given)))
+            .or_else(running)
+            .or_else(beside)
+            .or_else(|| command::file(given).ok()?)
+    }
+
+    pub fn want(&mut self, path: String, function: &str, purpose: Purpose) {
+        let at = self
+            .wishes
+            .iter()
+            .position(|it| are_namesakes(&it.0, &path));
+        let wishes = match at {
+            Some(at) => &mut self.wishes[at].1,
+            None => &mut self.wishes.push_mut((path, Vec::new())).1,
+        };
+        let text = function.into();
+        wishes.push(Wish { text, purpose });
+    }
+
+    /// Reads the files. Also tells of the functions that have been refused, or have inlined copies. Fails
+    /// if a name means no function that can be patched.
+    pub fn read(mut self) -> Outcome<(Vec<CodeFile>, Vec<ProbeNote>)> {
+        let Self {
+            shell,
+            namer,
+            places,
+            ..
+        } = self;
+        let (mut files, mut notes) = (Vec::new(), Vec::new());
+        let linked = self.program.as_deref().map(|it| shared_objects(namer, it));
+        for (path, wishes) in core::mem::take(&mut self.wishes) {
+            let name = text::file_name(&path);
+            shell.progress(|| text!(shell, Naming, safe(name)));
+            let asked = wishes
+                .iter()
+                .filter(|it| !matches!(it.purpose, Purpose::Candidate(_)));
+            let fits = Vec::from_iter(asked.map(|it| fits_symbol(&it.text)));
+            let found = namer.find_functions(&path, places, &|symbol| {
+                let mut texts = wishes.iter().map(|it| it.text.as_bytes());
+                texts.any(|text| text == symbol)
+                    || str::from_utf8(symbol)
+                        .is_ok_and(|it| fits.iter().any(|fits| fits(it).is_some()))
+            });
+            shell.end_progress();
+            let found = match found? {
+                Some(found) => found,
+                None if fits.is_empty() => continue,
+                None => return Err(Failure::BadInput(text!(shell, CountNoProgram, safe(&path)))),
+            };
+            let mut choice = Choice::new(shell, name, &found);
+            for wish in &wishes {
+                if !choice.add(wish)? && !matches!(wish.purpose, Purpose::Candidate(_)) {
+                    return Err(no_function(shell, namer, (&path, places), &wish.text));
+                }
+            }
+            let functions = choice.finish(&mut notes);
+            let is_linked = linked.iter().flatten().any(|it| are_namesakes(it, name));
+            let loaded_with = self
+                .program
+                .as_deref()
+                .filter(|_| is_linked)
+                .unwrap_or(name);
+            files.extend((!functions.is_empty()).then(|| CodeFile {
+                name: name.into(),
+                loaded_with: text::file_name(loaded_with).into(),
+                is_optional: fits.is_empty(),
+                sections: found.sections,
+                functions,
+            }));
+        }
+        Ok((files, notes))
+    }
+}
+
+/// The error for a name that means nothing in a file. It lists the functions with a similar name.
+fn no_function(
+    shell: &Shell,
+    namer: &Namer,
+    (path, places): (&str, &[String]),
+    wanted: &str,
+) -> Failure {
+    let letters = wanted.rsplit(':').next().unwrap_or(wanted).bytes();
+    let letters = letters.skip_while(|it| !it.is_ascii_alphanumeric());
+    let start = Vec::from_iter(
+        letters
+            .take_while(|&it| it.is_ascii_alphanumeric() || it == b'_')
+            .take(4),
+    );
+    let is_similar = |symbol: &[u8]| {
+        !start.is_empty()
+            && symbol
+                .windows(start.len())
+                .any(|it| it.eq_ignore_ascii_case(&start))
+    };
+    let found = namer
+        .find_functions(path, places, &is_similar)
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let names = Vec::from_iter(
+        found
+            .functions
+            .iter()
+            .take(LISTED)
+            .map(|it| demangle(&it.symbol)),
+    );
+    let names = list(
+        &Vec::from_iter(names.iter().map(|it| &**it)),
+        LISTED,
+        shell.catalog(),
+    );
+    let (file, wanted) = (safe(path), safe(wanted));
+    Failure::BadInput(match () {
+        _ if !found.has_names => text!(shell, CountStripped, file),
+        _ if names.is_empty() => text!(shell, CountNoSymbol, file, wanted),
+        _ => text!(shell, CountNoSymbol, file, wanted) + " " + &text!(shell, CountSimilar, names),
+    })
+}
+
+/// The functions of one file that have been chosen so far.
+struct Choice<'a> {
+    shell: &'a Shell,
+    file: &'a str,
+    found: &'a [FoundFunction],
+    /// By found function: what it is chosen for. Of several names for one address, only one is.
+    chosen: Vec<Option<PatchedFunction>>,
+}
+
+impl<'a> Choice<'a> {
+    fn new(shell: &'a Shell, file: &'a str, found: &'a FoundFunctions) -> Self {
+        Self {
+            shell,
+            file,
+            found: &found.functions,
+            chosen: alloc::vec![None; found.functions.len()],
+        }
+    }
+
+    /// The indices of the functions that a wish means, one for each address.
+    fn meant(&self, Wish { text, purpose }: &Wish) -> Vec<usize> {
+        let is_exact = self.found.iter().any(|it| it.symbol == *text);
+        let fits = fits_symbol(text);
+        let closeness = |FoundFunction { symbol, .. }: &FoundFunction| match purpose {
+            _ if symbol == text => Some(Closeness::Whole),
+            Purpose::Candidate(_) => None,
+            Purpose::Frame if is_exact => None,
+            // The rarely run part of a function is no function.
+            _ => fits(symbol).filter(|_| !symbol.contains(".cold")),
+        };
+        let all = Vec::from_iter(self.found.iter().map(closeness));
+        let best = all.iter().flatten().min().copied();
+        let mut meant =
+            Vec::from_iter((0..all.len()).filter(|&at| best.is_some() && all[at] == best));
+        meant.dedup_by_key(|at| self.found[*at].start);
+        meant
+    }
+
+    /// Returns whether the wish means any function.
+    fn add(&mut self, wish: &Wish) -> Outcome<bool> {
+        let (shell, meant) = (self.shell, self.meant(wish));
+        if wish.purpose == Purpose::Frame && meant.len() > 1 {
+            let names = Vec::from_iter(meant.iter().map(|&at| self.name(at)));
+            let names = list(
+                &Vec::from_iter(names.iter().map(String::as_str)),
+                LISTED,
+                shell.catalog(),
+            );
+            let asked = format!("{}/{}", self.file, wish.text);
+            return Err(Failure::BadInput(text!(
+                shell,
+                FrameAmbiguous,
+                safe(&asked),
+                names
+            )));
+        }
+        let refusal = |&at: &usize| Some(self.note(*self.found[at].entry.as_ref().err()?, at));
+        if let Some(refusals) = meant.iter().map(refusal).collect::<Option<Vec<_>>>()
+            && !refusals.is_empty()
+            && !matches!(wish.purpose, Purpose::Candidate(_))
+        {
+            let notes = probe_notes(&refusals, shell.catalog()).into_iter();
+            return Err(Failure::BadInput(
+                Vec::from_iter(notes.map(|it| it.text)).join(" "),
+            ));
+        }
+        for &at in &meant {
+            let start = self.found[at].start;
+            let first = self.found.partition_point(|it| it.start < start);
+            let mut aliases =
+                (first..self.found.len()).take_while(|&it| self.found[it].start == start);
+            let at = aliases.find(|&it| self.chosen[it].is_some()).unwrap_or(at);
+            let function = self.chosen[at].get_or_insert_default();
+            match wish.purpose {
+                Purpose::Count => function.is_counted = true,
+                Purpose::Frame => function.frame_rank = Some(0),
+                Purpose::Candidate(rank) => function.frame_rank = Some(rank),
+            }
+        }
+        Ok(!meant.is_empty())
+    }
+
+    /// As a report names it: static functions of one name have their source files.
+    fn name(&self, at: usize) -> String {
+        let FoundFunction {
+            symbol,
+            source,
+            start,
+            ..
+        } = &self.found[at];
+        let is_namesake = |it: &&FoundFunction| {
+            it.symbol.len() == symbol.len() && it.symbol == *symbol && it.start != *start
+        };
+        let mut namesakes = self.found.iter().filter(is_namesake).peekable();
+        let name = demangle(symbol);
+        match () {
+            _ if namesakes.peek().is_none() => name.into(),
+            _ if source.is_empty() || namesakes.any(|it| it.source == *source) => {
+                format!("{name} ({start:#x})")
+            }
+            _ => format!("{name} ({source})"),
+        }
+    }
+
+    fn note(&self, fact: ProbeFact, at: usize) -> ProbeNote {
+        ProbeNote {
+            fact,
+            file: self.file.into(),
+            function: self.name(at),
+            time: 0,
+        }
+    }
+
+    /// The chosen functions that can be patched. `notes` learn of the others.
+    fn finish(mut self, notes: &mut Vec<ProbeNote>) -> Vec<CodeFunction> {
+        // Where gcc has split a function, its callers may have the first part inlined.
+        let split = self
+            .found
+            .iter()
+            .filter_map(|it| Some(it.symbol.split_once(".part.")?.0));
+        let (split, mut functions) = (Vec::from_iter(split), Vec::new());
+        for (at, found) in self.found.iter().enumerate() {
+            let Some(function) = self.chosen[at].take() else {
+                continue;
+            };
+            match &found.entry {
+                Err(refusal) => notes.push(self.note(*refusal, at)),
+                Ok(entry) => {
+                    if found.is_inlined && !found.symbol.contains('.')
+                        || split.contains(&found.symbol.as_str())
+                    {
+                        notes.push(self.note(ProbeFact::Inlined, at));
+                    }
+                    functions.push(CodeFunction {
+                        section: found.section,
+                        entry: entry.clone(),
+                        function: PatchedFunction {
+                            library: self.file.into(),
+                            name: self.name(at),
+                            ..function
+                        },
+                    });
+                }
+            }
+        }
+        functions
+    }
+}
