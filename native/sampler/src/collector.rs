@@ -352,7 +352,9 @@ impl<'a> Collector<'a> {
         {
             self.listener.follow_loads(is_news, &mut self.intake);
         }
-        let nanos = (self.probed.nanos_per_sample).saturating_add(self.intake_nanos());
+        // Giving turns back can make a sample half as dear again.
+        let nanos = (self.probed.nanos_per_sample / 2).saturating_mul(3);
+        let nanos = nanos.saturating_add(self.intake_nanos());
         if self.listener.has_zones() && self.budget.spare_zones(nanos) && self.sampler.is_running()
         {
             self.start()?;

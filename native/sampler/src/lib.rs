@@ -31,6 +31,7 @@ mod session;
 mod settings;
 #[allow(unsafe_code)]
 mod shared;
+#[allow(unsafe_code)]
 mod sleeps;
 mod snapshot;
 #[allow(unsafe_code)]

@@ -3,7 +3,7 @@
 //! It is also woken with no request, only to end a turn that is over.
 
 use amiga::system::{Forbid, System};
-use amiga::task;
+use amiga::task::{self, Alive};
 use amiga::thread::Worker;
 use hieronymus_capture::Word;
 
@@ -24,29 +24,42 @@ fn capture_request(shared: &SharedState, system: System, alone: &Forbid) {
         return;
     };
     let is_next = system.next_task() == tick.task;
+    // SAFETY: neither giving its turn back nor reading its registers or its stack waits.
+    let task = unsafe {
+        match is_next {
+            true => task::find(alone, tick.task),
+            false => hand_over(shared, system, alone, tick.task),
+        }
+    };
     if let Some(room) = shared.from_sampler_task.room() {
-        // The task may have ended since the tick.
-        // SAFETY: neither reading its registers nor its stack waits.
-        let task = unsafe { task::find(alone, tick.task) };
         let found = task.and_then(|task| Some((task, shared.reader.read(task)?)));
         let record = write_task(room, tick, found, shared.paging);
         shared.commit(system, &shared.from_sampler_task, record);
     } else {
         shared.counters.lost_by_sampler_task.add(1);
     }
-    if !is_next {
-        hand_over(shared, system, alone, tick.task);
-    }
 }
 
-/// For when another task would run before the one that was preempted.
+/// For when another task would run before the one that was preempted. Returns that one, unless it has
+/// ended since the tick.
+///
+/// # Safety
+/// As for [`task::find`].
 #[cold]
 #[inline(never)]
-fn hand_over(shared: &SharedState, system: System, alone: &Forbid, preempted: u32) {
+unsafe fn hand_over<'a>(
+    shared: &SharedState,
+    system: System,
+    alone: &'a Forbid,
+    preempted: u32,
+) -> Option<Alive<'a>> {
     let start = shared.clock.now();
     shared.handed_over_at.set(system.switches());
-    if let Some(turns) = &shared.turns {
-        shared.give_turn_back(turns, system, alone, preempted);
+    // SAFETY: passed on to the caller.
+    let task = unsafe { task::find(alone, preempted) };
+    if let Some((turns, task)) = shared.turns.as_ref().zip(task) {
+        shared.give_turn_back(turns, system, task);
     }
     shared.add_time_since(start, &shared.counters.timed_in_sampler_task);
+    task
 }

@@ -3,7 +3,7 @@
 
 use amiga::sleep::Watcher;
 use amiga::system::{Forbid, System, system};
-use amiga::turn;
+use amiga::{task, turn};
 use hieronymus_capture::{Moment, Word};
 
 use crate::shared::SharedState;
@@ -45,8 +45,10 @@ impl Watcher for SharedState {
         };
         if let Some(turns) = &self.turns
             && let Some(preempted) = find_preempted()
+            // SAFETY: nothing here waits.
+            && let Some(task) = unsafe { task::find(alone, preempted) }
         {
-            self.give_turn_back(turns, system, alone, preempted);
+            self.give_turn_back(turns, system, task);
         }
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! [`Turns`]: hieronymus_capture::Turns
 
-use amiga::system::{Forbid, System};
-use amiga::{task, turn};
+use amiga::system::System;
+use amiga::task::Alive;
+use amiga::turn;
 use hieronymus_capture::{Runner, Turns, Word};
 
 use crate::shared::SharedState;
@@ -26,15 +27,14 @@ impl SharedState {
         (own, all.wrapping_sub(own))
     }
 
-    /// For any of our tasks, when it has preempted the task at `address`.
+    /// For any of our tasks, when it has preempted `task`.
     #[cold]
     #[inline(never)]
-    pub fn give_turn_back(&self, turns: &Turns, system: System, alone: &Forbid, address: u32) {
-        // SAFETY: nothing here waits.
-        let task = unsafe { task::find(alone, address) }.filter(|_| !self.is_own(address));
-        let Some(task) = task.filter(|&task| turn::equal_ahead(task).is_some()) else {
+    pub fn give_turn_back(&self, turns: &Turns, system: System, task: Alive) {
+        let address = task.address();
+        if self.is_own(address) || turn::equal_ahead(task).is_none() {
             return;
-        };
+        }
         let (own_switches, other_switches) = self.switches(system, 1);
         let runner = Runner {
             task: address,

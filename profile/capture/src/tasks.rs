@@ -311,14 +311,15 @@ impl<L: TaskList> Tasks<L> {
         let mark = |kind| Mark { time, kind };
         self.changes.extend(ended.map(MarkKind::TaskEnd).map(mark));
         self.changes.push(mark(MarkKind::TaskStart(task.id)));
-        out.add(&Event::Task(Box::new(task.clone())));
         if let Some(arrivals) = &mut self.arrivals {
+            let task = task.clone();
             arrivals.push(Arrival {
                 seen,
                 task,
                 program,
             });
         }
+        out.add(&Event::Task(Box::new(task)));
     }
 }
 
