@@ -19,6 +19,7 @@ mod choosing;
 mod chosen;
 mod code;
 mod event_period;
+mod fingerprints;
 mod frequent;
 mod intake;
 mod interner;

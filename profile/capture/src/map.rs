@@ -15,6 +15,7 @@ use hieronymus_unwind::TopFrame;
 
 use crate::blocks::{BlockFilter, RecordedBlocks};
 use crate::code::{Fetch, KnownCode, Page};
+use crate::fingerprints::{Fingerprints, Sum};
 use crate::lifetime::{Changes, Departure, Lifetime, Successor};
 use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
@@ -41,6 +42,7 @@ pub struct ModuleMap<S> {
     pub(crate) modules: Modules,
     regions: Regions,
     retired: Retired,
+    fingerprints: Fingerprints,
     changes: Changes,
     /// A copy, without its code, of the region that the last address was in.
     current: Region,
@@ -74,6 +76,7 @@ impl<S: System> ModuleMap<S> {
             modules: Modules::default(),
             regions: Regions::default(),
             retired: Retired::default(),
+            fingerprints: Fingerprints::default(),
             current: Region::uniform(0..0, NoModule::Untracked.frame()),
             current_index: usize::MAX,
             time: changes.now,
@@ -479,7 +482,7 @@ impl<S: System> ModuleMap<S> {
 
     fn look_at(&mut self, address: u32, page: &mut Page) -> Result<Sighting, NoModule> {
         let mut found = Err(NoModule::Untracked);
-        let regions = &self.regions;
+        let (regions, fingerprints) = (&self.regions, &mut self.fingerprints);
         self.system.visit(RuntimeAddress(address), &mut |code| {
             let identity = Identity::of(code);
             let section = code.in_section.start.0..code.in_section.end.0;
@@ -487,7 +490,12 @@ impl<S: System> ModuleMap<S> {
                 let loaded = regions.list[index].loaded.as_ref();
                 loaded.is_some_and(|loaded| section.len() as u32 / 2 <= loaded.fingerprinted)
             });
-            let fingerprint = (!is_covered).then(|| code.fingerprint(section));
+            let fingerprint = (!is_covered).then(|| {
+                let sum = code
+                    .size
+                    .and_then(|_| Sum::of(code.words_in(section.clone()).1));
+                fingerprints.of(sum, || code.fingerprint(section))
+            });
             page.fill(code);
             let most = identity.start.saturating_add(1 << SEGMENT_BITS);
             let addresses = code.known.start.0..code.known.end.0.min(most);
