@@ -6,7 +6,7 @@ use core::ptr;
 use amiga_sys::Hook;
 
 use crate::fault::{self, Fault};
-use crate::sleep::Brief;
+use crate::sleep::{Brief, Sleep};
 
 pub(crate) type Entry = unsafe extern "C" fn(*mut Hook, *mut c_void, *mut c_void) -> u32;
 
@@ -52,7 +52,7 @@ pub fn with<R>(
         body,
         stop,
         fault: None,
-        call: Brief::begin(),
+        call: Brief::begin(Sleep::InOtherCall),
     };
     let result = os_call(&mut raw(entry, ptr::from_mut(&mut closure).cast()));
     drop(closure.call);

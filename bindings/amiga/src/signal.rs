@@ -8,8 +8,9 @@ use amiga_sys::{
 };
 
 use crate::ledger::{Held, Order};
+use crate::sleep::{Brief, Sleep};
 use crate::system::{System, exec, system};
-use crate::{Error, Result, sleep};
+use crate::{Error, Result};
 
 bitflags::bitflags! {
     /// A set of one task's signals.
@@ -27,8 +28,9 @@ impl Signals {
     /// Sleeps until one of these comes. Returns, and clears, those that did.
     #[inline]
     pub fn wait(self) -> Self {
+        let _call = Brief::begin(Sleep::InWait);
         // SAFETY: any task may wait for any of its signals.
-        Self::from_bits_retain(sleep::brief(|| unsafe { exec().Wait(self.bits()) }))
+        Self::from_bits_retain(unsafe { exec().Wait(self.bits()) })
     }
 
     /// Returns, and clears, those of these signals that have come.

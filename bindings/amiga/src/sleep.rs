@@ -7,13 +7,21 @@ use crate::Result;
 use crate::ledger::{Held, Order};
 use crate::system::{Forbid, system};
 
+/// Where a task has slept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sleep {
+    InWait,
+    /// In a call that has done work too, which cannot be timed apart from the sleep.
+    InOtherCall,
+}
+
 /// Its methods must not wait, allocate or panic.
 pub trait Watcher {
     /// This task may now sleep.
     fn before(&self, alone: &Forbid);
 
-    /// Its call has returned. If it `has_slept`, its wake may have preempted a task.
-    fn after(&self, alone: &Forbid, has_slept: bool);
+    /// Its call has returned. After a `sleep`, its wake may have preempted a task.
+    fn after(&self, alone: &Forbid, sleep: Option<Sleep>);
 }
 
 /// Only used under `Forbid()`.
@@ -54,27 +62,33 @@ pub(crate) struct Brief {
     alone: Forbid,
     /// The count of task switches at its beginning, until the watcher has heard of its wake.
     switches: Option<u32>,
+    sleep: Sleep,
 }
 
 impl Brief {
     #[inline]
-    pub fn begin() -> Option<Self> {
-        is_watched().then(Self::new)
+    pub fn begin(sleep: Sleep) -> Option<Self> {
+        is_watched().then(|| Self::new(sleep))
     }
 
     #[inline(never)]
-    fn new() -> Self {
+    fn new(sleep: Sleep) -> Self {
         let alone = Forbid::new();
         watcher(&alone).inspect(|it| it.before(&alone));
         let switches = Some(system().switches());
-        Self { alone, switches }
+        Self {
+            alone,
+            switches,
+            sleep,
+        }
     }
 
     /// The call has returned, or has its lock and is calling our hook.
     #[inline(never)]
     pub fn wake(&mut self) {
         if let Some((before, watcher)) = self.switches.take().zip(watcher(&self.alone)) {
-            watcher.after(&self.alone, system().switches() != before);
+            let has_slept = system().switches() != before;
+            watcher.after(&self.alone, has_slept.then_some(self.sleep));
         }
     }
 }
@@ -88,7 +102,7 @@ impl Drop for Brief {
 /// Makes a call that does little but for its sleep, and so may be under `Forbid()`.
 #[inline]
 pub(crate) fn brief<R>(call: impl FnOnce() -> R) -> R {
-    let _call = Brief::begin();
+    let _call = Brief::begin(Sleep::InOtherCall);
     call()
 }
 
@@ -105,6 +119,8 @@ pub(crate) fn long<R>(call: impl FnOnce() -> R) -> R {
     };
     let first = tell(&|watcher, alone, _| watcher.before(alone));
     let result = call();
-    tell(&|watcher, alone, next| watcher.after(alone, next != first));
+    tell(&|watcher, alone, next| {
+        watcher.after(alone, (next != first).then_some(Sleep::InOtherCall))
+    });
     result
 }

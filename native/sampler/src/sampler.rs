@@ -261,6 +261,7 @@ impl Sampler {
             words: (shared.from_interrupts.end()).wrapping_add(shared.from_sampler_task.end()),
             sampler_wakes: counters.sampler_wakes.get(),
             switches: system().switches(),
+            untimed_calls: counters.untimed_calls.get(),
             task_switches: counters.task_switches.get(),
             timed: timed.iter().fold(0, |sum, it| sum.wrapping_add(it.get())),
         }

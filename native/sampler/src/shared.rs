@@ -32,6 +32,8 @@ pub struct Counters {
     pub sampler_wakes: AtomicU32,
     /// The task switches to and from our other tasks, which count them under `Forbid()`.
     pub task_switches: AtomicU32,
+    /// Their OS calls that have slept, but for `Wait()`.
+    pub untimed_calls: AtomicU32,
     /// The ticks of the time base that went into work which not every sample needs.
     pub timed_in_samples: AtomicU32,
     pub timed_in_blanks: AtomicU32,

@@ -1,7 +1,7 @@
 //! What is done each time that one of our tasks sleeps and wakes: its time goes to the profiler's
 //! cost, and a task that it has preempted gets its turn back.
 
-use amiga::sleep::Watcher;
+use amiga::sleep::{Sleep, Watcher};
 use amiga::system::{Forbid, System, system};
 use amiga::{task, turn};
 use hieronymus_capture::{Moment, Word};
@@ -25,11 +25,13 @@ impl Watcher for SharedState {
         self.own_time.add(self.moment(system(), alone, true));
     }
 
-    fn after(&self, alone: &Forbid, has_slept: bool) {
-        let system = system();
+    fn after(&self, alone: &Forbid, sleep: Option<Sleep>) {
+        let (system, has_slept) = (system(), sleep.is_some());
         let now = self.moment(system, alone, false);
         let follows_ours = self.own_time.add(now);
         self.has_slept.set(has_slept);
+        (self.counters.untimed_calls)
+            .add((sleep == Some(Sleep::InOtherCall) && !follows_ours).into());
         let is_next_after = |switches: u32| now.switches == switches.wrapping_add(1);
         if !has_slept {
             return;

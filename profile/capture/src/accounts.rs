@@ -21,6 +21,8 @@ pub struct Counts {
     /// All task switches, and those that our tasks have caused, but for the sampler task.
     pub switches: u32,
     pub task_switches: u32,
+    /// The OS calls of those tasks whose work could not be timed, because they have slept too.
+    pub untimed_calls: u32,
     /// The ticks of the time base that went into work which not every sample needs.
     pub timed: u32,
 }
@@ -35,6 +37,7 @@ impl Counts {
             sampler_wakes: self.sampler_wakes.wrapping_sub(earlier.sampler_wakes),
             switches: self.switches.wrapping_sub(earlier.switches),
             task_switches: (self.task_switches).wrapping_sub(earlier.task_switches),
+            untimed_calls: self.untimed_calls.wrapping_sub(earlier.untimed_calls),
             timed: self.timed.wrapping_sub(earlier.timed),
         }
     }
@@ -60,6 +63,8 @@ impl Prices {
             + cost(counts.words, self.word)
             + cost(counts.sampler_wakes, self.sampler_wake)
             + cost(counts.task_switches, self.switch)
+            // A guess: an allocation or a lookup is about as much work as two switches.
+            + 2 * cost(counts.untimed_calls, self.switch)
     }
 }
 
