@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use amiga::system::system;
-use hieronymus_capture::{Prices, Tick, Word};
+use hieronymus_capture::{Counts, Prices, Tick, Word};
 use hieronymus_recording::{SampleFlags, Source};
 
 use crate::outcome::{Attempts, ProbeResult, Refusal};
@@ -105,7 +105,12 @@ fn probe(
     sampler.start(source, plan)?;
     let (stack_pointer, stolen) = spin(sampler);
     sampler.stop();
-    let counts = sampler.counts().since(before);
+    // Starting the source may have slept, which is no part of a sample.
+    let counts = Counts {
+        task_switches: 0,
+        untimed_calls: 0,
+        ..sampler.counts().since(before)
+    };
     let ticks = counts.ticks;
 
     let (mut ours, mut found, mut forbidden, mut aligned) = (0, 0, 0, 0);
