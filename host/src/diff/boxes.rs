@@ -1,5 +1,6 @@
 //! Both sides' stacks as one tree, for a differential flame graph.
 
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
@@ -51,6 +52,14 @@ enum Label<'a> {
     Function(Key),
 }
 
+/// Where a stack has got to among the boxes.
+#[derive(Clone, Copy)]
+struct Place {
+    node: u32,
+    /// The last box on its path whose function both sides have, and that function.
+    shared: (u32, Option<Key>),
+}
+
 impl Comparison<'_> {
     /// What the boxes' amounts count, such as `seconds`.
     pub fn unit(&self) -> String {
@@ -74,10 +83,41 @@ impl Comparison<'_> {
         self.functions[0].quanta()[1] * self.factor(self.basis.parts[0])
     }
 
-    /// Every path of both sides, with its self amounts.
+    /// By key: whether both sides have the function.
+    fn shared_functions(&self) -> Vec<bool> {
+        let has = |side: usize, key: Key| {
+            (self.functions.iter()).any(|it| it.trees[side].function_totals[key].value != 0.0)
+        };
+        Vec::from_iter((0..self.basis.matched.count()).map(|key| has(0, key) && has(1, key)))
+    }
+
+    /// The calls between shared functions that both sides make, directly or through functions of their own.
+    fn shared_calls(&self, is_shared: &[bool]) -> HashSet<(Option<Key>, Key)> {
+        let [mut before, after] = [0, 1].map(|side| {
+            let mut calls = HashSet::default();
+            for functions in &self.functions {
+                stack_tree::inherit(
+                    &functions.trees[side].calls,
+                    |caller: Option<Option<Key>>, call| {
+                        let callee = Some(call.function).filter(|&key| is_shared[key]);
+                        calls.extend(callee.map(|key| (caller.flatten(), key)));
+                        callee.or(caller.flatten())
+                    },
+                );
+            }
+            calls
+        });
+        before.retain(|call| after.contains(call));
+        before
+    }
+
+    /// Every path of both sides, with its self amounts. A path passes over a function that has been inlined
+    /// or renamed, or all that it calls would read as gone and as new.
     fn paths(&self) -> Vec<Node<(Label<'_>, [f64; 2])>> {
         let (basis, mut merged) = (&self.basis, IndexMap::<_, [f64; 2], RandomState>::default());
         merged.insert((None, Label::All), [0.0; 2]);
+        let is_shared = self.shared_functions();
+        let shared_calls = self.shared_calls(&is_shared);
         for (side, jobs) in basis.sides.iter().enumerate() {
             for (job, &part) in jobs
                 .iter()
@@ -93,12 +133,33 @@ impl Comparison<'_> {
                     let innermost = job.node(sample).and_then(|node| {
                         copies.get(&job.tree.nodes, (sample.task, node), |above, step| {
                             let task = || Label::Task(task_name(&basis.sides, job, sample.task));
-                            let parent = above.unwrap_or_else(|| index(0, task()));
-                            let key = basis.matched.key(job, step.function);
-                            key.map_or(parent, |(key, _)| index(parent, Label::Function(key)))
+                            let above = above.unwrap_or_else(|| {
+                                let node = index(0, task());
+                                Place {
+                                    node,
+                                    shared: (node, None),
+                                }
+                            });
+                            let Some((key, _)) = basis.matched.key(job, step.function) else {
+                                return above;
+                            };
+                            let passes_over = above.node != above.shared.0
+                                && shared_calls.contains(&(above.shared.1, key));
+                            let parent = if passes_over {
+                                above.shared.0
+                            } else {
+                                above.node
+                            };
+                            let node = index(parent, Label::Function(key));
+                            let shared = if is_shared[key] {
+                                (node, Some(key))
+                            } else {
+                                above.shared
+                            };
+                            Place { node, shared }
                         })
                     });
-                    innermost.inspect(|&at| merged[at as usize][side] += weight * worth);
+                    innermost.inspect(|it| merged[it.node as usize][side] += weight * worth);
                 }
             }
         }

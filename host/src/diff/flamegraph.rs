@@ -4,8 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use hieronymus_report::text::{folded_frame, folded_task};
-use inferno::flamegraph::Options;
 use inferno::flamegraph::color::{Color, PaletteMap};
+use inferno::flamegraph::{Options, TextTruncateDirection};
 
 use super::table::number;
 use super::{Comparison, Verdict};
@@ -69,6 +69,7 @@ pub fn draw(comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
     options.subtitle = Some(format!(
         "Widths are from the slower side. A red total has grown, and a blue one has shrunk or gone.{scaled}"
     ));
+    options.text_truncate_direction = TextTruncateDirection::Right;
     options.count_name = "samples wide".into();
     options.palette_map = Some(&mut palette);
     flame_graph::draw(&boxes, &mut options, out)

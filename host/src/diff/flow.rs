@@ -1,7 +1,7 @@
 //! A maximum flow, by Dinic's method, from the nodes that have an excess to those that lack something.
 
-/// Longer paths are not tried, which keeps the work linear.
-const LONGEST_PATH: u32 = 12;
+/// The longest path of each round. There are no more rounds, which keeps the work linear.
+const ROUNDS: [u32; 6] = [1, 2, 3, 12, 12, 12];
 
 /// Edges come in twos: an even one, and its way back.
 struct Edge {
@@ -79,10 +79,10 @@ impl Network {
 
     /// Sends all that can be sent, by the shortest paths first. No node loses what it has got.
     pub fn fill(&mut self) {
-        for length in 1..=LONGEST_PATH {
+        for length in ROUNDS {
             let sources =
                 Vec::from_iter((0..self.excess.len()).filter(|&it| self.excess[it] > self.nothing));
-            let levels = self.distances(sources.clone(), 0);
+            let levels = self.distances(sources.clone(), 0, length);
             let mut tried = vec![0; levels.len()];
             for source in sources {
                 self.excess[source] -=
@@ -91,7 +91,7 @@ impl Network {
         }
     }
 
-    /// Sends up to `amount` from a node, over so many more edges. `tried` counts each node's edges that
+    /// Sends up to `amount` from a node, over at most so many edges. `tried` counts each node's edges that
     /// lead nowhere.
     fn push(
         &mut self,
@@ -101,12 +101,11 @@ impl Network {
         levels: &[u32],
         tried: &mut [usize],
     ) -> f64 {
-        if left == 0 {
-            let taken = amount.min(-self.excess[node]).max(0.0);
-            self.excess[node] += taken;
-            return taken;
+        let mut sent = amount.min(-self.excess[node]).max(0.0);
+        self.excess[node] += sent;
+        if left == 0 || amount - sent <= self.nothing {
+            return sent;
         }
-        let mut sent = 0.0;
         while let Some(&edge) = self.leaving[node].get(tried[node]) {
             let Edge { to, spare } = self.edges[edge];
             if spare > self.nothing && levels[to] == levels[node] + 1 {
@@ -123,15 +122,15 @@ impl Network {
     }
 
     /// By node: the fewest edges with room to spare that lead there from the `queue`, or with `backwards`
-    /// at 1 from there to the queue; `u32::MAX` if none do.
-    fn distances(&self, mut queue: Vec<usize>, backwards: usize) -> Vec<u32> {
+    /// at 1 from there to the queue; `u32::MAX` if `most` are too few.
+    fn distances(&self, mut queue: Vec<usize>, backwards: usize, most: u32) -> Vec<u32> {
         let (mut levels, mut next) = (vec![u32::MAX; self.excess.len()], 0);
         queue.iter().for_each(|&node| levels[node] = 0);
-        while let Some(&node) = queue.get(next) {
+        while let Some(&node) = queue.get(next).filter(|&&node| levels[node] < most) {
             next += 1;
             for &edge in &self.leaving[node] {
                 let other = self.edges[edge].to;
-                if self.spare(edge ^ backwards) > self.nothing && levels[other] == u32::MAX {
+                if levels[other] == u32::MAX && self.spare(edge ^ backwards) > self.nothing {
                     levels[other] = levels[node] + 1;
                     queue.push(other);
                 }
@@ -144,7 +143,7 @@ impl Network {
     pub fn lacking_groups(&self) -> Vec<Vec<usize>> {
         let lacking =
             Vec::from_iter((0..self.excess.len()).filter(|&it| self.excess[it] < -self.nothing));
-        let distances = self.distances(lacking.clone(), 1);
+        let distances = self.distances(lacking.clone(), 1, u32::MAX);
         let mut is_open = Vec::from_iter(distances.into_iter().map(|it| it != u32::MAX));
         let mut groups = Vec::new();
         for first in lacking {

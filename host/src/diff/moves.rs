@@ -31,19 +31,32 @@ pub struct Inflow {
 
 /// Each side's self amounts below unshared calls, by the function and by each function that may hold it in
 /// the other build.
-type Unshared = BTreeMap<(Key, Key), [f64; 2]>;
+type Unshared = [((Key, Key), [f64; 2])];
 
 /// For each side and by key, what may have moved into each function on the way there from the other.
 pub fn inflows(trees: &[CallTree; 2]) -> [Vec<Inflow>; 2] {
-    let (calls, mut unshared) = (Calls::new(trees), Unshared::new());
+    let (calls, mut unshared) = (Calls::new(trees), Vec::new());
+    let holders = [0, 1].map(|side| calls.holders(side, &trees[side]));
+    let mut with_self = Vec::new();
     for (side, tree) in trees.iter().enumerate() {
-        let holders = calls.holders(side, tree);
-        for (call, &amount) in tree.own.iter().enumerate().filter(|it| *it.1 != 0.0) {
-            for holder in holders(call) {
-                let function = tree.calls[call].item.function;
-                unshared.entry((function, holder)).or_default()[side] += amount;
+        let all = (0..tree.calls.len()).filter(|&call| tree.own[call] != 0.0);
+        with_self.extend(all.map(|call| (tree.calls[call].item.function, side, call)));
+    }
+    with_self.sort_unstable();
+    // One function at a time, its amounts by holder.
+    let (mut amounts, mut held) = (vec![[0.0; 2]; trees[0].function_own.len()], Vec::new());
+    for of_function in with_self.chunk_by(|a, b| a.0 == b.0) {
+        for &(_, side, call) in of_function {
+            for holder in holders[side](call) {
+                held.extend((amounts[holder] == [0.0; 2]).then_some(holder));
+                amounts[holder][side] += trees[side].own[call];
             }
         }
+        let function = of_function[0].0;
+        unshared.extend(
+            held.drain(..)
+                .map(|it| ((function, it), std::mem::take(&mut amounts[it]))),
+        );
     }
     [0, 1].map(|to| Moves::new(trees, to, &unshared).inflows())
 }
@@ -65,7 +78,7 @@ impl<'a> Moves<'a> {
         let mut network = Network::new(losses.collect(), 1e-6 * into.quantum);
         // By holder: the edges from the functions that have gone, and those to the new ones.
         let mut lone = BTreeMap::<Key, [Vec<usize>; 2]>::new();
-        for (&(function, holder), amounts) in unshared {
+        for &((function, holder), amounts) in unshared {
             let (edge, other, end) = match amounts[to] - amounts[1 - to] {
                 gain if gain > 0.0 => (network.connect(holder, function, gain), from, 1),
                 gain => (network.connect(function, holder, -gain), into, 0),

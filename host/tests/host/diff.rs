@@ -401,6 +401,13 @@ fn the_flame_graph_colours_only_real_changes() {
     assert_eq!(["a", "gone", "inlined"].map(redness), [-1, -1, 0]);
     assert!(svg.contains("game`a (-88.9%: 0.900 to 0.100 seconds)"));
     assert!(svg.contains("game`gone (gone: 0.900 to 0.000 seconds) (900 samples wide"));
+    let run = diff(
+        &run_of("a;inlined;b 1000"),
+        &run_of("a;b 1000"),
+        "--flamegraph -",
+    );
+    run.success()
+        .prints("game`b (+0.0%, noise: 1.000 to 1.000 seconds)");
     let run = diff(&before, &after, "--flamegraph new.rec").returns(10);
     assert_eq!(run.drawer.read("new.rec"), after.bytes());
     let hostile = Script::hostile();
