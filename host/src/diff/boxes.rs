@@ -5,6 +5,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::estimate::{Estimate, Verdict};
+use super::functions::Functions;
 use super::job::task_name;
 use super::names::Key;
 use super::part::Part;
@@ -83,12 +84,16 @@ impl Comparison<'_> {
         self.functions[0].quanta()[1] * self.factor(self.basis.parts[0])
     }
 
-    /// By key: whether both sides have the function.
+    /// By key: whether both sides have the function, and not only a call or two that were not inlined.
     fn shared_functions(&self) -> Vec<bool> {
-        let has = |side: usize, key: Key| {
-            (self.functions.iter()).any(|it| it.trees[side].function_totals[key].value != 0.0)
+        let parts = Vec::from_iter(self.functions.iter().map(|it| (it, self.factor(it.part))));
+        let total = |side: usize, key: Key| -> f64 {
+            let of_part = |it: &Functions| it.trees[side].function_totals[key].value;
+            parts.iter().map(|(it, factor)| of_part(it) * factor).sum()
         };
-        Vec::from_iter((0..self.basis.matched.count()).map(|key| has(0, key) && has(1, key)))
+        let is_shared = |[before, after]: [f64; 2]| before.min(after) > 0.1 * before.max(after);
+        let keys = 0..self.basis.matched.count();
+        Vec::from_iter(keys.map(|key| is_shared([0, 1].map(|side| total(side, key)))))
     }
 
     /// The calls between shared functions that both sides make, directly or through functions of their own.
