@@ -5,6 +5,7 @@
 //! another task gets the CPU, because a report gives all of it to the task that ran at its end.
 
 use alloc::vec::Vec;
+use core::mem;
 use core::ops::RangeInclusive;
 
 use hieronymus_recording::{Micros, Sample, SampleFlags, StackId, TaskId, TaskRole};
@@ -33,6 +34,8 @@ pub struct Waits {
     newest: Option<TaskId>,
     /// The time of the last snapshot that was added.
     time: Micros,
+    /// Whether the last snapshot was in a pause, or after the end.
+    is_left_out: bool,
     /// The address of the task that was running then.
     running: Option<u32>,
     /// How much weight makes a second, and the longest sample of a ready task.
@@ -47,6 +50,7 @@ impl Waits {
             stretches: Vec::new(),
             newest: None,
             time: 0,
+            is_left_out: false,
             running: None,
             rate,
             longest_ready: (rate / READY_SAMPLES_A_SECOND).max(1),
@@ -143,13 +147,12 @@ impl Waits {
             }
             let left_out = intake.left_out.min(reading.weight);
             intake.left_out -= left_out;
-            if reading.weight != left_out {
-                let time = intake.time_of(reading.time).unwrap_or(0);
-                self.extend(
-                    intake.stream.last_counted(time),
-                    reading.weight - left_out,
-                    intake,
-                );
+            let time = intake.time_of(reading.time).unwrap_or(0);
+            let counted = intake.stream.last_counted(time);
+            // A record may come after its snapshot, so not all weight in a pause is known to be left out.
+            let was_left_out = mem::replace(&mut self.is_left_out, counted < time);
+            if reading.weight != left_out && !(was_left_out && self.is_left_out) {
+                self.extend(counted, reading.weight - left_out, intake);
             }
             // No stretch goes on across a pause.
             if left_out != 0 {

@@ -216,7 +216,15 @@ fn a_pause_is_in_no_wait() {
 fn a_wait_that_a_pause_cuts_ends_where_that_begins() {
     let mut bench = Bench::new();
     bench.world.intake.stream.mark(18_500, MarkKind::Pause);
-    (0..30).for_each(|_| bench.tick(MAIN, &[], true));
+    (0..30).for_each(|_| bench.tick(MAIN, &[], false));
+    // The record of this tick is still with the sampler task.
+    let tick = Tick {
+        time: 31_000,
+        task: BYSTANDER,
+        weight: 1,
+        ..Tick::default()
+    };
+    bench.watch.tick(tick, 0, || [THREAD].into_iter());
     let samples = bench.samples(THREAD);
     assert!(samples.iter().all(|it| it.time <= 18_500), "{samples:?}");
     assert_eq!(samples.iter().map(|it| it.weight).sum::<u32>(), 18);
