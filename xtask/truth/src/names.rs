@@ -46,6 +46,8 @@ pub struct Names {
     generated: Vec<String>,
     /// The functions of the modules that the system has given no name.
     nameless: Vec<String>,
+    /// The functions of the profiler that have run in other tasks.
+    hooks: Vec<String>,
     has_kickstart_symbols: bool,
     is_counting: bool,
 }
@@ -75,6 +77,8 @@ impl Names {
         let nameless = whole
             .rows("functions")
             .filter(|row| row.text("module") == "?" && row.text("function").starts_with("?+"));
+        let hooks = whole.rows("functions");
+        let hooks = hooks.filter(|row| row.text("module") == PROFILER);
         let slots = whole
             .rows("functions")
             .filter(|row| row.text("function").starts_with(ENTRY_SLOT));
@@ -88,6 +92,7 @@ impl Names {
         Self {
             by_start,
             nameless: Vec::from_iter(nameless.map(|row| row.text("function").into())),
+            hooks: Vec::from_iter(hooks.map(|row| row.text("function").into())),
             stripped_libraries: Vec::from_iter(libraries.map(String::from)),
             generated: Vec::from_iter(stage.modules.iter().map(|it| it.name.clone())),
             has_kickstart_symbols: run.has_quirk("kickstart-symbols"),
@@ -135,6 +140,11 @@ impl Names {
     /// Whether a name in a list of callers may stand for something that the profiler does not know.
     pub fn may_be_unknown(&self, name: &str) -> bool {
         is_unknown(name) || self.nameless.iter().any(|it| it == name)
+    }
+
+    /// Whether a name in a list of callers is that of a hook, below which the truth has no stacks.
+    pub fn is_hook(&self, name: &str) -> bool {
+        self.hooks.iter().any(|it| it == name)
     }
 
     /// A true stack, as the profiler is to show it.

@@ -24,7 +24,8 @@ pub fn holds(names: &Names, path: &[String], callers: &[&str]) -> bool {
             .zip(&known)
             .all(|(frame, name)| names.means(name, frame))
     };
-    known.is_empty() || path.windows(known.len()).any(is_chain)
+    let is_in_hook = callers.iter().any(|it| names.is_hook(it));
+    is_in_hook || known.is_empty() || path.windows(known.len()).any(is_chain)
 }
 
 fn waits(expected: &Expected, table: &str, verdict: &mut Verdict) {
