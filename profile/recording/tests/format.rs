@@ -235,6 +235,12 @@ fn later_events() -> Vec<Event> {
         lost: 9,
         displaced: 10,
         straddling: vec![StraddlingFrames { began: 11, frames }],
+        probes: vec![ProbeNote {
+            fact: ProbeFact::LoopsToStart,
+            file: "doom".into(),
+            function: "R_DrawColumn".into(),
+            time: 12,
+        }],
     };
     let zones = Zones {
         from: 1,

@@ -137,13 +137,14 @@ fn ctrl_c_and_a_shortage_restore_the_slots_under_a_busy_caller() {
 /// The collector panics once memory and the reserve have both run out. Here it must keep thousands of
 /// long file names, while the main process gets no time to stop it.
 #[test]
-fn a_panic_in_the_collector_restores_the_slots() {
+fn a_panic_in_the_collector_restores_the_slots_and_the_code() {
     let source = r#"#include "probe.h"
         int main(void) {
             static char name[250];
             APTR probe = open_interface("probe.library", 1), original = METHOD(probe, NEXT);
             IExec->SetTaskPri(SysBase->ThisTask, 20);
             while (METHOD(probe, NEXT) == original) IDOS->Delay(1);
+            IDOS->Delay(10); /* Slots are patched before sampling starts. */
             for (int at = 0; at < sizeof name - 1; at++) name[at] = at % 10 == 9 ? '/' : 'a';
             for (int tries = 0; tries < 8000 && METHOD(probe, NEXT) != original; tries++) {
                 for (int at = 0; at < 4; at++) name[at] = 'a' + (tries >> 4 * at) % 16;
@@ -158,7 +159,7 @@ fn a_panic_in_the_collector_restores_the_slots() {
             let sim = machine().machine(name).install(&hog).stats();
             // By then the hog has seen the slot unpatched.
             let sim = sim.option("--profiler-at", 0.02);
-            sim.args("profile duration=20 count=probe.library,exec.library files")
+            sim.args("profile duration=20 count=probe.library,exec.library,hog/main files")
         };
         let calm = sim()
             .start("caller now probe.library 1")
@@ -170,6 +171,8 @@ fn a_panic_in_the_collector_restores_the_slots() {
         let run = sim.run().returns(20).notes("restored at once");
         assert!(run.stat("slots/patched") > 200, "{run}");
         assert_eq!(run.stat("slots/not_restored"), 0, "{run}");
+        assert!(run.stat("code/unprotected") >= 2, "{run}");
+        assert_eq!(run.stat("code/not_restored"), 0, "{run}");
     }
 }
 

@@ -76,7 +76,9 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     let patched = trial
         .clock
         .window(late.map_or(0.0, |it| it + 0.001), f64::INFINITY);
-    let stretches = expected.window_of("counted_functions").without(&trial.pauses);
+    let stretches = expected
+        .window_of("counted_functions")
+        .without(&trial.pauses);
     for row in report.rows("counted_functions") {
         let name = row.text("function");
         verdict.require("invented.probed_function", all.contains_key(name), || {

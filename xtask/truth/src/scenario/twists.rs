@@ -41,7 +41,8 @@ fn count_events(dice: &mut Dice, scenario: &mut Scenario) {
 fn probe(Scenario { build, run, .. }: &mut Scenario) {
     if build.symbols != Symbols::Stripped && run.option("count").is_none() {
         let functions = PROBED.join("|");
-        run.options.push(format!("count={PROGRAM}/({functions})_#?"));
+        run.options
+            .push(format!("count={PROGRAM}/({functions})_#?"));
     }
 }
 
