@@ -6,7 +6,7 @@ use crate::expected::Expected;
 use crate::report::Row;
 use crate::truth::files::{FileCall, Operation, file_calls};
 use crate::truth::window::Window;
-use crate::truth::{Call, Span, State};
+use crate::truth::{Call, Span, State, UNTRACKED};
 use crate::verdict::Verdict;
 use std::collections::BTreeMap;
 
@@ -66,16 +66,22 @@ fn weight(expected: &Expected, call: &Call, window: Window, when: Span) -> Bound
     in_window * Bounds::one(is_kept, true) * in_focus * is_after_start(expected, call)
 }
 
-/// Whether a call was made through the callers that a row names.
-fn has_callers(expected: &Expected, row: Row, call: &Call) -> bool {
+/// Whether a call with this stack was made through the callers that a row names.
+pub fn has_callers(expected: &Expected, row: Row, stack: usize) -> bool {
     let trial = expected.trial;
-    let whole = trial.names.path(&trial.truth.stacks[call.stack]);
+    let whole = trial.names.path(&trial.truth.stacks[stack]);
     let mut shown = whole.clone();
     expected.hide(&mut shown);
     // Where `HIDE` matches every caller, the direct one stays.
     [shown, whole]
         .iter()
         .any(|path| super::waits::holds(&trial.names, path, &row.list("callers")))
+}
+
+/// The wrapper of `GetInterface` calls `Forbid` itself, which is not the program's call.
+fn is_of_the_stubs(expected: &Expected, call: &Call) -> bool {
+    let stack = &expected.trial.truth.stacks[call.stack];
+    call.name == "Forbid" && stack.iter().rev().skip(1).take(2).eq([UNTRACKED; 2])
 }
 
 fn counted(expected: &Expected, name: &str, verdict: &mut Verdict) {
@@ -85,7 +91,7 @@ fn counted(expected: &Expected, name: &str, verdict: &mut Verdict) {
         .truth
         .calls
         .iter()
-        .filter(|it| it.name == name);
+        .filter(|it| it.name == name && !is_of_the_stubs(expected, it));
     // By stack: one of its calls, and how many there are.
     let mut stacks = BTreeMap::<usize, (&Call, Bounds)>::new();
     for call in calls {
@@ -109,7 +115,7 @@ fn counted(expected: &Expected, name: &str, verdict: &mut Verdict) {
         for row in report.rows(table).filter(is_it) {
             let through = stacks
                 .values()
-                .filter(|it| has_callers(expected, row, it.0));
+                .filter(|it| has_callers(expected, row, it.0.stack));
             let most = through.map(|it| it.1.most).sum();
             let what = format!("{name} by {:?}", row.list("callers"));
             verdict.exact(
@@ -242,7 +248,9 @@ fn files(expected: &Expected, verdict: &mut Verdict) {
                 .rows(callers)
                 .filter(|row| row.text("file") == *name)
             {
-                let is_true = calls.iter().any(|it| has_callers(expected, row, it.0.call));
+                let is_true = calls
+                    .iter()
+                    .any(|it| has_callers(expected, row, it.0.call.stack));
                 let text = || format!("{:?} did not use {name}", row.list("callers"));
                 verdict.require("invented.file_caller", is_true, text);
             }

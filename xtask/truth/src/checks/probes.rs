@@ -1,5 +1,6 @@
 //! `COUNT` on the program's own functions, which is exact from when the report says that it counts.
 
+use super::counts::has_callers;
 use super::figures::sum;
 use crate::bounds::Bounds;
 use crate::expected::Expected;
@@ -117,10 +118,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
         stacks.dedup();
         for row in rows("calls") {
             let callers = row.list("callers");
-            let is_true = stacks.iter().any(|&stack| {
-                let path = trial.names.path(&trial.truth.stacks[stack]);
-                super::waits::holds(&trial.names, &path, &callers)
-            });
+            let is_true = stacks.iter().any(|&it| has_callers(expected, row, it));
             verdict.require("invented.probed_caller", is_true, || {
                 format!("{callers:?} did not call {name}")
             });
