@@ -9,7 +9,7 @@ use hieronymus_recording::ProbeFact;
 use crate::code::Code;
 use crate::elf::Elf;
 use crate::fault::Fault;
-use crate::labels::{Label, Wanted};
+use crate::labels::{Label, Search, Wanted};
 use crate::naming::search_symbols;
 use crate::placement::Placement;
 use crate::relocations;
@@ -49,16 +49,6 @@ pub struct FoundFunction {
     pub entry: Result<Entry, ProbeFact>,
     /// Its debug data shows that the compiler has also put copies of it into callers.
     pub is_inlined: bool,
-}
-
-/// The symbols that the sources of names have offered so far.
-pub struct Search<'a> {
-    pub wanted: Wanted<'a>,
-    pub matches: Vec<Label>,
-    /// A source has listed every function, the static ones too.
-    pub is_complete: bool,
-    /// The starts of the matches that have inlined copies, once a file with DWARF has been read.
-    pub inlined: Option<Vec<u32>>,
 }
 
 /// The functions whose symbols are `wanted`, from the same files that name samples. `None` if the file

@@ -27,6 +27,16 @@ pub fn rank(name: &[u8], is_function: bool, visibility: u8) -> Rank {
 /// Chooses symbols by their names.
 pub type Wanted<'a> = &'a dyn Fn(&[u8]) -> bool;
 
+/// The symbols that the sources of names have offered so far.
+pub struct Search<'a> {
+    pub wanted: Wanted<'a>,
+    pub matches: Vec<Label>,
+    /// A source has listed every function, the static ones too.
+    pub is_complete: bool,
+    /// The starts of the matches that have inlined copies, once a file with DWARF has been read.
+    pub inlined: Option<Vec<u32>>,
+}
+
 /// A symbol as a source has it, before it is kept.
 #[derive(Clone, Copy, Default)]
 pub struct LabelRef<'a> {

@@ -10,10 +10,9 @@ use hieronymus_recording::{FunctionKind, NameProblem, NameSource, Names, Section
 use crate::code::{Code, Memory};
 use crate::debug_file::{self, fit_code, fit_names};
 use crate::elf::{Elf, is_elf};
-use crate::entries::Search;
 use crate::fault::Fault;
 use crate::functions::{Extent, Functions};
-use crate::labels::Labels;
+use crate::labels::{Labels, Search};
 use crate::merge::merge;
 use crate::placement::Placement;
 use crate::problems::Problems;

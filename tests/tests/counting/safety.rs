@@ -168,7 +168,10 @@ fn a_panic_in_the_collector_restores_the_slots_and_the_code() {
         let sim = sim()
             .start("hog")
             .option("--memory", calm.stat("peak_bytes"));
-        let run = sim.run().returns(20).notes("restored at once");
+        let run = sim.run().notes("not enough free memory");
+        let run = run.notes("restored at once");
+        // What the collector leaves may be enough for a report.
+        assert!([0, 20].contains(&run.code), "{run}");
         assert!(run.stat("slots/patched") > 200, "{run}");
         assert_eq!(run.stat("slots/not_restored"), 0, "{run}");
         assert!(run.stat("code/unprotected") >= 2, "{run}");

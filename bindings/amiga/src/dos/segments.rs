@@ -37,7 +37,7 @@ pub fn of_files(is_wanted: &dyn Fn(&[u8]) -> bool) -> Addresses {
         };
         if is_wanted(name) {
             // A range may begin with a header, and end with padding.
-            _ = found.push(range.aas_Address as u32 + range.aas_Size / 2);
+            _ = found.push(range.aas_Address + range.aas_Size / 2);
         }
         TRUE
     };

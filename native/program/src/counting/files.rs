@@ -15,7 +15,7 @@ use hieronymus_report::{Closeness, fits_symbol, probe_notes};
 use hieronymus_sampler::{CodeFile, CodeFunction, PatchedFunction};
 use hieronymus_symbols::{FoundFunction, FoundFunctions, shared_objects};
 
-use super::LISTED;
+use super::libraries::LISTED;
 use crate::failure::{Failure, Outcome};
 use crate::naming::Namer;
 use crate::shell::Shell;

@@ -15,11 +15,12 @@ use hieronymus_report::text::{list, safe};
 use hieronymus_sampler::{Patch, PatchedFunction, SIGNATURES, SlotTable, locate, unpatched_tables};
 use hieronymus_symbols::{SlotName, context_slots, slot_names};
 
-use super::LISTED;
 use crate::failure::{Failure, Outcome};
 use crate::naming::Namer;
 use crate::shell::Shell;
 
+/// How many libraries or functions a message lists.
+pub const LISTED: usize = 40;
 pub const EXEC: &str = "exec.library";
 const CLIB4: &str = "clib4.library";
 /// Its contexts are structs of a driver's, whose layout we do not know.

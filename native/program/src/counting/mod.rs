@@ -16,7 +16,7 @@ use hieronymus_report::{Filter, Options, pattern};
 use hieronymus_sampler::{CODE_STUBS, CountingPlan, STUBS};
 
 use self::files::{Files, Purpose};
-use self::libraries::{EXEC, Libraries};
+use self::libraries::{EXEC, LISTED, Libraries};
 use crate::arguments::{Arguments, Keyword};
 use crate::failure::{Failure, Outcome};
 use crate::naming::Namer;
@@ -50,8 +50,6 @@ const SWAP_CALLS: [(&str, &str); 7] = [
 
 /// The stub that ends a frame calls these itself.
 const CALLED_BY_STUBS: &str = "(Disable|Enable|Signal)";
-/// How many libraries or functions a message lists.
-const LISTED: usize = 40;
 
 /// What has the functions that the user means.
 enum Owner {
