@@ -54,7 +54,7 @@ fn seeds_that_have_shown_a_fault_pass() {
     // with no name, and a coroutine of a command that has gone.
     let report = [8, 309, 122, 1012];
     // Callers of code that has gone, a shared object in the place of a library, and a light sleeper.
-    let unknown = [20208, 6135, 5172];
+    let unknown = [20208, 7115, 5172];
     // `EVENT`, and pauses.
     let twisted = [100_007, 100_011];
     // Our own cost too low twice and too high once, a command found late, a rival, and a starved start.
