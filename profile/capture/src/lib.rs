@@ -52,8 +52,8 @@ mod zones;
 pub use accounts::{Accounts, Counts, Prices};
 pub use budget::{Budget, USUAL_RATE};
 pub use calls::{
-    Call, CallCounter, Effect, Names, Notice, PatchedFunction, Path, Reading, Register, SIGNATURES,
-    SeekOrigin, Signature, Size, Stubs, Subject, Summed, Varargs, Wrapped,
+    Call, CallCounter, Effect, Names, Notice, NoticeKind, PatchedFunction, Path, Reading, Register,
+    SIGNATURES, SeekOrigin, Signature, Size, Stubs, Subject, Values, Varargs,
 };
 pub use chosen::{Chooser, Chosen, LiveTask};
 pub use event_period::EventPeriod;

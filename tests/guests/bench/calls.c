@@ -79,7 +79,7 @@ int main(void) {
     ADDED(ticks(call, 10000), plain_call);
     await_end();
 
-    start(PROFILE "duration=20");
+    start(PROFILE "duration=30");
     deep_rounds = call;
     ADDED(ticks(deeply, 10000), plain_call);
     /* So few calls at a time do not wake the reader of the ring. */

@@ -53,7 +53,7 @@ fn each_chain_of_callers_has_a_row() {
     let chain = |through: &[&str]| {
         json!([&["__allocate", "strndup"], through, &["main", "_start"]].concat())
     };
-    let deep = json!([&["descend"; 14][..], &["?cut"]].concat());
+    let deep = json!([&["descend"; 13][..], &["?cut"]].concat());
     assert_eq!(
         Vec::from_iter(
             rows.as_array()

@@ -32,7 +32,7 @@ pub const CODE_STUBS: usize = 2048;
 /// What follows a code stub: the displaced instruction and the branch back.
 pub const TAIL_WORDS: usize = 4;
 /// The most callers that a counted call keeps.
-pub const COUNT_RETURNS: usize = 14;
+pub const COUNT_RETURNS: usize = 13;
 /// Only the first sites can have several callers, and the last have none.
 pub const DEEP_SITES: usize = 3584;
 pub const DIRECT_SITES: usize = DEEP_SITES + 4096;

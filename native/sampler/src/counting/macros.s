@@ -86,12 +86,13 @@
 .endm
 
 # Copies return addresses to `returns` in a frame of so many bytes, at most as many as CTR says. Leaves
-# their `Shape` in r24, and with `hashes` mixes them into r25. It changes r0, r20 to r23, cr0 and cr7.
+# their `Shape` in r24, and adds them to r25; with `rotates` their order matters to that sum. It changes
+# r0, r20 to r23, cr0 and cr7.
 #
 # It reads only between the caller's frame and the end of the task's stack. Where a page fault might be
 # fatal it keeps to that frame's page, which has just been written to. cr7 is "greater" if that hides
 # the end of the stack.
-.macro walk frame, returns, hashes
+.macro walk frame, returns, rotates
     addi 22, 1, \frame
     lwz 21, {stack_upper}(29)
     lwz 20, {stack_lower}(29)
@@ -115,10 +116,10 @@
     addi 24, 1, \returns - 4
 7:  lwz 0, 4(23)
     stwu 0, 4(24)
-    .if \hashes
+    .if \rotates
     rotlwi 25, 25, 7
-    add 25, 25, 0
     .endif
+    add 25, 25, 0
     lwz 23, 0(23)
     subf 20, 22, 23
     cmplw 20, 21

@@ -122,6 +122,7 @@ impl Routes {
     }
 
     /// The notice that begins where so many bytes had been written.
+    #[inline(always)]
     pub fn notice(&self, position: u32) -> Option<&Notice> {
         let (ring, offset) = (self.ring.as_ref()?, position % (1 << RING_BITS) / 4);
         // SAFETY: the ring has room for a notice at any offset, and that is nothing but atomic numbers.
@@ -129,6 +130,7 @@ impl Routes {
     }
 
     /// The function that the route at `address` leads to, and where its code begins.
+    #[inline(always)]
     pub fn function_of(&self, address: u32) -> Option<(CountedId, u32)> {
         let index = self.block.route_index(address);
         let function = (*self.functions.get(index)?)?;

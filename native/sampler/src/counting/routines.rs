@@ -9,9 +9,10 @@ use amiga_sys::{
     IFLF_CLONED, InterfaceData, LK_Name, Library, NT_PROCESS, Node, Process, SHARED_LOCK, TAG_DONE,
     TAG_MORE, TAG_SKIP, Task,
 };
+use hieronymus_capture::NoticeKind;
 
 use super::block::{self, Route, Shape, Shared, Site};
-use super::ring::{self, Notice, kind, path};
+use super::ring::{self, Notice, path};
 
 pub const SLOT_STUB_WORDS: usize = 4;
 pub const CODE_STUB_WORDS: usize = 15;
@@ -263,20 +264,21 @@ global_asm!(
     notice_kind = const offset_of!(Notice, kind),
     notice_route = const offset_of!(Notice, route),
     notice_task = const offset_of!(Notice, task),
-    notice_subject = const offset_of!(Notice, subject),
-    notice_size = const offset_of!(Notice, size),
-    notice_calls = const offset_of!(Notice, calls),
-    notice_start = const offset_of!(Notice, start),
-    notice_end = const offset_of!(Notice, end),
-    notice_result = const offset_of!(Notice, result),
-    notice_arguments = const offset_of!(Notice, arguments),
+    notice_subject = const offset_of!(Notice, values.subject),
+    notice_size = const offset_of!(Notice, values.size),
+    notice_calls = const offset_of!(Notice, values.calls),
+    notice_start = const offset_of!(Notice, values.start),
+    notice_end = const offset_of!(Notice, values.end),
+    notice_result = const offset_of!(Notice, values.result),
+    notice_arguments = const offset_of!(Notice, values.arguments),
+    notice_hash = const offset_of!(Notice, hash),
     notice_shape = const offset_of!(Notice, shape),
     notice_returns = const offset_of!(Notice, rest),
-    frame_end = const kind::FRAME_END,
-    call = const kind::CALL,
-    named_call = const kind::NAMED_CALL,
-    sum_by_subject = const kind::SUM_BY_SUBJECT,
-    sum_by_function = const kind::SUM_BY_FUNCTION,
+    frame_end = const NoticeKind::FRAME_END.0,
+    call = const NoticeKind::CALL.0,
+    named_call = const NoticeKind::NAMED_CALL.0,
+    sum_by_subject = const NoticeKind::SUM_BY_SUBJECT.0,
+    sum_by_function = const NoticeKind::SUM_BY_FUNCTION.0,
     whole_path = const path::WHOLE,
     directory = const path::DIRECTORY,
 );

@@ -4,21 +4,17 @@ use core::sync::atomic::AtomicU32;
 
 use amiga_sys::{OFFSET_BEGINNING, OFFSET_CURRENT};
 use hieronymus_capture::{
-    Call, Names, Notice, Path, SeekOrigin, Stubs, Summed, TaskAddress, Word, Wrapped,
+    Call, Names, Notice, NoticeKind, Path, SeekOrigin, Stubs, TaskAddress, Word,
 };
 use hieronymus_recording::RuntimeAddress;
 
 use super::block::Shape;
-use super::ring::{self, kind, path};
+use super::ring::{self, path};
 use super::routes::Routes;
-
-fn wide([upper, lower]: &[AtomicU32; 2]) -> u64 {
-    u64::from(upper.get()) << 32 | u64::from(lower.get())
-}
 
 impl Routes {
     /// The call that has passed through a route; `None` if that is not in use in this run.
-    #[inline]
+    #[inline(always)]
     fn call<'a>(
         &self,
         [route, task, shape]: [&AtomicU32; 3],
@@ -34,38 +30,16 @@ impl Routes {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn read<'a>(&self, notice: &'a ring::Notice) -> Option<Notice<'a>> {
-        let kind = notice.kind.get();
         let returns = &notice.rest[..ring::MOST_RETURNS];
-        let mut call = self.call([&notice.route, &notice.task, &notice.shape], returns)?;
-        let ticks = wide(&notice.start)..wide(&notice.end);
-        Some(match kind {
-            kind::CALL | kind::NAMED_CALL => Notice::Wrapped(Wrapped {
-                ticks,
-                subject: notice.subject.get(),
-                names: (kind == kind::NAMED_CALL).then(|| &notice.rest[call.returns.len()..]),
-                bytes: notice.size[1].get(),
-                arguments: &notice.arguments,
-                result: &notice.result,
-                call,
-            }),
-            kind::FRAME_END => Notice::FrameEnd {
-                call,
-                time: ticks.end,
-            },
-            _ => {
-                let (subject, has_subject) = (notice.subject.get(), kind == kind::SUM_BY_SUBJECT);
-                call.returns = call.returns.get(..1)?;
-                Notice::Summed(Summed {
-                    call,
-                    ticks,
-                    subject: has_subject.then_some(subject),
-                    has_failed: !has_subject && subject != 0,
-                    calls: notice.calls.get(),
-                    bytes: wide(&notice.size),
-                })
-            }
+        let call = self.call([&notice.route, &notice.task, &notice.shape], returns)?;
+        Some(Notice {
+            kind: NoticeKind(notice.kind.get()),
+            call,
+            hash: notice.hash.get(),
+            values: &notice.values,
+            names: &notice.rest[call.returns.len()..],
         })
     }
 }

@@ -81,7 +81,9 @@ sized:
     stw 27, {notice} + {notice_size} + 4(1)
     li 0, {most_returns}
     mtctr 0
+    mr 25, 31
     walk wrapper_frame, returns, 0
+    stw 25, {notice} + {notice_hash}(1)
     stw 24, {notice} + {notice_shape}(1)
 
     # r26 points behind what has been written, and r25 is the subject.
@@ -97,7 +99,7 @@ tell:
     subf 4, 1, 26
     addi 4, 4, {notice_alignment} - 1 - {notice}
     clrrwi 4, 4, {notice_alignment_bits}
-    li 5, {waking_bytes}
+    lis 5, {waking_bytes} >> 16
     bl post
 leave_wrapper:
     lwz 3, result(1)

@@ -14,7 +14,7 @@ use super::file_sums::Caller;
 use super::files::Files;
 use super::frames::FrameCounts;
 use super::recent::RecentCallers;
-use super::stubs::{Call, Notice, PatchedFunction, Stubs, Summed, Wrapped};
+use super::stubs::{Call, Notice, NoticeKind, PatchedFunction, Stubs, wide};
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
 use crate::word::Word;
@@ -104,7 +104,7 @@ impl CallCounter {
             calls: Calls::default(),
             rows: HashMap::default(),
             files: Files::default(),
-            recent: RecentCallers::default(),
+            recent: RecentCallers::new(),
             micros_of_2_32_ticks: 0,
             lost: 0,
             is_paused: false,
@@ -172,13 +172,7 @@ impl CallCounter {
         self.micros_of_2_32_ticks = intake.clock.micros(1 << 32);
         self.recent.clear();
         self.files.is_paused = self.is_paused;
-        stubs.take_notices(reading.notices, |notice| {
-            match notice {
-                Notice::Wrapped(call) => self.add_wrapped(&call, stubs, intake),
-                Notice::FrameEnd { call, time } => self.end_frame(call, time, stubs, intake),
-                Notice::Summed(sum) => self.add_sum(&sum, stubs, intake),
-            };
-        });
+        self.take_notices(reading.notices, stubs, intake);
         let is_old = |ticks| intake.time_of(ticks).unwrap_or(0) + LOOK_MICROS <= intake.now();
         self.files.settle(&is_old);
     }
@@ -196,7 +190,7 @@ impl CallCounter {
         intake: &mut Intake<impl Machine>,
     ) -> Option<u32> {
         let call = stubs.site(site)?;
-        let task = self.counted_task(call, stubs, intake)?;
+        let task = counted_task(call, self.takes_all_tasks, stubs, intake)?;
         let (function, version) = (self.name(call.function), intake.resolver.map.version);
         let known = self.sites[site].stack.filter(|it| it.1 == version);
         let stack = known.map_or_else(|| stack_of(call, intake), |it| it.0);
@@ -216,24 +210,6 @@ impl CallCounter {
             });
             counts.len() as u32 - 1
         }))
-    }
-
-    /// The task that a call counts for, unless it is our own call or that of a task not chosen.
-    fn counted_task(
-        &self,
-        call: Call,
-        stubs: &impl Stubs,
-        intake: &mut Intake<impl Machine>,
-    ) -> Option<TaskId> {
-        let caller = call.returns.first()?.get();
-        if stubs.is_profiler(caller) || stubs.is_stub(caller) {
-            return None;
-        }
-        let task = intake.task_at(call.task).id;
-        let is_counted = self.takes_all_tasks
-            || intake.is_chosen(task)
-            || intake.is_chosen_code(RuntimeAddress(caller));
-        is_counted.then_some(task)
     }
 
     /// Passes a function's id on, and gives its name to the recording the first time.
@@ -262,60 +238,70 @@ impl CallCounter {
             intake.time_of(ticks)?,
             self.functions[call.function.0 as usize].frame_rank?,
         );
-        let task = self.counted_task(call, stubs, intake)?;
+        let task = counted_task(call, self.takes_all_tasks, stubs, intake)?;
         let function = self.name(call.function);
         let mark = self.frames.end_at_call(task, function, rank, time);
         intake.stream.mark(time, mark);
         Some(())
     }
 
-    /// `None` if the call does not count.
-    #[inline]
-    fn add_wrapped(
-        &mut self,
-        wrapped: &Wrapped,
-        stubs: &impl Stubs,
-        intake: &mut Intake<impl Machine>,
-    ) -> Option<()> {
-        let call = &wrapped.call;
-        let effect = self.functions[call.function.0 as usize].signature?.effect;
-        let caller =
-            (self.recent.get(call)).unwrap_or_else(|| self.caller_of(*call, stubs, intake));
-        self.files.add(effect, wrapped, caller?, stubs);
-        Some(())
-    }
-
     #[inline(never)]
-    fn caller_of(
+    fn take_notices(
         &mut self,
-        call: Call,
+        written: u32,
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
-    ) -> Option<Caller> {
-        // DOS may call itself through its interface, as `FRead` may call `Read`.
-        let is_nested = call.returns.iter().any(|it| stubs.is_stub(it.get()));
-        let task = (!is_nested).then(|| self.counted_task(call, stubs, intake));
-        let caller = task.flatten().map(|task| Caller {
-            task,
-            stack: stack_of(call, intake),
+    ) {
+        stubs.take_notices(written, |notice| {
+            let known = (notice.kind == NoticeKind::CALL)
+                .then(|| self.recent.get(&notice.call, notice.hash));
+            if !(known.flatten()).is_some_and(|it| self.files.add_repeat(&it.repeat, notice.values))
+            {
+                self.add_notice(&notice, stubs, intake);
+            }
         });
-        self.recent.set(&call, caller);
-        caller
     }
 
+    /// `None` if the call does not count.
     #[inline(never)]
-    fn add_sum(
+    fn add_notice(
         &mut self,
-        sum: &Summed,
+        notice: &Notice,
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) -> Option<()> {
-        let effect = self.functions[sum.call.function.0 as usize]
-            .signature?
-            .effect;
-        let task = self.counted_task(sum.call, stubs, intake)?;
-        let stack = without_callers(sum.call, intake);
-        self.files.add_sum(effect, sum, Caller { task, stack });
+        let &Notice {
+            kind, call, values, ..
+        } = notice;
+        if kind == NoticeKind::FRAME_END {
+            return self.end_frame(call, wide(&values.end), stubs, intake);
+        }
+        let effect = self.functions[call.function.0 as usize].signature?.effect;
+        let takes_all_tasks = self.takes_all_tasks;
+        if kind != NoticeKind::CALL && kind != NoticeKind::NAMED_CALL {
+            let task = counted_task(call, takes_all_tasks, stubs, intake)?;
+            let caller = Caller {
+                task,
+                stack: without_callers(call, intake),
+            };
+            self.files
+                .add_sum(effect, kind == NoticeKind::SUM_BY_SUBJECT, values, caller);
+            return Some(());
+        }
+        let known = self.recent.get_or(&call, notice.hash, || {
+            // DOS may call itself through its interface, as `FRead` may call `Read`.
+            let is_nested = call.returns.iter().any(|it| stubs.is_stub(it.get()));
+            let task =
+                (!is_nested).then(|| counted_task(call, takes_all_tasks, stubs, intake))??;
+            Some(Caller {
+                task,
+                stack: stack_of(call, intake),
+            })
+        });
+        match kind {
+            NoticeKind::CALL => known.repeat = self.files.add(effect, values, known.caller?, stubs),
+            _ => (self.files).add_named(effect, stubs.names(notice.names), values, known.caller?),
+        }
         Some(())
     }
 
@@ -383,6 +369,23 @@ impl CallCounter {
         self.forget_sites();
         calls
     }
+}
+
+/// The task that a call counts for, unless it is our own call or that of a task not chosen.
+fn counted_task(
+    call: Call,
+    takes_all_tasks: bool,
+    stubs: &impl Stubs,
+    intake: &mut Intake<impl Machine>,
+) -> Option<TaskId> {
+    let caller = call.returns.first()?.get();
+    if stubs.is_profiler(caller) || stubs.is_stub(caller) {
+        return None;
+    }
+    let task = intake.task_at(call.task).id;
+    let is_counted =
+        takes_all_tasks || intake.is_chosen(task) || intake.is_chosen_code(RuntimeAddress(caller));
+    is_counted.then_some(task)
 }
 
 fn stack_of(call: Call, intake: &mut Intake<impl Machine>) -> StackId {

@@ -12,6 +12,8 @@ use rustc_hash::FxBuildHasher;
 
 use crate::machine::decode;
 
+const RECENT: usize = 32;
+
 /// Who has made a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Caller {
@@ -36,8 +38,8 @@ pub struct FileSums {
     /// Until the interval ends they have ticks in place of microseconds, since a division is slow.
     sums: Vec<FileCalls>,
     rows: HashMap<FileCallsKey, usize, FxBuildHasher>,
-    /// By operation: the last sum that was added to. A flood needs no hash.
-    last: [Option<(FileCallsKey, usize)>; FileOperation::COUNT],
+    /// By a quick hash: the last sum that was added to. A flood needs no look into `rows`.
+    last: [Option<(FileCallsKey, usize)>; RECENT],
 }
 
 impl FileSums {
@@ -55,8 +57,15 @@ impl FileSums {
         id
     }
 
-    #[inline]
-    pub fn add(&mut self, file: FileId, caller: Caller, operation: FileOperation, amount: Amount) {
+    /// Returns the row of the sum.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        file: FileId,
+        caller: Caller,
+        operation: FileOperation,
+        amount: Amount,
+    ) -> usize {
         let size = match amount.calls {
             1 => amount.bytes,
             calls => amount.bytes / u64::from(calls.max(1)),
@@ -68,18 +77,26 @@ impl FileSums {
             task: caller.task,
             stack: caller.stack,
         };
-        let row = match self.last[operation as usize] {
+        let recent = (caller.stack.0 + 5 * u32::from(key.size_bits)) as usize % RECENT;
+        let row = match self.last[recent] {
             Some((last, row)) if last == key => row,
-            _ => self.row(key),
+            _ => self.row(key, recent),
         };
+        self.add_at(row, amount);
+        row
+    }
+
+    #[inline(always)]
+    pub fn add_at(&mut self, row: usize, amount: Amount) {
         let sum = &mut self.sums[row];
         sum.calls += u64::from(amount.calls);
         sum.bytes += amount.bytes;
         sum.micros += amount.ticks;
     }
 
+    #[cold]
     #[inline(never)]
-    fn row(&mut self, key: FileCallsKey) -> usize {
+    fn row(&mut self, key: FileCallsKey, recent: usize) -> usize {
         let row = *self.rows.entry(key).or_insert(self.sums.len());
         if row == self.sums.len() {
             self.sums.push(FileCalls {
@@ -92,7 +109,7 @@ impl FileSums {
                 micros: 0,
             });
         }
-        self.last[key.operation as usize] = Some((key, row));
+        self.last[recent] = Some((key, row));
         row
     }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::file_sums::{Amount, Caller, FileSums};
 use super::position::Position;
 use super::signatures::Effect;
-use super::stubs::{Names, Path, SeekOrigin, Stubs, Summed, Wrapped};
+use super::stubs::{Names, Path, SeekOrigin, Stubs, Values, wide};
 use crate::word::Word;
 
 /// Before it opens a file, clib4 locks it up to so many times.
@@ -32,6 +32,26 @@ struct Look {
     ticks: Range<u64>,
 }
 
+/// Reads, or writes, that follow each other on one handle with no other call between them.
+#[derive(Default)]
+struct Streak {
+    /// Tells it from earlier ones. The first is 1.
+    number: u32,
+    handle: u32,
+    /// `None` once it has ended.
+    operation: Option<FileOperation>,
+    /// Those that its repeats have moved, and that the handle's position has not followed yet.
+    bytes: u64,
+}
+
+/// Where a call has been summed. While its streak lasts, the same call again needs no look-up.
+#[derive(Clone, Copy, Default)]
+pub struct Repeat {
+    streak: u32,
+    bytes: u32,
+    row: usize,
+}
+
 #[derive(Default)]
 pub struct Files {
     pub sums: FileSums,
@@ -43,34 +63,89 @@ pub struct Files {
     /// The ring has had no room to tell of some handle, so an unknown one need not be an earlier one.
     has_lost_handles: bool,
     looks: Vec<Look>,
+    streak: Streak,
 }
 
 impl Files {
-    #[inline]
-    pub fn add(&mut self, effect: Effect, call: &Wrapped, caller: Caller, stubs: &impl Stubs) {
-        let ticks = (call.ticks.end).saturating_sub(call.ticks.start.max(self.began));
-        let amount = Amount {
+    #[inline(always)]
+    fn amount(&self, call: &Values) -> Amount {
+        Amount {
             calls: 1,
-            bytes: call.bytes.into(),
-            ticks,
-        };
-        if let Some(names) = call.names {
-            return self.add_named(effect, stubs.names(names), call, caller, amount);
-        } else if !self.looks.is_empty() {
-            self.fail_looks(&|look| look.caller.task == caller.task);
+            bytes: call.size[1].get().into(),
+            ticks: wide(&call.end).saturating_sub(wide(&call.start).max(self.began)),
         }
+    }
+
+    /// Adds a call if it is a `repeat` through the same callers, in the same interval. Returns whether it is.
+    #[inline(always)]
+    pub fn add_repeat(&mut self, repeat: &Repeat, call: &Values) -> bool {
+        let is_repeat = repeat.streak == self.streak.number
+            && repeat.streak != 0
+            && repeat.bytes == call.size[1].get()
+            && self.streak.handle == call.subject.get();
+        if is_repeat {
+            let amount = Amount {
+                calls: 1,
+                bytes: repeat.bytes.into(),
+                ticks: wide(&call.end).wrapping_sub(wide(&call.start)),
+            };
+            self.streak.bytes += amount.bytes;
+            self.sums.add_at(repeat.row, amount);
+        }
+        is_repeat
+    }
+
+    /// Brings the position of the streak's handle up to date. It ends the streak unless `next` goes on with it.
+    fn follow_streak(&mut self, next: Option<(u32, FileOperation)>) {
+        let streak = &mut self.streak;
+        if let bytes @ 1.. = core::mem::take(&mut streak.bytes)
+            && let Some(handle) = self.handles.get_mut(&streak.handle)
+        {
+            match streak.operation {
+                Some(FileOperation::Write) => handle.position.write(bytes),
+                _ => _ = handle.position.read(bytes),
+            }
+        }
+        if next.is_none() || next != streak.operation.map(|it| (streak.handle, it)) {
+            streak.number = streak.number.wrapping_add(1);
+            (streak.handle, streak.operation) = next.map_or((0, None), |it| (it.0, Some(it.1)));
+        }
+    }
+
+    /// Adds a call on a handle.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        effect: Effect,
+        call: &Values,
+        caller: Caller,
+        stubs: &impl Stubs,
+    ) -> Repeat {
+        self.follow_streak(
+            effect
+                .size()
+                .map(|_| (call.subject.get(), operation(effect, false))),
+        );
+        if !self.looks.is_empty() {
+            self.fail_looks(&move |look| look.caller.task == caller.task);
+        }
+        let (amount, subject) = (self.amount(call), call.subject.get());
+        let (streak, bytes) = (self.streak.number, call.size[1].get());
+        let repeat = |row: Option<usize>, may_repeat: bool| match row {
+            Some(row) if may_repeat && effect.size().is_some() => Repeat { streak, bytes, row },
+            _ => Repeat::default(),
+        };
+        let handle = self.handles.get_mut(&subject);
+        let is_unknown = handle.is_none();
         // While a `Close` returns, another task may be given the same handle.
-        let handle = self.handles.get_mut(&call.subject);
-        let Some(handle) = handle.filter(|it| it.since <= call.ticks.start) else {
-            return self.add_unknown(
-                effect,
-                call.subject,
-                call.result[0].get() == 0,
-                caller,
-                amount,
+        let Some(handle) = handle.filter(|it| it.since <= wide(&call.start)) else {
+            let has_failed = call.result[0].get() == 0;
+            return repeat(
+                self.add_unknown(effect, subject, has_failed, caller, amount),
+                is_unknown,
             );
         };
-        let file = handle.file;
+        let (file, may_read_again) = (handle.file, handle.position.has_parts());
         let operation = match effect {
             Effect::Read(_) => {
                 if let again @ 1.. = handle.position.read(amount.bytes) {
@@ -88,20 +163,19 @@ impl Files {
                 operation(effect, call.result[0].get() == 0)
             }
         };
-        self.count(file, caller, operation, amount);
+        repeat(self.count(file, caller, operation, amount), !may_read_again)
     }
 
-    #[inline]
-    fn count(&mut self, file: FileId, caller: Caller, operation: FileOperation, amount: Amount) {
-        if !self.is_paused {
-            self.sums.add(file, caller, operation, amount);
-        }
-    }
-
-    /// For the rarer calls, so that the sum's code is not repeated.
+    /// Returns the row of the sum, unless there is a pause.
     #[inline(never)]
-    fn count_rare(&mut self, file: FileId, caller: Caller, kind: FileOperation, amount: Amount) {
-        self.count(file, caller, kind, amount);
+    fn count(
+        &mut self,
+        file: FileId,
+        caller: Caller,
+        operation: FileOperation,
+        amount: Amount,
+    ) -> Option<usize> {
+        (!self.is_paused).then(|| self.sums.add(file, caller, operation, amount))
     }
 
     /// So many of the bytes of a `read` had been read before. They get their share of its time.
@@ -116,16 +190,16 @@ impl Files {
             ticks,
             ..read
         };
-        self.count_rare(file, caller, FileOperation::ReadAgain, amount);
+        self.count(file, caller, FileOperation::ReadAgain, amount);
     }
 
     #[inline(never)]
-    fn follow_handles(&mut self, effect: Effect, file: FileId, call: &Wrapped) {
+    fn follow_handles(&mut self, effect: Effect, file: FileId, call: &Values) {
         let has_result = call.result[0].get() != 0;
         if matches!(effect, Effect::Close | Effect::Release)
             || effect == Effect::OpenLocked && has_result
         {
-            self.handles.remove(&call.subject);
+            self.handles.remove(&call.subject.get());
         }
         let position = match effect {
             Effect::Open | Effect::OpenLocked => Position::at_start(),
@@ -135,7 +209,7 @@ impl Files {
         if has_result && self.handles.len() < 2 * limits::FILES as usize {
             let handle = Handle {
                 file,
-                since: call.ticks.end,
+                since: wide(&call.end),
                 position,
             };
             self.handles.insert(call.result[0].get(), handle);
@@ -154,26 +228,21 @@ impl Files {
         has_failed: bool,
         caller: Caller,
         amount: Amount,
-    ) {
+    ) -> Option<usize> {
         let file = match self.has_lost_handles || effect == Effect::OpenLocked {
             true => FileId::OTHERS,
             false => FileId::EARLIER,
         };
         let is_on_lock = effect.changes_handles() || effect == Effect::Examine;
-        if handle != 0 && (!is_on_lock || matches!(effect, Effect::Close | Effect::OpenLocked)) {
-            self.count_rare(file, caller, operation(effect, has_failed), amount);
-        }
+        let counts =
+            handle != 0 && (!is_on_lock || matches!(effect, Effect::Close | Effect::OpenLocked));
+        counts.then(|| self.count(file, caller, operation(effect, has_failed), amount))?
     }
 
     #[inline(never)]
-    fn add_named(
-        &mut self,
-        effect: Effect,
-        mut names: Names,
-        call: &Wrapped,
-        caller: Caller,
-        mut amount: Amount,
-    ) {
+    pub fn add_named(&mut self, effect: Effect, mut names: Names, call: &Values, caller: Caller) {
+        self.follow_streak(None);
+        let mut amount = self.amount(call);
         let is_ours = |look: &Look| look.caller.task == caller.task;
         self.fail_looks(&|look| is_ours(look) && look.names.given != names.given);
         let has_failed = call.result[0].get() == 0;
@@ -187,7 +256,7 @@ impl Files {
             if let Some(oldest) = looks.nth_back(MOST_LOOKS - 1).map(|look| look.ticks.end) {
                 self.fail_looks(&|look| is_ours(look) && look.ticks.end <= oldest);
             }
-            let ticks = call.ticks.end - amount.ticks..call.ticks.end;
+            let ticks = wide(&call.end) - amount.ticks..wide(&call.end);
             let look = Look {
                 names,
                 caller,
@@ -202,7 +271,7 @@ impl Files {
         }
         let file = self.sums.id(&whole_path(names));
         self.follow_handles(effect, file, call);
-        self.count_rare(file, caller, operation(effect, has_failed), amount);
+        self.count(file, caller, operation(effect, has_failed), amount);
     }
 
     /// Counts the chosen looks as failed opens.
@@ -216,7 +285,7 @@ impl Files {
                 ticks: look.ticks.end - look.ticks.start,
             };
             let file = self.sums.id(&whole_path(look.names));
-            self.count_rare(file, look.caller, FileOperation::FailedOpen, amount);
+            self.count(file, look.caller, FileOperation::FailedOpen, amount);
         }
     }
 
@@ -227,29 +296,32 @@ impl Files {
 
     /// Adds calls that the ring has had no room for one by one.
     #[inline(never)]
-    pub fn add_sum(&mut self, effect: Effect, sum: &Summed, caller: Caller) {
+    pub fn add_sum(&mut self, effect: Effect, has_subject: bool, sum: &Values, caller: Caller) {
+        self.follow_streak(None);
         let amount = Amount {
-            calls: sum.calls,
-            bytes: sum.bytes,
-            ticks: sum.ticks.end.saturating_sub(sum.ticks.start),
+            calls: sum.calls.get(),
+            bytes: wide(&sum.size),
+            ..self.amount(sum)
         };
-        let Some(subject) = sum.subject else {
+        let subject = sum.subject.get();
+        if !has_subject {
             if effect.changes_handles() {
                 self.has_lost_handles = true;
                 self.handles.clear();
             }
             let positions = self.handles.values_mut().map(|it| &mut it.position);
             positions.for_each(|position| *position = Position::default());
-            let operation = operation(effect, sum.has_failed);
-            return self.count_rare(FileId::OTHERS, caller, operation, amount);
-        };
+            let operation = operation(effect, subject != 0);
+            self.count(FileId::OTHERS, caller, operation, amount);
+            return;
+        }
         match self.handles.get_mut(&subject) {
             Some(handle) => {
                 handle.position = Position::default();
                 let file = handle.file;
-                self.count_rare(file, caller, operation(effect, false), amount);
+                self.count(file, caller, operation(effect, false), amount);
             }
-            None => self.add_unknown(effect, subject, false, caller, amount),
+            None => _ = self.add_unknown(effect, subject, false, caller, amount),
         }
     }
 }
@@ -266,14 +338,14 @@ fn operation(effect: Effect, has_failed: bool) -> FileOperation {
 }
 
 #[inline(never)]
-fn move_position(position: &mut Position, effect: Effect, call: &Wrapped, stubs: &impl Stubs) {
-    let wide = |upper: u32, lower: u32| (u64::from(upper) << 32 | u64::from(lower)).cast_signed();
+fn move_position(position: &mut Position, effect: Effect, call: &Values, stubs: &impl Stubs) {
+    let signed = |upper: u32, lower: u32| (u64::from(upper) << 32 | u64::from(lower)).cast_signed();
     let [_, _, r5, r6, r7, _] = call.arguments.each_ref().map(Word::get);
     let [result, lower] = call.result.each_ref().map(Word::get);
     let (origin, offset) = match effect {
         Effect::Seek if result != u32::MAX => (stubs.seek_origin(r6), r5.cast_signed().into()),
-        Effect::WideSeek if result != 0 => (stubs.seek_origin(r7), wide(r5, r6)),
-        Effect::Tell => (Some(SeekOrigin::Beginning), wide(result, lower)),
+        Effect::WideSeek if result != 0 => (stubs.seek_origin(r7), signed(r5, r6)),
+        Effect::Tell => (Some(SeekOrigin::Beginning), signed(result, lower)),
         Effect::Seek | Effect::WideSeek | Effect::Reposition => (None, 0),
         _ => return,
     };

@@ -11,4 +11,6 @@ mod stubs;
 
 pub use counter::{CallCounter, Reading};
 pub use signatures::{Effect, Register, SIGNATURES, Signature, Size, Subject, Varargs};
-pub use stubs::{Call, Names, Notice, PatchedFunction, Path, SeekOrigin, Stubs, Summed, Wrapped};
+pub use stubs::{
+    Call, Names, Notice, NoticeKind, PatchedFunction, Path, SeekOrigin, Stubs, Values,
+};

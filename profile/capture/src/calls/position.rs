@@ -27,6 +27,11 @@ impl Position {
         self.run.as_ref().map(|run| run.end)
     }
 
+    /// Whether anything was read before the last seek.
+    pub fn has_parts(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
     pub fn set(&mut self, position: Option<u64>) {
         let run = core::mem::replace(&mut self.run, position.map(|at| at..at));
         let Some(mut run) = run.filter(|run| !run.is_empty()) else {
@@ -44,7 +49,7 @@ impl Position {
     }
 
     /// Returns how many of the bytes have been read before.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, bytes: u64) -> u64 {
         let Some(run) = &mut self.run else {
             return 0;

@@ -1,54 +1,101 @@
-//! Remembers who made each function's last wrapped call, since the next has the same callers as a rule.
+//! Remembers who made the latest wrapped calls, since a flood comes through few chains of callers.
+
+use alloc::vec;
+use alloc::vec::Vec;
 
 use hieronymus_recording::CountedId;
 
 use super::file_sums::Caller;
+use super::files::Repeat;
 use super::stubs::Call;
 use crate::machine::TaskAddress;
 use crate::word::Word;
 
-/// Functions whose ids are this far apart take each other's place.
-const ENTRIES: usize = 16;
+const INDEX_BITS: u32 = 7;
 const MOST_RETURNS: usize = 16;
 
-#[derive(Default)]
+/// What is known of the calls through one chain of callers.
+#[derive(Clone, Copy, Default)]
+pub struct Known {
+    /// `None` if they do not count.
+    pub caller: Option<Caller>,
+    pub repeat: Repeat,
+}
+
+#[derive(Clone, Default)]
 struct Entry {
+    /// The entry is in use while this is the table's.
+    generation: u32,
     function: CountedId,
     task: TaskAddress,
     is_whole: bool,
-    /// It is empty while the entry is not in use.
-    returns: heapless::Vec<u32, MOST_RETURNS>,
-    caller: Option<Caller>,
+    length: usize,
+    returns: [u32; MOST_RETURNS],
+    known: Known,
 }
 
-#[derive(Default)]
-pub struct RecentCallers([Entry; ENTRIES]);
+pub struct RecentCallers {
+    entries: Vec<Entry>,
+    generation: u32,
+}
+
+#[inline(always)]
+fn index(hash: u32) -> usize {
+    (hash.wrapping_mul(0x9e37_79b1) >> (u32::BITS - INDEX_BITS)) as usize
+}
 
 impl RecentCallers {
-    /// What was remembered for such a call. The inner `None` is for a call that does not count.
-    #[inline]
-    pub fn get(&self, call: &Call) -> Option<Option<Caller>> {
-        let entry = &self.0[call.function.0 as usize % ENTRIES];
-        let is_same = entry.function == call.function
-            && entry.task == call.task
-            && entry.is_whole == call.is_whole
-            && entry.returns.len() == call.returns.len()
-            && (entry.returns.iter().zip(call.returns)).all(|(&known, word)| known == word.get());
-        is_same.then_some(entry.caller)
+    pub fn new() -> Self {
+        Self {
+            entries: vec![Entry::default(); 1 << INDEX_BITS],
+            generation: 1,
+        }
     }
 
-    pub fn set(&mut self, call: &Call, caller: Option<Caller>) {
-        self.0[call.function.0 as usize % ENTRIES] = Entry {
+    #[inline(always)]
+    pub fn get(&self, call: &Call, hash: u32) -> Option<&Known> {
+        let entry = self.entries.get(index(hash))?;
+        let is_same = entry.generation == self.generation
+            && entry.function == call.function
+            && entry.task == call.task
+            && entry.is_whole == call.is_whole
+            && entry.length == call.returns.len();
+        let pairs = entry.returns.iter().zip(call.returns);
+        let differs = || pairs.fold(0, |bits, (known, word)| bits | known ^ word.get()) != 0;
+        (is_same && !differs()).then_some(&entry.known)
+    }
+
+    /// What is known of such a call, by `find` unless it is remembered.
+    pub fn get_or(
+        &mut self,
+        call: &Call,
+        hash: u32,
+        find: impl FnOnce() -> Option<Caller>,
+    ) -> &mut Known {
+        if self.get(call, hash).is_none() {
+            self.set(call, hash, find());
+        }
+        &mut self.entries[index(hash)].known
+    }
+
+    #[cold]
+    fn set(&mut self, call: &Call, hash: u32, caller: Option<Caller>) {
+        self.entries[index(hash)] = Entry {
+            generation: self.generation,
             function: call.function,
             task: call.task,
             is_whole: call.is_whole,
-            returns: (call.returns.iter().take(MOST_RETURNS).map(Word::get)).collect(),
-            caller,
+            length: call.returns.len().min(MOST_RETURNS),
+            returns: core::array::from_fn(|at| call.returns.get(at).map_or(0, Word::get)),
+            known: Known {
+                caller,
+                ..Known::default()
+            },
         };
     }
 
     /// For when tasks or modules may have come and gone.
     pub fn clear(&mut self) {
-        self.0.iter_mut().for_each(|entry| entry.returns.clear());
+        self.generation = self.generation.wrapping_add(1).max(1);
     }
 }

@@ -2,13 +2,13 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{CountedId, RuntimeAddress};
 
 use super::signatures::Signature;
 use crate::machine::TaskAddress;
+use crate::word::Word;
 
 /// The tables that the stubs write.
 pub trait Stubs {
@@ -18,7 +18,7 @@ pub trait Stubs {
     /// Shows the waiting notices to `visit` and frees them, until `written` have been taken in all.
     fn take_notices(&self, written: u32, visit: impl FnMut(Notice));
 
-    /// Unpacks [`Wrapped::names`].
+    /// Unpacks [`Notice::names`].
     fn names(&self, words: &[AtomicU32]) -> Names;
 
     /// What a seek of this mode counts from; `None` if that is the end of the file.
@@ -46,44 +46,54 @@ pub struct Call<'a> {
     pub is_whole: bool,
 }
 
-/// What a stub tells through the ring. Times are ticks of the time base.
-pub enum Notice<'a> {
-    /// A function that may end a game frame has been called.
-    FrameEnd {
-        call: Call<'a>,
-        time: u64,
-    },
-    Wrapped(Wrapped<'a>),
-    Summed(Summed<'a>),
+/// What a stub tells through the ring.
+#[derive(Clone, Copy)]
+pub struct Notice<'a> {
+    pub kind: NoticeKind,
+    /// Of a sum, the first call. Only its first return address is kept.
+    pub call: Call<'a>,
+    /// It is the same for calls of one function through the same callers.
+    pub hash: u32,
+    pub values: &'a Values,
+    /// Only a [`NAMED_CALL`](NoticeKind::NAMED_CALL) has them.
+    pub names: &'a [AtomicU32],
 }
 
-/// A call of a function that has a [`Signature`], which says what its values mean.
-pub struct Wrapped<'a> {
-    pub call: Call<'a>,
-    /// From the call to its return.
-    pub ticks: Range<u64>,
-    /// The handle that it works on, unless it has names.
-    pub subject: u32,
-    pub names: Option<&'a [AtomicU32]>,
-    /// How many it has moved.
-    pub bytes: u32,
-    /// r3 to r8 before the call, and r3 and r4 after it.
-    pub arguments: &'a [AtomicU32; 6],
-    pub result: &'a [AtomicU32; 2],
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct NoticeKind(pub u32);
+
+impl NoticeKind {
+    /// A function that may end a game frame has been called. Of its values it has only `end`.
+    pub const FRAME_END: Self = Self(0);
+    /// A function that has a [`Signature`] has returned.
+    pub const CALL: Self = Self(1);
+    pub const NAMED_CALL: Self = Self(2);
+    /// Such calls on one handle, which the ring has had no room for one by one.
+    pub const SUM_BY_SUBJECT: Self = Self(3);
+    /// The same on any handles. Its subject is 1 if the function opens or closes and has returned 0.
+    pub const SUM_BY_FUNCTION: Self = Self(4);
 }
 
-/// Such calls that the ring has had no room for one by one. Their callers are not known.
-pub struct Summed<'a> {
-    /// The first of them.
-    pub call: Call<'a>,
-    /// Its length is the time in all of them.
-    pub ticks: Range<u64>,
-    /// The handle that they all work on; `None` if there was no room to tell handles apart either.
-    pub subject: Option<u32>,
-    /// They are calls that open or close, and have returned 0.
-    pub has_failed: bool,
-    pub calls: u32,
-    pub bytes: u64,
+/// A notice's numbers, as the stubs write them. Wide ones have their upper half first.
+#[derive(Default)]
+#[repr(C)]
+pub struct Values {
+    /// The handle or lock that the call works on.
+    pub subject: AtomicU32,
+    /// The bytes that were moved. Only a sum has the upper half, and `calls`.
+    pub size: [AtomicU32; 2],
+    pub calls: AtomicU32,
+    /// The time base at the call and at its return. A sum's later calls add their ticks to `end`.
+    pub start: [AtomicU32; 2],
+    pub end: [AtomicU32; 2],
+    /// r3 and r4 after the call, and r3 to r8 before it.
+    pub result: [AtomicU32; 2],
+    pub arguments: [AtomicU32; 6],
+}
+
+#[inline(always)]
+pub fn wide([upper, lower]: &[AtomicU32; 2]) -> u64 {
+    u64::from(upper.get()) << 32 | u64::from(lower.get())
 }
 
 /// The name that a program has given to DOS, and what DOS has said of it.

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 
 use hieronymus_capture::{
-    Call, CallCounter, Instant, Intervals, Names, Notice, PatchedFunction, Path, Reading,
-    SIGNATURES, SeekOrigin, Stubs, TaskAddress, Word, Wrapped,
+    Call, CallCounter, Instant, Intervals, Names, Notice, NoticeKind, PatchedFunction, Path,
+    Reading, SIGNATURES, SeekOrigin, Stubs, TaskAddress, Values, Word,
 };
 use hieronymus_recording::{
     Calls, CountedId, Event, FileId, FileName, FileOperation, MarkKind, RuntimeAddress,
@@ -25,16 +25,14 @@ const READ: usize = 2;
 const CLOSE: usize = 3;
 const SWAP: usize = 4;
 const WAIT: usize = 5;
+const SEEK: usize = 6;
 
 struct Made {
     function: usize,
     task: u32,
     returns: Vec<AtomicU32>,
-    time: u64,
-    handle: u32,
     name: Vec<AtomicU32>,
-    arguments: [AtomicU32; 6],
-    result: [AtomicU32; 2],
+    values: Values,
 }
 
 impl Made {
@@ -43,11 +41,8 @@ impl Made {
             function,
             task,
             returns: returns.iter().copied().map(AtomicU32::new).collect(),
-            time: 0,
-            handle: 0,
             name: Vec::new(),
-            arguments: Default::default(),
-            result: Default::default(),
+            values: Values::default(),
         }
     }
 
@@ -76,21 +71,16 @@ impl Stubs for Tables {
 
     fn take_notices(&self, written: u32, mut visit: impl FnMut(Notice)) {
         for made in &self.notices[self.taken.replace(written as usize)..written as usize] {
-            let (call, time) = (made.call(), made.time);
-            visit(match made.function {
-                SWAP | WAIT => Notice::FrameEnd { call, time },
-                _ => Notice::Wrapped(Wrapped {
-                    call,
-                    ticks: time - 2..time,
-                    subject: made.handle,
-                    names: (made.name[0].get() != 0).then_some(&made.name[..]),
-                    bytes: match made.function {
-                        READ => made.result[0].get().cast_signed().max(0) as u32,
-                        _ => 0,
-                    },
-                    arguments: &made.arguments,
-                    result: &made.result,
-                }),
+            visit(Notice {
+                kind: match made.function {
+                    SWAP | WAIT => NoticeKind::FRAME_END,
+                    OPEN => NoticeKind::NAMED_CALL,
+                    _ => NoticeKind::CALL,
+                },
+                call: made.call(),
+                hash: made.function as u32,
+                values: &made.values,
+                names: &made.name,
             });
         }
     }
@@ -135,8 +125,13 @@ impl Bench {
         let world = World::new();
         world.start(command(CHOSEN, 0), "game", GAME);
         world.start(command(BYSTANDER, 0), "other", OTHER);
-        let mut functions = vec![PatchedFunction::default(); 6];
-        for (function, name) in [(OPEN, "Open"), (READ, "Read"), (CLOSE, "Close")] {
+        let mut functions = vec![PatchedFunction::default(); 7];
+        for (function, name) in [
+            (OPEN, "Open"),
+            (READ, "Read"),
+            (CLOSE, "Close"),
+            (SEEK, "Seek"),
+        ] {
             functions[function].signature = SIGNATURES.iter().find(|it| it.function == name);
         }
         (functions[SWAP].frame_rank, functions[WAIT].frame_rank) = (Some(0), Some(1));
@@ -168,12 +163,22 @@ impl Bench {
     }
 
     fn notice(&mut self, function: usize, handle: u32, name: [u8; 4], result: u32) -> &mut Made {
-        let time = self.later();
+        let time = self.later() as u32;
+        let bytes = if function == READ {
+            result.cast_signed().max(0) as u32
+        } else {
+            0
+        };
         self.tables.notices.push_mut(Made {
-            time,
-            handle,
             name: vec![u32::from_be_bytes(name).into()],
-            result: [result.into(), 0.into()],
+            values: Values {
+                subject: handle.into(),
+                size: [0, bytes].map(Into::into),
+                start: [0, time - 2].map(Into::into),
+                end: [0, time].map(Into::into),
+                result: [result, 0].map(Into::into),
+                ..Values::default()
+            },
             ..Made::new(function, CHOSEN, &[GAME + 8])
         })
     }
@@ -370,4 +375,41 @@ fn a_handle_leads_to_its_file_from_open_to_close() {
     ];
     assert_eq!(Vec::from_iter(rows), expected);
     assert_eq!(all.file_calls[0].micros, 4);
+}
+
+#[test]
+fn bytes_that_are_read_again_are_those_that_a_set_of_all_read_bytes_has() {
+    for seed in 0..50 {
+        let (mut bench, mut random) = (Bench::new(true), fastrand::Rng::with_seed(seed));
+        let (mut read, mut position) = (std::collections::HashSet::new(), 0);
+        let (mut all, mut again) = (0, 0);
+        bench.notice(OPEN, 0, *b"Map\0", 7);
+        for _ in 0..random.u32(..8) {
+            // Reads of one size through one chain of callers take the quick way.
+            let size = random.u32(1..20);
+            for _ in 0..random.u32(..9) {
+                bench.notice(READ, 7, [0; 4], size);
+                again += (position..position + size)
+                    .filter(|&at| !read.insert(at))
+                    .count() as u64;
+                (position, all) = (position + size, all + u64::from(size));
+            }
+            if random.bool() {
+                position = random.u32(..200);
+                bench.notice(SEEK, 7, [0; 4], 0).values.arguments[2].set(position);
+            }
+        }
+        let sums = bench.intervals().remove(0).file_calls;
+        let bytes = |operation| {
+            sums.iter()
+                .filter(|it| it.operation == operation)
+                .map(|it| it.bytes)
+                .sum::<u64>()
+        };
+        assert_eq!(
+            [FileOperation::Read, FileOperation::ReadAgain].map(bytes),
+            [all, again],
+            "seed {seed}"
+        );
+    }
 }

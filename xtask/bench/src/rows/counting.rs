@@ -13,7 +13,7 @@ const ADDED: [(&str, f64); 7] = [
         "Instructions added to a counted call, with its direct caller",
         80.0,
     ),
-    ("… with 14 callers", 250.0),
+    ("… with 13 callers", 250.0),
     ("… to a file call, by its wrapper", 250.0),
     ("… to a read in a flood, with reading its notice", 500.0),
     ("… the same with 16 callers", 500.0),
