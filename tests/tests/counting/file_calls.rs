@@ -51,7 +51,8 @@ fn a_file_is_followed_through_locks_copies_and_other_names() {
 #[test]
 fn examining_counts_as_the_time_of_the_file() {
     let seconds = |count: u32| {
-        let report = json_of(&sim(&format!("examine {count}")).run().success());
+        // At this priority the collector cannot run within a call.
+        let report = json_of(&sim(&format!("examine {count} 110")).run().success());
         assert_eq!(
             rows(&report, "files", "file opens"),
             json!([["Work:level", 0], ["Work:text", 0]])
@@ -60,8 +61,7 @@ fn examining_counts_as_the_time_of_the_file() {
         [0, 1].map(|row| files[row][1].as_f64().unwrap())
     };
     for (few, many) in seconds(20).into_iter().zip(seconds(200)) {
-        // The collector may run within a call.
-        assert!((6.0..15.0).contains(&(many / few)), "{few} and {many}");
+        assert!((8.0..11.0).contains(&(many / few)), "{few} and {many}");
     }
 }
 
