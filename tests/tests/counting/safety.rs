@@ -174,7 +174,7 @@ fn a_panic_in_the_collector_restores_the_slots_and_the_code() {
         assert!([0, 20].contains(&run.code), "{run}");
         assert!(run.stat("slots/patched") > 200, "{run}");
         assert_eq!(run.stat("slots/not_restored"), 0, "{run}");
-        assert!(run.stat("code/unprotected") >= 2, "{run}");
+        assert_eq!(run.stat("code/unprotected"), 1, "{run}");
         assert_eq!(run.stat("code/not_restored"), 0, "{run}");
     }
 }
