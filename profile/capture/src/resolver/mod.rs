@@ -1,5 +1,6 @@
 //! From a record to a stack id.
 
+mod callees;
 mod foreign;
 mod unread;
 mod unsettled;
@@ -19,7 +20,7 @@ use crate::record::{Ending, Record};
 use crate::region::ResolvedAddress;
 use crate::system::System;
 use crate::word::Word;
-use unread::{Callees, DOUBTFUL};
+use callees::{Callees, DOUBTFUL};
 
 /// Once the table is full, callers must have been met this often to be stored. That doubles with
 /// each eighth of the spare room that is used, so there is always room for a hot stack.

@@ -5,35 +5,18 @@
 //! of the chain, `w1`, is then whatever an earlier call has left there. So that word counts only if the
 //! calls of the functions around it vouch for it.
 
-use alloc::vec::Vec;
 use core::ops::Range;
 
 use hieronymus_recording::{Encoder, ModuleId, ReturnAddress};
 use hieronymus_unwind::TopFrame;
 
 use super::Resolver;
+use super::callees::{Answer, DOUBTFUL};
 use crate::record::Record;
 use crate::system::System;
 use crate::word::Word;
 
-/// Takes the place of a word that may or may not be a caller. No instruction has this address.
-pub(super) const DOUBTFUL: ReturnAddress = ReturnAddress(1);
-
 const CALLEES: usize = 1024;
-
-/// Where the callers are, and whether `w1` is in doubt.
-type Answer = (TopFrame, bool);
-
-/// The functions that direct calls lead to, by a hash of their return addresses.
-#[derive(Default)]
-pub(super) struct Callees {
-    known: Vec<(ReturnAddress, Range<u32>)>,
-    /// The map's count of segments when they were found.
-    segments_seen: u32,
-    /// LR, `w1`, `w2` and the map's version at the last sample in no module. The next has the same as a
-    /// rule.
-    last: Option<([u32; 4], Answer)>,
-}
 
 impl<S: System> Resolver<S> {
     /// For a PC in no module. It may overwrite `w1`.
