@@ -128,7 +128,7 @@ fn case(kind: &str) -> (Script, &'static str, &'static str) {
         "file_flood_by_caller" => (
             with_files(&[(2, Read, 600, 200), (3, Read, 600, 150)]),
             "0.35 s",
-            "Delay",
+            "think",
         ),
         "reopened" => (
             with_files(&[(3, Open, 80, 250), (2, Read, 1, 500)]),

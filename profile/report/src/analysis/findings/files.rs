@@ -87,7 +87,17 @@ fn apply(
         let judged = <[Suspect]>::iter(suspects).map(|it| Some((it, rule(query, it.micros)?)));
         Vec::from_iter(judged.flatten())
     };
+    let calls = |it: &Suspect| {
+        let each = ["opens", "reads", "writes", "seeks"].map(|column| it.micros.beside(column));
+        each.into_iter().fold(0, u64::saturating_add)
+    };
+    // A function's time may be in one large read of a file that has nothing to do with its many calls.
+    let is_typical = |user: &Suspect| {
+        let mean = calls(user) / user.micros.beside("files").max(1);
+        (files.iter()).any(|file| file.file == user.file && calls(file) >= mean / 10)
+    };
     let (mut files, mut users) = (at_fault(files), at_fault(users));
+    users.retain(|(user, _)| is_typical(user));
     users.retain(|(user, _)| {
         let is_most = |file: &Suspect| reaches(file.micros.number(), 50, user.micros.number());
         !(files.iter()).any(|(file, _)| file.file == user.file && is_most(file))
