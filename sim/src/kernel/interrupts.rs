@@ -171,7 +171,8 @@ impl Sim {
         let level = Level {
             interrupted: self.switch_to(thread),
             paging: self.memory.paging.replace(Paging::Tolerated),
-            in_monitor: false,
+            // The CPU takes no exception twice: the monitor cannot interrupt its own entry.
+            in_monitor: self.counters.borrow().is_interrupting(),
         };
         self.interrupts.levels.borrow_mut().push(level);
     }
