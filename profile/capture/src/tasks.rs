@@ -267,9 +267,13 @@ impl<L: TaskList> Tasks<L> {
         let is_starter = |(_, entry): &(_, &Entry)| entry.process_id == seen.parent_id;
         let starter = (seen.parent_id != 0).then(|| self.known.iter().find(is_starter));
         let starter = starter.flatten();
+        let is_started_by_us = starter.is_some_and(|(&at, _)| at == self.own.main);
         let is_profiler = [self.own.main, self.own.collector, self.own.sampler]
             .contains(&seen.address)
-            || (!seen.is_shell && starter.is_some_and(|(&at, _)| at == self.own.main));
+            || (!seen.is_shell && is_started_by_us);
+        // Only a shell has had other programs before, and that of `RUN` none before its first.
+        let is_first =
+            !seen.is_shell || is_started_by_us && !self.known.contains_key(&seen.address);
         // A shell that was there before its parent's present command is no child of that command.
         let parent = starter.map(|(_, entry)| entry).filter(|entry| {
             !(seen.is_shell || runs_file) || seen.process_id > entry.youngest_before
@@ -301,7 +305,7 @@ impl<L: TaskList> Tasks<L> {
             process_id: seen.process_id,
             name: identifying_name(&seen, raw_name).into(),
             parent,
-            youngest_before: youngest,
+            youngest_before: if is_first { 0 } else { youngest },
             last_refresh: self.refreshes,
             since: time,
             former: self.known.get(&seen.address).map(|it| it.task),

@@ -12,9 +12,6 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::process::Command;
 
-/// The checks that fail on these seeds for a fault that docs/robustness.md lists as open.
-const OPEN: [(u64, &str); 1] = [(10, "run.own_cost")];
-
 fn programs() -> Programs {
     Programs::find(None).unwrap()
 }
@@ -36,8 +33,7 @@ fn the_first_seeds_of_each_theme_pass() {
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         pool.add(&verdict);
         let text = |it: &Fault| format!("seed {} {}: {}", scenario.seed, it.check, it.text);
-        let is_open = |it: &&Fault| OPEN.contains(&(scenario.seed, it.check.as_str()));
-        faults.extend(verdict.faults.iter().filter(|it| !is_open(it)).map(text));
+        faults.extend(verdict.faults.iter().map(text));
     });
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     let made = "functions.self tree.total waits.waiting files.reads zones.total frames.mean \

@@ -345,7 +345,10 @@ impl Block {
     /// The room that a site has for return addresses.
     pub fn returns(&self, site: usize) -> &[AtomicU32] {
         let only = || core::slice::from_ref(&self.sites[site].only_return);
-        self.returns.get(site).map(|deep| &deep[..]).unwrap_or_else(only)
+        self.returns
+            .get(site)
+            .map(|deep| &deep[..])
+            .unwrap_or_else(only)
     }
 
     /// What changes with a call: [`Shared::written`], [`Shared::lost`], and each site's count.
