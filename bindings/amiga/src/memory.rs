@@ -8,7 +8,7 @@ use amiga_sys::{AVT_ClearWithValue, AVT_Lock, AVT_Type, END, MEMF_SHARED, TRUE, 
 
 use crate::ledger::{Held, Order};
 use crate::system::exec;
-use crate::{Error, Result};
+use crate::{Error, Result, sleep};
 
 /// What `AllocSysObject` made.
 pub struct SysObject<T> {
@@ -22,10 +22,12 @@ impl<T> SysObject<T> {
     pub unsafe fn new(kind: u32, tags: &[TagItem]) -> Result<Self> {
         // SAFETY: the caller vouches for the arguments; the object is freed as the kind it is.
         unsafe {
-            let object = exec().AllocSysObject(kind, tags.as_ptr());
+            let object = sleep::brief(|| exec().AllocSysObject(kind, tags.as_ptr()));
             let object = NonNull::new(object.cast::<T>()).ok_or(Error::Memory)?;
             let words = [kind, object.as_ptr() as u32, 0];
-            let free = |[kind, object, _]: [u32; 3]| exec().FreeSysObject(kind, object as *mut _);
+            let free = |[kind, object, _]: [u32; 3]| {
+                sleep::brief(|| exec().FreeSysObject(kind, object as *mut _))
+            };
             Ok(Self {
                 object,
                 _held: Held::new(Order::Passive, words, free)?,
@@ -55,9 +57,9 @@ impl LockedBytes {
         ];
         // SAFETY: the tag list is whole, and the memory is freed once.
         unsafe {
-            let memory = exec().AllocVecTagList(bytes as u32, tags.as_ptr());
+            let memory = sleep::brief(|| exec().AllocVecTagList(bytes as u32, tags.as_ptr()));
             let start = NonNull::new(memory.cast::<u8>()).ok_or(Error::Memory)?;
-            let free = |[memory, ..]: [u32; 3]| exec().FreeVec(memory as *mut _);
+            let free = |[memory, ..]: [u32; 3]| sleep::brief(|| exec().FreeVec(memory as *mut _));
             Ok(Self {
                 start,
                 _held: Held::new(Order::Passive, [memory as u32, 0, 0], free)?,

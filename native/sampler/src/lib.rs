@@ -43,8 +43,8 @@ mod vertical_blank;
 #[allow(unsafe_code)]
 mod walk;
 
-pub use counting::block::{CODE_STUBS, STUBS};
 pub use counting::code::locate;
+pub use counting::layout::{CODE_STUBS, STUBS};
 pub use counting::patcher::unpatched_tables;
 pub use counting::plan::{CodeFile, CodeFunction, CountingPlan, Patch, SlotTable};
 pub use counting::selftest::{CountingTrial, try_function, try_slot};

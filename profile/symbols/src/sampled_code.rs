@@ -87,7 +87,9 @@ impl SampledCode {
                 let at = u32::try_from(i64::from(word.at) - shift).ok()?;
                 let its = &stored[stored.binary_search_by_key(&at, |it| it.at).ok()?];
                 let difference = (word.value ^ its.value) & !its.relocated;
-                (difference == 0 || !is_patch(word)).then_some(difference)
+                // A branch that only leads elsewhere is as likely another build's.
+                let is_replaced = is_patch(word) && branch_target(at, its.value).is_none();
+                (difference == 0 || !is_replaced).then_some(difference)
             };
             let mut differences = compared().filter_map(pair).peekable();
             differences.peek().is_some() && differences.all(|bits| bits == 0)

@@ -20,7 +20,7 @@ fn findings(run: Run) -> String {
 fn each_file_has_its_calls_and_the_programs_own_function() {
     for name in MACHINES {
         let run = loader("flood 1500").machine(name).run().success();
-        let level = rows(&run, "Work:level");
+        let level = rows(&run, "level");
         assert_eq!(
             level[0][1..7],
             ["1", "1500", "12", "0", "1500", "18000"],
@@ -40,7 +40,7 @@ fn a_files_seconds_are_those_that_its_calls_took() {
         .arg("waits")
         .run()
         .success();
-    let seconds: f64 = rows(&run, "Work:level")[0][0].parse().unwrap();
+    let seconds: f64 = rows(&run, "level")[0][0].parse().unwrap();
     let states = run
         .stdout
         .lines()

@@ -59,7 +59,7 @@ fn a_range_between_marks_is_exact_however_late_the_collector_runs() {
             let by_frame = [format!("{each}.0"), each.to_string()];
             assert_eq!(rows(&part, "`slot 4")[0][1..3], by_frame, "{part}");
             if how != "forbid" {
-                let level = &rows(&part, "Work:level")[0];
+                let level = &rows(&part, "level")[0];
                 let (reads, bytes) = (
                     (100 * frames).to_string(),
                     (100 * each * frames).to_string(),

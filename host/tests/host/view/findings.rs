@@ -36,6 +36,8 @@ fn with_waits(state: SampleFlags) -> Script {
     // The wait is in the unnamed inside of `Delay`, which itself has no samples.
     script.sample(GAME, "main;think;Delay;Delay+512", 1500, state);
     script.sample(GAME, "main;draw;Delay", 500, state);
+    // A sleep is blamed only if work follows it.
+    script.spend("main;draw", 10);
     script
 }
 

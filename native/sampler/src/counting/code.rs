@@ -6,7 +6,8 @@ use hieronymus_capture::{PatchedFunction, Word};
 use hieronymus_patch::{CodeSection, branch, branch_target, displaced, tail};
 use hieronymus_recording::{CountedId, ProbeFact};
 
-use super::block::{Block, STUBS};
+use super::block::Block;
+use super::layout::STUBS;
 use super::routes::{NoStub, Routes};
 
 /// How many words a [`Reader`] copies at a time.

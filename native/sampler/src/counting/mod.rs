@@ -7,6 +7,7 @@ pub mod block;
 mod claim;
 #[allow(unsafe_code)]
 pub mod code;
+pub mod layout;
 pub mod loaded_files;
 #[allow(unsafe_code)]
 pub mod patcher;

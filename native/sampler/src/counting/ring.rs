@@ -42,7 +42,7 @@ pub struct Notice {
     pub values: Values,
     /// Of the route and the return addresses.
     pub hash: AtomicU32,
-    /// A [`Shape`](super::block::Shape).
+    /// A [`Shape`](super::layout::Shape).
     pub shape: AtomicU32,
     /// The return addresses, innermost first. Names follow as a C string, a byte of [`path`], and
     /// another C string.

@@ -19,7 +19,8 @@ use hieronymus_capture::{
 use hieronymus_recording::CountedId;
 use rustc_hash::FxBuildHasher;
 
-use super::block::{Block, CODE_STUBS, COUNT_RETURNS, Route, STUBS, TAIL_WORDS};
+use super::block::Block;
+use super::layout::{CODE_STUBS, COUNT_RETURNS, Route, STUBS, TAIL_WORDS};
 use super::ring::{Notice, RING_BITS, RING_BYTES};
 use super::routines::{Routine, flags};
 use crate::outcome::StartError;

@@ -11,7 +11,7 @@ use amiga_sys::{
 };
 use hieronymus_capture::NoticeKind;
 
-use super::block::{self, Route, Shape, Shared, Site};
+use super::layout::{self, Route, Shape, Shared, Site};
 use super::ring::{self, Notice, path};
 
 pub const SLOT_STUB_WORDS: usize = 4;
@@ -176,14 +176,14 @@ global_asm!(
     tag_examined_lock = const EX_LockInput,
     tag_locked_name = const LK_Name,
     // The block.
-    routine_bytes = const 4 * block::PAGE_WORDS,
+    routine_bytes = const 4 * layout::PAGE_WORDS,
     slot_stub_bytes = const 4 * SLOT_STUB_WORDS,
     code_stub_words = const CODE_STUB_WORDS,
-    ignored_shift = const block::IGNORED_SHIFT,
+    ignored_shift = const layout::IGNORED_SHIFT,
     buckets = const offset_of!(Shared, buckets),
-    bucket_bits = const block::BUCKET_BITS,
+    bucket_bits = const layout::BUCKET_BITS,
     last_sums = const offset_of!(Shared, last_sums),
-    last_sum_bits = const block::LAST_SUM_BITS,
+    last_sum_bits = const layout::LAST_SUM_BITS,
     exec = const offset_of!(Shared, exec),
     hash_factor = const offset_of!(Shared, hash_factor),
     routines = const offset_of!(Shared, routines),
@@ -236,16 +236,16 @@ global_asm!(
     size_is_string_unless_zero = const flags::SIZE_IS_STRING_UNLESS_ZERO,
     locks_to_name = const flags::LOCKS_TO_NAME,
     // A site.
-    deep_sites = const block::DEEP_SITES,
-    direct_sites = const block::DIRECT_SITES,
-    site_count = const block::SITES,
+    deep_sites = const layout::DEEP_SITES,
+    direct_sites = const layout::DIRECT_SITES,
+    site_count = const layout::SITES,
     site_bytes = const size_of::<Site>(),
     site_route = const offset_of!(Site, route),
     site_task = const offset_of!(Site, task),
     site_shape = const offset_of!(Site, shape),
     site_next = const offset_of!(Site, next),
     site_before_returns = const offset_of!(Site, before_returns),
-    count_returns = const block::COUNT_RETURNS,
+    count_returns = const layout::COUNT_RETURNS,
     is_whole = const Shape::IS_WHOLE,
     // The ring.
     ring_bits = const ring::RING_BITS,

@@ -8,8 +8,9 @@ use amiga_sys::ExecIFace;
 use hieronymus_capture::{PatchedFunction, Word};
 use hieronymus_recording::{CountedId, ProbeFact};
 
-use super::block::{Block, STUBS};
+use super::block::Block;
 use super::code::{self, Segment};
+use super::layout::STUBS;
 use super::patcher::Patcher;
 use super::plan::{Patch, SlotTable};
 use crate::outcome::StartError;

@@ -8,7 +8,7 @@ use hieronymus_capture::{
 };
 use hieronymus_recording::RuntimeAddress;
 
-use super::block::Shape;
+use super::layout::Shape;
 use super::ring::{self, path};
 use super::routes::Routes;
 

@@ -188,6 +188,13 @@ impl<'a> CallStacks<'a> {
             }
         };
         let sites = sort::unique(resolved.kept_calls().map(site));
+        // A call may have begun before the range, at another instruction of its caller than those in it.
+        let is_ranged = resolved.profile.clock.is_ranged;
+        let by_caller = |call, entry| [call, entry].map(|it| resolved.functions.of(it));
+        let mut other_sites = BTreeMap::new();
+        for it in sites.iter().filter(|_| is_ranged) {
+            other_sites.insert(by_caller(it.call, it.entry), it.function);
+        }
         let edges = sort::unique(resolved.kept_calls().map(|count| resolved.edge(count)));
         // By the stack of a call: what it is put down to. A counted call may have had only its direct
         // caller, so the second is that.
@@ -207,7 +214,11 @@ impl<'a> CallStacks<'a> {
             );
             let from_here = &sites[sites.partition_point(|site| site.call < call)..];
             let count = from_here.iter().take_while(|it| it.call == call).count();
-            let Some(function) = found.called(&from_here[..count], stack.frame) else {
+            let function = match count {
+                0 if is_ranged => other_sites.get(&by_caller(call, stack.frame)).copied(),
+                _ => found.called(&from_here[..count], stack.frame),
+            };
+            let Some(function) = function else {
                 continue;
             };
             let [whole, direct] = callers

@@ -34,6 +34,7 @@ struct Sums {
     running_calls: OnceCell<Vec<Call>>,
     counted: OnceCell<Vec<CountedFunction>>,
     files: OnceCell<Vec<FileUse>>,
+    shared_drawer: OnceCell<String>,
     findings: OnceCell<Vec<Finding>>,
     target: OnceCell<Option<Result<Target, RenderError>>>,
 }
@@ -107,6 +108,28 @@ impl<'a> Query<'a> {
 
     pub(crate) fn files(&self) -> &[FileUse] {
         self.sums.files.get_or_init(|| self.resolved.files())
+    }
+
+    /// The longest path of a drawer that holds all files that were used, with its `:` or `/`.
+    pub(crate) fn shared_drawer(&self) -> &str {
+        self.sums.shared_drawer.get_or_init(|| {
+            let used = self.files().iter().filter(|it| it.sums.all.micros != 0);
+            let mut paths = used
+                .map(|it| self.file(it.id))
+                .filter(|it| it.contains(':'));
+            let mut drawer = paths.next().unwrap_or_default();
+            let go_up = |drawer: &mut String| {
+                drawer.pop();
+                drawer.truncate(drawer.rfind([':', '/']).map_or(0, |at| at + 1));
+            };
+            go_up(&mut drawer);
+            for path in paths {
+                while path.len() <= drawer.len() || !path.starts_with(&drawer) {
+                    go_up(&mut drawer);
+                }
+            }
+            drawer
+        })
     }
 
     pub(crate) fn known_findings(&self) -> &OnceCell<Vec<Finding>> {

@@ -203,9 +203,17 @@ fn table(query: &Query, [id, details]: [&'static str; 2], title: Msg, of: &[File
     table
 }
 
-fn label(namer: &Namer, _: &Table, row: &Row) -> String {
+/// Text leaves out the drawer that all files share. Where a file was not found matters.
+fn label(namer: &Namer, table: &Table, row: &Row) -> String {
+    let query = namer.query;
     match row.is_detail {
         true => namer.callers(row),
+        false if query.is_for_text && !query.options.wide && table.id == "files" => {
+            let path = namer.name(row.key.part(0));
+            path.strip_prefix(query.shared_drawer())
+                .unwrap_or(&path)
+                .into()
+        }
         false => namer.name(row.key.part(0)),
     }
 }
