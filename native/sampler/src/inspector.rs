@@ -37,6 +37,7 @@ impl Inspector {
         let room = Record::room(&self.buffer)?;
         let mut tick = Tick::default();
         (tick.flags).set(SampleFlags::READY, task.state() == State::Ready);
-        Some(write_task(room, tick, found, self.paging))
+        let is_resident = |page| self.paging.is_resident(page);
+        Some(write_task(room, tick, found, self.paging, is_resident))
     }
 }

@@ -76,7 +76,9 @@ fn prices(sampler: &Sampler) -> Prices {
             clock.now() - start
         })
     });
-    let words = sampler.counts().since(before).words / (TRIES * RUNS);
+    let counts = sampler.counts().since(before);
+    let words = counts.words / (TRIES * RUNS);
+    let reading = reading.saturating_sub(timed_picos(sampler, counts) / u64::from(TRIES * RUNS));
     sampler.drain(u64::MAX, |_| ());
     Prices {
         tick: 0,
@@ -84,6 +86,11 @@ fn prices(sampler: &Sampler) -> Prices {
         sampler_wake: saturated(reading.saturating_sub(u64::from(words) * word)),
         switch: saturated(bare / 2),
     }
+}
+
+/// The work that is timed as it is done, and so belongs in no price.
+fn timed_picos(sampler: &Sampler, counts: Counts) -> u64 {
+    sampler.clock().nanos(u64::from(counts.timed) * 1000)
 }
 
 fn saturated(time: u64) -> u32 {
@@ -135,7 +142,8 @@ fn probe(
     // Nobody held `Forbid()`, so if most samples say so, this kernel counts one for the interrupt.
     sampler.set_forbid_rest((forbidden * 2 > ours).into());
     let nanos = sampler.clock().micros(stolen);
-    prices.tick = saturated((nanos * 1000).saturating_sub(prices.of(counts) / u64::from(ticks)));
+    let known = prices.of(counts) + timed_picos(sampler, counts);
+    prices.tick = saturated((nanos * 1000).saturating_sub(known / u64::from(ticks)));
     Ok(ProbeResult {
         prices,
         nanos_per_sample: saturated(nanos),

@@ -33,11 +33,23 @@ fn capture_request(shared: &SharedState, system: System, alone: &Forbid) {
     };
     if let Some(room) = shared.from_sampler_task.room() {
         let found = task.and_then(|task| Some((task, shared.reader.read(task)?)));
-        let record = write_task(room, tick, found, shared.paging);
+        let record = write_task(room, tick, found, shared.paging, |page| {
+            is_resident(shared, page)
+        });
         shared.commit(system, &shared.from_sampler_task, record);
     } else {
         shared.counters.lost_by_sampler_task.add(1);
     }
+}
+
+/// Asking the MMU is timed, since how often it is asked depends on where a stack lies.
+#[cold]
+#[inline(never)]
+fn is_resident(shared: &SharedState, page: u32) -> Option<bool> {
+    let start = shared.clock.now();
+    let answer = shared.paging.is_resident(page);
+    shared.add_time_since(start, &shared.counters.timed_in_sampler_task);
+    answer
 }
 
 /// For when another task would run before the one that was preempted. Returns that one, unless it has

@@ -108,6 +108,7 @@ pub fn write_task<'a>(
     tick: Tick,
     task: Option<(Alive, amiga::debug::Registers)>,
     paging: Paging,
+    is_resident: impl Fn(u32) -> Option<bool>,
 ) -> Record<'a> {
     let Some((task, raw)) = task else {
         return room.write(tick, Registers::default(), |_| (0, Ending::TaskEnded));
@@ -117,7 +118,7 @@ pub fn write_task<'a>(
         let was_in_use = || task.state() == State::Ready && page_end(frame) == page_end(raw.sp);
         match paging.is_off() {
             true => u32::MAX,
-            false if paging.is_resident(frame).unwrap_or_else(was_in_use) => page_end(frame),
+            false if is_resident(frame).unwrap_or_else(was_in_use) => page_end(frame),
             false => 0,
         }
     };

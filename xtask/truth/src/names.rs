@@ -48,6 +48,9 @@ pub struct Names {
     nameless: Vec<String>,
     /// The functions of the profiler that have run in other tasks.
     hooks: Vec<String>,
+    /// The names of the kernel's entry of interrupts, if the monitor can sample inside one. The truth
+    /// has no stacks there, as in a hook.
+    interrupt_entry: Vec<String>,
     has_kickstart_symbols: bool,
     is_counting: bool,
 }
@@ -89,7 +92,11 @@ impl Names {
         let libraries = stripped
             .map(|it| it.name.as_str())
             .chain(slots.map(|row| row.text("module")));
+        let entry = truth.stacks[0].iter();
+        let entry = entry.filter(|_| run.has_quirk("nested-interrupts"));
+        let entry = entry.flat_map(|it| [it.clone(), it.replace("?+", "private_")]);
         Self {
+            interrupt_entry: Vec::from_iter(entry),
             by_start,
             nameless: Vec::from_iter(nameless.map(|row| row.text("function").into())),
             hooks: Vec::from_iter(hooks.map(|row| row.text("function").into())),
@@ -115,6 +122,7 @@ impl Names {
             None => format!("{module}`{whole}"),
         };
         match self.by_start.get(&given) {
+            _ if self.interrupt_entry.contains(&given) => format!("{PROFILER}`{whole}"),
             _ if function.ends_with(STUB) => format!("{module}`{STUB}"),
             Some(frame) if self.is_stub(frame) => format!("{module}`{STUB}"),
             frame => format!("{}{part}", frame.unwrap_or(&given)),

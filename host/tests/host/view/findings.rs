@@ -29,15 +29,19 @@ fn with_waits(state: SampleFlags) -> Script {
     script
         .add(Event::Task(rival.into()))
         .spend("main;draw", 100);
-    for _ in 0..2000 {
-        script.time += 1000;
-        script.sample(OTHER, "Delay", 1, SampleFlags::empty());
+    // The first wait is in the unnamed inside of `Delay`, which itself has no samples.
+    for (stack, millis) in [
+        ("main;think;Delay;Delay+512", 1500),
+        ("main;draw;Delay", 500),
+    ] {
+        for _ in 0..millis {
+            script.time += 1000;
+            script.sample(OTHER, "Delay", 1, SampleFlags::empty());
+        }
+        script.sample(GAME, stack, millis, state);
+        // A sleep is blamed only if work follows it.
+        script.spend("main;draw", 10);
     }
-    // The wait is in the unnamed inside of `Delay`, which itself has no samples.
-    script.sample(GAME, "main;think;Delay;Delay+512", 1500, state);
-    script.sample(GAME, "main;draw;Delay", 500, state);
-    // A sleep is blamed only if work follows it.
-    script.spend("main;draw", 10);
     script
 }
 
