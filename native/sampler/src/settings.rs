@@ -23,6 +23,8 @@ pub struct Settings {
     pub duration: Option<Micros>,
     /// Whether the chosen tasks are also sampled while they do not run.
     pub waits: bool,
+    /// `MEMORY`: the chosen tasks' stacks are also watched between samples.
+    pub memory: bool,
     /// Which of the chosen tasks' calls are counted.
     pub counting: Option<CountingPlan>,
     /// The tasks that it chooses bring with them those that they start.
@@ -44,6 +46,7 @@ impl Settings {
             event: None,
             duration: None,
             waits: false,
+            memory: false,
             counting: None,
             chooser: Box::new(|_| true),
             own_stacks: false,

@@ -20,7 +20,7 @@ use hieronymus_sampler::{Chooser, Settings};
 
 use crate::arguments::{self, Arguments, Keyword};
 use crate::command::Command;
-use crate::counting::{self, COUNT, FILES, FRAME};
+use crate::counting::{self, COUNT, FILES, FRAME, MEMORY};
 use crate::crashes::{self, CrashWatch};
 use crate::failure::{Failure, Outcome};
 use crate::outlet::Destination;
@@ -52,7 +52,7 @@ pub const COMMAND: Command = Command {
         &[
             DURATION, SAMPLES, DELAY, HOTKEY, RUN, WAITS, SOURCE, EVENT, DEPTH, TO, STREAM,
         ],
-        &[COUNT, FILES, FRAME],
+        &[COUNT, FILES, FRAME, MEMORY],
         reporting::KEYWORDS,
     ],
     run,
@@ -215,6 +215,7 @@ fn settings(
         event,
         duration: plan.duration,
         waits: arguments.has(&WAITS),
+        memory: arguments.has(&MEMORY),
         counting: None,
         chooser: chooser(options, plan.command.as_deref()),
         own_stacks: Filter::new(options).names_profiler(),

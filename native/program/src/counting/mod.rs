@@ -25,6 +25,7 @@ use crate::shell::Shell;
 pub const COUNT: Keyword = Keyword::new("COUNT/K", "COUNT=dos.library", Msg::HelpCount);
 pub const FILES: Keyword = Keyword::new("FILES/S", "FILES", Msg::HelpFiles);
 pub const FRAME: Keyword = Keyword::new("FRAME/K", "FRAME=auto", Msg::HelpFrame);
+pub const MEMORY: Keyword = Keyword::new("MEMORY/S", "MEMORY", Msg::HelpMemory);
 
 /// What `FRAME=auto` tries, the best first. One may call those after it. These are in a program, or in
 /// SDL's shared object. SDL 3 has the names of SDL 2.
@@ -78,7 +79,8 @@ pub fn plan(
         frame: arguments.name(&FRAME)?.unwrap_or_default(),
         files: arguments.has(&FILES),
     };
-    if asked == Counting::default() {
+    let memory = arguments.has(&MEMORY);
+    if asked == Counting::default() && !memory {
         return Ok(None);
     }
     let (namer, places) = (&Namer::new(shell), options.symbols.as_slice());
@@ -108,6 +110,7 @@ pub fn plan(
     verbose!(shell, CountPatching, patches.len() + functions);
     let plan = CountingPlan {
         asked,
+        memory,
         patches,
         files,
         notes,

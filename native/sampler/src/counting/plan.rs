@@ -11,6 +11,8 @@ use hieronymus_recording::{Counting, ProbeNote};
 pub struct CountingPlan {
     /// What the user typed, for the recording.
     pub asked: Counting,
+    /// Whether allocations are followed.
+    pub memory: bool,
     /// The slots to patch, each once. A function's id is its index here.
     pub patches: Vec<Patch>,
     pub files: Vec<CodeFile>,
