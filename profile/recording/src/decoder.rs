@@ -229,6 +229,9 @@ impl Decoder {
         match &mut event {
             Event::Stack(stack) => return self.stacks.define(*stack, sink),
             Event::Calls(calls) => calls.stacks_mut().for_each(translate),
+            Event::Memory(memory) => {
+                (memory.sites.iter_mut().map(|it| &mut it.stack)).for_each(translate)
+            }
             Event::Choices(event) => {
                 let choices = event.choices.iter_mut().map(|it| &mut it.callers);
                 choices.chain([&mut event.stack]).for_each(translate);

@@ -86,7 +86,8 @@ impl Encoder {
             | Event::Zone(_)
             | Event::Zones(_)
             | Event::Status(_)
-            | Event::Calls(_) => {}
+            | Event::Calls(_)
+            | Event::Memory(_) => {}
         }
         self.seal_if_full();
     }

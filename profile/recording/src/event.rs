@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use crate::callers::Choices;
 use crate::calls::{Calls, Counting, FrameCall};
+use crate::memory::Memory;
 use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
 use crate::sample::{Micros, Sample, Stack};
@@ -38,6 +39,7 @@ pub enum Event {
     Status(Box<Status>),
     Counting(Box<Counting>),
     Calls(Box<Calls>),
+    Memory(Box<Memory>),
 }
 
 /// How and where the samples were taken.

@@ -13,6 +13,7 @@ use crate::calls::{
 use crate::event::{CommandEnd, Crash, Run, Source, Status, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
+use crate::memory::{Allocated, Allocator, Freed, HeldChange, Memory, MemoryStop, Site, SiteId};
 use crate::module::{CodeBlock, Module, ModuleId, ModuleKind, Segment, Slot, Slots};
 use crate::names::{
     Build, CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names,
@@ -99,6 +100,11 @@ structs! {
     StraddlingFrames { began, frames }
     FrameCall { task, function, rank }
     FrameCalls { function, calls, most }
+    Memory { number, from, until, sites, allocated, freed, peak, ended, system_free, stop }
+    Site { id, task, stack, allocator }
+    Allocated { site, blocks, bytes }
+    Freed { site, age, blocks, bytes, is_given_back }
+    HeldChange { site, bytes }
 }
 
 /// A code, and then the variant's text if it has one.
@@ -135,6 +141,8 @@ enums! {
     FunctionKind { 0 Symbol, 1 Public, 2 Unnamed, 3 Guess }
     NameSource { 0 Nothing, 1 Code, 2 Interfaces, 3 LinkerMap, 4 DebugFile, 5 SymbolTable }
     FileOperation { 0 Open, 1 FailedOpen, 2 Other, 3 Read, 4 Write, 5 Seek, 6 ReadAgain }
+    Allocator { 0 Exec, 1 Object, 2 CLibrary }
+    MemoryStop { 0 RingFull, 1 TableFull, 2 OutOfMemory, 3 Displaced }
     ProbeFact {
         0 NotLoaded, 1 OtherBuild, 2 Late, 3 Inlined, 4 NotCode, 5 NotAnEntry, 6 Unmovable,
         7 LoopsToStart, 8 Changed, 9 OutOfReach, 10 Protected, 11 NoStub
@@ -208,4 +216,5 @@ ids! {
     ZoneId < limits::ZONES;
     CountedId < limits::COUNTED_FUNCTIONS;
     FileId < limits::FILES;
+    SiteId < limits::SITES;
 }

@@ -22,6 +22,7 @@ mod fields;
 mod file_kind;
 mod fingerprint;
 pub mod limits;
+mod memory;
 mod module;
 mod names;
 mod probes;
@@ -45,6 +46,7 @@ pub use encoder::Encoder;
 pub use event::{CommandEnd, Crash, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
+pub use memory::{Allocated, Allocator, Freed, HeldChange, Memory, MemoryStop, Site, SiteId};
 pub use module::{
     CodeBlock, Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name,
 };

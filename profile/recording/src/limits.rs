@@ -16,3 +16,7 @@ pub const COUNTED_FUNCTIONS: u32 = 1 << 12;
 pub const ZONES: u32 = 1 << 15;
 /// Every file's id is below this.
 pub const FILES: u32 = 1 << 13;
+/// Every allocating site's id is below this.
+pub const SITES: u32 = 1 << 20;
+/// `MEMORY` follows so many blocks at a time.
+pub const LIVE_BLOCKS: u32 = 1 << 21;

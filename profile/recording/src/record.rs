@@ -29,6 +29,7 @@ const CRASH: u8 = 26;
 const COLLECTED: u8 = 27;
 const COMMAND_END: u8 = 32;
 const FRAME_CALL: u8 = 35;
+const MEMORY: u8 = 36;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -110,6 +111,7 @@ impl Context {
             Event::Status(status) => sized(STATUS, out, &|out| status.put(out)),
             Event::Counting(counting) => sized(COUNTING, out, &|out| counting.put(out)),
             Event::Calls(calls) => sized(CALLS, out, &|out| calls.put(out)),
+            Event::Memory(memory) => sized(MEMORY, out, &|out| memory.put(out)),
         }
     }
 
@@ -314,6 +316,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         STATUS => Wire::get(body).map(Event::Status),
         COUNTING => Wire::get(body).map(Event::Counting),
         CALLS => Wire::get(body).map(Event::Calls),
+        MEMORY => Wire::get(body).map(Event::Memory),
         LABEL => get_label(body).map(Event::Mark),
         CRASH => get_mark(body, MarkKind::Crash),
         COMMAND_END => get_mark(body, MarkKind::CommandEnd),
@@ -326,6 +329,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
     let sound = |event: &Event| match event {
         Event::Status(status) => status.time < limits::TIME,
         Event::Calls(calls) => calls.from <= calls.until && calls.until < limits::TIME,
+        Event::Memory(memory) => memory.from <= memory.until && memory.until < limits::TIME,
         Event::Zones(zones) => zones.from <= zones.until && zones.until < limits::TIME,
         Event::Mark(mark) => mark.time < limits::TIME,
         Event::Names(names) => names.functions.is_sorted_by_key(|function| function.start),

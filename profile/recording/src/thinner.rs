@@ -58,7 +58,8 @@ impl Thinner {
                 | Event::Zone(_)
                 | Event::Zones(_)
                 | Event::Counting(_)
-                | Event::Calls(_) => false,
+                | Event::Calls(_)
+                | Event::Memory(_) => false,
             };
             if !(is_frequent && is_behind) {
                 writing.put(&event, &mut out);

@@ -338,6 +338,36 @@ fn later_events() -> Vec<Event> {
             files: true,
         })),
         Event::Calls(Box::new(calls)),
+        Event::Memory(Box::new(Memory {
+            number: 3,
+            from: 5,
+            until: 9,
+            sites: vec![Site {
+                id: SiteId(2),
+                task: TaskId(1),
+                stack: StackId(2),
+                allocator: Allocator::CLibrary,
+            }],
+            allocated: vec![Allocated {
+                site: SiteId(2),
+                blocks: 7,
+                bytes: 1 << 33,
+            }],
+            freed: vec![Freed {
+                site: SiteId(1),
+                age: 2,
+                blocks: 1,
+                bytes: 24,
+                is_given_back: true,
+            }],
+            peak: vec![HeldChange {
+                site: SiteId(1),
+                bytes: -24,
+            }],
+            ended: vec![TaskId(1)],
+            system_free: 1 << 30,
+            stop: Some(MemoryStop::TableFull),
+        })),
         Event::Zones(Box::new(zones)),
         Event::Names(Box::new(names)),
         Event::Names(Box::new(without_traits)),
@@ -416,7 +446,7 @@ fn version_1_is_read_and_still_written() {
 fn every_kind_of_event_is_read_as_it_was_written() {
     let events = [every_event().concat(), later_events()].concat();
     // A new kind does not compile until it has an arm here, and then needs an event above.
-    let mut is_there = [false; 15];
+    let mut is_there = [false; 16];
     for event in &events {
         is_there[match event {
             Event::Run(_) => 0,
@@ -434,6 +464,7 @@ fn every_kind_of_event_is_read_as_it_was_written() {
             Event::Status(_) => 12,
             Event::Counting(_) => 13,
             Event::Calls(_) => 14,
+            Event::Memory(_) => 15,
         }] = true;
     }
     assert!(!is_there.contains(&false), "{is_there:?}");

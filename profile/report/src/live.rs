@@ -118,7 +118,11 @@ impl Live {
     pub fn add(&mut self, event: Event) {
         match &event {
             Event::Sample(sample) => return self.add_sample(sample),
-            Event::Mark(_) | Event::Zone(_) | Event::Zones(_) | Event::Calls(_) => {
+            Event::Mark(_)
+            | Event::Zone(_)
+            | Event::Zones(_)
+            | Event::Calls(_)
+            | Event::Memory(_) => {
                 if !self.extras.sums {
                     return;
                 }

@@ -113,7 +113,8 @@ impl<'a> Feed<'a> {
             | Event::Zone(_)
             | Event::Zones(_)
             | Event::Counting(_)
-            | Event::Calls(_) => {}
+            | Event::Calls(_)
+            | Event::Memory(_) => {}
         }
         self.live.add(event);
         if is_due {

@@ -194,6 +194,7 @@ impl Profile {
                 self.callers.settle(id, &mut self.stacks, &self.modules);
             }
             Event::Module(_) | Event::Slots(_) | Event::Code(_) => self.modules.add(event)?,
+            Event::Memory(_) => {}
             // Each of these has failed its guard above.
             Event::Mark(_) | Event::Task(_) | Event::Zones(_) | Event::Calls(_) => return None,
         }
