@@ -170,7 +170,7 @@ fn programs_state_their_version_and_stack() {
         );
         assert!(matches!(date[..], [1..=31, 1..=12, 2000..=2099]), "{text}");
         assert!(
-            cookie(&image, "$STACK:").parse::<u32>().unwrap() >= 16384,
+            cookie(&image, "$STACK:").parse::<u32>().unwrap() >= 8192,
             "{name}"
         );
     }

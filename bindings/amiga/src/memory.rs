@@ -166,14 +166,12 @@ unsafe fn unlock(sections: &[(*mut c_void, u32)]) {
 pub(crate) struct LockedStack((*mut c_void, u32));
 
 impl LockedStack {
-    /// Locks as much of the stack as the program asks for, however large the shell's stack is.
     pub(crate) fn new() -> Option<Self> {
-        const MOST_BYTES: u32 = 256 * 1024;
         // SAFETY: the running task is alive.
         let task = unsafe { &*crate::system::system().this_task() };
-        let bytes = MOST_BYTES.min(task.tc_SPUpper as u32 - task.tc_SPLower as u32);
-        let start = (task.tc_SPUpper as u32 - bytes) as *mut c_void;
-        // SAFETY: that is part of the stack.
+        let start = task.tc_SPLower;
+        let bytes = task.tc_SPUpper as u32 - start as u32;
+        // SAFETY: that is the stack.
         (unsafe { exec().LockMem(start, bytes) } != 0).then(|| Self((start, bytes)))
     }
 }

@@ -2,12 +2,17 @@
 
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use amiga_sys::RETURN_FAIL;
+use amiga_sys::{END, NSR_Arg1, NSR_MinStackSize, NSR_StackSize, RETURN_FAIL, tag, tag_pointer};
 
 use crate::fault::{self, Fault};
-use crate::system::System;
+use crate::system::{System, exec, system};
 use crate::workbench::Startup;
 use crate::{dos, heap, memory};
+
+/// The stack that `main` gets, whatever the shell's or the icon's is.
+pub const STACK_BYTES: u32 = 256 * 1024;
+/// The first kernel that has `NewStackRun`.
+const OLDEST_KERNEL: (u16, u16) = (52, 6);
 
 static IS_LOCKED: AtomicBool = AtomicBool::new(false);
 
@@ -17,8 +22,8 @@ pub fn is_program_locked() -> bool {
     IS_LOCKED.load(Relaxed)
 }
 
-/// Opens DOS and the heap, tries to lock the program in memory, and runs `main`. Returns its return
-/// code with nothing left held.
+/// Opens DOS and the heap, tries to lock the program in memory, and runs `main` on a stack of its own.
+/// Returns its return code with nothing left held.
 ///
 /// If `main` could not start or did not finish, `complain` says so. It has DOS, but no heap.
 /// Both get Workbench's message, if Workbench has started the program.
@@ -52,6 +57,43 @@ fn run_with(
     let Ok(_dos) = dos::open() else {
         return RETURN_FAIL as i32;
     };
+    if system().version() < OLDEST_KERNEL {
+        return RETURN_FAIL as i32;
+    }
+    let (mut main, mut code) = (Some(main), None);
+    on_new_stack(&mut || code = main.take().map(|main| run_main(startup, main, complain)));
+    code.unwrap_or_else(|| {
+        complain(&Fault::OutOfMemory, startup);
+        RETURN_FAIL as i32
+    })
+}
+
+/// Does nothing if there is no memory for the stack.
+///
+/// A `$STACK` string would give us as much, but DOS then overwrites the shell's own size, which the
+/// commands that we start are to get.
+fn on_new_stack(mut work: &mut dyn FnMut()) {
+    unsafe extern "C" fn enter(work: *mut &mut dyn FnMut()) -> i32 {
+        // SAFETY: it is the reference below, which outlives this call.
+        unsafe { (*work)() };
+        0
+    }
+
+    let tags = [
+        tag(NSR_StackSize, STACK_BYTES),
+        tag(NSR_MinStackSize, STACK_BYTES),
+        tag_pointer(NSR_Arg1, &raw mut work),
+        END,
+    ];
+    // SAFETY: the tag list is whole, and `enter` takes its one argument.
+    unsafe { exec().NewStackRun(enter as *mut _, tags.as_ptr()) };
+}
+
+fn run_main(
+    startup: Option<&Startup>,
+    main: impl FnOnce(Option<&Startup>) -> i32,
+    complain: Complain,
+) -> i32 {
     let stack = memory::LockedStack::new();
     let is_locked = stack.is_some() && memory::lock_program();
     IS_LOCKED.store(is_locked, Relaxed);

@@ -16,9 +16,10 @@ use crate::{commands, requester, workbench};
 static VERSION: [u8; 35] = *b"\0$VER: hieronymus 0.1 (25.12.2026)\0";
 
 // Most of the stack is for demangling.
-const _: () = assert!(hieronymus_demangle::STACK_NEEDED + 64 * 1024 <= 262_144);
+const _: () = assert!(hieronymus_demangle::STACK_NEEDED + 64 * 1024 <= start::STACK_BYTES as usize);
+/// This is only for getting to `main`. A larger size would take the place of the shell's for `RUN`.
 #[used]
-static STACK: [u8; 15] = *b"\0$STACK:262144\0";
+static STACK: [u8; 13] = *b"\0$STACK:8192\0";
 
 #[global_allocator]
 static HEAP: Heap = Heap;

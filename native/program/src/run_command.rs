@@ -1,20 +1,26 @@
 //! The command of `RUN`: starting it, and saying how it has ended.
 
 use alloc::string::String;
+use core::ops::RangeInclusive;
 
 use amiga::dos::child::{Child, Exit, Status};
 use amiga::dos::{self, command};
 use amiga_sys::RETURN_ERROR;
+use hieronymus_catalogs::Msg;
 use hieronymus_recording::{CommandEnd, Micros, Task};
 use hieronymus_report::text::safe;
 use hieronymus_report::{Options, Profile, Resolved};
 
+use crate::arguments::{Arguments, Keyword};
 use crate::crashes::{self, Crashed};
 use crate::failure::{Failure, Outcome, cause};
 use crate::shell::Shell;
 
 /// A program that starts and gives up runs for less than this.
 const START_UP: Micros = 10_000;
+
+pub const STACK: Keyword = Keyword::new("STACK/K", "STACK=65536", Msg::HelpStack);
+const STACK_BYTES: RangeInclusive<u32> = 8192..=1 << 29;
 
 pub struct RunCommand<'a> {
     shell: &'a Shell,
@@ -41,9 +47,23 @@ pub fn check(shell: &Shell, line: &str) -> Outcome {
     }
 }
 
+/// The value of `STACK`, which only a command can have.
+pub fn stack(shell: &Shell, arguments: &Arguments, has_command: bool) -> Outcome<Option<u32>> {
+    match arguments.number(&STACK, STACK_BYTES)? {
+        Some(_) if !has_command => Err(Failure::BadInput(text!(shell, StackNeedsRun))),
+        // A shell keeps the size in longwords.
+        bytes => Ok(bytes.map(|bytes| bytes.next_multiple_of(4))),
+    }
+}
+
 impl<'a> RunCommand<'a> {
-    pub fn start(shell: &'a Shell, line: &'a str, priority: i8) -> Outcome<Self> {
-        let child = command::start(line, priority).map_err(|error| {
+    pub fn start(
+        shell: &'a Shell,
+        line: &'a str,
+        priority: i8,
+        stack: Option<u32>,
+    ) -> Outcome<Self> {
+        let child = command::start(line, priority, stack).map_err(|error| {
             let text = text!(shell, CannotRun, safe(line), cause(shell, error));
             Failure::from_input(error, text)
         })?;

@@ -17,7 +17,7 @@ macro_rules! passing {
     )*};
 }
 
-passing!(memory generated_code priorities messages semaphores other_task stack_swap timer_units vertical_blank);
+passing!(memory generated_code priorities messages semaphores other_task stack_swap new_stack timer_units vertical_blank);
 
 #[test]
 fn a_library_from_disk_opens_expunges_and_loads_again() {

@@ -143,23 +143,48 @@ fn a_command_that_outlasts_the_profiler_needs_nothing_of_it() {
     run.success().prints("busy_work");
 }
 
+const TELLS_ITS_STACK: &str = r#"int main(void) {
+    struct Task *self = SysBase->ThisTask;
+    print("priority %d, stack %d.\n", self->tc_Node.ln_Pri, (char *)self->tc_SPUpper - (char *)self->tc_SPLower);
+    burn(1000000);
+    return 0;
+}"#;
+
 #[test]
-fn the_command_gets_the_shells_priority_and_at_least_the_profilers_stack() {
-    let source = r#"int main(void) {
-        struct Task *self = SysBase->ThisTask;
-        print("priority %d, stack %d\n", self->tc_Node.ln_Pri, (char *)self->tc_SPUpper - (char *)self->tc_SPLower);
-        burn(1000000);
-        return 0;
-    }"#;
-    let tell = c("tell", source).build();
-    let alone = Sim::new().program(&tell).run().success();
-    let alone = alone.prints("stack 65536").stdout;
-    Sim::new()
-        .install(&tell)
-        .args("profile run=tell")
-        .run()
-        .success()
-        .notes(&alone.replace("65536", "262144"));
+fn the_command_gets_the_shells_priority_and_stack() {
+    let tell = c("tell", TELLS_ITS_STACK).build();
+    for bytes in [8192, 65536, 1 << 20] {
+        let sim = || Sim::new().option("--stack", bytes);
+        let alone = sim().program(&tell).run().success();
+        let alone = alone.prints(&format!("stack {bytes}.")).stdout;
+        for line in ["profile run=tell", "stat run=tell"] {
+            let run = sim().install(&tell).args(line).run();
+            run.success().notes(&alone);
+        }
+    }
+}
+
+#[test]
+fn stack_sets_the_commands_stack_unless_its_file_asks_for_more() {
+    let asking = format!("const char stack[] = \"$STACK:100000\"; {TELLS_ITS_STACK}");
+    let (tell, asks) = (c("tell", TELLS_ITS_STACK), c("asks", &asking));
+    let (tell, asks) = (tell.build(), asks.build());
+    let run = |line| Sim::new().install(&tell).install(&asks).args(line).run();
+    for (line, told) in [
+        ("profile run=tell stack=16384", "stack 16384."),
+        ("stat run=tell stack=500000", "stack 500000."),
+        ("profile run=asks stack=16384", "stack 100000."),
+    ] {
+        run(line).success().notes(told);
+    }
+    for (line, told) in [
+        ("profile stack=16384", "Add RUN"),
+        ("stat stack=16384", "Add RUN"),
+        ("profile run=tell stack=64K", "STACK=65536"),
+        ("profile run=tell stack=100", "8192"),
+    ] {
+        assert_eq!(run(line).notes(told).code, 10);
+    }
 }
 
 #[test]

@@ -102,12 +102,12 @@ fn is_alias_or_resident(name: &str) -> bool {
     }
 }
 
-/// Starts `line` in a shell of its own, with our directory, path and stack size. That size is the
-/// larger of our shell's and our own `$STACK`: DOS overwrites the shell's while we run.
+/// Starts `line` in a shell of its own, with our directory and path. Its stack has `stack_bytes`, or
+/// else our shell's size, unless the command's `$STACK` asks for more.
 ///
 /// It reads from `NIL:`, so that the console's Ctrl-C stays ours, and writes to our error stream,
 /// so that nothing of its enters our result.
-pub fn start(line: &str, priority: i8) -> Result<Child> {
+pub fn start(line: &str, priority: i8, stack_bytes: Option<u32>) -> Result<Child> {
     let notice = ExitNotice::new()?;
     let line = text::c_string(line);
     let input = File::open("NIL:")?;
@@ -120,10 +120,8 @@ pub fn start(line: &str, priority: i8) -> Result<Child> {
     // SAFETY: the shell closes the three files if it starts, and otherwise we do.
     unsafe {
         // The shell keeps its stack size in longwords.
-        let stack = dos()
-            .Cli()
-            .as_ref()
-            .map_or(0, |shell| shell.cli_DefaultStack * 4);
+        let of_shell = dos().Cli().as_ref().map(|it| it.cli_DefaultStack * 4);
+        let stack = stack_bytes.or(of_shell).unwrap_or(0);
         let tags = [
             tag(SYS_Asynch, TRUE),
             tag(SYS_UserShell, TRUE),

@@ -27,7 +27,7 @@ use crate::outlet::Destination;
 use crate::output_file::OutputFile;
 use crate::recorder::{self, DEPTH, Recorder, SAMPLES};
 use crate::reporting;
-use crate::run_command::{self, RunCommand, Trouble};
+use crate::run_command::{self, RunCommand, STACK, Trouble};
 use crate::shell::Shell;
 use crate::sources;
 
@@ -50,7 +50,7 @@ pub const COMMAND: Command = Command {
     summary: Msg::SummaryProfile,
     keywords: &[
         &[
-            DURATION, SAMPLES, DELAY, HOTKEY, RUN, WAITS, SOURCE, EVENT, DEPTH, TO, STREAM,
+            DURATION, SAMPLES, DELAY, HOTKEY, RUN, STACK, WAITS, SOURCE, EVENT, DEPTH, TO, STREAM,
         ],
         &[COUNT, FILES, FRAME, MEMORY],
         reporting::KEYWORDS,
@@ -64,6 +64,7 @@ struct Plan {
     hotkey: Option<Hotkey>,
     duration: Option<Micros>,
     command: Option<String>,
+    stack: Option<u32>,
     ends_with_command: bool,
 }
 
@@ -87,6 +88,7 @@ impl Plan {
             delay: arguments.seconds(&DELAY)?.unwrap_or(0),
             hotkey,
             duration,
+            stack: run_command::stack(shell, arguments, command.is_some())?,
             command,
             ends_with_command,
         })
@@ -112,7 +114,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     if plan.delay == 0 && plan.hotkey.is_none() {
         begin(shell, &recorder, &plan)?;
     }
-    let start = |line| RunCommand::start(shell, line, priority.before);
+    let start = |line| RunCommand::start(shell, line, priority.before, plan.stack);
     let command = plan.command.as_deref().map(start).transpose()?;
     // The command whose end also ends the run.
     let awaited = command.as_ref().filter(|_| plan.ends_with_command);

@@ -5,6 +5,7 @@ use crate::abi::{constant, field, methods};
 use crate::kernel::library::Call;
 use crate::kernel::tasks::NewTask;
 use crate::kernel::thread::Launch;
+use crate::memory::PAGE;
 use crate::{Args, Library, Owner, Result, Rule, Sim, cost};
 
 const SIGNAL: &str = "signal";
@@ -70,6 +71,16 @@ pub fn add_calls(exec: &mut Library) {
     .never_waits();
     exec.call("StackSwap", cost::LIGHT, swap_stack)
         .never_waits();
+    exec.call("NewStackRun", cost::HEAVY, async |sim, args| {
+        run_on_new_stack(sim, args[0], args[1]).await
+    })
+    .since(52, 6)
+    .may_fail_with(async |sim, _| lack_stack(sim));
+    exec.call("NewStackRunTags", cost::HEAVY, async |sim, args| {
+        run_on_new_stack(sim, args[0], args.stack).await
+    })
+    .since(52, 6)
+    .may_fail_with(async |sim, _| lack_stack(sim));
     add_signal_calls(exec);
 }
 
@@ -207,6 +218,43 @@ async fn swap_stack(sim: &Sim, args: Args) -> Result<u32> {
     sim.set(swap, field!(StackSwapStruct.stk_Upper), old.end)?;
     sim.set(swap, field!(StackSwapStruct.stk_Pointer), caller_frame)
         .map(|()| 0)
+}
+
+/// When memory is short, the stack is halved down to `NSR_MinStackSize`. A size of 0 keeps the caller's.
+async fn run_on_new_stack(sim: &Sim, entry: u32, tags: u32) -> Result<u32> {
+    let (tags, owner) = (sim.read_tags(tags)?, sim.owner());
+    let arguments = constant!(NSR_Arg1)..=constant!(NSR_Arg6);
+    let arguments = Vec::from_iter(arguments.map(|tag| tags.get(tag).unwrap_or(0)));
+    let size = tags.get(constant!(NSR_StackSize)).unwrap_or(8192);
+    if size == 0 {
+        return sim.call_guest(entry, &arguments).await;
+    }
+    let least = tags.get(constant!(NSR_MinStackSize)).unwrap_or(PAGE);
+    let is_locked = tags.flag(constant!(NSR_LockStack), false);
+    let smaller = |&size: &u32| (size > least).then_some((size / 2).max(least));
+    let mut sizes = std::iter::successors(Some(size.max(least)), smaller);
+    let Some(stack) = sizes.find_map(|size| sim.allocate_stack(size, is_locked, owner)) else {
+        return lack_stack(sim);
+    };
+    let launch = Launch {
+        entry,
+        arguments: &arguments,
+        name: None,
+        owner,
+        stack: Some(stack.clone()),
+    };
+    let result = sim.launch(launch).await?;
+    sim.free_stack(stack, &sim.task().name())?;
+    Ok(result)
+}
+
+fn lack_stack(sim: &Sim) -> Result<u32> {
+    let task = sim.task().address;
+    if sim.get(task, field!(Node.ln_Type))? == constant!(NT_PROCESS) {
+        let error = constant!(ERROR_NO_FREE_STORE);
+        sim.set(task, field!(Process.pr_Result2), error)?;
+    }
+    Ok(u32::MAX)
 }
 
 pub fn start_system_tasks(sim: &Sim) -> Result<()> {

@@ -175,6 +175,22 @@ SCENARIO(stack_swap) {
     free(stack);
 }
 
+NOINLINE int32 stack_bytes_plus(int32 more) {
+    char *lower = self()->tc_SPLower, *upper = self()->tc_SPUpper, *frame = __builtin_frame_address(0);
+    CHECK(lower < frame && frame < upper);
+    return upper - lower + more;
+}
+static int32 run_with_stack(uint32 bytes, uint32 least) {
+    uint32 tags[] = {NSR_StackSize, bytes, NSR_MinStackSize, least, NSR_Arg1, 1, TAG_DONE, 0};
+    return IExec->NewStackRun(stack_bytes_plus, (struct TagItem *)tags);
+}
+SCENARIO(new_stack) {
+    int32 own = stack_bytes_plus(1);
+    CHECK(run_with_stack(20000, 20000) == 20001);
+    CHECK(run_with_stack(0, 0) == own && stack_bytes_plus(1) == own);
+    CHECK(run_with_stack(0xf0000000, 0xf0000000) == -1 && IDOS->IoErr() == ERROR_NO_FREE_STORE);
+}
+
 SCENARIO(timer_units) {
     struct TimeRequest *request = open_timer(UNIT_MICROHZ, NULL);
     uint32 start = up_micros();

@@ -21,7 +21,7 @@ use crate::arguments::{Arguments, Keyword};
 use crate::command::Command;
 use crate::failure::{Failure, Outcome};
 use crate::output;
-use crate::run_command::RunCommand;
+use crate::run_command::{self, RunCommand, STACK};
 use crate::shell::Shell;
 
 const DURATION: Keyword = Keyword::new("DURATION/K", "DURATION=10", Msg::StatHelpDuration);
@@ -32,7 +32,7 @@ const LIST: Keyword = Keyword::new("LIST/S", "LIST", Msg::StatHelpList);
 pub const COMMAND: Command = Command {
     name: "stat",
     summary: Msg::StatSummary,
-    keywords: &[&[EVENT, RUN, TASK, DURATION, MODE, FORMAT, LIST]],
+    keywords: &[&[EVENT, RUN, STACK, TASK, DURATION, MODE, FORMAT, LIST]],
     run,
 };
 
@@ -60,6 +60,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     let (freeze, mode) = arguments.choice(&MODE, &MODES)?.unwrap_or(BOTH);
     let is_csv = arguments.choice(&FORMAT, &[("text", false), ("csv", true)])? == Some(true);
     let subject = Subject::read(shell, arguments)?;
+    let stack = run_command::stack(shell, arguments, matches!(subject, Subject::Command(_)))?;
     let duration = match (arguments.seconds(&DURATION)?, &subject) {
         (None | Some(0), Subject::Command(_)) | (Some(0), _) => Micros::MAX,
         (duration, _) => duration.unwrap_or(DEFAULT_DURATION),
@@ -67,7 +68,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
 
     let opened = events::open(shell, asked.as_deref(), freeze | subject.freeze())?;
     let counters = opened.as_ref().ok().map(|(counters, _)| counters);
-    let (elapsed, cpu) = measure(shell, &subject, counters, duration)?;
+    let (elapsed, cpu) = measure(shell, &subject, stack, counters, duration)?;
     let counts = opened.and_then(|(counters, set)| match counters.poll() {
         true => Ok((set, counters.read())),
         false => Err(text!(shell, StatTaken)),
@@ -92,6 +93,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
 fn measure(
     shell: &Shell,
     subject: &Subject,
+    stack: Option<u32>,
     counters: Option<&Counters>,
     duration: Micros,
 ) -> Outcome<(Micros, Micros)> {
@@ -109,7 +111,7 @@ fn measure(
     counters.inspect(|counters| counters.run(true));
     let start = clock.now();
     let command = match subject {
-        Subject::Command(line) => Some(RunCommand::start(shell, line, priority.before)?),
+        Subject::Command(line) => Some(RunCommand::start(shell, line, priority.before, stack)?),
         _ => None,
     };
     if let Some(command) = &command {
