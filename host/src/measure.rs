@@ -24,7 +24,7 @@ impl Measure {
     /// The unit of the weights that shares are of.
     pub fn counted(resolved: &Resolved) -> Self {
         Self {
-            event: resolved.event().map(safe),
+            event: resolved.unit().map(safe),
             rate: resolved.profile.rate(),
         }
     }

@@ -97,7 +97,7 @@ impl<'a> Comparison<'a> {
 }
 
 fn check_options(sides: &Sides, settings: &Settings) -> Result<()> {
-    let unit = |job: &Job| safe(job.run.resolved.event().unwrap_or("seconds"));
+    let unit = |job: &Job| safe(job.run.resolved.unit().unwrap_or("seconds"));
     let first = unit(&sides[0][0]);
     if let Some(other) = sides.iter().flatten().map(unit).find(|it| *it != first) {
         bail!("One run counts {first} and the other {other}. Record both with the same EVENT.");

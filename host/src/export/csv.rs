@@ -34,7 +34,7 @@ pub fn write(resolved: &Resolved) -> Result<String> {
                 Json::Number(format!("{percent:.3}")),
             ));
         }
-        members.push(("unit".into(), resolved.event().unwrap_or("seconds").into()));
+        members.push(("unit".into(), resolved.unit().unwrap_or("seconds").into()));
         for (id, state) in [("waiting", State::Waiting), ("ready", State::Ready)] {
             // Scripts read these as numbers, so they are 0 in a run without `WAITS`.
             let otherwise = resolved.keeps_state(state).then_some(0).into();

@@ -27,7 +27,7 @@ pub fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     // Events and time cannot share one width.
-    let is_counted_only = resolved.event().is_some();
+    let is_counted_only = resolved.unit().is_some();
     if is_counted_only {
         super::check_counted(resolved, notes)?;
     }
@@ -75,7 +75,7 @@ pub fn write(
     let mut options = Options::default();
     options.title = fit_for_xml(&recording.title());
     options.subtitle = Some(fit_for_xml(&describe_total(resolved)));
-    options.count_name = fit_for_xml(&safe(resolved.event().unwrap_or("samples")));
+    options.count_name = fit_for_xml(&safe(resolved.unit().unwrap_or("samples")));
     options.deterministic = true;
     options.palette_map = Some(&mut palette);
     flame_graph::draw(&boxes, &mut options, out)

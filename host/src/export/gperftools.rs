@@ -41,7 +41,7 @@ pub fn write(
         let bytes = Vec::from_iter(words.iter().map(|word| word.to_be_bytes()));
         out.write_all(bytes.as_flattened())
     };
-    let period = (resolved.event()).map_or(resolved.profile.micros(1).max(1) as u32, |_| 1);
+    let period = (resolved.unit()).map_or(resolved.profile.micros(1).max(1) as u32, |_| 1);
     put(&[0, 3, 0, period, 0])?;
     let mut records = 0;
     for (addresses, mut weight) in stacks {

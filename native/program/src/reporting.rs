@@ -5,7 +5,7 @@ use alloc::string::String;
 use amiga::dos::file;
 use hieronymus_catalogs::Msg;
 use hieronymus_report::text::safe;
-use hieronymus_report::{Format, Options, Profile, RenderError, Resolved, States};
+use hieronymus_report::{Figure, Format, Options, Profile, RenderError, Resolved, States};
 
 use crate::arguments::{Arguments, Keyword};
 use crate::failure::{Failure, Outcome, cause};
@@ -22,12 +22,14 @@ const CALLERS: Keyword = Keyword::new("CALLERS/K", "CALLERS=graphics.library", M
 pub const LINES: Keyword = Keyword::new("LINES/S", "LINES", Msg::HelpLines);
 const SPIKES: Keyword = Keyword::new("SPIKES/S", "SPIKES", Msg::HelpSpikes);
 pub const STATE: Keyword = Keyword::new("STATE/K", "STATE=waiting", Msg::HelpState);
+const MEASURE: Keyword = Keyword::new("MEASURE/K", "MEASURE=left", Msg::HelpMeasure);
 const HIDE: Keyword = Keyword::new("HIDE/K", "HIDE=newlib.library", Msg::HelpHide);
 const FOCUS: Keyword = Keyword::new("FOCUS/K", "FOCUS=game/load_level", Msg::HelpFocus);
 pub const SYMBOLS: Keyword = Keyword::new("SYMBOLS/K", "SYMBOLS=Work:game.debug", Msg::HelpSymbols);
 
 pub const KEYWORDS: &[Keyword] = &[
     BINARY, TASK, FORMAT, TOP, WIDE, TREE, CALLERS, LINES, SPIKES, SYMBOLS, STATE, HIDE, FOCUS,
+    MEASURE,
 ];
 
 /// Reads the options, and finds what is wrong with them before any time is spent on sampling.
@@ -42,6 +44,7 @@ pub fn options(shell: &Shell, arguments: &Arguments) -> Outcome<Options> {
         binary: arguments.name(&BINARY)?,
         task: arguments.name(&TASK)?,
         state: arguments.choice(&STATE, &States::KEYWORDS)?,
+        measure: arguments.choice(&MEASURE, &Figure::MEASURES)?.flatten(),
         hide: arguments.name(&HIDE)?,
         focus: arguments.name(&FOCUS)?,
         format,
@@ -56,6 +59,10 @@ pub fn options(shell: &Shell, arguments: &Arguments) -> Outcome<Options> {
         symbols: arguments.name(&SYMBOLS)?,
         ..Options::default()
     };
+    if options.measure.is_some() {
+        arguments.refuse_both(&MEASURE, &STATE)?;
+        arguments.refuse_both(&MEASURE, &SPIKES)?;
+    }
     if let Some(path) = &options.symbols {
         file::kind(path).map_err(|error| {
             Failure::from_input(

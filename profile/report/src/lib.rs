@@ -52,6 +52,8 @@ pub use error::{RenderError, decode_error_text, warning_text};
 pub use model::filter::Filter;
 pub use model::profile::Profile;
 pub use model::profile::counts::Counts;
+pub use model::profile::memory::amounts::{Amounts, Figure};
+pub use model::profile::memory::{EarlyEnd, MemorySums, SiteSum};
 pub use model::profile::modules::ModuleInfo;
 pub use model::profile::span::{Choice, Span};
 pub use model::profile::zones::{ZoneSum, ZoneSums};

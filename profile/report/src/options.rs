@@ -4,6 +4,7 @@ use alloc::string::String;
 
 use hieronymus_recording::Micros;
 
+use crate::model::profile::memory::amounts::Figure;
 use crate::model::state::States;
 
 /// The report options. `from`, `until`, `spikes` and `rivalries` take effect in
@@ -17,6 +18,8 @@ pub struct Options {
     /// The samples that count. Without it shares are of running time, and the views and exports
     /// that can show the other states beside that do so.
     pub state: Option<States>,
+    /// The figure of memory that takes the place of time: one of [`Figure::MEASURES`].
+    pub measure: Option<Figure>,
     /// Functions or modules whose time counts for their callers.
     pub hide: Option<String>,
     /// Functions or modules: only the stacks through them are kept.
@@ -47,6 +50,7 @@ impl Default for Options {
             binary: None,
             task: None,
             state: None,
+            measure: None,
             hide: None,
             focus: None,
             format: Format::Text,

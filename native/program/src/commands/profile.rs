@@ -207,6 +207,13 @@ fn settings(
             state.keyword()
         )));
     }
+    if let Some(figure) = options.measure.filter(|_| !arguments.has(&MEMORY)) {
+        return Err(Failure::BadInput(text!(
+            shell,
+            MeasureNeedsMemory,
+            figure.id()
+        )));
+    }
     if event.is_some() && source.is_some_and(|source| source != Source::Monitor) {
         return Err(Failure::BadInput(text!(shell, EventNeedsMonitor)));
     }

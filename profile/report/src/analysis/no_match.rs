@@ -25,19 +25,36 @@ const COMPARED: usize = 256;
 pub fn check(resolved: &Resolved, catalog: &dyn Catalog) -> Result<(), RenderError> {
     let (profile, clock) = (resolved.profile, &resolved.profile.clock);
     let counted = resolved.counted();
-    let has_counts = || !(resolved.counted_functions().is_empty() && resolved.files().is_empty());
+    let has_counts = || {
+        resolved.memory_sites().next().is_some()
+            || !(resolved.counted_functions().is_empty() && resolved.files().is_empty())
+    };
+    let measure = resolved.measure();
     let refusal = match () {
         _ if clock.from >= clock.until && clock.until != limits::TIME => Msg::RangeBackwards,
+        _ if measure.is_some() && !profile.memory().is_followed() => Msg::MeasureNeedsMemory,
+        _ if measure.is_some() && (resolved.has_state() || resolved.options.spikes) => {
+            Msg::MeasureIsNoTime
+        }
         _ if counted.needs_waits() && profile.run().is_some_and(|run| !run.waits) => {
             Msg::StateNeedsWaits
         }
         _ if counted == States::All && profile.event().is_some() => Msg::StateMixesUnits,
         _ if resolved.tasks().is_empty() && !has_counts() => {
+            if measure.is_some() {
+                // A program that has run and allocated nothing gets empty tables.
+                let options = Options {
+                    measure: None,
+                    ..resolved.options.clone()
+                };
+                return check(&Resolved::new(profile, &options), catalog);
+            }
             return Err(RenderError::NoSamples(why_empty(resolved, catalog)));
         }
         _ => return Ok(()),
     };
-    let text = catalog.format(refusal, &[&counted.keyword()]);
+    let keyword = measure.map_or(counted.keyword(), |it| it.id());
+    let text = catalog.format(refusal, &[&keyword]);
     Err(RenderError::BadOption(text))
 }
 

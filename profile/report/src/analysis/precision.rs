@@ -25,6 +25,8 @@ pub struct Precision {
     missing: u64,
     /// How many unbroken stretches the samples are known to make.
     stretches: Option<u64>,
+    /// The weights are no samples, but the figures of `MEASURE`.
+    is_exact: bool,
 }
 
 impl Precision {
@@ -37,6 +39,7 @@ impl Precision {
                 whole: Some(whole),
                 missing: profile.missing_samples().saturating_mul(running_step),
                 stretches: None,
+                is_exact: resolved.measure().is_some(),
             };
         }
         let tasks = (0..resolved.task_count()).map(|id| resolved.unfiltered_weights(TaskId(id)));
@@ -51,6 +54,7 @@ impl Precision {
             whole: None,
             missing: profile.missing_samples(),
             stretches: None,
+            is_exact: false,
         }
     }
 
@@ -77,6 +81,7 @@ impl Precision {
             whole: None,
             missing: 0,
             stretches: None,
+            ..self
         }
     }
 
@@ -87,6 +92,7 @@ impl Precision {
             whole: None,
             missing: 0,
             stretches: None,
+            ..self
         }
     }
 
@@ -97,6 +103,9 @@ impl Precision {
 
     /// The error is the farther end of Wilson's interval, which also holds for very few samples.
     pub fn estimate(self, value: u64) -> Value {
+        if self.is_exact {
+            return Value::Exact(value);
+        }
         let whole = self.whole.filter(|&whole| whole != 0 && whole >= value);
         let (rest, skew, whole) = match whole {
             Some(whole) => (whole - value, (whole - value).abs_diff(value), whole),
@@ -124,7 +133,8 @@ impl Precision {
 /// Chance is worst for a share of one half: 1.96 * sqrt(0.25 / n). The samples that are missing
 /// need not be a fair selection, so their share is added whole.
 pub fn share_error(resolved: &Resolved) -> Option<u64> {
-    if resolved.total() == 0 || resolved.counted() != States::Only(State::Running) {
+    let is_running = resolved.counted() == States::Only(State::Running);
+    if resolved.total() == 0 || !is_running || resolved.measure().is_some() {
         return None;
     }
     let (samples, missing) = (

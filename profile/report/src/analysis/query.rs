@@ -8,7 +8,7 @@ use core::fmt::Display;
 use core::ops::Range;
 
 use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::{FileId, Micros};
+use hieronymus_recording::{FileId, Micros, NoModule};
 
 use super::calls::Call;
 use super::column::{Column, Unit};
@@ -16,11 +16,13 @@ use super::counts::CountedFunction;
 use super::files::FileUse;
 use super::find::{self, Target};
 use super::findings::finding::Finding;
+use super::memory::Owner;
 use super::precision::Precision;
 use super::row::{Name, Note, Value};
 use super::shares::Shares;
 use crate::error::RenderError;
 use crate::model::resolved::Resolved;
+use crate::model::resolved::functions::Functions;
 use crate::model::resolved::paths::Inlining;
 use crate::model::state::{State, States};
 use crate::options::Options;
@@ -34,6 +36,8 @@ struct Sums {
     running_calls: OnceCell<Vec<Call>>,
     counted: OnceCell<Vec<CountedFunction>>,
     files: OnceCell<Vec<FileUse>>,
+    memory_owners: OnceCell<Vec<Owner>>,
+    memory_time: OnceCell<Vec<u64>>,
     shared_drawer: OnceCell<String>,
     findings: OnceCell<Vec<Finding>>,
     target: OnceCell<Option<Result<Target, RenderError>>>,
@@ -110,6 +114,30 @@ impl<'a> Query<'a> {
         self.sums.files.get_or_init(|| self.resolved.files())
     }
 
+    pub(crate) fn memory_owners(&self) -> &[Owner] {
+        (self.sums.memory_owners).get_or_init(|| self.resolved.memory_owners())
+    }
+
+    /// The running weight of each of those; of none if running weights are not kept, or are not time.
+    pub(crate) fn memory_time(&self) -> &[u64] {
+        let resolved = self.resolved;
+        match resolved.running_unit().is_none() && resolved.keeps_state(State::Running) {
+            true => {
+                (self.sums.memory_time).get_or_init(|| resolved.memory_time(self.memory_owners()))
+            }
+            false => &[],
+        }
+    }
+
+    /// The counted weight in the stubs of our probes.
+    pub(crate) fn time_in_stubs(&self) -> u64 {
+        let (stubs, all) = (
+            Functions::no_module(NoModule::Counting),
+            &self.shares().functions,
+        );
+        all.iter().find(|it| it.id == stubs).map_or(0, |it| it.own)
+    }
+
     /// The longest path of a drawer that holds all files that were used, with its `:` or `/`.
     pub(crate) fn shared_drawer(&self) -> &str {
         self.sums.shared_drawer.get_or_init(|| {
@@ -178,11 +206,13 @@ impl<'a> Query<'a> {
         Column::new(id, title, Unit::Seconds, rate.into())
     }
 
-    /// A column of the weights that shares are of: time, or events.
+    /// A column of the weights that shares are of: time, events, or those of `MEASURE`.
     pub(crate) fn counted_column(&self, id: &'static str, title: Msg) -> Column {
-        let column = match self.resolved.event() {
-            Some(_) => Column::new(id, title, Unit::Events, 1),
-            None => self.time_column(id, title),
+        let column = match (self.options.measure, self.resolved.unit()) {
+            (Some(it), _) if it.is_bytes() => Column::new(id, title, Unit::Bytes, 1).width(9),
+            (Some(_), _) => Column::count(id, title).width(9),
+            (None, Some(_)) => Column::new(id, title, Unit::Events, 1),
+            (None, None) => self.time_column(id, title),
         };
         Column {
             whole: self.resolved.total(),
@@ -197,7 +227,7 @@ impl<'a> Query<'a> {
 
     /// A value for a [`time_column`](Self::time_column). A run that counts events has no running time.
     pub(crate) fn time(&self, states: States, weight: u64) -> Value {
-        match states.contains(State::Running) && self.resolved.profile.event().is_some() {
+        match states.contains(State::Running) && self.resolved.running_unit().is_some() {
             true => Value::Unknown,
             false => self.precision(states).estimate(weight),
         }

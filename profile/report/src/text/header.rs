@@ -11,13 +11,15 @@ use super::layout::Layout;
 use super::number::{decimal, percent, seconds};
 use crate::analysis::query::Query;
 use crate::analysis::sampling::{Sampling, source_keyword};
+use crate::model::profile::memory::amounts::Figure::{Blocks, GivenBack, Left, Lost, Peak};
 
-const LABELS: [Msg; 7] = [
+const LABELS: [Msg; 8] = [
     Msg::HeaderFinding,
     Msg::HeaderMachine,
     Msg::HeaderSource,
     Msg::HeaderSamples,
     Msg::HeaderEvent,
+    Msg::HeaderMemory,
     Msg::HeaderShown,
     Msg::HeaderNote,
 ];
@@ -59,9 +61,12 @@ pub fn header(query: &Query) -> Vec<(String, String)> {
     );
     let text = query.text(Msg::SamplesAre, &[&profile.samples(), &lost, &cost]);
     add(Msg::HeaderSamples, text);
-    if let Some(name) = resolved.event() {
+    if let Some(name) = resolved.unit().filter(|_| resolved.measure().is_none()) {
         let text = query.text(Msg::EventIs, &[&name, &resolved.total()]);
         add(Msg::HeaderEvent, text);
+    }
+    if profile.memory().span().is_some() {
+        add(Msg::HeaderMemory, memory(query));
     }
     let shown = what_is_shown(query);
     if !shown.is_empty() {
@@ -70,12 +75,34 @@ pub fn header(query: &Query) -> Vec<(String, String)> {
     lines
 }
 
+fn memory(query: &Query) -> String {
+    let (resolved, sum) = (query.resolved, query.resolved.memory_total());
+    let mut sentences = Vec::from([query.text(Msg::MemoryHeld, &[&sum[Peak], &sum[Left]])]);
+    if sum[GivenBack] | sum[Lost] != 0 {
+        sentences.push(query.text(Msg::MemoryAtExit, &[&sum[GivenBack], &sum[Lost]]));
+    }
+    if let count @ 1.. = resolved.system_objects(Blocks) {
+        sentences.push(query.text(Msg::MemoryObjects, &[&count]));
+    }
+    let [first, last] = resolved.profile.memory().system_free;
+    sentences.push(query.text(Msg::MemoryFree, &[&first, &last]));
+    sentences.join(" ")
+}
+
 fn what_is_shown(query: &Query) -> Vec<String> {
     let (resolved, options) = (query.resolved, query.options);
     let mut parts = Vec::new();
     if resolved.profile.clock.is_ranged {
         let (from, until) = (seconds(query.span().start), seconds(query.span().end));
         parts.push(query.text(Msg::ShownRange, &[&from, &until]));
+    }
+    if let Some(figure) = options.measure {
+        let message = if figure.is_bytes() {
+            Msg::ShownBytes
+        } else {
+            Msg::ShownAllocations
+        };
+        parts.push(query.text(message, &[&figure.id(), &resolved.total()]));
     }
     let focus = options.focus.as_ref().map(|name| format!("FOCUS={name}"));
     let filters = format!("{} {}", resolved.filter, focus.unwrap_or_default());

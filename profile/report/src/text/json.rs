@@ -18,6 +18,8 @@ use crate::analysis::precision::share_error;
 use crate::analysis::query::Query;
 use crate::analysis::sampling::{Sampling, source_keyword};
 use crate::analysis::table::{Key, Name, Note, Row, Table, Value};
+use crate::analysis::tables::memory::FIGURES;
+use crate::model::profile::memory::amounts::Figure;
 use crate::model::state::States;
 
 /// It displays as JSON on one line.
@@ -222,10 +224,29 @@ pub fn run(query: &Query) -> Json {
         ("focus", options.focus.as_deref().into()),
         ("hide", options.hide.as_deref().into()),
         ("state", resolved.counted().keyword().into()),
-        ("unit", resolved.event().unwrap_or("seconds").into()),
+        ("measure", options.measure.map_or("time", Figure::id).into()),
+        ("unit", resolved.unit().unwrap_or("seconds").into()),
         ("total", amount(&counted, resolved.total())),
         ("share_error", error.into()),
+        ("memory", memory(query).into()),
     ])
+}
+
+/// The header's figures of `MEMORY`.
+fn memory(query: &Query) -> Option<Json> {
+    let (resolved, memory) = (query.resolved, query.resolved.profile.memory());
+    let (sum, mut members) = (
+        memory.span().map(|_| resolved.memory_total())?,
+        Members::new(),
+    );
+    let mut add = |id: &str, value| members.push((id.into(), value));
+    for (figure, _) in FIGURES {
+        add(figure.id(), sum[figure].into());
+    }
+    add("free_at_start", memory.system_free[0].into());
+    add("free_at_end", memory.system_free[1].into());
+    add("complete", resolved.memory_end().is_none().into());
+    Some(Json::Object(members))
 }
 
 /// A note of the whole report, or of the table of this id.
@@ -244,7 +265,12 @@ fn finding(query: &Query, finding: &Finding, table: Option<&Table>) -> Json {
     Json::object([
         ("kind", finding.kind.into()),
         ("text", Json::Text(finding.text())),
-        ("seconds", Json::seconds(finding.stake)),
+        (
+            "seconds",
+            (finding.stake != 0)
+                .then(|| Json::seconds(finding.stake))
+                .into(),
+        ),
         ("from", span.map(|it| Json::seconds(it.start)).into()),
         ("until", span.map(|it| Json::seconds(it.end)).into()),
         ("table", evidence.table.into()),

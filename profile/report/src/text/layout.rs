@@ -226,6 +226,8 @@ fn titles(column: &Column) -> Vec<(Msg, Align)> {
         Cells::Share | Cells::ShareUnlessZero => [share].into(),
         Cells::ShareAndAmount => match column.unit {
             Unit::Events => [share, amount(Msg::ColumnEvents)].into(),
+            Unit::Bytes => [share, amount(Msg::ColumnBytes)].into(),
+            Unit::Count => [share, amount(Msg::ColumnZoneCalls)].into(),
             _ => [share, amount(Msg::ColumnSeconds)].into(),
         },
     }

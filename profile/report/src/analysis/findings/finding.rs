@@ -22,11 +22,11 @@ pub struct Finding {
     /// Whether the advice is to give a report option, which means nothing on the page.
     pub advises_option: bool,
     pub evidence: Evidence,
-    /// The time at stake, which ranks it.
+    /// The time at stake, which ranks it; 0 if it is not about time.
     pub stake: Micros,
     /// `None` if it holds for the whole run.
     pub phase: Option<Phase>,
-    /// `None` for a finding on files.
+    /// `None` for a finding on files or memory.
     pub(super) share: Option<Share>,
 }
 

@@ -7,6 +7,7 @@
 mod files;
 pub mod finding;
 mod hot_calls;
+mod memory;
 mod off_cpu;
 mod phases;
 mod rule;
@@ -20,9 +21,9 @@ use super::query::Query;
 use finding::Finding;
 
 impl Query<'_> {
-    /// The most time at stake comes first.
+    /// Those that have no time at stake come first, and then the most time.
     ///
-    /// There are none if shares are of events, or are changed by `STATE`, `HIDE` or `FOCUS`, or if
+    /// There are none on time if shares are of something else, or are changed by `STATE`, `HIDE` or `FOCUS`, or if
     /// the source cannot see the running function.
     pub fn findings(&self) -> Vec<Finding> {
         let found = self.known_findings();
@@ -34,13 +35,15 @@ fn find(query: &Query) -> Vec<Finding> {
     let (options, profile) = (query.options, query.resolved.profile);
     let is_narrowed = options.hide.is_some() || options.focus.is_some();
     let has_pc = profile.run().is_some_and(|run| run.source != Source::Stack);
-    if is_narrowed || options.state.is_some() || profile.event().is_some() || !has_pc {
-        return Vec::new();
+    let is_time = query.resolved.running_unit().is_none();
+    let judges_time = is_time && has_pc && !is_narrowed && options.state.is_none();
+    let mut findings = memory::find(query, judges_time);
+    if judges_time {
+        findings.extend(files::find(query));
+        findings.extend(running::find(query));
+        findings.extend(off_cpu::find(query));
+        findings.extend(phases::find(query, &findings));
     }
-    let mut findings = files::find(query);
-    findings.extend(running::find(query));
-    findings.extend(off_cpu::find(query));
-    findings.extend(phases::find(query, &findings));
-    sort::descending(&mut findings, |finding| finding.stake);
+    sort::descending(&mut findings, |finding| (finding.stake == 0, finding.stake));
     findings
 }

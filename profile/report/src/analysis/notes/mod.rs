@@ -1,6 +1,7 @@
 //! The caveats of a report, each with what to do about it.
 
 pub mod disturbance;
+mod memory;
 pub mod names;
 pub mod probes;
 mod worth;
@@ -39,12 +40,18 @@ impl Query<'_> {
             )
         }));
         notes.extend(error.map(|error| self.note(Msg::NoteError, &[&error])));
-        notes.extend(sampling(self));
+        notes.extend(memory::notes(self));
+        let is_sampled = self.options.measure.is_none();
+        if is_sampled {
+            notes.extend(sampling(self));
+        }
         notes.extend(stacks(self));
         notes.extend(names(self, self.shares()));
-        notes.extend(waiting(self));
-        notes.extend(counting(self));
-        notes.extend(zones::faults(self));
+        if is_sampled {
+            notes.extend(waiting(self));
+            notes.extend(counting(self));
+            notes.extend(zones::faults(self));
+        }
         if let Some(name) = &self.options.hide
             && self.resolved.paths.hides_nothing()
         {

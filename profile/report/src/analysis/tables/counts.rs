@@ -145,7 +145,7 @@ fn chains(query: &Query, functions: &[CountedFunction]) -> Table {
     table
 }
 
-fn chain_label(namer: &Namer, _: &Table, row: &Row) -> String {
+pub(super) fn chain_label(namer: &Namer, _: &Table, row: &Row) -> String {
     let (function, callers) = (namer.name(row.key.part(1)), row.key.part(2).functions());
     let room = namer
         .room

@@ -65,6 +65,9 @@ impl Query<'_> {
 
     /// `whole` is all the time of the tasks that the weights are of, or 0 if they may be of any.
     pub(super) fn state_values(&self, weights: Weights, whole: u64) -> [Value; 3] {
+        if self.options.measure.is_some() {
+            return [const { Value::Unknown }; 3];
+        }
         // Where running is counted in events, the states have no whole.
         let is_time = self.resolved.profile.event().is_none();
         let off_cpu = (self.precision(States::All)).of_whole(if is_time { whole } else { 0 });

@@ -9,6 +9,7 @@ pub mod files;
 pub mod frames;
 pub mod lines;
 pub mod marks;
+pub mod memory;
 pub mod phases;
 pub mod shares;
 pub mod spikes;
@@ -39,6 +40,8 @@ pub static DEFINITIONS: &[Definition] = &[
     shares::FUNCTIONS,
     counts::CALLS,
     files::FILES,
+    memory::OWNERS,
+    memory::STACKS,
     frames::FRAMES,
     zones::ZONES,
     lines::LINES,
@@ -51,6 +54,19 @@ pub static DEFINITIONS: &[Definition] = &[
     files::FILE_USERS,
     waits::RUNNING_CALLS,
     phases::PHASES,
+];
+
+/// Those that a report with `MEASURE` has. The others rest on time.
+static MEASURED: &[Definition] = &[
+    tasks::TASKS,
+    tree::TREE,
+    callers::CALLERS,
+    shares::MODULES,
+    shares::FUNCTIONS,
+    memory::OWNERS,
+    memory::STACKS,
+    lines::LINES,
+    marks::MARKS,
 ];
 
 /// The id of every table that there can be.
@@ -69,6 +85,13 @@ impl Options {
 }
 
 impl Query<'_> {
+    fn definitions(&self) -> impl Iterator<Item = &'static Definition> + use<> {
+        self.options
+            .measure
+            .map_or(DEFINITIONS, |_| MEASURED)
+            .iter()
+    }
+
     /// Fails if there is nothing to report, or an option names nothing.
     pub fn check(&self) -> Result<(), RenderError> {
         no_match::check(self.resolved, self.catalog)?;
@@ -86,21 +109,21 @@ impl Query<'_> {
 
     /// The same, with the tables of one id in one list.
     pub(crate) fn tables_by_definition(&self) -> impl Iterator<Item = Vec<Table>> {
-        let wanted = DEFINITIONS.iter().filter(|it| it.is_wanted(self));
+        let wanted = self.definitions().filter(|it| it.is_wanted(self));
         wanted.map(|definition| (definition.build)(self))
     }
 
     /// The tables that `diff` compares.
     pub fn compared_tables(&self) -> impl Iterator<Item = Table> {
-        let compared = DEFINITIONS
-            .iter()
+        let compared = self
+            .definitions()
             .filter(|it| it.views.contains(&View::Diff));
         compared.flat_map(|definition| (definition.build)(self))
     }
 
     /// The tables that have this id, or whose details have it, whether or not the options ask for them.
     pub fn table(&self, id: &str) -> Vec<Table> {
-        let definition = DEFINITIONS.iter().find(|it| it.ids.contains(&id));
+        let definition = self.definitions().find(|it| it.ids.contains(&id));
         let mut tables = definition.map_or_else(Vec::new, |it| (it.build)(self));
         tables.retain(|table| table.ids().any(|it| it == id));
         tables

@@ -58,9 +58,12 @@ impl<Id: Ord + Copy> CutStacks<Id> {
 
     fn values(&self, query: &Query, share: &Share<Id>) -> [Value; 2] {
         let unknown = self.weight - self.known.get(&share.id).unwrap_or(&0);
-        let total = Value::Estimate {
-            value: share.total,
-            error: query.counted(share.total).error() + unknown,
+        let total = match query.counted(share.total) {
+            total if unknown == 0 => total,
+            total => Value::Estimate {
+                value: share.total,
+                error: total.error() + unknown,
+            },
         };
         [query.counted(share.own), total]
     }
@@ -138,7 +141,10 @@ fn extra_columns(query: &Query) -> Vec<Extra> {
     }
     let [_, ready, waiting] = query.state_columns();
     for (state, column) in [(State::Waiting, waiting), (State::Ready, ready)] {
-        if resolved.profile.has_waits() && resolved.keeps_state(state) {
+        if resolved.profile.has_waits()
+            && resolved.keeps_state(state)
+            && resolved.measure().is_none()
+        {
             let (states, mut stretches) = (States::Only(state), Tally::default());
             if state == State::Waiting {
                 let functions = resolved.stretches_of_waiting().functions;

@@ -7,6 +7,7 @@ mod edge;
 mod frame_calls;
 pub mod history;
 mod lifetimes;
+pub mod memory;
 pub mod modules;
 pub mod span;
 mod waits;
@@ -39,6 +40,7 @@ use counts::Counts;
 use edge::Edge;
 use history::History;
 use lifetimes::Lifetimes;
+use memory::MemorySums;
 use modules::{ModuleInfo, Modules};
 use waits::Waits;
 use zones::{ZoneSum, ZoneSums};
@@ -91,6 +93,7 @@ pub struct Profile {
     pub(crate) more_labels: usize,
     pub zones: ZoneSums,
     counts: Counts,
+    memory: MemorySums,
     /// The samples around the start and the end of the range, if calls are counted.
     edges: Option<Box<[Edge; 2]>>,
     /// Whether the edges or the waits need each sample before the range cuts it.
@@ -123,6 +126,7 @@ impl Profile {
             more_labels: 0,
             zones: ZoneSums::default(),
             counts: Counts::default(),
+            memory: MemorySums::default(),
             edges: None,
             follows_samples: false,
             refused: 0,
@@ -194,7 +198,7 @@ impl Profile {
                 self.callers.settle(id, &mut self.stacks, &self.modules);
             }
             Event::Module(_) | Event::Slots(_) | Event::Code(_) => self.modules.add(event)?,
-            Event::Memory(_) => {}
+            Event::Memory(it) => (self.memory).add(*it, self.clock.range(), self.stacks.len()),
             // Each of these has failed its guard above.
             Event::Mark(_) | Event::Task(_) | Event::Zones(_) | Event::Calls(_) => return None,
         }
@@ -539,6 +543,11 @@ impl Profile {
     /// What `COUNT`, `FILES` and `FRAME` have found.
     pub fn counts(&self) -> &Counts {
         &self.counts
+    }
+
+    /// What `MEMORY` has found.
+    pub fn memory(&self) -> &MemorySums {
+        &self.memory
     }
 
     /// In order of their ids.

@@ -112,8 +112,8 @@ impl Resolved<'_> {
         visit: &mut dyn FnMut(StackWeight, &[FunctionId], usize),
     ) {
         let (stacks, mut cursor) = (&self.profile.stacks, Cursor::new(self, inlining));
-        if self.is_phase() {
-            return self.kept_of_phase().for_each(|samples| {
+        if self.other_weights.is_some() {
+            return self.kept_of_others().for_each(|samples| {
                 cursor.move_to(samples.stack);
                 let (path, unchanged) = cursor.read();
                 visit(samples, path, unchanged);

@@ -6,6 +6,7 @@ pub mod functions;
 mod groups;
 pub mod labels;
 pub mod lookup;
+mod measure;
 pub mod paths;
 mod phase;
 pub mod runtime;
@@ -88,8 +89,8 @@ pub struct Resolved<'a> {
     pub(crate) cancel: Rc<Cancel<'a>>,
     pub(crate) selection: Rc<Selection>,
     pub(crate) paths: Rc<Paths>,
-    /// The weights that take the place of the profile's, if this is only a phase of the run.
-    phase: Option<Vec<StackWeight>>,
+    /// The weights that take the place of the profile's: those of a phase of the run, or of `MEASURE`.
+    other_weights: Option<Vec<StackWeight>>,
     /// These three are by task id.
     times: Vec<TaskWeights>,
     namesakes: Rc<OnceCell<Vec<Namesake>>>,
@@ -125,7 +126,7 @@ impl<'a> Resolved<'a> {
             functions: functions.into(),
             cancel: cancel.into(),
             selection: selection.into(),
-            phase: None,
+            other_weights: None,
             times: Vec::new(),
             namesakes: Rc::default(),
             groups: Rc::default(),
@@ -134,6 +135,11 @@ impl<'a> Resolved<'a> {
             unfiltered: 0,
             forbid: 0,
         };
+        if let Some(figure) = options.measure {
+            let mut weights = resolved.site_weights(figure);
+            weights.retain(|it| it.weight != 0);
+            resolved.other_weights = Some(weights);
+        }
         resolved.sum_tasks();
         resolved
     }
@@ -150,7 +156,7 @@ impl<'a> Resolved<'a> {
                 forbid += if samples.forbid { samples.weight } else { 0 };
             }
         };
-        match &self.phase {
+        match &self.other_weights {
             Some(weights) => weights.iter().copied().for_each(add),
             None => (self.cancel.steps(profile.stacks.ids()))
                 .for_each(|id| profile.stacks.weights(id, &mut add)),
@@ -334,8 +340,8 @@ impl<'a> Resolved<'a> {
 
     /// Gives the weights that are kept, in order of their stacks.
     pub fn visit(&self, visit: &mut dyn FnMut(StackWeight)) {
-        if self.is_phase() {
-            return self.kept_of_phase().for_each(visit);
+        if self.other_weights.is_some() {
+            return self.kept_of_others().for_each(visit);
         }
         let ids = self.cancel.steps(self.profile.stacks.ids());
         ids.for_each(|id| self.visit_stack(id, visit));
@@ -405,15 +411,24 @@ impl<'a> Resolved<'a> {
     /// The states that `TREE`, `CALLERS` and `LINES` show: all side by side, if the run has them in
     /// one unit and `STATE` does not choose.
     pub fn shown_states(&self) -> States {
-        let has_all = self.profile.has_waits() && self.profile.event().is_none();
+        let has_all = self.profile.has_waits() && self.running_unit().is_none();
         match self.options.state {
             None if has_all => States::All,
             _ => self.counted(),
         }
     }
 
-    /// The hardware event that shares are of; `None` if they are of time.
-    pub fn event(&self) -> Option<&'a str> {
-        (self.profile.event()).filter(|_| self.counted().contains(State::Running))
+    /// What running weights count: a hardware event, `bytes` or `allocations`; `None` for time.
+    pub fn running_unit(&self) -> Option<&'a str> {
+        match self.options.measure {
+            Some(figure) if figure.is_bytes() => Some("bytes"),
+            Some(figure) => Some(figure.id()),
+            None => self.profile.event(),
+        }
+    }
+
+    /// The same for the weights that shares are of.
+    pub fn unit(&self) -> Option<&'a str> {
+        (self.running_unit()).filter(|_| self.counted().contains(State::Running))
     }
 }

@@ -34,7 +34,7 @@ impl Resolved<'_> {
             cancel: self.cancel.clone(),
             selection: self.selection.clone(),
             paths: self.paths.clone(),
-            phase: Some(weights.collect()),
+            other_weights: Some(weights.collect()),
             times: Vec::new(),
             namesakes: self.namesakes.clone(),
             groups: self.groups.clone(),
@@ -48,11 +48,13 @@ impl Resolved<'_> {
     }
 
     pub(crate) fn is_phase(&self) -> bool {
-        self.phase.is_some()
+        self.other_weights.is_some() && self.options.measure.is_none()
     }
 
-    pub(super) fn kept_of_phase(&self) -> impl Iterator<Item = StackWeight> {
-        let all = self.cancel.steps(self.phase.iter().flatten().copied());
+    pub(super) fn kept_of_others(&self) -> impl Iterator<Item = StackWeight> {
+        let all = self
+            .cancel
+            .steps(self.other_weights.iter().flatten().copied());
         all.filter(|it| self.keeps_state(it.state) && self.keeps(it.task, it.stack))
     }
 }

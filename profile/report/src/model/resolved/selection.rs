@@ -52,7 +52,8 @@ impl Selection {
         for task in profile.tasks() {
             *slot(&mut runs_it, task.id.0) = filter.runs_binary(task);
         }
-        runs_it.resize(runs_it.len().max(stacks.task_count()), false);
+        let count = (stacks.task_count()).max(profile.memory().task_count as usize);
+        runs_it.resize(runs_it.len().max(count), false);
         let mut through = StackSet::default();
         if !modules.is_empty() {
             through = stacks.below(cancel, &|stack| binary(stack).is_some());
