@@ -74,6 +74,7 @@ pub fn run(options: Options, console: Console) -> std::result::Result<Outcome, S
         (&options.truth_back_chain, Sim::folded_back_chains),
         (&options.truth_calls, Sim::folded_calls),
         (&options.truth_addresses, Sim::addresses),
+        (&options.truth_memory, Sim::allocations),
         (&options.truth_timeline, Sim::timeline),
         (&options.truth_states, |sim| {
             format!("{:#}\n", sim.task_times())

@@ -103,6 +103,9 @@ pub struct Options {
     /// Write how often each instruction of a file ran while sampling was on
     #[arg(long, value_name = "FILE")]
     pub truth_addresses: Option<PathBuf>,
+    /// Write what each stack of others has allocated, held at the peak, and left
+    #[arg(long, value_name = "FILE")]
+    pub truth_memory: Option<PathBuf>,
     /// Write, as JSON, each task's seconds running, ready and waiting while sampling was on
     #[arg(long, value_name = "FILE")]
     pub truth_states: Option<PathBuf>,

@@ -6,7 +6,7 @@
 use core::alloc::{GlobalAlloc, Layout};
 use core::ffi::c_void;
 use core::ptr;
-use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::Relaxed};
 
 use amiga_sys::{
     ASO_MemoryOvr, ASOPOOL_MFlags, ASOPOOL_Protected, ASOPOOL_Puddle, ASOPOOL_Threshold,
@@ -19,6 +19,7 @@ use crate::system::exec;
 use crate::{Result, reserve, sleep, spare_blocks};
 
 static POOL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+static TAKEN: AtomicU32 = AtomicU32::new(0);
 static LOW: AtomicBool = AtomicBool::new(false);
 
 /// Makes the pool. The heap is usable while the result lives.
@@ -42,6 +43,11 @@ pub(crate) fn open() -> Result<SysObject<c_void>> {
     // SAFETY: the pool was just made, and lives as long as the heap is used.
     unsafe { reserve::open(exec().AllocPooled(pool.as_ptr(), reserve::BYTES))? };
     Ok(pool)
+}
+
+/// How many bytes the heap has from the system, beside its reserve.
+pub fn taken_bytes() -> u32 {
+    TAKEN.load(Relaxed)
 }
 
 /// Whether the system has run out of memory, so that the reserve had to be used.
@@ -123,6 +129,7 @@ impl Heap {
         // SAFETY: the pool lives as long as any of our tasks, and guards itself.
         let memory = sleep::brief(|| unsafe { exec().AllocPooled(POOL.load(Relaxed), bytes) });
         if !memory.is_null() {
+            TAKEN.fetch_add(bytes, Relaxed);
             return memory;
         } else if !has_budget {
             LOW.store(true, Relaxed);
@@ -137,7 +144,10 @@ impl Heap {
         unsafe {
             match reserve::holds(memory) {
                 true => reserve::give_back(memory, bytes),
-                false => sleep::brief(|| exec().FreePooled(POOL.load(Relaxed), memory, bytes)),
+                false => {
+                    TAKEN.fetch_sub(bytes, Relaxed);
+                    sleep::brief(|| exec().FreePooled(POOL.load(Relaxed), memory, bytes));
+                }
             }
         }
     }

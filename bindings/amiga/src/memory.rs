@@ -128,6 +128,12 @@ fn sections() -> [(*mut c_void, u32); 4] {
     ]
 }
 
+/// How many bytes the system has free.
+pub fn free_bytes() -> u32 {
+    // SAFETY: the call changes nothing.
+    sleep::brief(|| unsafe { exec().AvailMem(amiga_sys::MEMF_ANY) })
+}
+
 /// The addresses of this file's code.
 pub fn code() -> core::ops::Range<u32> {
     let [(start, bytes), ..] = sections();

@@ -48,7 +48,10 @@ pub use counting::layout::{CODE_STUBS, STUBS};
 pub use counting::patcher::unpatched_tables;
 pub use counting::plan::{CodeFile, CodeFunction, CountingPlan, Patch, SlotTable};
 pub use counting::selftest::{CountingTrial, try_function, try_slot};
-pub use hieronymus_capture::{Chooser, Effect, PatchedFunction, SIGNATURES, USUAL_RATE, is_idle};
+pub use hieronymus_capture::{
+    ALLOCATORS, C_LIBRARY, Chooser, Effect, PatchedFunction, SIGNATURES, Signature, USUAL_RATE,
+    is_idle,
+};
 pub use link::Batch;
 pub use outcome::{Attempts, End, ProbeResult, Refusal, StartError};
 pub use session::Session;

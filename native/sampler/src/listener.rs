@@ -1,4 +1,4 @@
-//! Takes into the stream what is counted and not sampled: calls, and what programs say through
+//! Takes into the stream what is counted and not sampled: calls, allocations, and what programs say through
 //! `hieronymus.library`.
 //!
 //! The library sends a mark together with the figures of its instant, and the collector takes its own
@@ -14,14 +14,16 @@ use amiga::clock::Clock;
 use amiga::event::HardwareEvent;
 use amiga::signal::Signals;
 use amiga::system::Forbid;
-use amiga::text;
-use hieronymus_capture::{CallCounter, Instant, Intervals, Reading, TaskAddress, ZoneKey};
+use amiga::{heap, memory, text};
+use hieronymus_capture::{
+    CallCounter, Instant, Intervals, MemoryFollower, Reading, TaskAddress, Word, ZoneKey,
+};
 use hieronymus_channel::ring::{Position, Receiver};
 use hieronymus_channel::{
     self as channel, Counters, FaultReport, Kind, Mark, Message, ZoneReport, reporter,
 };
 use hieronymus_recording::{
-    CallTimes, Count, Event, MarkKind, StraddlingCall, ZoneFaults, ZoneTimes,
+    CallTimes, Count, Event, MarkKind, MemoryStop, StraddlingCall, ZoneFaults, ZoneTimes,
 };
 
 use crate::counting::loaded_files::LoadedFiles;
@@ -40,6 +42,18 @@ struct Counting {
     plan: CountingPlan,
     counters: Counters,
     files: LoadedFiles,
+    /// The most frames that a stack keeps.
+    depth: u32,
+    /// The bytes of our heap when sampling began.
+    heap_at_start: u32,
+}
+
+impl Counting {
+    /// The system's free bytes, were it not for what we have taken since the start.
+    fn system_free(&self) -> u64 {
+        let taken = i64::from(heap::taken_bytes()) - i64::from(self.heap_at_start);
+        u64::from(memory::free_bytes()).saturating_add_signed(taken)
+    }
 }
 
 /// The instant at which the collector has read the counters itself.
@@ -83,7 +97,7 @@ impl Listener {
             at_present: Vec::new(),
         };
         if let Some(plan) = plan {
-            let has_notices = plan.asked.files || !plan.asked.frame.is_empty();
+            let has_notices = plan.memory || plan.asked.files || !plan.asked.frame.is_empty();
             let patcher = Patcher::claim(has_notices, depth)?;
             let counters = patcher.block.counters();
             listener.at_present.reserve(counters.capacity());
@@ -92,6 +106,8 @@ impl Listener {
                 plan,
                 counters,
                 files: LoadedFiles::default(),
+                depth,
+                heap_at_start: 0,
             });
         }
         Ok(listener)
@@ -136,6 +152,7 @@ impl Listener {
                 plan.takes_all_tasks,
                 plan.asked.frame.is_empty(),
             ));
+            calls.memory = plan.memory.then(Box::default);
             plan.notes.drain(..).for_each(|note| calls.note_probe(note));
             *files = LoadedFiles::new(mem::take(&mut plan.files), calls);
             files.attach(false, &mut patcher.routes, calls, intake);
@@ -149,10 +166,17 @@ impl Listener {
             }
         });
         intake.begin(present.ticks);
-        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &self.counting)
+        if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &mut self.counting)
             && let Some(reading) = reading(&self.at_present)
         {
             calls.skip(reading, &stubs.patcher.routes, intake);
+            if let Some(memory) = &mut calls.memory {
+                stubs.patcher.routes.follow_blocks(Some(stubs.depth));
+                stubs.heap_at_start = heap::taken_bytes();
+                memory.system_free = stubs.system_free();
+                let first = memory.start().map(Box::new).map(Event::Memory);
+                first.iter().for_each(|it| intake.stream.out.add(it));
+            }
         }
     }
 
@@ -169,9 +193,35 @@ impl Listener {
             .calls
             .iter_mut()
             .for_each(CallCounter::forget_sites);
+        if let Some((memory, stubs)) = self.memory() {
+            memory.find_ended(stubs.patcher.block.shared.written.get(), intake);
+        }
         if let Some(counting) = self.counting.as_ref().filter(|it| !it.plan.takes_all_tasks) {
             let others = intake.chosen.others.iter().map(|task| task.address);
             counting.patcher.block.ignore_only(others);
+        }
+    }
+
+    fn memory(&mut self) -> Option<(&mut MemoryFollower, &Counting)> {
+        let memory = self.intervals.calls.as_mut()?.memory.as_deref_mut()?;
+        Some((memory, self.counting.as_ref()?))
+    }
+
+    /// Looks at the system before an interval ends, and stops following blocks if that is no longer safe.
+    fn check_memory(&mut self, now: Instant) {
+        let Some((memory, stubs)) = self.memory() else {
+            return;
+        };
+        if memory.is_following() {
+            memory.system_free = stubs.system_free();
+            if stubs.patcher.may_miss_frees() {
+                memory.discard(MemoryStop::Displaced);
+            } else if heap::is_low() {
+                memory.stop(MemoryStop::OutOfMemory, now.time);
+            }
+        }
+        if !memory.is_following() {
+            stubs.patcher.routes.follow_blocks(None);
         }
     }
 
@@ -192,6 +242,7 @@ impl Listener {
     /// Where the main process is behind, an interval gets longer instead, and nothing is lost.
     pub fn end_interval(&mut self, intake: &mut Intake) {
         let now = self.catch_up(true, intake);
+        self.check_memory(now);
         if !intake.stream.is_full() {
             self.intervals.end(now, &mut intake.stream);
         }
@@ -214,6 +265,7 @@ impl Listener {
         // No later interval could take the zones that have had room.
         now.has_zones = true;
         self.look_for_other_library();
+        self.check_memory(now);
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &mut self.counting) {
             let of_files = stubs.files.finish(calls, now.time);
             calls.note_displaced(stubs.patcher.displaced() + of_files);

@@ -224,6 +224,11 @@ impl<M: Machine> Intake<M> {
         }
     }
 
+    /// Looks for commands that DOS has not told of yet.
+    pub(crate) fn find_commands(&mut self) {
+        self.add_commands(self.commands_known_until);
+    }
+
     /// A command has begun after this reading of the time base, and after it was loaded. Returns
     /// whether there was any.
     #[cold]

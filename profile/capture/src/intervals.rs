@@ -1,4 +1,4 @@
-//! Divides counted calls and zones into intervals, which end at each label and when they are told to.
+//! Divides counted calls, allocations and zones into intervals, which end at each label and when they are told to.
 
 use alloc::boxed::Box;
 
@@ -59,6 +59,9 @@ impl Intervals {
         self.last_end = until;
         if let Some(calls) = self.calls.as_mut().filter(|_| now.has_calls) {
             stream.add_at(until, Event::Calls(Box::new(calls.take(until))));
+            if let Some(memory) = calls.memory.as_mut().and_then(|it| it.take(until)) {
+                stream.add_at(until, Event::Memory(Box::new(memory)));
+            }
         }
         if let Some(zones) = now.has_zones.then(|| self.zones.take(until)).flatten() {
             stream.add_at(until, Event::Zones(Box::new(zones)));

@@ -28,6 +28,7 @@ mod libraries;
 mod lifetime;
 mod machine;
 mod map;
+mod memory;
 mod modules;
 mod own_time;
 mod random;
@@ -53,7 +54,7 @@ pub use accounts::{Accounts, Counts, Prices};
 pub use budget::{Budget, USUAL_RATE};
 pub use calls::{
     Call, CallCounter, Effect, Names, Notice, NoticeKind, PatchedFunction, Path, Reading, Register,
-    SIGNATURES, SeekOrigin, Signature, Size, Stubs, Subject, Values, Varargs,
+    SIGNATURES, SeekOrigin, Signature, Size, Stubs, Subject, Taken, Values, Varargs,
 };
 pub use chosen::{Chooser, Chosen, LiveTask};
 pub use event_period::EventPeriod;
@@ -62,6 +63,10 @@ pub use interner::Interner;
 pub use intervals::{Instant, Intervals};
 pub use machine::{Inspect, Machine, Program, SeenTask, TaskAddress, TaskList, TimeBase};
 pub use map::ModuleMap;
+pub use memory::{
+    ALLOCATORS, Allocation, BlockNotice, BlockSize, C_LIBRARY, MOST_BLOCK_RETURNS, MemoryFollower,
+    Way,
+};
 pub use own_time::{Moment, OwnTime};
 pub use random::Ratio;
 pub use record::{Ending, Record, Registers, Tick};

@@ -33,6 +33,8 @@ struct Entry {
     /// What [`identifying_name`] gave.
     name: Vec<u8>,
     parent: Option<TaskId>,
+    /// The task itself if it runs a file, and otherwise its parent's.
+    program: Option<TaskId>,
     /// The highest process id when this task was first seen. It cannot have started that process.
     youngest_before: u32,
     /// The number of the last refresh that found the task.
@@ -168,6 +170,11 @@ impl<L: TaskList> Tasks<L> {
         (self.known.get(&address)).is_some_and(|entry| entry.task.id == id)
     }
 
+    /// The task that runs the file of the program which the task at `address` is a part of.
+    pub fn program_at(&self, address: TaskAddress) -> Option<TaskId> {
+        self.known.get(&address)?.program
+    }
+
     /// Whether the task with this id was there at the last refresh.
     pub fn exists(&self, id: TaskId) -> bool {
         self.known.values().any(|entry| entry.task.id == id)
@@ -278,6 +285,9 @@ impl<L: TaskList> Tasks<L> {
         let parent = starter.map(|(_, entry)| entry).filter(|entry| {
             !(seen.is_shell || runs_file) || seen.process_id > entry.youngest_before
         });
+        let of_parent = parent
+            .filter(|_| !seen.is_shell)
+            .and_then(|entry| entry.program);
         let same_process = (self.known.get(&seen.address))
             .filter(|entry| seen.process_id != 0 && entry.process_id == seen.process_id);
         let parent = same_process.map_or(parent.map(|entry| entry.task.id), |entry| entry.parent);
@@ -305,6 +315,7 @@ impl<L: TaskList> Tasks<L> {
             process_id: seen.process_id,
             name: identifying_name(&seen, raw_name).into(),
             parent,
+            program: runs_file.then_some(task.id).or(of_parent),
             youngest_before: if is_first { 0 } else { youngest },
             last_refresh: self.refreshes,
             since: time,

@@ -44,9 +44,9 @@ impl Shared {
 
     #[inline(never)]
     fn judge(&mut self, engine: *mut uc_engine, pc: u32, count: u32) {
-        let stack_pointer = || read_register(engine, RegisterPPC::R1 as i32);
-        if !self.meter.count_traced(pc, count, stack_pointer)
-            && let Verdict::Part(part, stop) = self.meter.judge(pc, count, stack_pointer)
+        let register = |number| read_register(engine, RegisterPPC::R0 as i32 + number as i32);
+        if !self.meter.count_traced(pc, count, register)
+            && let Verdict::Part(part, stop) = self.meter.judge(pc, count, register)
         {
             self.stop(engine, pc, part, stop);
         }

@@ -136,13 +136,13 @@ impl Meter {
 
     /// Counts and traces a block if there is nothing else to do about it.
     #[inline(always)]
-    pub fn count_traced(&mut self, pc: u32, count: u32, stack_pointer: impl Fn() -> u32) -> bool {
+    pub fn count_traced(&mut self, pc: u32, count: u32, register: impl Fn(u32) -> u32) -> bool {
         let (counted, exit) = (
             self.count_unless(self.traced_attention, pc, count),
             self.exit_at(pc),
         );
         if counted && let Some(tracer) = &mut self.tracer {
-            tracer.block(pc, count, exit, stack_pointer);
+            tracer.block(pc, count, exit, register);
         }
         counted
     }
@@ -186,7 +186,7 @@ impl Meter {
 
     /// Counts as much of a block as may run.
     #[inline(never)]
-    pub fn judge(&mut self, pc: u32, count: u32, stack_pointer: impl Fn() -> u32) -> Verdict {
+    pub fn judge(&mut self, pc: u32, count: u32, register: impl Fn(u32) -> u32) -> Verdict {
         if self.marks_at(pc).get() == 0 {
             self.marks_at(pc).set(self.classify(pc, count.max(1)));
         }
@@ -221,7 +221,7 @@ impl Meter {
             Exit::Direct
         };
         if let Some(tracer) = &mut self.tracer {
-            tracer.block(pc, run, exit, stack_pointer);
+            tracer.block(pc, run, exit, register);
         }
         if run == count {
             Verdict::Run

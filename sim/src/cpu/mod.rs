@@ -327,8 +327,8 @@ impl Cpu {
                 stop = fault;
             }
             if let Some(tracer) = self.tracer() {
-                // The tracer asks for the stack pointer only after a branch, so any value will do.
-                tracer.arrive(pc, || 0);
+                // The tracer asks for registers only after a branch, so any value will do.
+                tracer.arrive(pc, |_| 0);
             }
         }
         if matches!(stop, Stop::Access { access, .. } if access != page::EXECUTE)

@@ -104,10 +104,11 @@ impl Sim {
             &options.truth_profiler,
             &options.truth_calls,
             &options.truth_addresses,
+            &options.truth_memory,
             &options.truth_timeline,
         ];
         let traced = wanted.iter().any(|file| file.is_some());
-        let tracer = traced.then(|| Tracer::new(code.clone(), &options));
+        let tracer = traced.then(|| Tracer::new(code.clone(), memory.clone(), &options));
         let cpu = Cpu::new(options.machine, memory.clone(), tracer)
             .map_err(|error| format!("the emulator did not start: {error:?}"))?;
         // The byte in fresh memory is odd, so that a word of it is neither a valid pointer nor

@@ -267,6 +267,13 @@ impl Sim {
             .unwrap_or_default()
     }
 
+    /// What `--truth-memory` writes.
+    pub fn allocations(&self) -> String {
+        self.trace(|tracer| tracer.allocations())
+            .flatten()
+            .unwrap_or_default()
+    }
+
     /// What `--truth-back-chain` writes.
     pub fn folded_back_chains(&self) -> String {
         self.trace(|tracer| tracer.folded_back_chains())

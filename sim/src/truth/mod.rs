@@ -5,14 +5,19 @@
 //! return goes elsewhere, the stack pointer tells a `longjmp` from a switch of coroutines.
 
 mod addresses;
+mod allocators;
 mod back_chain;
+mod blocks;
 pub mod symbols;
 pub mod timeline;
 mod tree;
 
 use crate::Options;
 use crate::cpu::decode::Exit;
+use crate::memory::Memory;
 use addresses::Addresses;
+use allocators::Level;
+use blocks::{Blocks, OpenCall};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -29,6 +34,8 @@ struct Place {
     function: FunctionId,
     start: u32,
     end: u32,
+    /// If it allocates or frees, and blocks are followed.
+    level: Option<Level>,
 }
 
 impl Place {
@@ -56,6 +63,7 @@ pub struct Shadow {
     /// How the last block ended, and the address after it.
     exit: Exit,
     next: u32,
+    allocating: Option<OpenCall>,
 }
 
 /// How many of `frames` are left if control arrives at `pc` by returning or unwinding.
@@ -81,10 +89,14 @@ pub struct Tracer {
     back_chains: Vec<NodeId>,
     timeline: Option<Timeline>,
     addresses: Option<Addresses>,
+    blocks: Option<Blocks>,
+    /// The level of the function that has just been entered.
+    entered: Option<Level>,
 }
 
 impl Tracer {
-    pub fn new(code: Rc<RefCell<CodeMap>>, options: &Options) -> Self {
+    pub fn new(code: Rc<RefCell<CodeMap>>, memory: Rc<Memory>, options: &Options) -> Self {
+        let has_blocks = options.truth_memory.is_some() || options.truth_timeline.is_some();
         Self {
             code,
             tree: Tree::default(),
@@ -95,6 +107,8 @@ impl Tracer {
             back_chains: Vec::new(),
             timeline: options.truth_timeline.is_some().then(Timeline::default),
             addresses: options.truth_addresses.is_some().then(Addresses::default),
+            blocks: has_blocks.then(|| Blocks::new(memory)),
+            entered: None,
         }
     }
 
@@ -130,7 +144,9 @@ impl Tracer {
             {
                 timeline.note(format_args!("function {offset} {}", function.frame));
             }
+            let level = || blocks::level(&function.frame, pc, &mut self.code.borrow_mut());
             Place {
+                level: self.blocks.is_some().then(level).flatten(),
                 function: self.tree.intern(function),
                 start: addresses.start,
                 end: addresses.end,
@@ -143,6 +159,7 @@ impl Tracer {
         let node = self.tree.child(Some(self.node()), place.function);
         if pc == place.start {
             self.tree.enter(node);
+            self.entered = place.level;
             if let Some(timeline) = &mut self.timeline {
                 timeline.enter(&self.tree, node);
             }
@@ -180,9 +197,29 @@ impl Tracer {
         self.push(pc, 0, stack_pointer);
     }
 
-    /// Follows control from the end of the last block to `pc`.
+    /// Follows control from the end of the last block to `pc`. `register` reads one by its number.
     #[inline(never)]
-    pub fn arrive(&mut self, pc: u32, stack_pointer: impl Fn() -> u32) {
+    pub fn arrive(&mut self, pc: u32, register: impl Fn(u32) -> u32) {
+        self.follow(pc, || register(1));
+        let (Some(blocks), depth) = (&mut self.blocks, self.shadow.frames.len()) else {
+            return;
+        };
+        let open = &mut self.shadow.allocating;
+        if let Some(call) = open.take_if(|it| it.depth > depth) {
+            blocks.leave(call, register(3), &mut self.timeline);
+        }
+        if let (Some(level), Some(top)) = (self.entered.take(), self.shadow.frames.last()) {
+            blocks.enter(
+                (level, top.node, depth),
+                &register,
+                open,
+                (&self.tree, &mut self.timeline),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, pc: u32, stack_pointer: impl Fn() -> u32) {
         let (exit, next) = (std::mem::take(&mut self.shadow.exit), self.shadow.next);
         let Some(&top) = self.shadow.frames.last() else {
             return self.push(pc, 0, stack_pointer());
@@ -220,10 +257,10 @@ impl Tracer {
 
     /// Notes that `count` instructions run from `pc`, and how they end.
     #[inline(always)]
-    pub fn block(&mut self, pc: u32, count: u32, exit: Exit, stack_pointer: impl Fn() -> u32) {
+    pub fn block(&mut self, pc: u32, count: u32, exit: Exit, register: impl Fn(u32) -> u32) {
         let within = |top: &Frame| top.place.contains(pc);
         if self.shadow.exit != Exit::Direct || !self.shadow.frames.last().is_some_and(within) {
-            self.arrive(pc, stack_pointer);
+            self.arrive(pc, register);
         }
         self.spend(count.into());
         if let Some(addresses) = self.addresses.as_mut().filter(|_| self.sampling) {
@@ -263,6 +300,11 @@ impl Tracer {
     /// How often each instruction of a file ran while sampling was on.
     pub fn addresses(&self) -> Option<String> {
         self.addresses.as_ref().map(Addresses::lines)
+    }
+
+    /// What each stack has allocated.
+    pub fn allocations(&mut self) -> Option<String> {
+        Some(self.blocks.as_mut()?.lines(&self.tree))
     }
 
     /// Notes a sampling interrupt that found `shadow` running.

@@ -115,6 +115,12 @@ impl CodeMap {
         self.placed(address).is_some()
     }
 
+    /// Whether the module at an address has a function whose name begins so.
+    pub fn has_function(&mut self, address: u32, prefix: &str) -> bool {
+        let symbols = self.placed(address).map(|it| it.symbols.clone());
+        symbols.is_some_and(|it| self.read(&it).iter().any(|it| it.name.starts_with(prefix)))
+    }
+
     /// How far an address is into its section.
     pub fn offset(&self, address: u32) -> Option<u32> {
         Some(address - self.placed(address)?.section.address)

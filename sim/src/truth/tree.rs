@@ -64,6 +64,19 @@ impl Tree {
         self.nodes[node as usize].own
     }
 
+    /// A stack's innermost frame.
+    pub fn frame(&self, node: NodeId) -> &str {
+        &self.functions[self.nodes[node as usize].function as usize].frame
+    }
+
+    /// The module of the nearest caller that is in any.
+    pub fn callers_module(&self, node: NodeId) -> Option<&str> {
+        let parent = |&node: &NodeId| self.nodes[node as usize].parent;
+        let callers = std::iter::successors(parent(&node), parent);
+        let mut modules = callers.filter_map(|it| Some(self.frame(it).split_once('`')?.0));
+        modules.find(|&it| it != "?")
+    }
+
     /// Counts a call of a stack's innermost function, or a jump to its start.
     pub fn enter(&mut self, node: NodeId) {
         self.nodes[node as usize].entries += 1;

@@ -12,7 +12,7 @@ use hieronymus_demangle::demangle;
 use hieronymus_recording::{ProbeFact, ProbeNote};
 use hieronymus_report::text::{list, safe};
 use hieronymus_report::{Closeness, fits_symbol, probe_notes};
-use hieronymus_sampler::{CodeFile, CodeFunction, PatchedFunction};
+use hieronymus_sampler::{CodeFile, CodeFunction, PatchedFunction, Signature};
 use hieronymus_symbols::{FoundFunction, FoundFunctions, shared_objects};
 
 use super::libraries::LISTED;
@@ -21,12 +21,21 @@ use crate::naming::Namer;
 use crate::shell::Shell;
 
 /// What a function is wanted for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Purpose {
     Count,
     Frame,
     /// `FRAME=auto` tries it, with this rank. The file need not have it.
     Candidate(u8),
+    /// `MEMORY` follows it. The file need not have it either.
+    Memory(&'static Signature),
+}
+
+impl Purpose {
+    /// Whether the user has named the function.
+    fn is_asked(self) -> bool {
+        matches!(self, Self::Count | Self::Frame)
+    }
 }
 
 struct Wish {
@@ -70,11 +79,16 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// The files in which the program that `BINARY` names, or else the `RUN` command, may have SDL.
-    pub fn with_sdl(&self, binary: Option<&str>) -> Vec<String> {
-        let program = binary
+    /// The path of the program that `BINARY` names, or else of the `RUN` command.
+    pub fn program(&self, binary: Option<&str>) -> Option<String> {
+        binary
             .and_then(|it| self.locate(it))
-            .or(self.program.clone());
+            .or(self.program.clone())
+    }
+
+    /// The files in which that program may have SDL.
+    pub fn with_sdl(&self, binary: Option<&str>) -> Vec<String> {
+        let program = self.program(binary);
         let mut files =
             Vec::from_iter(program.iter().flat_map(|it| shared_objects(self.namer, it)));
         // Those such as `libSDL2_image.so` present nothing.
@@ -138,9 +152,7 @@ impl<'a> Files<'a> {
         for (path, wishes) in core::mem::take(&mut self.wishes) {
             let name = text::file_name(&path);
             shell.progress(|| text!(shell, Naming, safe(name)));
-            let asked = wishes
-                .iter()
-                .filter(|it| !matches!(it.purpose, Purpose::Candidate(_)));
+            let asked = wishes.iter().filter(|it| it.purpose.is_asked());
             let fits = Vec::from_iter(asked.map(|it| fits_symbol(&it.text)));
             let found = namer.find_functions(&path, places, &|symbol| {
                 let mut texts = wishes.iter().map(|it| it.text.as_bytes());
@@ -156,7 +168,7 @@ impl<'a> Files<'a> {
             };
             let mut choice = Choice::new(shell, name, &found);
             for wish in &wishes {
-                if !choice.add(wish)? && !matches!(wish.purpose, Purpose::Candidate(_)) {
+                if !choice.add(wish)? && wish.purpose.is_asked() {
                     return Err(no_function(shell, namer, (&path, places), &wish.text));
                 }
             }
@@ -249,7 +261,7 @@ impl<'a> Choice<'a> {
         let fits = fits_symbol(text);
         let closeness = |FoundFunction { symbol, .. }: &FoundFunction| match purpose {
             _ if symbol == text => Some(Closeness::Whole),
-            Purpose::Candidate(_) => None,
+            Purpose::Candidate(_) | Purpose::Memory(_) => None,
             Purpose::Frame if is_exact => None,
             // The rarely run part of a function is no function.
             _ => fits(symbol).filter(|_| !symbol.contains(".cold")),
@@ -265,7 +277,7 @@ impl<'a> Choice<'a> {
     /// Returns whether the wish means any function.
     fn add(&mut self, wish: &Wish) -> Outcome<bool> {
         let (shell, meant) = (self.shell, self.meant(wish));
-        if wish.purpose == Purpose::Frame && meant.len() > 1 {
+        if matches!(wish.purpose, Purpose::Frame) && meant.len() > 1 {
             let names = Vec::from_iter(meant.iter().map(|&at| self.name(at)));
             let names = list(
                 &Vec::from_iter(names.iter().map(String::as_str)),
@@ -283,7 +295,7 @@ impl<'a> Choice<'a> {
         let refusal = |&at: &usize| Some(self.note(*self.found[at].entry.as_ref().err()?, at));
         if let Some(refusals) = meant.iter().map(refusal).collect::<Option<Vec<_>>>()
             && !refusals.is_empty()
-            && !matches!(wish.purpose, Purpose::Candidate(_))
+            && wish.purpose.is_asked()
         {
             let notes = probe_notes(&refusals, shell.catalog()).into_iter();
             return Err(Failure::BadInput(
@@ -301,6 +313,7 @@ impl<'a> Choice<'a> {
                 Purpose::Count => function.is_counted = true,
                 Purpose::Frame => function.frame_rank = Some(0),
                 Purpose::Candidate(rank) => function.frame_rank = Some(rank),
+                Purpose::Memory(signature) => function.signature = Some(signature),
             }
         }
         Ok(!meant.is_empty())
@@ -369,6 +382,7 @@ impl<'a> Choice<'a> {
                 }
             }
         }
+        sort::descending(&mut functions, |it| it.function.frees());
         functions
     }
 }

@@ -12,7 +12,9 @@ use amiga_sys::{IFLF_NOT_NATIVE, IFLF_PRIVATE, IFLF_PROTECTED};
 use hieronymus_recording::{ModuleId, Slot, Slots};
 use hieronymus_report::pattern;
 use hieronymus_report::text::{list, safe};
-use hieronymus_sampler::{Patch, PatchedFunction, SIGNATURES, SlotTable, locate, unpatched_tables};
+use hieronymus_sampler::{
+    Patch, PatchedFunction, SIGNATURES, Signature, SlotTable, locate, unpatched_tables,
+};
 use hieronymus_symbols::{SlotName, context_slots, slot_names};
 
 use crate::failure::{Failure, Outcome};
@@ -22,7 +24,7 @@ use crate::shell::Shell;
 /// How many libraries or functions a message lists.
 pub const LISTED: usize = 40;
 pub const EXEC: &str = "exec.library";
-const CLIB4: &str = "clib4.library";
+pub const CLIB4: &str = "clib4.library";
 /// Its contexts are structs of a driver's, whose layout we do not know.
 const NOVA: &str = "Warp3DNova.library";
 
@@ -86,15 +88,8 @@ impl<'a> Libraries<'a> {
                     .any(|it| signature.library == EXEC || it == signature.library),
                 false => has_files,
             };
-            // An older version of the library may lack the function.
-            let library = is_needed
-                .then(|| self.library(signature.library).ok())
-                .flatten();
-            let functions = library.into_iter().flat_map(|it| &mut it.functions);
-            for it in functions.filter(|it| is_patchable(it.flags)) {
-                if it.patch.function.name == signature.function {
-                    it.patch.function.signature = Some(signature);
-                }
+            if is_needed {
+                self.wrap(signature.library, signature);
             }
         }
         let mut patches = Vec::new();
@@ -115,6 +110,26 @@ impl<'a> Libraries<'a> {
             }
         }
         (patches, self.kept)
+    }
+
+    /// The slots of one function that can be patched. The library may be missing, or too old to have it.
+    fn named(&mut self, library: &str, name: &str) -> impl Iterator<Item = &mut PatchedFunction> {
+        let functions = self
+            .library(library)
+            .into_iter()
+            .flat_map(|it| &mut it.functions);
+        let functions = functions.filter(|it| is_patchable(it.flags));
+        functions
+            .map(|it| &mut it.patch.function)
+            .filter(move |it| it.name == name)
+    }
+
+    pub fn has(&mut self, library: &str, function: &str) -> bool {
+        self.named(library, function).next().is_some()
+    }
+
+    pub fn wrap(&mut self, library: &str, signature: &'static Signature) {
+        (self.named(library, signature.function)).for_each(|it| it.signature = Some(signature));
     }
 
     /// Fails unless there is such a library.

@@ -2,6 +2,7 @@
 
 mod files;
 mod libraries;
+mod memory;
 
 use alloc::format;
 use alloc::string::String;
@@ -98,6 +99,12 @@ pub fn plan(
             planner.try_frame_ends(options.binary.as_deref())
         }
         function => planner.end_frames_at(function)?,
+    }
+    if memory {
+        memory::follow_libraries(&mut planner.libraries)?;
+        if let Some(path) = planner.files.program(options.binary.as_deref()) {
+            memory::follow_program(path, &mut planner.files, namer, places)?;
+        }
     }
     let (files, notes) = planner.files.read()?;
     let (patches, kept) = planner.libraries.finish(asked.files);

@@ -21,8 +21,8 @@ use hieronymus_channel::{Counters, semaphore};
 
 use super::claim::Claim;
 use super::layout::{
-    CODE_STUBS, COUNT_RETURNS, DEEP_SITES, IGNORED_SHIFT, NAME, PAGE_WORDS, Route, SITES, STUBS,
-    Shared, Site, TAIL_WORDS,
+    CODE_STUBS, COUNT_RETURNS, DEEP_SITES, IGNORED_SHIFT, NAME, PAGE_WORDS, ROUTINE_WORDS, Route,
+    SITES, STUBS, Shared, Site, TAIL_WORDS,
 };
 use super::routines::{self, CODE_STUB_WORDS, Routine, SLOT_STUB_WORDS};
 
@@ -41,7 +41,7 @@ pub struct Block {
 /// The block's instructions. Only the tails change once it has been made.
 #[repr(C)]
 pub struct Code {
-    routines: [u32; PAGE_WORDS],
+    routines: [u32; ROUTINE_WORDS],
     slot_stubs: [[u32; SLOT_STUB_WORDS]; STUBS],
     code_stubs: [CodeStub; CODE_STUBS],
 }

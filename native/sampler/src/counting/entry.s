@@ -60,7 +60,7 @@ routine hieronymus_stubs_code
     lwzx 20, 30, 20
     subf 20, 29, 20
     cmplwi 20, 1
-    beq- restore
+    beq- is_ignored
 act:
     lwz 28, {actions}(31)
     andi. 0, 28, {counts}
@@ -172,6 +172,12 @@ no_room:
     bne only_r0
     addi 23, 30, {lost}
     b count
+
+is_ignored:
+    lwz 28, {actions}(31)
+    andi. 0, 28, {wraps_all}
+    beq+ restore
+    li 28, {wraps_code}
 
 # A function that is wrapped has a signature, by which r0, r11, r12 and CTR are free. So its code stub
 # may be left as a slot's is.

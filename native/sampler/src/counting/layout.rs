@@ -25,6 +25,7 @@ pub const LAST_SUM_BITS: u32 = 8;
 /// The lowest of the ten bits of a task's address that index `ignored`.
 pub const IGNORED_SHIFT: u32 = 9;
 pub const PAGE_WORDS: usize = 1024;
+pub const ROUTINE_WORDS: usize = 2 * PAGE_WORDS;
 
 #[repr(C, align(4096))]
 pub struct Shared {
@@ -54,6 +55,8 @@ pub struct Shared {
     pub taken: AtomicU32,
     /// The notices before this value of `written` take no more calls.
     pub sealed: AtomicU32,
+    /// The most callers that an allocation keeps. While it is 0, no block is told of.
+    pub block_callers: AtomicU32,
     pub slot_routes_used: AtomicU32,
     pub code_routes_used: AtomicU32,
     pub sites_used: AtomicU32,
@@ -87,12 +90,15 @@ pub struct Route {
     pub shared: u32,
     pub system: u32,
     pub position: AtomicU16,
-    /// Offsets among the arguments: of the subject, of what tells the size, and of a variable list.
+    /// Offsets among the arguments: of the subject, of what tells the size, and of a variable list or a
+    /// second factor.
     pub subject: AtomicU16,
     pub size_argument: AtomicU16,
     pub list: AtomicU16,
     /// The slot of the function of DOS that gives the path of the result, or 0.
     pub namer: AtomicU16,
+    /// The kind of notice that tells of a free.
+    pub notice_of_free: AtomicU16,
     /// 1 if the slot is one of contexts. Its `target` is 0 until the first of them has been made.
     pub is_of_contexts: AtomicU16,
 }

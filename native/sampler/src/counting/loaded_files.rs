@@ -217,10 +217,11 @@ impl Followed {
         let (section, start) = sections.find_map(|(index, it)| {
             Some((index, it.locate(segment.start, segment.size, memory)?))
         })?;
-        let mut patches = Vec::new();
+        let (mut patches, mut lacks_a_free) = (Vec::new(), false);
         for index in 0..self.file.functions.len() {
             let wanted = &self.file.functions[index];
-            if wanted.section != section {
+            // Those that free come first. Without one of them, any block might be a false leak.
+            if wanted.section != section || lacks_a_free && wanted.function.signature.is_some() {
                 continue;
             }
             let address = start + wanted.entry.first.at;
@@ -236,7 +237,10 @@ impl Followed {
             match patched {
                 Ok(branch) => patches.push((address, branch)),
                 Err(_) if !segment.is_loaded() => break,
-                Err(refusal) => self.note(refusal, Some(index), intake.now(), calls),
+                Err(refusal) => {
+                    lacks_a_free |= wanted.function.frees();
+                    self.note(refusal, Some(index), intake.now(), calls);
+                }
             }
         }
         Some(patches)

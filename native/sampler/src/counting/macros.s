@@ -85,6 +85,13 @@
     stw 0, \field + 4(1)
 .endm
 
+# Loads the argument whose offset is in a field of the route, from those that the frame keeps at `from`.
+.macro load_argument register, field, from=arguments
+    lhz \register, \field(31)
+    add \register, \register, 1
+    lwz \register, \from(\register)
+.endm
+
 # Copies return addresses to `returns` in a frame of so many bytes, at most as many as CTR says. Leaves
 # their `Shape` in r24, and adds them to r25; with `rotates` their order matters to that sum. It changes
 # r0, r20 to r23, cr0 and cr7.
@@ -92,7 +99,9 @@
 # It reads only between the caller's frame and the end of the task's stack. Where a page fault might be
 # fatal it keeps to that frame's page, which has just been written to. cr7 is "greater" if that hides
 # the end of the stack.
-.macro walk frame, returns, rotates
+#
+# If `found` is given, it goes there on meeting the return address in r19, and changes cr6 too.
+.macro walk frame, returns, rotates, found
     addi 22, 1, \frame
     lwz 21, {stack_upper}(29)
     lwz 20, {stack_lower}(29)
@@ -116,6 +125,10 @@
     addi 24, 1, \returns - 4
 7:  lwz 0, 4(23)
     stwu 0, 4(24)
+    .ifnb \found
+    cmplw 6, 0, 19
+    beq- 6, \found
+    .endif
     .if \rotates
     rotlwi 25, 25, 7
     .endif

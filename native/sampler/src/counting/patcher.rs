@@ -17,6 +17,13 @@ struct PatchedSlot {
     interface: Listed,
     position: u32,
     stub: u32,
+    frees: bool,
+}
+
+impl PatchedSlot {
+    fn is_displaced(&self) -> bool {
+        self.interface.read(self.position) != Some(self.stub)
+    }
 }
 
 /// The patches of one run. Dropping it restores the slots and the first instructions.
@@ -26,6 +33,8 @@ pub struct Patcher {
     slots: Vec<PatchedSlot>,
     /// How many slots could not be patched.
     failures: u32,
+    /// Whether one of those frees blocks.
+    lacks_a_free: bool,
 }
 
 impl Patcher {
@@ -37,6 +46,7 @@ impl Patcher {
             routes,
             slots: Vec::new(),
             failures: 0,
+            lacks_a_free: false,
         })
     }
 
@@ -59,21 +69,30 @@ impl Patcher {
                 |target| (self.routes).slot_stub(target, patch.position, id, &patch.function);
             // SAFETY: the stub leads where the slot did, and stays.
             let is_put = |&stub: &u32| unsafe { interface.replace(patch.position, old, stub) };
+            let frees = patch.function.frees();
             match target.and_then(stub).filter(is_put) {
                 Some(stub) => self.slots.push(PatchedSlot {
                     interface,
                     position: patch.position,
                     stub,
+                    frees,
                 }),
-                None => self.failures += 1,
+                None => {
+                    self.failures += 1;
+                    self.lacks_a_free |= frees;
+                }
             }
         }
     }
 
+    /// Whether a function that frees may be called past its stub.
+    pub fn may_miss_frees(&self) -> bool {
+        self.lacks_a_free || self.slots.iter().any(|it| it.frees && it.is_displaced())
+    }
+
     /// How many slots, of clones too, do not hold their stub.
     pub fn displaced(&self) -> u32 {
-        let slots = self.slots.iter();
-        let changed = slots.filter(|slot| slot.interface.read(slot.position) != Some(slot.stub));
+        let changed = self.slots.iter().filter(|slot| slot.is_displaced());
         changed.count() as u32 + self.failures + self.block.shared.refused.get()
     }
 }

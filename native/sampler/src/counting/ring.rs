@@ -3,12 +3,12 @@
 use core::mem::offset_of;
 use core::sync::atomic::AtomicU32;
 
-use hieronymus_capture::Values;
+use hieronymus_capture::{BlockNotice, Values};
 
 /// The ring has 2 MB, and then room for one notice, so that none is ever split.
 pub const RING_BITS: u32 = 21;
 pub const RING_BYTES: usize = (1 << RING_BITS) + size_of::<Notice>();
-/// While fewer bytes than this are waiting, a call keeps its callers.
+/// While fewer bytes than this are waiting, a call keeps its callers, and blocks of memory are followed.
 pub const ROOM_FOR_CALLERS: usize = (1 << RING_BITS) - (7 << 16);
 /// Then calls are summed by their subject, and then by their function. Beyond that they are lost.
 pub const ROOM_FOR_SUBJECTS: usize = (1 << RING_BITS) - (2 << 16);
@@ -53,4 +53,7 @@ const _: () = {
     let with_callers = (offset_of!(Notice, rest) + 4 * MOST_RETURNS).next_multiple_of(ALIGNMENT);
     assert!(ROOM_FOR_CALLERS / with_callers >= 10_000);
     assert!(size_of::<Notice>().is_multiple_of(ALIGNMENT));
+    assert!(size_of::<BlockNotice>().is_multiple_of(ALIGNMENT));
+    assert!(size_of::<BlockNotice>() <= size_of::<Notice>());
+    assert!(offset_of!(BlockNotice, task) == offset_of!(Notice, task));
 };

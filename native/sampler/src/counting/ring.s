@@ -63,6 +63,8 @@ posted:
 crowded:
     cmplwi 7, 9, {room_for_all} >> 16
     lwz 3, {notice_kind}(23)
+    cmplwi 3, {allocated}
+    bge overflow
     cmplwi 3, {frame_end}
     bne 1f
     blt 7, seal
@@ -76,7 +78,7 @@ crowded:
     lwz 11, {routines}(20)
 2:  lwzu 0, 4(10)
     subf 0, 11, 0
-    cmplwi 0, {routine_bytes}
+    cmplwi 0, hieronymus_stubs_free - hieronymus_stubs_slot_pattern
     blt posted
     bdnz 2b
 
@@ -167,3 +169,18 @@ lose:
     addi 6, 20, {lost}
     increment 6, 7
     b posted
+
+# One free that is lost would make a leak. So the last notice of a block says that there will be no more.
+overflow:
+    lwz 0, {block_callers}(20)
+    cmpwi 0, 0
+    beq posted
+    li 0, 0
+    stw 0, {block_callers}(20)
+    li 0, {overflow}
+    stw 0, {notice_kind}(23)
+    note_time post_frame + {notice} + {notice_block}
+    mr 20, 30
+    li 21, 0
+    li 22, {notice_alignment}
+    b seal

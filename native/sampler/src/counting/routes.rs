@@ -14,7 +14,8 @@ use amiga::system::{Forbid, disabled, system};
 use amiga_sys::DOSIFace;
 use hashbrown::HashMap;
 use hieronymus_capture::{
-    Effect, PatchedFunction, Register, Signature, Size, Subject, Varargs, Word,
+    Allocation, BlockNotice, BlockSize, Effect, MOST_BLOCK_RETURNS, PatchedFunction, Register,
+    Signature, Size, Subject, Varargs, Way, Word,
 };
 use hieronymus_recording::CountedId;
 use rustc_hash::FxBuildHasher;
@@ -130,6 +131,22 @@ impl Routes {
         Some(unsafe { &*ring.as_ptr::<u32>().add(offset as usize).cast() })
     }
 
+    /// A notice whose kind says that it tells of a block.
+    #[inline(always)]
+    pub fn as_block(notice: &Notice) -> &BlockNotice {
+        // SAFETY: it is no longer, and nothing but atomic numbers too.
+        unsafe { &*(&raw const *notice).cast() }
+    }
+
+    /// Has the stubs tell of blocks from now on, with stacks of at most `depth` frames, or no longer.
+    pub fn follow_blocks(&self, depth: Option<u32>) {
+        // The walk must get past an allocator's own frames, to find one further out.
+        let callers = depth.map_or(0, |it| {
+            it.saturating_sub(1).clamp(16, MOST_BLOCK_RETURNS as u32)
+        });
+        self.block.shared.block_callers.set(callers);
+    }
+
     /// The function that the route at `address` leads to, and where its code begins.
     #[inline(always)]
     pub fn function_of(&self, address: u32) -> Option<(CountedId, u32)> {
@@ -243,14 +260,20 @@ impl Routes {
     ) {
         let (block, route) = (self.block, &self.block.routes[index]);
         let signature = function.signature;
+        let is_for_all = signature.is_some_and(|it| it.is_for_all_tasks);
         let actions = flag(function.is_counted, flags::COUNTS)
             | flag(function.frame_rank.is_some(), flags::ENDS_FRAME)
-            | flag(signature.is_some() && index >= STUBS, flags::WRAPS_CODE);
-        let wrapper = signature.map_or(target, |_| block.routine(Routine::Wrap));
-        let is_for_all = signature.is_some_and(|it| it.is_for_all_tasks);
+            | flag(signature.is_some() && index >= STUBS, flags::WRAPS_CODE)
+            | flag(is_for_all && index >= STUBS, flags::WRAPS_ALL);
+        let (for_all, for_chosen) = match signature.map(|it| it.effect) {
+            Some(Effect::Free(_)) => (Routine::Free, Routine::Free),
+            Some(Effect::Allocate(_)) => (Routine::Allocate, Routine::AllocateChosen),
+            _ => (Routine::Wrap, Routine::WrapChosen),
+        };
+        let wrapper = signature.map_or(target, |_| block.routine(for_all));
         let handler = match signature {
             _ if actions != 0 => block.routine(Routine::Slot),
-            Some(_) if !is_for_all => block.routine(Routine::WrapChosen),
+            Some(_) if !is_for_all => block.routine(for_chosen),
             _ => wrapper,
         };
         if self.indices.get(&Place::of(route)) == Some(&index) {
@@ -293,7 +316,7 @@ fn describe(route: &Route, signature: &Signature, common: u32) {
         Subject::Output => (flags::SUBJECT_IS_STREAM, NONE),
         Subject::Errors => (flags::SUBJECT_IS_STREAM | flags::SUBJECT_IS_ERRORS, NONE),
     };
-    let (size_flags, size) = match signature.effect.size() {
+    let (mut size_flags, mut size) = match signature.effect.size() {
         None => (0, NONE),
         Some(Size::Result) => (flags::SIZE_IS_RESULT, NONE),
         Some(Size::Blocks(register)) => (flags::SIZE_IS_RESULT | flags::SIZE_HAS_FACTOR, register),
@@ -301,12 +324,32 @@ fn describe(route: &Route, signature: &Signature, common: u32) {
         Some(Size::StringIfZero(register)) => (flags::SIZE_IS_STRING_IF_ZERO, register),
         Some(Size::StringUnlessZero(register)) => (flags::SIZE_IS_STRING_UNLESS_ZERO, register),
     };
-    let (list_flags, list) = match signature.varargs {
+    let (list_flags, mut list) = match signature.varargs {
         None => (0, NONE),
         Some(Varargs::Tags(register)) => (flags::HAS_VARARGS, register),
         Some(Varargs::Array(register)) => (flags::HAS_VARARGS | flags::HAS_ARRAY, register),
     };
+    if let Effect::Allocate(allocation) = signature.effect {
+        (size_flags, size, list) = match allocation.size {
+            BlockSize::Unknown => (0, NONE, NONE),
+            BlockSize::Argument(size) => (flags::SIZE_IS_ARGUMENT, size, NONE),
+            BlockSize::Product(size, factor) => (
+                flags::SIZE_IS_ARGUMENT | flags::SIZE_HAS_FACTOR,
+                size,
+                factor,
+            ),
+            BlockSize::String => (flags::SIZE_IS_LENGTH, NONE, NONE),
+        };
+    } else if let Effect::Free(kind) = signature.effect {
+        route.notice_of_free.store(kind.0 as u16, Relaxed);
+    }
     let (effect_flags, namer) = match signature.effect {
+        Effect::Allocate(Allocation { way, .. }) => match way {
+            Way::Plain | Way::Pooled => (0, 0),
+            Way::Resize => (flags::RESIZES, 0),
+            Way::Stored => (flags::STORES_BLOCK, 0),
+            Way::Line => (flags::READS_LINE, 0),
+        },
         Effect::Interface => (flags::GIVES_INTERFACE, 0),
         Effect::Context => (flags::GIVES_INTERFACE | flags::GIVES_CONTEXT, 0),
         Effect::Open => (0, DOSIFace::SLOT_NameFromFH),
@@ -351,6 +394,7 @@ unsafe fn leave([block, restore, _]: [u32; 3]) {
         drop(alone);
         core::mem::transmute::<usize, Restore>(restore as usize)(block);
         block.ignore_only([]);
+        block.shared.block_callers.set(0);
         block.shared.reader.set(0);
         block.claim.give_back();
     }

@@ -9,7 +9,7 @@ use amiga_sys::{
     IFLF_CLONED, InterfaceData, LK_Name, Library, NT_PROCESS, Node, Process, SHARED_LOCK, TAG_DONE,
     TAG_MORE, TAG_SKIP, Task,
 };
-use hieronymus_capture::NoticeKind;
+use hieronymus_capture::{BlockNotice, NoticeKind};
 
 use super::layout::{self, Route, Shape, Shared, Site};
 use super::ring::{self, Notice, path};
@@ -32,6 +32,8 @@ pub mod flags {
     pub const ENDS_FRAME: u32 = 1 << 3;
     /// A code stub goes on to the wrapper.
     pub const WRAPS_CODE: u32 = 1 << 4;
+    /// It does so for tasks that are ignored too.
+    pub const WRAPS_ALL: u32 = 1 << 5;
     /// The bits from here on are the most callers to keep.
     pub const DEPTH_SHIFT: u32 = 16;
 
@@ -53,6 +55,13 @@ pub mod flags {
     pub const SIZE_IS_STRING_UNLESS_ZERO: u32 = 1 << 14;
     /// The result is nothing that DOS can name, so the wrapper locks the name for a moment.
     pub const LOCKS_TO_NAME: u32 = 1 << 15;
+
+    // Signatures of allocators, beside `HAS_VARARGS` and `SIZE_HAS_FACTOR`.
+    pub const SIZE_IS_ARGUMENT: u32 = 1 << 5;
+    pub const SIZE_IS_LENGTH: u32 = 1 << 6;
+    pub const RESIZES: u32 = 1 << 7;
+    pub const STORES_BLOCK: u32 = 1 << 8;
+    pub const READS_LINE: u32 = 1 << 9;
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +73,9 @@ pub enum Routine {
     Wrap,
     /// Wraps the calls of tasks that are not ignored.
     WrapChosen,
+    Free,
+    Allocate,
+    AllocateChosen,
 }
 
 unsafe extern "C" {
@@ -74,6 +86,9 @@ unsafe extern "C" {
     static hieronymus_stubs_code: u32;
     static hieronymus_stubs_wrap: u32;
     static hieronymus_stubs_wrap_chosen: u32;
+    static hieronymus_stubs_free: u32;
+    static hieronymus_stubs_allocate: u32;
+    static hieronymus_stubs_allocate_chosen: u32;
     static hieronymus_stubs_end: u32;
 }
 
@@ -89,6 +104,9 @@ impl Routine {
             Self::Code => &raw const hieronymus_stubs_code,
             Self::Wrap => &raw const hieronymus_stubs_wrap,
             Self::WrapChosen => &raw const hieronymus_stubs_wrap_chosen,
+            Self::Free => &raw const hieronymus_stubs_free,
+            Self::Allocate => &raw const hieronymus_stubs_allocate,
+            Self::AllocateChosen => &raw const hieronymus_stubs_allocate_chosen,
         })
     }
 }
@@ -137,6 +155,8 @@ global_asm!(
     include_str!("wrapper.s"),
     include_str!("ring.s"),
     include_str!("interfaces.s"),
+    // A return address before these tells that a call on a file lies within another.
+    include_str!("memory.s"),
     "routine hieronymus_stubs_end",
     ".text",
     // The OS.
@@ -176,7 +196,6 @@ global_asm!(
     tag_examined_lock = const EX_LockInput,
     tag_locked_name = const LK_Name,
     // The block.
-    routine_bytes = const 4 * layout::PAGE_WORDS,
     slot_stub_bytes = const 4 * SLOT_STUB_WORDS,
     code_stub_words = const CODE_STUB_WORDS,
     ignored_shift = const layout::IGNORED_SHIFT,
@@ -281,4 +300,24 @@ global_asm!(
     sum_by_function = const NoticeKind::SUM_BY_FUNCTION.0,
     whole_path = const path::WHOLE,
     directory = const path::DIRECTORY,
+    // Blocks of memory.
+    block_callers = const offset_of!(Shared, block_callers),
+    notice_of_free = const offset_of!(Route, notice_of_free),
+    wraps_all = const flags::WRAPS_ALL,
+    size_is_argument = const flags::SIZE_IS_ARGUMENT,
+    size_is_length = const flags::SIZE_IS_LENGTH,
+    resizes = const flags::RESIZES,
+    stores_block = const flags::STORES_BLOCK,
+    reads_line = const flags::READS_LINE,
+    most_block_bytes = const size_of::<BlockNotice>(),
+    notice_block = const offset_of!(BlockNotice, block),
+    block_size = const offset_of!(BlockNotice, size),
+    block_subject = const offset_of!(BlockNotice, subject),
+    block_shape = const offset_of!(BlockNotice, shape),
+    block_hash = const offset_of!(BlockNotice, hash),
+    block_returns = const offset_of!(BlockNotice, returns),
+    allocated = const NoticeKind::ALLOCATED.0,
+    entered = const NoticeKind::ENTERED.0,
+    returned = const NoticeKind::RETURNED.0,
+    overflow = const NoticeKind::OVERFLOW.0,
 );

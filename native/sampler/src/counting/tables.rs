@@ -4,13 +4,14 @@ use core::sync::atomic::AtomicU32;
 
 use amiga_sys::{OFFSET_BEGINNING, OFFSET_CURRENT};
 use hieronymus_capture::{
-    Call, Names, Notice, NoticeKind, Path, SeekOrigin, Stubs, TaskAddress, Word,
+    BlockNotice, Call, Names, Notice, NoticeKind, Path, SeekOrigin, Stubs, Taken, TaskAddress, Word,
 };
 use hieronymus_recording::RuntimeAddress;
 
 use super::layout::Shape;
 use super::ring::{self, path};
 use super::routes::Routes;
+use super::routines::Routine;
 
 impl Routes {
     /// The call that has passed through a route; `None` if that is not in use in this run.
@@ -53,16 +54,25 @@ impl Stubs for Routes {
         )
     }
 
-    fn take_notices(&self, written: u32, mut visit: impl FnMut(Notice)) {
+    fn take_notices(&self, written: u32, mut visit: impl FnMut(Taken)) {
         let taken = &self.block.shared.taken;
         while taken.get() != written
             && let Some(notice) = self.notice(taken.get())
         {
-            if let Some(notice) = self.read(notice) {
-                visit(notice);
+            if notice.kind.get() >= NoticeKind::ALLOCATED.0 {
+                visit(Taken::Block(Self::as_block(notice)));
+            } else if let Some(notice) = self.read(notice) {
+                visit(Taken::Call(notice));
             }
             taken.release(taken.get().wrapping_add(notice.bytes.get()));
         }
+    }
+
+    fn allocating_call<'a>(&self, notice: &'a BlockNotice) -> Option<Call<'a>> {
+        self.call(
+            [&notice.route, &notice.task, &notice.shape],
+            &notice.returns,
+        )
     }
 
     fn names(&self, words: &[AtomicU32]) -> Names {
@@ -88,6 +98,10 @@ impl Stubs for Routes {
 
     fn is_stub(&self, address: u32) -> bool {
         self.block.has_code_at(address)
+    }
+
+    fn is_wrapper(&self, address: u32) -> bool {
+        (self.block.shared.routines..self.block.routine(Routine::Free)).contains(&address)
     }
 
     fn is_profiler(&self, address: u32) -> bool {

@@ -7,13 +7,6 @@
 .set result, {notice} + {notice_result}
 .set returns, {notice} + {notice_returns}
 
-# Loads the argument whose offset is in a field of the route.
-.macro load_argument register, field
-    lhz \register, \field(31)
-    add \register, \register, 1
-    lwz \register, arguments(\register)
-.endm
-
 # Goes to `otherwise` unless the running task is a process.
 .macro if_process otherwise
     lbz 0, {node_type}(29)

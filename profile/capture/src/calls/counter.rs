@@ -1,5 +1,6 @@
 //! Reads the stubs' counts and notices into the intervals of the recording.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -11,12 +12,13 @@ use hieronymus_recording::{
 use rustc_hash::FxBuildHasher;
 
 use super::file_sums::Caller;
-use super::files::Files;
+use super::files::{Files, Repeat};
 use super::frames::FrameCounts;
-use super::recent::RecentCallers;
-use super::stubs::{Call, Notice, NoticeKind, PatchedFunction, Stubs, wide};
+use super::recent::{Key, RecentCallers};
+use super::stubs::{Call, Notice, NoticeKind, PatchedFunction, Stubs, Taken, wide};
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
+use crate::memory::MemoryFollower;
 use crate::word::Word;
 
 /// How long a lock that has failed waits for an open of the same name, before it counts by itself.
@@ -62,6 +64,23 @@ struct CountKey {
     stack: StackId,
 }
 
+/// What is known of the calls on files through one chain of callers.
+#[derive(Clone, Copy, Default)]
+struct Known {
+    /// `None` if they do not count.
+    caller: Option<Caller>,
+    repeat: Repeat,
+}
+
+#[inline(always)]
+fn key_of(call: &Call) -> Key {
+    [
+        call.function.0,
+        call.task.0,
+        2 * call.returns.len() as u32 + u32::from(call.is_whole),
+    ]
+}
+
 /// Sums the calls of the interval that is under way.
 pub struct CallCounter {
     /// A function's id is its index here.
@@ -77,7 +96,9 @@ pub struct CallCounter {
     calls: Calls,
     rows: HashMap<CountKey, u32, FxBuildHasher>,
     files: Files,
-    recent: RecentCallers,
+    recent: RecentCallers<Known, 16>,
+    /// `None` without `MEMORY`. Its notices lie among the others.
+    pub memory: Option<Box<MemoryFollower>>,
     /// Turns ticks into microseconds where no clock is at hand.
     micros_of_2_32_ticks: Micros,
     frames: FrameCounts,
@@ -104,7 +125,8 @@ impl CallCounter {
             calls: Calls::default(),
             rows: HashMap::default(),
             files: Files::default(),
-            recent: RecentCallers::new(),
+            recent: RecentCallers::new(7),
+            memory: None,
             micros_of_2_32_ticks: 0,
             lost: 0,
             is_paused: false,
@@ -124,6 +146,7 @@ impl CallCounter {
     /// far must have been read.
     pub fn forget_sites(&mut self) {
         self.sites.iter_mut().for_each(|it| it.row = Row::Unknown);
+        self.memory.iter_mut().for_each(|it| it.forget_callers());
     }
 
     /// Leaves out the calls up to a reading.
@@ -172,7 +195,15 @@ impl CallCounter {
         self.micros_of_2_32_ticks = intake.clock.micros(1 << 32);
         self.recent.clear();
         self.files.is_paused = self.is_paused;
-        self.take_notices(reading.notices, stubs, intake);
+        loop {
+            let stop = (self.memory.as_mut())
+                .map_or(reading.notices, |it| it.next_stop(reading.notices, intake));
+            self.take_notices(stop, stubs, intake);
+            self.memory.iter_mut().for_each(|it| it.pass(stop));
+            if stop == reading.notices {
+                break;
+            }
+        }
         let is_old = |ticks| intake.time_of(ticks).unwrap_or(0) + LOOK_MICROS <= intake.now();
         self.files.settle(&is_old);
     }
@@ -252,14 +283,33 @@ impl CallCounter {
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) {
-        stubs.take_notices(written, |notice| {
-            let known = (notice.kind == NoticeKind::CALL)
-                .then(|| self.recent.get(&notice.call, notice.hash));
-            if !(known.flatten()).is_some_and(|it| self.files.add_repeat(&it.repeat, notice.values))
-            {
-                self.add_notice(&notice, stubs, intake);
-            }
-        });
+        stubs.take_notices(
+            written,
+            #[inline(always)]
+            |taken| match taken {
+                Taken::Block(notice) => {
+                    if let Some(memory) = &mut self.memory {
+                        memory.add(
+                            notice,
+                            (&self.functions, self.takes_all_tasks),
+                            stubs,
+                            intake,
+                        );
+                    }
+                }
+                Taken::Call(notice) => {
+                    let known = (notice.kind == NoticeKind::CALL).then(|| {
+                        self.recent
+                            .get(key_of(&notice.call), notice.call.returns, notice.hash)
+                    });
+                    if !(known.flatten())
+                        .is_some_and(|it| self.files.add_repeat(&it.repeat, notice.values))
+                    {
+                        self.add_notice(&notice, stubs, intake);
+                    }
+                }
+            },
+        );
     }
 
     /// `None` if the call does not count.
@@ -288,16 +338,24 @@ impl CallCounter {
                 .add_sum(effect, kind == NoticeKind::SUM_BY_SUBJECT, values, caller);
             return Some(());
         }
-        let known = self.recent.get_or(&call, notice.hash, || {
-            // DOS may call itself through its interface, as `FRead` may call `Read`.
-            let is_nested = call.returns.iter().any(|it| stubs.is_stub(it.get()));
-            let task =
-                (!is_nested).then(|| counted_task(call, takes_all_tasks, stubs, intake))??;
-            Some(Caller {
-                task,
-                stack: stack_of(call, intake),
-            })
-        });
+        let known = match self.recent.get(key_of(&call), call.returns, notice.hash) {
+            Some(known) => known,
+            None => {
+                // DOS may call itself through its interface, as `FRead` may call `Read`.
+                let is_nested = call.returns.iter().any(|it| stubs.is_wrapper(it.get()));
+                let task = (!is_nested).then(|| counted_task(call, takes_all_tasks, stubs, intake));
+                let caller = task.flatten().map(|task| Caller {
+                    task,
+                    stack: stack_of(call, intake),
+                });
+                let known = Known {
+                    caller,
+                    repeat: Repeat::default(),
+                };
+                self.recent
+                    .set(key_of(&call), call.returns, notice.hash, known)
+            }
+        };
         match kind {
             NoticeKind::CALL => known.repeat = self.files.add(effect, values, known.caller?, stubs),
             _ => (self.files).add_named(effect, stubs.names(notice.names), values, known.caller?),
@@ -388,7 +446,7 @@ fn counted_task(
     is_counted.then_some(task)
 }
 
-fn stack_of(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
+pub fn stack_of(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
     if call.returns.first().is_none_or(|first| first.get() == 0) {
         return without_callers(call, intake);
     }

@@ -9,8 +9,10 @@ mod recent;
 mod signatures;
 mod stubs;
 
+pub(crate) use counter::stack_of;
 pub use counter::{CallCounter, Reading};
+pub(crate) use recent::RecentCallers;
 pub use signatures::{Effect, Register, SIGNATURES, Signature, Size, Subject, Varargs};
 pub use stubs::{
-    Call, Names, Notice, NoticeKind, PatchedFunction, Path, SeekOrigin, Stubs, Values,
+    Call, Names, Notice, NoticeKind, PatchedFunction, Path, SeekOrigin, Stubs, Taken, Values,
 };

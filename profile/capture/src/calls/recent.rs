@@ -2,96 +2,72 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::sync::atomic::AtomicU32;
 
-use hieronymus_recording::CountedId;
-
-use super::file_sums::Caller;
-use super::files::Repeat;
-use super::stubs::Call;
-use crate::machine::TaskAddress;
 use crate::word::Word;
 
-const INDEX_BITS: u32 = 7;
-const MOST_RETURNS: usize = 16;
+/// With the return addresses, this tells one kind of call from another.
+pub type Key = [u32; 3];
 
-/// What is known of the calls through one chain of callers.
-#[derive(Clone, Copy, Default)]
-pub struct Known {
-    /// `None` if they do not count.
-    pub caller: Option<Caller>,
-    pub repeat: Repeat,
-}
-
-#[derive(Clone, Default)]
-struct Entry {
+#[derive(Clone)]
+struct Entry<T, const MOST_RETURNS: usize> {
     /// The entry is in use while this is the table's.
     generation: u32,
-    function: CountedId,
-    task: TaskAddress,
-    is_whole: bool,
-    length: usize,
+    key: Key,
+    known: T,
     returns: [u32; MOST_RETURNS],
-    known: Known,
 }
 
-pub struct RecentCallers {
-    entries: Vec<Entry>,
+/// What is known of the calls through each chain. A key must tell how many return addresses there are.
+pub struct RecentCallers<T, const MOST_RETURNS: usize> {
+    entries: Vec<Entry<T, MOST_RETURNS>>,
+    shift: u32,
     generation: u32,
 }
 
-#[inline(always)]
-fn index(hash: u32) -> usize {
-    (hash.wrapping_mul(0x9e37_79b1) >> (u32::BITS - INDEX_BITS)) as usize
-}
-
-impl RecentCallers {
-    pub fn new() -> Self {
+impl<T: Clone + Default, const MOST_RETURNS: usize> RecentCallers<T, MOST_RETURNS> {
+    pub fn new(index_bits: u32) -> Self {
+        let unused = Entry {
+            generation: 0,
+            key: Key::default(),
+            known: T::default(),
+            returns: [0; MOST_RETURNS],
+        };
         Self {
-            entries: vec![Entry::default(); 1 << INDEX_BITS],
+            entries: vec![unused; 1 << index_bits],
+            shift: u32::BITS - index_bits,
             generation: 1,
         }
     }
 
     #[inline(always)]
-    pub fn get(&self, call: &Call, hash: u32) -> Option<&Known> {
-        let entry = self.entries.get(index(hash))?;
-        let is_same = entry.generation == self.generation
-            && entry.function == call.function
-            && entry.task == call.task
-            && entry.is_whole == call.is_whole
-            && entry.length == call.returns.len();
-        let pairs = entry.returns.iter().zip(call.returns);
-        let differs = || pairs.fold(0, |bits, (known, word)| bits | known ^ word.get()) != 0;
-        (is_same && !differs()).then_some(&entry.known)
+    fn index(&self, hash: u32) -> usize {
+        (hash.wrapping_mul(0x9e37_79b1) >> self.shift) as usize
     }
 
-    /// What is known of such a call, by `find` unless it is remembered.
-    pub fn get_or(
-        &mut self,
-        call: &Call,
-        hash: u32,
-        find: impl FnOnce() -> Option<Caller>,
-    ) -> &mut Known {
-        if self.get(call, hash).is_none() {
-            self.set(call, hash, find());
+    #[inline(always)]
+    pub fn get(&mut self, key: Key, returns: &[AtomicU32], hash: u32) -> Option<&mut T> {
+        let index = self.index(hash);
+        let entry = self.entries.get_mut(index)?;
+        let mut bits = entry.generation ^ self.generation;
+        for (known, word) in entry.key.iter().zip(key) {
+            bits |= known ^ word;
         }
-        &mut self.entries[index(hash)].known
+        for (known, word) in entry.returns.iter().zip(returns) {
+            bits |= known ^ word.get();
+        }
+        (bits == 0).then_some(&mut entry.known)
     }
 
     #[cold]
-    fn set(&mut self, call: &Call, hash: u32, caller: Option<Caller>) {
-        self.entries[index(hash)] = Entry {
-            generation: self.generation,
-            function: call.function,
-            task: call.task,
-            is_whole: call.is_whole,
-            length: call.returns.len().min(MOST_RETURNS),
-            returns: core::array::from_fn(|at| call.returns.get(at).map_or(0, Word::get)),
-            known: Known {
-                caller,
-                ..Known::default()
-            },
-        };
+    pub fn set(&mut self, key: Key, returns: &[AtomicU32], hash: u32, known: T) -> &mut T {
+        let index = self.index(hash);
+        let entry = &mut self.entries[index];
+        (entry.generation, entry.key, entry.known) = (self.generation, key, known);
+        for (known, word) in entry.returns.iter_mut().zip(returns) {
+            *known = word.get();
+        }
+        &mut entry.known
     }
 
     /// For when tasks or modules may have come and gone.

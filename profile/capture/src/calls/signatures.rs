@@ -1,11 +1,18 @@
 //! The functions whose arguments and results are wanted. One wrapper serves them all, by their rows.
 
+use super::stubs::NoticeKind;
+use crate::memory::{Allocation, Way};
+
 /// The register of an argument, from r3 to r8. A method's interface is in r3.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Register(u8);
 
 impl Register {
     pub const FIRST: Self = Self(3);
+
+    pub(crate) const fn new(number: u8) -> Self {
+        Self(number)
+    }
 
     /// Its place among the arguments.
     pub fn index(self) -> usize {
@@ -21,7 +28,7 @@ const R6: Register = Register(6);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
     Nothing,
-    /// A file handle, a lock, or the context of a directory's scan.
+    /// A file handle, a lock, the context of a directory's scan, a block or a pool.
     Handle(Register),
     Name(Register),
     /// The first name, handle or lock in a list of tags.
@@ -85,6 +92,9 @@ pub enum Effect {
     Reposition,
     /// Only takes time.
     Other,
+    Allocate(Allocation),
+    /// Frees its subject, of which a notice of this kind tells beforehand.
+    Free(NoticeKind),
 }
 
 impl Effect {
@@ -97,6 +107,22 @@ impl Effect {
 
     pub fn gives_interface(self) -> bool {
         matches!(self, Self::Interface | Self::Context)
+    }
+
+    /// Whether it may free a block.
+    pub const fn frees(self) -> bool {
+        matches!(
+            self,
+            Self::Free(_)
+                | Self::Allocate(Allocation {
+                    way: Way::Resize | Way::Line,
+                    ..
+                })
+        )
+    }
+
+    pub fn is_on_memory(self) -> bool {
+        matches!(self, Self::Free(_) | Self::Allocate(_))
     }
 
     /// Whether it may make or end a handle.
@@ -121,7 +147,7 @@ pub struct Signature {
 }
 
 impl Signature {
-    const fn with(self, varargs: Varargs) -> Self {
+    pub(crate) const fn with(self, varargs: Varargs) -> Self {
         Self {
             varargs: Some(varargs),
             ..self

@@ -8,6 +8,7 @@ use hieronymus_recording::{CountedId, RuntimeAddress};
 
 use super::signatures::Signature;
 use crate::machine::TaskAddress;
+use crate::memory::BlockNotice;
 use crate::word::Word;
 
 /// The tables that the stubs write.
@@ -16,7 +17,10 @@ pub trait Stubs {
     fn site(&self, row: usize) -> Option<Call<'_>>;
 
     /// Shows the waiting notices to `visit` and frees them, until `written` have been taken in all.
-    fn take_notices(&self, written: u32, visit: impl FnMut(Notice));
+    fn take_notices(&self, written: u32, visit: impl FnMut(Taken));
+
+    /// The call that has allocated; `None` if it is from an earlier run.
+    fn allocating_call<'a>(&self, notice: &'a BlockNotice) -> Option<Call<'a>>;
 
     /// Unpacks [`Notice::names`].
     fn names(&self, words: &[AtomicU32]) -> Names;
@@ -26,6 +30,9 @@ pub trait Stubs {
 
     /// Whether an address is in a stub.
     fn is_stub(&self, address: u32) -> bool;
+
+    /// Whether an address is in a stub, but for those around allocations.
+    fn is_wrapper(&self, address: u32) -> bool;
 
     /// Whether an address is in the profiler's own program.
     fn is_profiler(&self, address: u32) -> bool;
@@ -47,6 +54,12 @@ pub struct Call<'a> {
 }
 
 /// What a stub tells through the ring.
+pub enum Taken<'a> {
+    Call(Notice<'a>),
+    Block(&'a BlockNotice),
+}
+
+/// What it tells of a call.
 #[derive(Clone, Copy)]
 pub struct Notice<'a> {
     pub kind: NoticeKind,
@@ -125,4 +138,10 @@ pub struct PatchedFunction {
     pub frame_rank: Option<u8>,
     /// Its calls are wrapped.
     pub signature: Option<&'static Signature>,
+}
+
+impl PatchedFunction {
+    pub fn frees(&self) -> bool {
+        self.signature.is_some_and(|it| it.effect.frees())
+    }
 }

@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 
 use hieronymus_capture::{
-    Call, CallCounter, Instant, Intervals, Names, Notice, NoticeKind, PatchedFunction, Path,
-    Reading, SIGNATURES, SeekOrigin, Stubs, TaskAddress, Values, Word,
+    BlockNotice, Call, CallCounter, Instant, Intervals, Names, Notice, NoticeKind, PatchedFunction,
+    Path, Reading, SIGNATURES, SeekOrigin, Stubs, Taken, TaskAddress, Values, Word,
 };
 use hieronymus_recording::{
     Calls, CountedId, Event, FileId, FileName, FileOperation, MarkKind, RuntimeAddress,
@@ -69,9 +69,9 @@ impl Stubs for Tables {
         self.sites.get(row).map(Made::call)
     }
 
-    fn take_notices(&self, written: u32, mut visit: impl FnMut(Notice)) {
+    fn take_notices(&self, written: u32, mut visit: impl FnMut(Taken)) {
         for made in &self.notices[self.taken.replace(written as usize)..written as usize] {
-            visit(Notice {
+            visit(Taken::Call(Notice {
                 kind: match made.function {
                     SWAP | WAIT => NoticeKind::FRAME_END,
                     OPEN => NoticeKind::NAMED_CALL,
@@ -81,8 +81,16 @@ impl Stubs for Tables {
                 hash: made.function as u32,
                 values: &made.values,
                 names: &made.name,
-            });
+            }));
         }
+    }
+
+    fn allocating_call<'a>(&self, _: &'a BlockNotice) -> Option<Call<'a>> {
+        None
+    }
+
+    fn is_wrapper(&self, address: u32) -> bool {
+        address == STUB
     }
 
     fn names(&self, words: &[AtomicU32]) -> Names {

@@ -103,6 +103,18 @@ pub struct Call {
     pub outer: Span,
 }
 
+/// A block of memory that a task other than the profiler's has allocated.
+pub struct Block {
+    pub task: usize,
+    pub stack: usize,
+    pub size: u32,
+    /// It is a C library's.
+    pub is_in_c: bool,
+    /// Indices into [`Truth::block_changes`].
+    pub allocated: usize,
+    pub freed: Option<usize>,
+}
+
 #[derive(Default)]
 pub struct Truth {
     /// How long one instruction takes.
@@ -118,6 +130,9 @@ pub struct Truth {
     pub spells: Vec<Spell>,
     pub overheads: Vec<Overhead>,
     pub calls: Vec<Call>,
+    pub blocks: Vec<Block>,
+    /// The time of each allocation and each free, and the index of its block.
+    pub block_changes: Vec<(f64, usize)>,
     /// The stretches in which a sampling interrupt was armed.
     pub sampling: Vec<Span>,
     pub samples: Vec<f64>,

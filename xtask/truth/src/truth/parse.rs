@@ -1,6 +1,6 @@
 //! Reads the lines that docs/simulator.md describes.
 
-use super::{Call, Overhead, Priority, Slice, Span, Spell, State, Task, Truth, UNTRACKED};
+use super::{Block, Call, Overhead, Priority, Slice, Span, Spell, State, Task, Truth, UNTRACKED};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 
@@ -124,6 +124,15 @@ impl Reader {
                 self.nest([first, second].map(|it| it != "0"))
             }
             "nesting" => {}
+            "block" => self.add_block(second)?,
+            "freed" => {
+                let (index, change) = (
+                    first.parse::<usize>().ok()? - 1,
+                    self.truth.block_changes.len(),
+                );
+                self.truth.blocks.get_mut(index)?.freed = Some(change);
+                self.truth.block_changes.push((now, index));
+            }
             "call" => self.add_call(first, second)?,
             "return" => self.end_call(first, second.parse().ok()?),
             _ => return None,
@@ -257,6 +266,25 @@ impl Reader {
                 }
             }
         }
+    }
+
+    fn add_block(&mut self, rest: &str) -> Option<()> {
+        let [stack, size, level] = Vec::from_iter(rest.split(' '))[..] else {
+            return None;
+        };
+        let block = Block {
+            task: self.running,
+            stack: *self.stacks.get(&stack.parse().ok()?)?,
+            size: size.parse().ok()?,
+            is_in_c: level == "c",
+            allocated: self.truth.block_changes.len(),
+            freed: None,
+        };
+        self.truth
+            .block_changes
+            .push((self.now(), self.truth.blocks.len()));
+        self.truth.blocks.push(block);
+        Some(())
     }
 
     fn add_call(&mut self, name: &str, rest: &str) -> Option<()> {
