@@ -25,6 +25,7 @@
 //! `tests/guests/kit/amiga.h` describes what a guest can call. A step that cannot be taken panics
 //! with everything known about it, as suits a test.
 
+mod allocations;
 mod binaries;
 mod drawer;
 mod folded;
@@ -35,6 +36,7 @@ mod newlib;
 mod run;
 mod zones;
 
+pub use allocations::Allocations;
 pub use binaries::{binary, guest_file, project_dir, target_dir};
 pub use drawer::Drawer;
 pub use folded::Folded;

@@ -116,6 +116,11 @@ impl Sim {
         self.result("truth-calls")
     }
 
+    /// Asks for [`Run::truth_memory`].
+    pub fn truth_memory(self) -> Self {
+        self.result("truth-memory")
+    }
+
     /// Asks for [`Run::stats`].
     pub fn stats(self) -> Self {
         self.result("stats")
@@ -245,6 +250,11 @@ impl Run {
     /// How often others entered each function, by its stack.
     pub fn truth_calls(&self) -> Folded {
         Folded::parse(&self.result("truth-calls"))
+    }
+
+    /// What each stack of others has allocated.
+    pub fn truth_memory(&self) -> crate::Allocations {
+        crate::Allocations::of_truth(&self.result("truth-memory"))
     }
 
     pub fn stats(&self) -> serde_json::Value {

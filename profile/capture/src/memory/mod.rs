@@ -5,6 +5,8 @@ mod blocks;
 mod follower;
 mod holders;
 mod ledger;
+#[cfg(test)]
+mod ledger_tests;
 mod notice;
 
 pub use allocators::{ALLOCATORS, Allocation, BlockSize, C_LIBRARY, Way};

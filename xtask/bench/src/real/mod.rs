@@ -3,6 +3,7 @@
 //! `docs/real-programs.md` gives the method. It reads `DIR` and changes nothing in it.
 
 mod counts;
+mod memory;
 mod names;
 mod profiles;
 mod visits;
@@ -55,8 +56,12 @@ pub fn check(directory: &Path) -> ExitCode {
             let lines = lines.filter(|line| !line.is_empty() && !line.starts_with(';'));
             let (counted, sampled): (Vec<_>, Vec<_>) =
                 lines.partition(|it| it.starts_with(counts::KEYWORD));
+            let (followed, sampled): (Vec<_>, Vec<_>) = sampled
+                .into_iter()
+                .partition(|it| it.starts_with(memory::KEYWORD));
             failures.extend(profiles::check(&files, &stripped, &sampled));
             failures.extend(counts::check(&files, &counted));
+            failures.extend(memory::check(&files, &followed));
         }
         None => println!("Nothing was profiled: list the commands to run in {COMMANDS}.\n"),
     }
