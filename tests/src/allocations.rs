@@ -3,7 +3,8 @@
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A stack is told by so many of its innermost functions, and by none outside `main`.
+/// A stack is told by so many of its innermost functions. Those outside `main`, which may be in a closed library,
+/// are only counted.
 const FUNCTIONS: usize = 48;
 
 /// Allocations, their bytes, the bytes held at the peak, and the bytes left.
@@ -16,12 +17,8 @@ pub struct Allocations(pub BTreeMap<Vec<String>, Figures>);
 impl Allocations {
     fn add<'a>(&mut self, innermost_first: impl Iterator<Item = &'a str>, figures: Figures) {
         let mut stack = Vec::from_iter(innermost_first.take(FUNCTIONS).map(String::from));
-        stack.truncate(
-            stack
-                .iter()
-                .position(|it| it == "main")
-                .map_or(FUNCTIONS, |at| at + 1),
-        );
+        let outside = stack.iter_mut().skip_while(|it| *it != "main").skip(1);
+        outside.for_each(|it| *it = "…".into());
         let sums = self.0.entry(stack).or_default();
         sums.iter_mut()
             .zip(figures)

@@ -196,6 +196,7 @@ impl<'a> Collector<'a> {
         self.busy_before = Some(self.sampler.own_time().busy());
         self.start()?;
         self.start_round();
+        self.link.started();
         let signals = self.timer.signals()
             | self.early_timer.signals()
             | self.listener.signals()

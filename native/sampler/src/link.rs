@@ -36,6 +36,7 @@ pub struct Mailbox {
     pub batches: Deque<Batch, 4>,
     pub end: Option<End>,
     pub listens: bool,
+    pub has_started: bool,
     /// The id of the process whose end the main process wants to hear of at once.
     pub awaited_process: Option<u32>,
 }
@@ -46,6 +47,11 @@ pub struct Link<'a>(pub &'a Guarded<Mailbox>, pub &'a Parent);
 impl Link<'_> {
     pub fn opened(&self, outcome: Result<Attempts, StartError>) {
         self.0.with(|mailbox| mailbox.opened = Some(outcome));
+        self.1.tell();
+    }
+
+    pub fn started(&self) {
+        self.0.with(|mailbox| mailbox.has_started = true);
         self.1.tell();
     }
 

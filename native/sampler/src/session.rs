@@ -101,6 +101,15 @@ impl Session {
             .with(|mailbox| mailbox.awaited_process = Some(process_id));
     }
 
+    /// The first [`resume`](Self::resume). The collector may have to wait for memory on its way, and a command that was
+    /// started meanwhile would begin unseen.
+    pub fn start(&self) {
+        self.resume();
+        while !self.collector.has_ended() && !self.mailbox.with(|mailbox| mailbox.has_started) {
+            self.collector.signals().wait();
+        }
+    }
+
     pub fn resume(&self) {
         self.order(Command::Resume);
     }

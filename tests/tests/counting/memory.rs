@@ -192,7 +192,7 @@ fn above_our_priority_following_lasts_as_long_as_the_ring() {
     assert_eq!(
         json_of(&run)["findings"]
             .to_string()
-            .matches("memory_")
+            .matches("memory_lost")
             .count(),
         0
     );

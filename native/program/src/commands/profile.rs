@@ -285,7 +285,7 @@ fn begin(shell: &Shell, recorder: &Recorder, plan: &Plan) -> Outcome {
     note!(shell, Sampling, until);
     // Keys that were pressed before now were not meant for this run.
     (Signals::CTRL_D | Signals::CTRL_E | Signals::CTRL_F).take();
-    recorder.session.resume();
+    recorder.session.start();
     Ok(())
 }
 

@@ -48,6 +48,7 @@ routine hieronymus_stubs_free
 
 # r18 is the kind of the last notice, r24 the shape of the callers and r26 the subject. For a line, r22 and r23 are its
 # block and size before the call.
+.set block_callers, {notice} + {block_returns}
 .set block_arguments, {notice} + {most_block_bytes}
 .set block_frame, (block_arguments + 4 * 4 + 4 * 14 + 15) & -16
 routine hieronymus_stubs_allocate_chosen
@@ -60,7 +61,7 @@ routine hieronymus_stubs_allocate
     lwz 19, {routines}(30)
     addi 19, 19, allocated - hieronymus_stubs_slot_pattern
     add 25, 31, 29
-    walk block_frame, {notice} + {block_returns}, 1, pass_block
+    walk block_frame, block_callers, 1, pass_block
     stw 25, {notice} + {block_hash}(1)
     stw 24, {notice} + {block_shape}(1)
     keep_arguments stw, block_arguments

@@ -27,7 +27,7 @@ fn follow(files: &[File], line: &str) -> Result<[Allocations; 2], String> {
 
 /// Prints the table of allocations, and returns what failed.
 pub fn check(files: &[File], lines: &[&str]) -> Vec<String> {
-    let titles = [
+    let titles = &[
         "Line",
         "Stacks",
         "Wrong",
@@ -36,7 +36,7 @@ pub fn check(files: &[File], lines: &[&str]) -> Vec<String> {
         "Peak",
         "Left",
     ];
-    let (mut table, mut failures) = (Table::new("Memory", &titles), Vec::new());
+    let (mut table, mut failures) = (Table::new("Memory", titles), Vec::new());
     for (line, outcome) in lines
         .iter()
         .zip(in_parallel(lines, |line| follow(files, line)))
