@@ -25,6 +25,8 @@ const DISTRUST: Micros = 1_000_000;
 const LONGEST_WARY_DELAY: Micros = 4000;
 /// A program's first sample makes a batch, and so does its end. Those between are no nearer than this.
 const SHORTEST_PROGRAM_DELAY: Micros = 8000;
+/// A program starts, and DOS tells of that, within so long of its loading.
+const LATEST_NEWS: Micros = 50_000;
 
 pub struct Lifetime {
     pub since: Micros,
@@ -111,6 +113,16 @@ impl Changes {
     pub fn finish_program_change(&mut self) {
         self.programs_have_changed = false;
         (self.last_program_change, self.last_change) = (self.now, self.now);
+    }
+
+    /// DOS may tell of a program's start only after its first instructions, in which its file may have been seen.
+    pub fn note_start(&self, lifetime: &mut Lifetime) {
+        lifetime.came_with_program |=
+            lifetime.is_announced && self.now < lifetime.since + LATEST_NEWS;
+    }
+
+    pub fn era(&self) -> Option<(Micros, Micros)> {
+        (!self.is_distrustful()).then_some((self.last_change, self.last_departure))
     }
 
     fn time_since_last(&self) -> Micros {

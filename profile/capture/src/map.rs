@@ -50,6 +50,8 @@ pub struct ModuleMap<S> {
     current_index: usize,
     /// When the addresses that are being resolved were sampled.
     time: Micros,
+    /// While an earlier or later time is being looked at: the time that the samples have come to.
+    samples_time: Option<Micros>,
     /// From this time on, an address that has been resolved may have another meaning.
     next_expiry: Micros,
     /// A segment that was last seen before this time is checked before it is used.
@@ -80,6 +82,7 @@ impl<S: System> ModuleMap<S> {
             current: Region::uniform(0..0, NoModule::Untracked.frame()),
             current_index: usize::MAX,
             time: changes.now,
+            samples_time: None,
             next_expiry: Micros::MAX,
             checks_due: 0,
             library_list: system.library_list(),
@@ -103,9 +106,8 @@ impl<S: System> ModuleMap<S> {
         self.changes.programs_have_changed = true;
     }
 
-    /// Comes whenever other tasks may have run, before any address is resolved.
-    pub fn begin_batch(&mut self) {
-        self.changes.now = self.system.now();
+    /// Follows the loads that DOS has announced. Returns whether there were any.
+    fn take_loads(&mut self) -> bool {
         let mut has_loaded = false;
         while let Some(load) = self.system.next_load() {
             has_loaded = true;
@@ -121,6 +123,13 @@ impl<S: System> ModuleMap<S> {
                 }
             }
         }
+        has_loaded
+    }
+
+    /// Comes whenever other tasks may have run, before any address is resolved.
+    pub fn begin_batch(&mut self) {
+        self.changes.now = self.system.now();
+        let mut has_loaded = self.take_loads();
         self.checks_due = self.changes.now;
         let list = self.system.library_list();
         if mem::replace(&mut self.library_list, list) != list {
@@ -141,6 +150,23 @@ impl<S: System> ModuleMap<S> {
         if time >= self.next_expiry {
             self.forget_answers();
         }
+    }
+
+    /// Has addresses resolved for an instant of the batch, out of the samples' order, or with `None` no longer.
+    pub(crate) fn look_aside(&mut self, time: Option<Micros>) {
+        // The collector has had to wait since the batch began.
+        if time > Some(self.changes.now) {
+            self.begin_batch();
+        }
+        let samples_time = self.samples_time.take().unwrap_or(self.time);
+        (self.time, self.samples_time) =
+            (time.unwrap_or(samples_time), time.and(Some(samples_time)));
+        self.forget_answers();
+    }
+
+    /// Changes when code is known to have come or gone. It is `None` while that happens unannounced.
+    pub(crate) fn era(&self) -> Option<(Micros, Micros)> {
+        self.changes.era()
     }
 
     /// Comes after a batch's samples. Addresses then stand for the code that is there now.
@@ -315,10 +341,12 @@ impl<S: System> ModuleMap<S> {
             }
             let region = &mut self.regions.list[index];
             if let Some(Loaded { lifetime, .. }) = region.loaded.as_deref() {
-                if lifetime.until.is_some_and(|until| self.time > until) {
+                let is_gone = lifetime.until.is_some_and(|until| self.time > until);
+                // Earlier samples may still need it.
+                if is_gone && self.samples_time.is_none() {
                     self.forget(index);
                     continue;
-                } else if !self.changes.admit(lifetime, self.time) {
+                } else if is_gone || !self.changes.admit(lifetime, self.time) {
                     self.next_expiry = self.next_expiry.min(lifetime.since);
                     let addresses = region.addresses.clone();
                     self.current = Region::uniform(addresses, NoModule::Unloaded.frame());
@@ -435,6 +463,9 @@ impl<S: System> ModuleMap<S> {
     pub fn check_programs(&mut self) {
         self.changes.finish_program_change();
         self.regions.forget_gaps(|_| true);
+        for loaded in self.regions.list.iter_mut().filter_map(Region::unloadable) {
+            self.changes.note_start(&mut loaded.lifetime);
+        }
         for index in (0..self.regions.list.len()).rev() {
             if !(self.modules).is_library(self.regions.list[index].frame.module) {
                 self.keep_if_unchanged(index);
@@ -459,6 +490,10 @@ impl<S: System> ModuleMap<S> {
     /// has gone, since the sample may have been taken before that.
     #[cold]
     fn ask(&mut self, address: u32, out: &mut Encoder) {
+        // The collector may have had to wait in this batch, while the very file was loaded.
+        if self.take_loads() {
+            self.forget_answers();
+        }
         let mut page = Page::at(address);
         let found = self.look_at(address, &mut page);
         if let Err(why) = found.and_then(|found| self.learn(found, page, address, out)) {

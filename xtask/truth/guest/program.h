@@ -10,6 +10,15 @@ static void start_thread(const char *name, void (*entry)(void), int32 priority) 
     IDOS->CreateNewProc((struct TagItem *)tags);
 }
 
+typedef uint32 (*Allocator)(uint32, uint32);
+
+static Allocator in_newlib(uint32 slot) {
+    static Allocator *newlib;
+    if (!newlib)
+        newlib = (Allocator *)open_interface("newlib.library", 53);
+    return newlib[slot / 4];
+}
+
 /* Opens a library, calls its only function, and perhaps has it unloaded. */
 static uint32 use_library(const char *name, int unloads, uint32 x) {
     struct Library *base = (struct Library *)IExec->OpenLibrary(name, 0);

@@ -25,6 +25,9 @@ struct Options {
     /// Leave out the seeds that have another theme
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
+    /// Leave out the seeds that are profiled without this option, such as memory
+    #[arg(long, value_name = "OPTION")]
+    with: Option<String>,
     /// Judge the scenario in this folder, which a failure has left, instead of seeds
     #[arg(long, value_name = "DIR", conflicts_with_all = ["first", "seeds", "theme"])]
     again: Option<PathBuf>,
@@ -74,6 +77,12 @@ fn run(options: &Options) -> Result<bool> {
     let scenarios = match &options.again {
         Some(path) => vec![folder::load(path)?],
         None => {
+            let seeds = seeds.filter(|it| {
+                options
+                    .with
+                    .iter()
+                    .all(|with| it.run.option(with).is_some())
+            });
             Vec::from_iter(seeds.filter(|it| options.theme.iter().all(|theme| *theme == it.theme)))
         }
     };

@@ -64,6 +64,7 @@ routine hieronymus_stubs_allocate
     walk block_frame, block_callers, 1, pass_block
     stw 25, {notice} + {block_hash}(1)
     stw 24, {notice} + {block_shape}(1)
+    note_time {notice} + {block_time}
     keep_arguments stw, block_arguments
     load_argument 26, {subject}, block_arguments
     li 18, {allocated}

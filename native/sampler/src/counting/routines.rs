@@ -315,6 +315,7 @@ global_asm!(
     block_subject = const offset_of!(BlockNotice, subject),
     block_shape = const offset_of!(BlockNotice, shape),
     block_hash = const offset_of!(BlockNotice, hash),
+    block_time = const offset_of!(BlockNotice, time),
     block_returns = const offset_of!(BlockNotice, returns),
     allocated = const NoticeKind::ALLOCATED.0,
     entered = const NoticeKind::ENTERED.0,

@@ -3,6 +3,7 @@
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::mem;
+use core::sync::atomic::AtomicU32;
 
 use hashbrown::HashMap;
 use hieronymus_recording::{
@@ -15,9 +16,11 @@ use super::blocks::Block;
 use super::holders::{Holder, Holders};
 use super::ledger::Ledger;
 use super::notice::{BlockNotice, MOST_BLOCK_RETURNS};
-use crate::calls::{Call, Effect, NoticeKind, PatchedFunction, RecentCallers, Stubs, stack_of};
+use crate::calls::{
+    Call, Effect, Key, NoticeKind, PatchedFunction, RecentCallers, Stubs, stack_of, wide,
+};
 use crate::intake::Intake;
-use crate::machine::Machine;
+use crate::machine::{Machine, TimeBase};
 use crate::word::Word;
 
 /// A program that allocates much does so through some hundreds of chains of callers at a time.
@@ -53,8 +56,8 @@ pub struct MemoryFollower {
     /// The last one, if following has ended early.
     last: Option<Memory>,
     recent: RecentCallers<Option<Known>, MOST_BLOCK_RETURNS>,
-    /// The version of the module map that `recent` holds for.
-    map_version: u32,
+    /// The era of the module map that `recent` holds for.
+    era: Option<(Micros, Micros)>,
     ids: HashMap<(TaskId, StackId), SiteId, FxBuildHasher>,
     /// By site.
     sites: Vec<(Holder, Allocator)>,
@@ -73,7 +76,7 @@ impl Default for MemoryFollower {
             interval: Memory::default(),
             last: None,
             recent: RecentCallers::new(RECENT_BITS),
-            map_version: 0,
+            era: None,
             ids: HashMap::default(),
             sites: Vec::new(),
             holders: Holders::default(),
@@ -111,12 +114,16 @@ impl MemoryFollower {
 
     /// How far the notices may be read, on the way to `written`, before [`pass`](Self::pass) must be called.
     pub(crate) fn next_stop(&mut self, written: u32, intake: &Intake<impl Machine>) -> u32 {
-        if mem::replace(&mut self.map_version, intake.resolver.map.version) != self.map_version {
-            self.recent.clear();
-        }
+        self.follow_map(intake);
         let next = self.ending.front().map(|it| it.0);
         next.filter(|&it| written.wrapping_sub(it) as i32 >= 0)
             .unwrap_or(written)
+    }
+
+    fn follow_map(&mut self, intake: &Intake<impl Machine>) {
+        if mem::replace(&mut self.era, intake.resolver.map.era()) != self.era {
+            self.recent.clear();
+        }
     }
 
     /// Ends the programs that had ended by this place in the ring.
@@ -160,12 +167,13 @@ impl MemoryFollower {
             .unwrap_or_default();
         let known = match self.recent.get(key, returns, notice.hash.get()) {
             Some(&mut known) => known,
-            None => {
-                let call = stubs.allocating_call(notice);
-                let known =
-                    call.and_then(|it| self.learn(it, functions, takes_all_tasks, stubs, intake));
-                *self.recent.set(key, returns, notice.hash.get(), known)
-            }
+            None => self.look_up(
+                notice,
+                (key, returns),
+                (functions, takes_all_tasks),
+                stubs,
+                intake,
+            ),
         };
         if let (Some(known), Some(ledger)) = (known, &mut self.ledger) {
             let words = [
@@ -241,8 +249,31 @@ impl MemoryFollower {
         false
     }
 
-    /// `None` if such a call does not count.
+    /// Finds the site of a chain of callers that is not remembered, by the code that was there at the time.
     #[inline(never)]
+    fn look_up(
+        &mut self,
+        notice: &BlockNotice,
+        (key, returns): (Key, &[AtomicU32]),
+        (functions, takes_all_tasks): (&[PatchedFunction], bool),
+        stubs: &impl Stubs,
+        intake: &mut Intake<impl Machine>,
+    ) -> Option<Known> {
+        let call = stubs.allocating_call(notice)?;
+        intake
+            .resolver
+            .map
+            .look_aside(Some(intake.clock.micros(wide(&notice.time))));
+        let known = self.learn(call, functions, takes_all_tasks, stubs, intake);
+        intake.resolver.map.look_aside(None);
+        self.follow_map(intake);
+        if self.era.is_some() {
+            self.recent.set(key, returns, notice.hash.get(), known);
+        }
+        known
+    }
+
+    /// `None` if such a call does not count.
     fn learn(
         &mut self,
         call: Call,

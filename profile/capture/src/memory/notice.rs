@@ -5,7 +5,7 @@ use core::sync::atomic::AtomicU32;
 use crate::calls::NoticeKind;
 
 /// The most callers that an allocation keeps.
-pub const MOST_BLOCK_RETURNS: usize = 63;
+pub const MOST_BLOCK_RETURNS: usize = 61;
 
 impl NoticeKind {
     /// This and all later kinds are those of a [`BlockNotice`]. A call has given `block`.
@@ -41,5 +41,7 @@ pub struct BlockNotice {
     pub shape: AtomicU32,
     /// Of the route and the return addresses.
     pub hash: AtomicU32,
+    /// The time base at the call.
+    pub time: [AtomicU32; 2],
     pub returns: [AtomicU32; MOST_BLOCK_RETURNS],
 }

@@ -12,6 +12,7 @@ mod file_causes;
 mod findings;
 mod frames;
 mod lines;
+mod memory;
 mod notes;
 mod probes;
 mod ranges;
@@ -39,6 +40,7 @@ const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
     wholes::check,
     counts::check,
     probes::check,
+    memory::check,
     frames::check,
     zones::check,
     findings::check,

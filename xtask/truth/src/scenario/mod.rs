@@ -10,7 +10,7 @@ mod themes;
 mod twists;
 
 use serde::{Deserialize, Serialize};
-pub use step::{Kind, Step};
+pub use step::{Heap, Kind, Step};
 
 /// The file of the first task's program.
 pub const PROGRAM: &str = "app";

@@ -3,7 +3,7 @@
 //! All tasks and commands are one executable, which its argument tells what to be. It is installed
 //! under each of their names, so that a scenario needs one compilation, and one more for each library.
 
-use super::{Build, Ending, Kind, PROGRAM, Scenario, Step, Task};
+use super::{Build, Ending, Heap, Kind, PROGRAM, Scenario, Step, Task};
 
 pub const HEADERS: [(&str, &str); 3] = [
     ("prelude.h", include_str!("../../guest/prelude.h")),
@@ -477,6 +477,20 @@ impl Writer {
                 let name = format!("missing{which}");
                 lock_first(&name) + &format!("IDOS->Open(\"{name}\", MODE_OLDFILE);")
             }
+            Kind::Allocate { from, size, kept } => {
+                let (take, give) = heap_calls(from, size);
+                let held = format!("static APTR held_{n}[{}];", kept.unwrap_or(0).max(1));
+                let place =
+                    format!("APTR *place_{n} = &held_{n}[count_{n}++ % (sizeof held_{n} / 4)];");
+                let begin = format!("{held}\nstatic uint32 count_{n};\n{place}");
+                let give = format!("if (*place_{n}) {{ APTR block = *place_{n}; {give}; }}");
+                let take = format!("{{ APTR block; {take}; *place_{n} = block; }}");
+                match kept {
+                    Some(0) => between(&format!("{begin}\n{take}"), &give),
+                    Some(_) => between(&format!("{begin}\n{give}\n{take}"), ""),
+                    None => between(&format!("{begin}\n{take}"), ""),
+                }
+            }
             Kind::Zone(zone) => between(
                 &self.library_call(
                     &format!("{BEGIN_ZONE}{zone}"),
@@ -496,6 +510,50 @@ impl Writer {
             Kind::EndFrame => self.library_call(END_FRAME, "HieroEndFrame()"),
             _ => unreachable!("{kind:?} has been written by now"),
         }
+    }
+}
+
+/// The function in one of newlib's slots.
+fn newlib(function: &str) -> String {
+    let start = format!("newlib.library\tmain\t{function}\t");
+    let row = include_str!("../../../../bindings/abi/vtables.tsv")
+        .lines()
+        .find_map(|it| it.strip_prefix(&start));
+    let offset = row
+        .and_then(|it| it.split('\t').next())
+        .expect("newlib has it");
+    format!("in_newlib({offset})")
+}
+
+/// The statements that allocate `block`, and that free it.
+fn heap_calls(heap: Heap, size: u32) -> (String, String) {
+    match heap {
+        Heap::Vector => (
+            format!("block = IExec->AllocVec({size}, MEMF_SHARED)"),
+            "IExec->FreeVec(block)".into(),
+        ),
+        Heap::Sized => (
+            format!("block = IExec->AllocMem({size}, MEMF_SHARED)"),
+            format!("IExec->FreeMem(block, {size})"),
+        ),
+        Heap::Pool => (
+            format!(
+                "block = IExec->CreatePool(MEMF_SHARED, 4096, 1024); IExec->AllocPooled(block, {size})"
+            ),
+            "IExec->DeletePool(block)".into(),
+        ),
+        Heap::Object => (
+            "block = (APTR)IExec->AllocSysObject(ASOT_LIST, NULL)".into(),
+            "IExec->FreeSysObject(ASOT_LIST, block)".into(),
+        ),
+        Heap::Newlib => (
+            format!(
+                "block = (APTR){}({}({size}, 0), 2 * {size})",
+                newlib("realloc"),
+                newlib("malloc")
+            ),
+            format!("{}((uint32)block, 0)", newlib("free")),
+        ),
     }
 }
 

@@ -69,6 +69,12 @@ pub enum Kind {
         size: u32,
     },
     OpenMissing(u8),
+    /// The body runs while a block of this size is held, unless it is kept for some rounds, or for ever.
+    Allocate {
+        from: Heap,
+        size: u32,
+        kept: Option<u8>,
+    },
     Zone(u8),
     /// The end of a zone that has not begun.
     StrayZoneEnd,
@@ -89,6 +95,18 @@ pub enum Kind {
     },
     /// The body is a command of its own.
     Command,
+}
+
+/// Where a block comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Heap {
+    Vector,
+    Sized,
+    /// Its own pool, which is deleted in the place of its free.
+    Pool,
+    Object,
+    /// newlib's `malloc`, and `realloc` to twice the size.
+    Newlib,
 }
 
 impl Kind {

@@ -1,7 +1,7 @@
 //! What is added to a few scenarios of a theme once they are drawn.
 
 use super::draw::Dice;
-use super::{Kind, PROBED, PROGRAM, Scenario, Symbols, Task};
+use super::{Heap, Kind, PROBED, PROGRAM, Scenario, Step, Symbols, Task};
 
 /// The quirks and options with which `EVENT` is refused.
 const WITHOUT_MONITOR: [&str; 4] = ["silent-monitor", "monitor-busy", "no-monitor", "old-kernel"];
@@ -18,6 +18,12 @@ pub fn add(dice: &mut Dice, scenario: &mut Scenario) {
             }
             if dice.chance(0.2) {
                 probe(scenario);
+            }
+            if dice.chance(0.25) {
+                scenario.run.options.push("memory".into());
+                for task in &mut scenario.tasks {
+                    allocate(dice, &mut task.round);
+                }
             }
         }
         "hitch" if dice.chance(0.4) => scenario.tasks[0].round.push(Kind::EndFrame.alone()),
@@ -43,6 +49,33 @@ fn probe(Scenario { build, run, .. }: &mut Scenario) {
         let functions = PROBED.join("|");
         run.options
             .push(format!("count={PROGRAM}/({functions})_#?"));
+    }
+}
+
+/// Has some steps allocate, of those that may wait and are in the program's own file.
+fn allocate(dice: &mut Dice, steps: &mut [Step]) {
+    for step in steps {
+        if !matches!(
+            step.kind,
+            Kind::Forbid | Kind::Disable | Kind::Library { .. } | Kind::SharedObject { .. }
+        ) {
+            allocate(dice, &mut step.body);
+        }
+        if dice.chance(0.25) {
+            let kind = Kind::Allocate {
+                from: dice.pick(&[
+                    Heap::Vector,
+                    Heap::Sized,
+                    Heap::Pool,
+                    Heap::Object,
+                    Heap::Newlib,
+                    Heap::Newlib,
+                ]),
+                size: dice.between(1.0, 3000.0) as u32,
+                kept: dice.pick(&[Some(0), Some(0), Some(1), Some(7), Some(200), None]),
+            };
+            *step = kind.around([step.clone()]);
+        }
     }
 }
 

@@ -131,8 +131,8 @@ pub struct Truth {
     pub overheads: Vec<Overhead>,
     pub calls: Vec<Call>,
     pub blocks: Vec<Block>,
-    /// The time of each allocation and each free, and the index of its block.
-    pub block_changes: Vec<(f64, usize)>,
+    /// When each allocation and each free was under way, with any stubs.
+    pub block_changes: Vec<Span>,
     /// The stretches in which a sampling interrupt was armed.
     pub sampling: Vec<Span>,
     pub samples: Vec<f64>,

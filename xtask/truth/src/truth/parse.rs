@@ -17,6 +17,8 @@ struct Progress {
     /// Its calls that have not returned, and those whose caller has not run since they did.
     in_calls: Vec<usize>,
     returned: Vec<usize>,
+    /// Its allocations and frees since it last ran outside the OS.
+    block_changes: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -126,12 +128,11 @@ impl Reader {
             "nesting" => {}
             "block" => self.add_block(second)?,
             "freed" => {
-                let (index, change) = (
-                    first.parse::<usize>().ok()? - 1,
-                    self.truth.block_changes.len(),
-                );
-                self.truth.blocks.get_mut(index)?.freed = Some(change);
-                self.truth.block_changes.push((now, index));
+                let change = self.add_block_change();
+                self.truth
+                    .blocks
+                    .get_mut(first.parse::<usize>().ok()? - 1)?
+                    .freed = Some(change);
             }
             "call" => self.add_call(first, second)?,
             "return" => self.end_call(first, second.parse().ok()?),
@@ -168,6 +169,9 @@ impl Reader {
             progress.left_own_code = span.end;
             for call in progress.returned.drain(..) {
                 self.truth.calls[call].outer.end = span.start;
+            }
+            for change in progress.block_changes.drain(..) {
+                self.truth.block_changes[change].end = span.start;
             }
         }
         self.truth.slices.push(Slice {
@@ -268,6 +272,16 @@ impl Reader {
         }
     }
 
+    fn add_block_change(&mut self) -> usize {
+        let (progress, changes) = (
+            &mut self.progress[self.running],
+            &mut self.truth.block_changes,
+        );
+        progress.block_changes.push(changes.len());
+        changes.push(Span::new(progress.left_own_code, NEVER));
+        changes.len() - 1
+    }
+
     fn add_block(&mut self, rest: &str) -> Option<()> {
         let [stack, size, level] = Vec::from_iter(rest.split(' '))[..] else {
             return None;
@@ -277,12 +291,9 @@ impl Reader {
             stack: *self.stacks.get(&stack.parse().ok()?)?,
             size: size.parse().ok()?,
             is_in_c: level == "c",
-            allocated: self.truth.block_changes.len(),
+            allocated: self.add_block_change(),
             freed: None,
         };
-        self.truth
-            .block_changes
-            .push((self.now(), self.truth.blocks.len()));
         self.truth.blocks.push(block);
         Some(())
     }
