@@ -83,8 +83,12 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             verdict.require(&format!("findings.{kind}.due"), is_found, text);
         }
     }
-    let stakes = Vec::from_iter(report.findings().filter_map(|it| it.known("seconds")));
-    let is_ranked = stakes.len() == report.findings().count() && stakes.is_sorted_by(|a, b| a >= b);
+    // What is at stake in a finding on memory is no time.
+    let on_time = report
+        .findings()
+        .filter(|it| !it.text("kind").starts_with("memory_"));
+    let stakes = Vec::from_iter(on_time.clone().filter_map(|it| it.known("seconds")));
+    let is_ranked = stakes.len() == on_time.count() && stakes.is_sorted_by(|a, b| a >= b);
     verdict.require("findings.order", is_ranked, || {
         format!("the times at stake are {stakes:?}")
     });
