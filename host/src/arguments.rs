@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use hieronymus_recording::{Micros, limits};
-use hieronymus_report::{Bound, Options, States};
+use hieronymus_report::{Bound, Figure, Options, States};
+
+/// `None` for time. Written out, the type would tell clap that the option needs no value.
+type Measured = Option<Figure>;
 
 /// Which samples count, and where their names come from.
 #[derive(Args, Clone)]
@@ -25,8 +28,12 @@ pub struct Selection {
     #[arg(long, value_name = "SECOND|MARK", value_parser = bound(), allow_negative_numbers = true)]
     pub until: Option<Bound>,
     /// The time that counts, in a run with WAITS
-    #[arg(long, value_parser = states(), ignore_case = true)]
+    #[arg(long, value_parser = keyword(&States::KEYWORDS), ignore_case = true)]
     pub state: Option<States>,
+    /// What shares are of, in a run with MEMORY: the bytes that are left, that were held at the peak
+    /// or that were allocated, or the number of allocations
+    #[arg(long, value_parser = keyword(&Figure::MEASURES), ignore_case = true)]
+    pub measure: Option<Measured>,
     /// Charge the time of these functions or modules to their callers: a name, a pattern or
     /// module/function
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
@@ -49,6 +56,7 @@ impl Selection {
             binary: self.binary.clone(),
             task: self.task.clone(),
             state: self.state,
+            measure: self.measure.flatten(),
             hide: self.hide.clone(),
             focus: self.focus.clone(),
             ..Options::default()
@@ -61,11 +69,14 @@ fn bound() -> impl TypedValueParser<Value = Bound> {
     NonEmptyStringValueParser::new().map(bound)
 }
 
-fn states() -> impl TypedValueParser<Value = States> {
-    PossibleValuesParser::new(States::KEYWORDS.map(|entry| entry.0)).try_map(|word| {
-        let mut keywords = States::KEYWORDS.into_iter();
-        let found = keywords.find(|entry| entry.0.eq_ignore_ascii_case(&word));
-        found.map(|entry| entry.1).ok_or("not a state")
+fn keyword<T: Copy + Send + Sync>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|entry| entry.0)).try_map(|word| {
+        let found = choices
+            .iter()
+            .find(|entry| entry.0.eq_ignore_ascii_case(&word));
+        found.map(|entry| entry.1).ok_or("not one of the choices")
     })
 }
 

@@ -11,7 +11,7 @@ use hieronymus_report::text::grid::{Align, Grid, SCREEN, UNLIMITED};
 use hieronymus_report::{FunctionId, Inlining, RenderError, Resolved};
 
 use crate::image::Subject;
-use crate::measure::Measure;
+use crate::measure::{Measure, check_measured};
 
 const BAR: u64 = 24;
 
@@ -53,6 +53,7 @@ fn range(text: &str) -> Result<Range<u64>, String> {
 }
 
 pub fn draw(resolved: &Resolved, arguments: &Arguments, wide: bool) -> Result<String> {
+    check_measured(resolved)?;
     let subject = (!arguments.runtime)
         .then(|| Subject::choose(resolved))
         .transpose()?;

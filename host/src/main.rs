@@ -1,5 +1,6 @@
 //! `hieronymus-host`, the PC companion: it reads what the Amiga recorded. Each command is a module.
 
+mod allocations;
 mod annotate;
 mod arguments;
 mod cache;

@@ -58,7 +58,7 @@ impl Recording {
         (options.from, options.until) = range.finish(&English)?;
         options.inlined = detail.inlined;
         if let Some(timeline) = &mut timeline {
-            timeline.set_range(options.from, options.until);
+            timeline.set_options(&options);
             check_samples(path, input, timeline)?;
         }
         let (mut profile, mut depths) = (Profile::new(&options), Depths::default());

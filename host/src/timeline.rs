@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hieronymus_recording::{CommandEnd, Event, Mark, MarkKind, Micros, Sample, TaskId};
-use hieronymus_report::{Resolved, State};
+use hieronymus_recording::{CommandEnd, Event, Mark, MarkKind, Memory, Micros, Sample, TaskId};
+use hieronymus_report::{Options, Resolved, State};
 
+use crate::allocations::{Allocations, Held};
 use crate::intervals::Intervals;
 
 /// Collects a recording's events while it is read.
@@ -19,12 +20,13 @@ pub struct TimelineBuilder {
     paused_since: Option<Micros>,
     pauses: Vec<Range<Micros>>,
     intervals: Option<Intervals>,
+    memory: Option<Vec<Memory>>,
     command_end: Option<CommandEnd>,
     keeps_left_out: bool,
 }
 
 /// What the filters and the range keep, each kind in order of time. The samples add up to the
-/// profile's rows.
+/// profile's rows, so with `--measure` they stand for allocations, and all real ones are left out.
 pub struct Timeline {
     pub range: Range<Micros>,
     pub samples: Vec<Sample>,
@@ -37,6 +39,8 @@ pub struct Timeline {
     pub frames: BTreeMap<TaskId, Vec<Range<Micros>>>,
     /// Empty unless the builder was made [`with_intervals`](TimelineBuilder::with_intervals).
     pub intervals: Intervals,
+    /// Empty unless the run had `MEMORY`, and the builder was made with intervals or given a measure.
+    pub held: Vec<Held>,
     /// What became of the `RUN` command, within the range or after it.
     pub command_end: Option<CommandEnd>,
 }
@@ -51,6 +55,7 @@ impl TimelineBuilder {
     pub fn with_intervals() -> Self {
         Self {
             intervals: Some(Intervals::default()),
+            memory: Some(Vec::new()),
             ..Self::default()
         }
     }
@@ -60,8 +65,11 @@ impl TimelineBuilder {
         self
     }
 
-    pub fn set_range(&mut self, from: Option<Micros>, until: Option<Micros>) {
-        (self.from, self.until) = (from, until);
+    pub fn set_options(&mut self, options: &Options) {
+        (self.from, self.until) = (options.from, options.until);
+        if options.measure.is_some() {
+            self.memory = Some(Vec::new());
+        }
     }
 
     /// Whether an event may take up memory here.
@@ -102,6 +110,10 @@ impl TimelineBuilder {
                 mark.time
             }
             Event::Status(status) => status.time,
+            Event::Memory(interval) => {
+                (self.memory.iter_mut()).for_each(|all| all.push(Memory::clone(interval)));
+                0
+            }
             other => {
                 let range = self.from.unwrap_or(0)..self.until.unwrap_or(Micros::MAX);
                 (self.intervals.iter_mut()).for_each(|it| it.add(other, range.clone()));
@@ -122,12 +134,25 @@ impl TimelineBuilder {
         let range = from.unwrap_or(0).min(self.end)..until.unwrap_or(self.end).min(self.end);
         let mut left_out = Vec::new();
         self.samples.retain_mut(|sample| {
-            let is_kept = resolved.keeps(sample.task, sample.stack)
+            let is_kept = resolved.measure().is_none()
+                && resolved.keeps(sample.task, sample.stack)
                 && resolved.keeps_state(State::of(sample.flags));
             let is_within = (is_kept || self.keeps_left_out) && resolved.profile.clip(sample);
             left_out.extend((is_within && !is_kept).then_some(*sample));
             is_within && is_kept
         });
+        let allocations = self
+            .memory
+            .as_deref()
+            .map(|it| Allocations::new(resolved, it));
+        if let Some((allocations, figure)) = allocations.as_ref().zip(resolved.measure()) {
+            self.samples = allocations.samples(figure);
+            // An interval may reach beyond the range.
+            let inside = |time: Micros| time.max(range.start + 1).min(range.end);
+            self.samples
+                .iter_mut()
+                .for_each(|it| it.time = inside(it.time));
+        }
         for samples in [&mut self.samples, &mut left_out] {
             if !samples.is_sorted_by_key(|sample| sample.time) {
                 samples.sort_by_key(|sample| sample.time);
@@ -143,6 +168,7 @@ impl TimelineBuilder {
             samples: self.samples,
             left_out,
             intervals: self.intervals.unwrap_or_default(),
+            held: allocations.map(|it| it.held()).unwrap_or_default(),
             command_end: self.command_end,
             pauses: self.pauses,
             blanks: Vec::new(),
@@ -172,7 +198,12 @@ impl TimelineBuilder {
         }
         // The label of a crash is written after sampling.
         timeline.labels.sort_by_key(|label| label.time);
-        let mut sampled: Vec<_> = resolved.tasks().iter().map(|times| times.task).collect();
+        // Game frames are a matter of time.
+        let tasks = resolved
+            .tasks()
+            .into_iter()
+            .filter(|_| resolved.measure().is_none());
+        let mut sampled: Vec<_> = tasks.map(|times| times.task).collect();
         sampled.sort();
         timeline
             .frames

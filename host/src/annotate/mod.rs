@@ -15,11 +15,11 @@ use hieronymus_catalogs::English;
 use hieronymus_recording::{Frame, Function, NameProblem, Names};
 use hieronymus_report::number::percent;
 use hieronymus_report::text::safe;
-use hieronymus_report::{FunctionId, Inlining, Kind, Resolved, find_function};
+use hieronymus_report::{FunctionId, Inlining, Kind, Options, Resolved, find_function};
 
 use crate::arguments::Selection;
 use crate::image::Image;
-use crate::measure::Measure;
+use crate::measure::{Measure, check_measured};
 use crate::naming::Detail;
 use crate::{output, report};
 use disassembly::Vectors;
@@ -61,8 +61,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         _ => (arguments.file.clone(), arguments.function.as_str().into()),
     };
-    let recording = report::open(&file, selection, selection.options(), true)?;
+    // With `--measure`, that keeps a function of the C library on the stacks.
+    let options = Options {
+        callers: Some(name.to_string()),
+        ..selection.options()
+    };
+    let recording = report::open(&file, selection, options, true)?;
     let resolved = &recording.resolve()?;
+    check_measured(resolved)?;
     let id = choose(resolved, &name, arguments.inlined)?;
     let (function, weights) = (&resolved.functions[id], FunctionWeights::of(resolved, id));
     let name = safe(&resolved.functions.qualified_name(id));
@@ -112,7 +118,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         percent(weights.sum.total, resolved.total()),
         Measure::counted(resolved).describe(weights.sum.total),
     );
-    if resolved.profile.run().is_some_and(|run| run.block_aligned) {
+    if resolved.profile.run().is_some_and(|run| run.block_aligned) && resolved.measure().is_none() {
         text += BLOCK_ALIGNED;
     }
     text += &listing.busiest_lines();

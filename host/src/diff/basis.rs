@@ -1,6 +1,6 @@
 //! How the jobs of both sides are made comparable.
 
-use hieronymus_report::{Inlining, State, States};
+use hieronymus_report::{Inlining, States};
 
 use super::estimate::{Estimate, Judge};
 use super::job::{Job, Sides};
@@ -69,6 +69,11 @@ impl<'a> Basis<'a> {
         self.sides[0][0].run.resolved.counted()
     }
 
+    /// Whether `--measure` has put memory in the place of time.
+    pub fn is_of_memory(&self) -> bool {
+        self.sides[0][0].run.resolved.measure().is_some()
+    }
+
     /// Each side's mean of a figure.
     pub fn estimates(&self, figure: impl Fn(&Job<'a>) -> Estimate) -> [Estimate; 2] {
         (self.sides.each_ref()).map(|jobs| Estimate::of_runs(jobs.iter().map(&figure)))
@@ -95,6 +100,9 @@ impl<'a> Basis<'a> {
 
     /// The judge of sampled amounts, which lack the samples that were lost.
     pub fn judge_of_samples(&self) -> Judge {
+        if self.is_of_memory() {
+            return self.judge().of_exact_amounts();
+        }
         let [before, after] = self.means(|job| {
             let status = job.run.resolved.profile.status();
             let missing = status.lost.saturating_add(status.missed) as f64;
@@ -114,11 +122,7 @@ impl<'a> Basis<'a> {
     }
 
     pub fn measure(&self, job: &Job) -> Measure {
-        let state = match self.states() {
-            States::Only(state) => state,
-            States::All => State::Running,
-        };
-        Measure::new(job.run.resolved.profile, state)
+        Measure::counted(&job.run.resolved)
     }
 
     /// What the sampled amounts of a part count.

@@ -38,7 +38,7 @@ pub fn warnings(basis: &Basis) -> Vec<String> {
                 "the program has no names in {name}. Give its build with --symbols."
             ));
         }
-        if status.lost > status.ticks / 100 {
+        if status.lost > status.ticks / 100 && !basis.is_of_memory() {
             let lost = status.lost;
             warnings.push(format!(
                 "{name} lost {lost} samples, so its amounts are too low, and the noise is wider."
@@ -58,7 +58,10 @@ pub fn warnings(basis: &Basis) -> Vec<String> {
     }
     if !basis.has_frames && basis.jobs().any(|job| job.goes_on) {
         let [before, after] = basis.means(|job| job.run.resolved.profile.elapsed() as f64);
-        let advice = "Record a fixed job with RUN=, or mark frames.";
+        let advice = match basis.is_of_memory() {
+            true => "Record a fixed job with RUN=, or give marks as --from and --until.",
+            false => "Record a fixed job with RUN=, or mark frames.",
+        };
         warnings.push(match (after - before).abs() > before / 50.0 {
             true => format!("the runs differ in length, and the program went on. {advice}"),
             false => format!(

@@ -21,7 +21,8 @@ const CROWDED: f64 = 0.05;
 pub fn job_table(basis: &Basis, warnings: &mut Vec<String>) -> Option<Table> {
     let selection = basis.settings.selection;
     // These choose some of the job's time, which the clock cannot.
-    if selection.focus.is_some() || selection.state.is_some_and(|it| it != States::All) {
+    let is_part = selection.focus.is_some() || selection.state.is_some_and(|it| it != States::All);
+    if is_part || basis.is_of_memory() {
         return None;
     }
     let (is_split, mut rows) = (basis.parts[0] == Part::Frames, Vec::new());

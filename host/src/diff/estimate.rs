@@ -126,6 +126,8 @@ pub struct Judge {
     doubt: f64,
     /// How many runs each side has.
     runs: [f64; 2],
+    /// The amounts are not sampled, whatever their variances say.
+    is_exact: bool,
 }
 
 /// The deviations that chance exceeds in any of so many rows no more often than this.
@@ -142,7 +144,13 @@ impl Judge {
             bias: 0.0,
             doubt: 0.0,
             runs: runs.map(|count| count as f64),
+            is_exact: false,
         }
+    }
+
+    pub fn of_exact_amounts(mut self) -> Self {
+        self.is_exact = true;
+        self
     }
 
     /// The judge for a table of so many rows: the more there are, the more chance has to try.
@@ -182,7 +190,10 @@ impl Judge {
     }
 
     /// How far chance may set the two sides apart: by sampling, and by what more their runs differ in.
-    fn scatter(self, sides: [Estimate; 2]) -> f64 {
+    fn scatter(self, mut sides: [Estimate; 2]) -> f64 {
+        if self.is_exact {
+            sides.iter_mut().for_each(|side| side.variance = 0.0);
+        }
         let ([before, after], [first, second]) = (sides, self.runs);
         let (sampling, freedom) = (before.variance + after.variance, first + second - 2.0);
         let explained =

@@ -9,7 +9,7 @@
 use std::cell::LazyCell;
 
 use hieronymus_recording::TaskId;
-use hieronymus_report::{State, States};
+use hieronymus_report::States;
 
 use super::basis::Basis;
 use super::estimate::{Estimate, Judge, Verdict};
@@ -18,6 +18,7 @@ use super::names::{Key, Matched};
 use super::part::Part;
 use super::stacks::CallTree;
 use super::table::{Row, RowKey, Table};
+use crate::measure;
 
 /// A function is a place of the whole's change only if it has this part of that.
 const LEAST_PART: f64 = 0.25;
@@ -51,10 +52,8 @@ impl Functions {
             functions.verdicts[*key] = row.verdict.unwrap_or(Verdict::Noise);
         }
         let counted = match basis.states() {
-            States::Only(State::Running) => "Running",
-            States::Only(State::Waiting) => "Waiting",
-            States::Only(State::Ready) => "Ready",
             States::All => "Elapsed",
+            States::Only(_) => measure::title(&basis.sides[0][0].run.resolved),
         };
         let [own_title, total_title] = match part.is_outside_frames() {
             true => ["Self", "Total"],

@@ -199,7 +199,11 @@ impl<'a> Job<'a> {
 
     /// The time of the last sample that found one of some tasks running.
     fn last_running(&self, is_wanted: impl Fn(TaskId) -> bool) -> Option<Micros> {
-        let mut latest_first = self.run.timeline.samples.iter().rev();
+        let samples = match self.run.resolved.measure() {
+            Some(_) => &self.run.timeline.left_out,
+            None => &self.run.timeline.samples,
+        };
+        let mut latest_first = samples.iter().rev();
         let last =
             latest_first.find(|it| is_wanted(it.task) && State::of(it.flags) == State::Running);
         last.map(|sample| sample.time)

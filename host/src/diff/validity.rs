@@ -1,5 +1,6 @@
 //! Why runs must not be compared at all: a run that has failed is not a fast one.
 
+use hieronymus_report::number::seconds;
 use hieronymus_report::text::safe;
 
 use super::job::{Job, Sides};
@@ -78,6 +79,13 @@ fn failure(job: &Job) -> Option<String> {
     let (end, is_within) = (job.run.timeline.command_end, !job.is_cut_short());
     if is_within && job.is_of_command() && end.is_some_and(|end| end.has_crashed) {
         return Some(format!("in {name}, the command has crashed. {advice}"));
+    }
+    let resolved = &job.run.resolved;
+    if let Some((time, _)) = resolved.measure().and_then(|_| resolved.memory_end()) {
+        let time = seconds(time);
+        return Some(format!(
+            "in {name}, memory is known only until {time} s. To compare it that far, give --until."
+        ));
     }
     if let Some(code) = return_code(job).filter(|&code| code >= RETURN_ERROR) {
         return Some(format!(

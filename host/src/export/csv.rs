@@ -37,7 +37,8 @@ pub fn write(resolved: &Resolved) -> Result<String> {
         members.push(("unit".into(), resolved.unit().unwrap_or("seconds").into()));
         for (id, state) in [("waiting", State::Waiting), ("ready", State::Ready)] {
             // Scripts read these as numbers, so they are 0 in a run without `WAITS`.
-            let otherwise = resolved.keeps_state(state).then_some(0).into();
+            let is_kept = resolved.keeps_state(state) && resolved.measure().is_none();
+            let otherwise = is_kept.then_some(0).into();
             let seconds = members.iter().find(|(name, _)| name == id);
             let seconds = seconds.map_or(otherwise, |(_, seconds)| seconds.clone());
             members.push((format!("{id}_seconds"), seconds));

@@ -10,7 +10,7 @@ use fxprof_processed_profile::{
     CategoryColor, CategoryHandle, CpuDelta, Frame, FrameFlags, FrameHandle, FrameInfo,
     MarkerFieldFlags, MarkerFieldFormat, MarkerLocations, MarkerTiming, Profile,
     ReferenceTimestamp, SamplingInterval, StackHandle, StaticSchemaMarker, StaticSchemaMarkerField,
-    StringHandle, ThreadHandle, Timestamp,
+    StringHandle, ThreadHandle, Timestamp, WeightType,
 };
 use hieronymus_recording::{Micros, TaskId};
 use hieronymus_report::text::safe;
@@ -46,7 +46,7 @@ pub fn write(
         });
         let stack = builder.in_state(thread, stack, state);
         let mut busy = 0;
-        if state == State::Running {
+        if state == State::Running && resolved.measure().is_none() {
             busy = match counts_events {
                 true => sample.time - last_run,
                 false => resolved.profile.micros(sample.weight.into()),
@@ -111,6 +111,9 @@ impl<'a> Builder<'a> {
             if times.waiting | times.ready != 0 && !resolved.has_state() {
                 pair[1] = profile.add_thread(process, id, at(0), false);
                 profile.set_thread_name(pair[1], &format!("{name} (not running)"));
+            }
+            if resolved.measure().is_some_and(|it| it.is_bytes()) {
+                profile.set_thread_samples_weight_type(pair[0], WeightType::Bytes);
             }
             if busiest.is_none() && !resolved.is_idle(times.task) {
                 busiest = Some(pair[0]);

@@ -20,7 +20,7 @@ use hieronymus_recording::Frame;
 use hieronymus_report::{Options, RenderError, Resolved, caveats, render};
 
 use crate::arguments::Selection;
-use crate::measure::Measure;
+use crate::measure::{Measure, check_measured};
 use crate::naming::Detail;
 use crate::output;
 use crate::output_file::OutputFile;
@@ -108,9 +108,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     written?;
     output::notes(&notes);
     let measure = Measure::counted(resolved);
-    if measure.event.is_some() {
+    if measure.event.is_some() && resolved.measure().is_none() {
         let total = measure.describe(resolved.total());
         output::note(format!("The counts are events, not time: {total} in all."));
+    } else if let Some(figure) = resolved.measure() {
+        let (id, total) = (figure.id(), measure.describe(resolved.total()));
+        output::note(format!(
+            "The counts are of --measure {id}, not of time: {total} in all."
+        ));
     }
     Ok(())
 }
@@ -127,6 +132,7 @@ fn folded(recording: &Recording, out: &mut dyn Write) -> Result<()> {
 /// Checks that there is something to export, for a format that holds only the state that shares are
 /// of.
 fn check_counted(resolved: &Resolved, notes: &mut String) -> Result<()> {
+    check_measured(resolved)?;
     let (mut has_counted, mut has_others) = (false, false);
     resolved.visit(&mut |row| match resolved.counted().contains(row.state) {
         true => has_counted = true,

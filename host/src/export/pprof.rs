@@ -41,8 +41,15 @@ pub fn write(resolved: &Resolved, out: &mut dyn Write) -> Result<()> {
     if has_waits && !resolved.has_state() {
         columns.extend([State::Waiting, State::Ready].map(States::Only));
     }
-    let event = |states: States| profile.event().filter(|_| states.contains(State::Running));
+    let event = |states: States| {
+        resolved
+            .running_unit()
+            .filter(|_| states.contains(State::Running))
+    };
     let types = Vec::from_iter(columns.iter().map(|&states| match (event(states), states) {
+        _ if let Some(figure) = resolved.measure().filter(|it| it.is_bytes()) => {
+            builder.value_type(figure.id(), "bytes")
+        }
         (Some(event), _) => builder.value_type(event, "count"),
         (None, States::Only(State::Running)) => builder.value_type("cpu", "nanoseconds"),
         (None, States::All) => builder.value_type("wall", "nanoseconds"),

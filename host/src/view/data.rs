@@ -6,16 +6,19 @@ use anyhow::Result;
 use hieronymus_catalogs::English;
 use hieronymus_recording::{Frame, Micros, ModuleId, TaskId, limits};
 use hieronymus_report::text::safe;
-use hieronymus_report::{Closeness, FrameTimes, FunctionId, Kind, Name, Namer, Query, Resolved};
+use hieronymus_report::{
+    Closeness, Figure, FrameTimes, FunctionId, Kind, Name, Namer, Query, Resolved,
+};
 
 use super::code::Code;
 use super::lists::Lists;
 use super::recipes::Sources;
-use super::schema::{Data, Framer, FunctionInfo, Mark, ModuleInfo, Span, TaskInfo};
+use super::schema::{Data, Framer, FunctionInfo, Held, Mark, Measure, ModuleInfo, Span, TaskInfo};
 use super::tabs::{self, Tabs};
 use super::tree::{Numbered, Tree};
 use crate::annotate::source::SourceDirectories;
 use crate::diff::Run;
+use crate::measure;
 use crate::timeline::Timeline;
 
 /// The data but for its comparison, and the packed lists.
@@ -48,7 +51,16 @@ pub fn describe(run: &Run, sources: Option<&SourceDirectories>) -> Result<(Data,
             .map(|run| safe(&format!("{}, {}", run.machine, run.cpu))),
         header: header(query),
         is_incomplete: recording.incomplete,
-        event: profile.event().map(in_words),
+        event: (resolved.measure().map(measure_in_words)).or(profile.event().map(in_words)),
+        measure: (resolved.measure().and(resolved.unit())).map(|unit| Measure {
+            title: measure::title(resolved).into(),
+            unit: unit.into(),
+        }),
+        held: Vec::from_iter(timeline.held.iter().map(|it| Held {
+            time: it.time,
+            bytes: it.bytes,
+            peak: it.peak,
+        })),
         rate: profile.rate(),
         samples: profile.samples(),
         elapsed: profile.elapsed(),
@@ -180,6 +192,15 @@ fn header(query: &Query) -> Vec<(String, String)> {
         .map(|note| ("Note".into(), note.text));
     let lines = hieronymus_report::header(query).into_iter().chain(notes);
     lines.map(|(title, text)| (title, safe(&text))).collect()
+}
+
+fn measure_in_words(figure: Figure) -> String {
+    String::from(match figure {
+        Figure::Left => "bytes that are left at the end, by when they were allocated",
+        Figure::Peak => "bytes held at the peak",
+        Figure::Allocated => "bytes allocated",
+        _ => figure.id(),
+    })
 }
 
 /// Such as `level 1 data cache misses` for `l1d-misses`.

@@ -111,7 +111,7 @@ fn open(
         inlined: arguments.inlined,
     };
     let options = Options {
-        spikes: true,
+        spikes: selection.measure.flatten().is_none(),
         rivalries: true,
         ..selection.options()
     };

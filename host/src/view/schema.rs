@@ -49,8 +49,12 @@ schema! {
         /// The report's header and its notes, each after a title.
         pub header: Vec<(String, String)>,
         pub is_incomplete: bool,
-        /// The hardware event in words, if running weights count one.
+        /// What running weights count in words, unless that is time.
         pub event: Option<String>,
+        /// With `--measure`, samples are exact amounts of memory. Each stands for an interval of `held`.
+        pub measure: Option<Measure>,
+        /// The bytes that the kept stacks hold, at the start of `MEMORY`'s first interval and at the end of each.
+        pub held: Vec<Held>,
         pub rate: u32,
         pub samples: u64,
         pub elapsed: Micros,
@@ -78,6 +82,20 @@ schema! {
         Waiting,
         Ready,
         Elapsed,
+    }
+
+    pub struct Measure {
+        /// Such as `Left`.
+        pub title: String,
+        /// `bytes` or `allocations`.
+        pub unit: String,
+    }
+
+    pub struct Held {
+        pub time: Micros,
+        pub bytes: u64,
+        /// What they held when all stacks held most since the time before.
+        pub peak: u64,
     }
 
     pub struct Mark {

@@ -9,9 +9,12 @@ mod diff;
 mod exports;
 mod files;
 mod gate;
+#[path = "../../../profile/report/tests/report/ledger.rs"]
+mod ledger;
 mod limits;
 #[cfg(unix)]
 mod listen;
+mod memory;
 mod readers;
 mod report;
 mod script;

@@ -16,9 +16,17 @@ type Data = { title: string, machine: string | null,
  */
 header: Array<[string, string]>, isIncomplete: boolean,
 /**
- * The hardware event in words, if running weights count one.
+ * What running weights count in words, unless that is time.
  */
-event: string | null, rate: number, samples: number, elapsed: number, range: Span,
+event: string | null,
+/**
+ * With `--measure`, samples are exact amounts of memory. Each stands for an interval of `held`.
+ */
+measure: Measure | null,
+/**
+ * The bytes that the kept stacks hold, at the start of `MEMORY`'s first interval and at the end of each.
+ */
+held: Array<Held>, rate: number, samples: number, elapsed: number, range: Span,
 /**
  * The page has every sample of this time. Without `--from` and `--until` that is all time.
  */
@@ -29,6 +37,22 @@ sampled: Span,
 state: StateName, pauses: Array<Span>, marks: Array<Mark>, framers: Array<Framer>, tasks: Array<TaskInfo>, modules: Array<ModuleInfo>, functions: Array<FunctionInfo>, code: Code, findings: Array<Finding>, spikes: Array<Spike>, tabs: Array<Tab>, comparison: Comparison | null, };
 
 type StateName = "running" | "waiting" | "ready" | "elapsed";
+
+type Measure = {
+/**
+ * Such as `Left`.
+ */
+title: string,
+/**
+ * `bytes` or `allocations`.
+ */
+unit: string, };
+
+type Held = { time: number, bytes: number,
+/**
+ * What they held when all stacks held most since the time before.
+ */
+peak: number, };
 
 type Mark = { time: number, text: string, };
 

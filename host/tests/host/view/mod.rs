@@ -5,6 +5,7 @@ mod faults;
 mod figures;
 mod findings;
 mod layout;
+mod memory;
 mod questions;
 mod steering;
 

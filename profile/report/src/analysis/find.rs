@@ -105,6 +105,9 @@ pub fn find_function(
 
 /// Says that nothing has this name, and lists some names that there are.
 pub fn unknown(resolved: &Resolved, shares: &Shares, name: &str, catalog: &dyn Catalog) -> String {
+    if let Some(figure) = resolved.measure() {
+        return catalog.format(Msg::FunctionUnmeasured, &[&figure.id(), &safe(name)]);
+    }
     let part = name.rsplit(['/', '`', ':']).next().unwrap_or(name);
     let part = part.to_ascii_lowercase();
     let all = || (shares.functions.iter()).map(|share| &resolved.functions[share.id]);

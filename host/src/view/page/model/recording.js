@@ -69,6 +69,7 @@ export class Recording {
     /** @type {Span} */
     this.range = [data.range[0], Math.max(data.range[1], data.range[0] + 1)];
     this.slot = 1e6 / data.rate;
+    this.heldTimes = Float64Array.from(data.held, ({ time }) => time);
     const [siteFunctions, siteInstructions] = [lists.indices(), lists.optionalIndices()];
     /** By node, depth first: its parent, function and instruction. A root has -1 for each. */
     this.parent = lists.indices().map((distance, node) => node - distance);
@@ -110,6 +111,14 @@ export class Recording {
    */
   slots(index) {
     return this.data.event !== null && this.state[this.nodes[index]] === RUNNING ? 1 : this.weights[index];
+  }
+
+  /**
+   * The index in `data.held` of the end of the interval that has a time; 0 or its length if there is none.
+   * @param {number} time
+   */
+  heldAt(time) {
+    return firstAbove(this.heldTimes, Math.ceil(time) - 1);
   }
 
   /**
@@ -187,7 +196,15 @@ export class Recording {
   }
 
   /**
-   * A weight in seconds, or as an estimate of events.
+   * What the weights of a state count, in one word.
+   * @param {StateName} state
+   */
+  unit(state) {
+    return this.data.measure?.unit ?? (this.countsEvents(state) ? "events" : "time");
+  }
+
+  /**
+   * A weight in seconds, or as a number of what it counts.
    * @param {number} weight
    * @param {StateName} state
    */
@@ -204,6 +221,7 @@ export class Recording {
    */
   describe(weight, state) {
     const amount = this.amount(weight, state);
+    if (this.data.measure) return `${amount} ${this.data.measure.unit}`;
     return this.countsEvents(state) ? `about ${amount} ${this.data.event}` : amount;
   }
 }

@@ -81,6 +81,8 @@ export function record(stretches, more = {}, moreLists = []) {
     header: [],
     isIncomplete: false,
     event: null,
+    measure: null,
+    held: [],
     rate: 1000,
     samples: stretches.length,
     elapsed,

@@ -3,7 +3,7 @@
 /** @import { GridColumn } from "#ui/grid.js" */
 /** @import { View } from "#ui/widgets.js" */
 import { treeLines } from "#model/branches.js";
-import { percent } from "#model/format.js";
+import { capitalised, percent } from "#model/format.js";
 import { Memo } from "#model/memo.js";
 import { FIRST_ROWS, firstRows, grid, rowLimit } from "#ui/grid.js";
 import { noFunctions } from "#ui/filters.js";
@@ -53,7 +53,7 @@ export class CallTree {
     /** @type {GridColumn[]} */
     const columns = [
       { title: "Total", kind: "share" },
-      { title: recording.countsEvents(state) ? "Events" : "Time", kind: "amount" },
+      { title: capitalised(recording.unit(state)), kind: "amount" },
       { title: "Self", kind: "share" },
       { title: "Module", kind: "label" },
       { title: isInverted ? "Function, and who calls it" : "Task, and its calls", kind: "name" },

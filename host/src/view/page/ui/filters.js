@@ -50,7 +50,7 @@ export function drawProblems(problems) {
  * Says why a table or the flame graph is empty.
  * @param {View} view
  */
-export function noFunctions({ kept, state, found, choices }) {
+export function noFunctions({ recording, kept, state, found, choices }) {
   if (found && kept.weights.some(Boolean))
     return message(`No function that was sampled here matches “${choices.search}”.`);
   const limits = [
@@ -58,13 +58,14 @@ export function noFunctions({ kept, state, found, choices }) {
     choices.task.length && "of the chosen task",
     choices.focus && "in the focus",
   ];
-  return message(`${["No function has", state, "samples", ...limits.filter(Boolean)].join(" ")}.`);
+  const what = recording.data.measure ? `any ${recording.data.measure.unit}` : `${state} samples`;
+  return message(`${["No function has", what, ...limits.filter(Boolean)].join(" ")}.`);
 }
 
 /** @param {View} view */
 export function drawFilters({ recording, kept, state, choices, change }) {
   const states = recording.states.map((one) => {
-    const text = `${capitalised(one)} ${recording.describe(kept.byState[one], one)}`;
+    const text = `${recording.data.measure?.title ?? capitalised(one)} ${recording.describe(kept.byState[one], one)}`;
     return button(`state ${one}`, text, () => change({ state: one }), one === state);
   });
   find("#states").replaceChildren(...states);

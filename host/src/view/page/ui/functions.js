@@ -45,7 +45,7 @@ function shareTable(view, { title, indices, own, total, labels, behaviour }) {
     sort:
       by !== sorted || kind === "amount" ? undefined : (kind === "share") === isReversed ? "ascending" : "descending",
   });
-  const unit = recording.countsEvents(state) ? "events" : "time";
+  const unit = recording.unit(state);
   const columns = [
     column("Self", "share", "self"),
     column(`Self ${unit}`, "amount", "self"),

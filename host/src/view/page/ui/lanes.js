@@ -2,7 +2,7 @@
 
 /** @import { Frames, Recording } from "#model/recording.js" */
 /** @import { Levels, Painter } from "#ui/painter.js" */
-import { duration } from "#model/format.js";
+import { duration, figure, instant } from "#model/format.js";
 import { firstAbove } from "#model/lists.js";
 import { LAYERS } from "#ui/painter.js";
 
@@ -194,6 +194,45 @@ function frameLane(frames, name) {
 }
 
 /**
+ * A graph of the bytes held, with the peak of each interval behind it.
+ * @param {Recording} recording
+ * @returns {Lane}
+ */
+function memoryLane(recording) {
+  const { held } = recording.data;
+  const [height, room] = [64, 48];
+  const ceiling = held.reduce((most, { peak }) => Math.max(most, peak), 0);
+  return {
+    name: "Bytes held",
+    height,
+    paint(painter, top) {
+      const bottom = top + height - 2;
+      const [from, until] = painter.range.map((time) => recording.heldAt(time));
+      const shown = held.slice(Math.max(0, from - 1), until + 1);
+      /** @param {number} bytes */
+      const y = (bytes) => bottom - (room * bytes) / Math.max(1, ceiling);
+      shown.slice(1).forEach(({ time, peak }, before) => {
+        const left = Math.floor(painter.x(shown[before].time));
+        painter.use("peak").fillRect(left, y(peak), Math.max(1, Math.floor(painter.x(time)) - left), bottom - y(peak));
+      });
+      const context = painter.use("held");
+      context.beginPath();
+      shown.forEach(({ time, bytes }) => context.lineTo(painter.x(time), y(bytes)));
+      [shown[shown.length - 1], shown[0]].forEach(({ time }) => context.lineTo(painter.x(time), bottom));
+      context.fill();
+      painter.use("faint").fillText(`full height ${figure(ceiling, "whole")} bytes`, 4, top + 6);
+    },
+    describe(time) {
+      const interval = recording.heldAt(time);
+      if (interval === 0 || interval === held.length) return [];
+      const { time: end, bytes, peak } = held[interval];
+      const lines = [`${figure(bytes, "whole")} bytes held at ${instant(end)}`];
+      return peak > bytes ? [...lines, `${figure(peak, "whole")} at the peak before that`] : lines;
+    },
+  };
+}
+
+/**
  * @param {Data} data
  * @param {number[]} tasks
  * @param {number} index Among the tasks' lanes.
@@ -229,13 +268,15 @@ function taskLane(data, tasks, index) {
 }
 
 /** @param {Recording} recording */
-export function makeLanes({ data, blanks, frames, groups }) {
+export function makeLanes(recording) {
+  const { data, blanks, frames, groups } = recording;
   const lanes = [axisLane()];
   if (data.marks.length) lanes.push(markLane(data.marks, data.range));
   if (data.spikes.length) lanes.push(spikeLane(data.spikes));
   if (blanks.length) lanes.push(blankLane(blanks));
   for (const some of frames.slice(0, MOST_LANES))
     lanes.push(frameLane(some, frames.length > 1 ? `Frames of ${some.task}` : "Frames"));
+  if (data.held.length) lanes.push(memoryLane(recording));
   const [busy, idle] = [false, true].map((isIdle) =>
     [...new Set(groups)].filter(([task]) => data.tasks[task].isIdle === isIdle),
   );

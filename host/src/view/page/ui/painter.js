@@ -69,15 +69,20 @@ export class Levels {
     const cells = new Float32Array((laneOf.reduce((a, b) => Math.max(a, b), 0) + 1) * LAYERS.length * columns);
     const events = new Float64Array(columns);
     const [from, perMicro] = [range[0], columns / (range[1] - range[0])];
-    const [first, end] = recording.reaching(range);
+    const [first, end] = data.measure ? [0, times.length] : recording.reaching(range);
     let previous = -Infinity;
     for (let index = Math.max(0, first - 1); index < end; index++) {
-      const time = times[index];
+      let time = times[index];
+      let weight = weights[index];
       const row = rowOf[nodes[index]];
       const isRunning = row % LAYERS.length <= idle;
       const isCounted = isRunning && data.event !== null;
-      let start = time - (isCounted ? 1 : weights[index]) * slot;
-      if (isRunning && !isCounted) {
+      let start = time - (isCounted ? 1 : weight) * slot;
+      if (data.measure) {
+        const interval = Math.max(1, recording.heldAt(time));
+        [start, time] = [recording.heldTimes[interval - 1], recording.heldTimes[interval]];
+        weight *= slot / Math.max(1, time - start);
+      } else if (isRunning && !isCounted) {
         // A tick falls anywhere in its slot, so it covers the time since the one before.
         if (previous >= start - slot) start = previous;
         previous = time;
@@ -86,7 +91,7 @@ export class Levels {
       const right = Math.min(columns, (time - from) * perMicro);
       for (let column = Math.floor(left); column < right; column++) {
         let part = Math.min(right, column + 1) - Math.max(left, column);
-        if (isCounted) events[column] += part *= weights[index];
+        if (isCounted) events[column] += part *= weight;
         cells[row * columns + column] += part;
       }
     }

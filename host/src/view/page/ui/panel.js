@@ -71,8 +71,8 @@ function facts({ recording, kept, state }, total, own) {
   const share = (weight) => `${percent(weight, kept.whole)} (${recording.describe(weight, state)})`;
   return message(
     total
-      ? `${capitalised(state)}: total ${share(total)}, self ${share(own)}.`
-      : `It has no ${state} samples in this range and with these filters.`,
+      ? `${recording.data.measure?.title ?? capitalised(state)}: total ${share(total)}, self ${share(own)}.`
+      : `It has no ${recording.data.measure?.unit ?? `${state} samples`} in this range and with these filters.`,
   );
 }
 
@@ -154,7 +154,7 @@ function functionList({ recording, kept, state, chosen, choose, change }, title,
   /** @type {GridColumn[]} */
   const columns = [
     { title: "Share", kind: "share" },
-    { title: recording.countsEvents(state) ? "Events" : "Time", kind: "amount" },
+    { title: capitalised(recording.unit(state)), kind: "amount" },
     { title, kind: "name" },
   ];
   return element("div", {}, grid(title, columns, rows), ...more);

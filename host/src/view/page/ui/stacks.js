@@ -26,7 +26,7 @@ export class Stacks {
     const share = (weight) => `${percent(weight, kept.whole)}, ${recording.describe(weight, state)}`;
     /** @param {number} node */
     const name = (node) => {
-      if (node === ALL) return state === "running" ? "all but idle time" : "all";
+      if (node === ALL) return state === "running" && !recording.data.measure ? "all but idle time" : "all";
       return infoOf(node)?.short ?? view.taskName(node);
     };
     let zoomed = tree.find(choices.zoom);

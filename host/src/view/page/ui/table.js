@@ -3,7 +3,7 @@
 /** @import { Line } from "#model/tables.js" */
 /** @import { GridColumn, GridRow } from "#ui/grid.js" */
 /** @import { View } from "#ui/widgets.js" */
-import { figure, instant, percent } from "#model/format.js";
+import { capitalised, figure, instant, percent } from "#model/format.js";
 import { figuresOf } from "#model/tables.js";
 import { FIRST_ROWS, firstRows, grid } from "#ui/grid.js";
 import { visit } from "#ui/hitches.js";
@@ -63,7 +63,7 @@ function cellsOf({ title, per, whole, form }, { recording, state }, isSelected) 
   return [
     { title, kind: "share", text: percent },
     {
-      title: recording.countsEvents(counted) ? "Events" : "Time",
+      title: capitalised(recording.unit(counted)),
       kind: "amount",
       text: (value) => recording.amount(value, counted),
     },

@@ -128,8 +128,8 @@ export class Timeline {
         painter.use("faint").fillText("paused", (left + right) / 2 - 18, (this.top(1) + height) / 2);
     }
     const most = (levels.ceiling * recording.data.rate).toLocaleString("en", { maximumSignificantDigits: 2 });
-    find("#scale").textContent =
-      recording.data.event === null ? "" : `A full lane is about ${most} ${recording.data.event} a second.`;
+    const unit = recording.data.measure?.unit ?? recording.data.event;
+    find("#scale").textContent = unit === null ? "" : `A full lane is about ${most} ${unit} a second.`;
   }
 
   /**

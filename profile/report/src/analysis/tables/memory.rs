@@ -64,8 +64,15 @@ fn new_table(query: &Query, id: &'static str, keys: &'static [&'static str]) -> 
     };
     let mut columns = Vec::from_iter(FIGURES.iter().map(column));
     columns.push(Column::count("growth", Msg::ColumnGrowth).hidden());
+    // Runs that were followed for different times cannot be compared.
+    let end = query.resolved.memory_end();
+    let scope = end.map(|(time, _)| seconds(time)).unwrap_or_default();
     let table = query.new_table(id, keys, columns);
-    Some(Table { span, ..table })
+    Some(Table {
+        span,
+        scope,
+        ..table
+    })
 }
 
 fn values(holding: &Holding) -> Vec<Value> {

@@ -8,6 +8,7 @@
 //! | `SLOWLOAD` | read the data file a few bytes at a time |
 //! | `HITCH` | stall for about a tenth of a second every three seconds |
 //! | `HANG` | after one second, deadlock with a second process |
+//! | `LEAK` | throw sparks, and forget to free one in four |
 //! | `FAST` | use the faster way to draw the floor |
 //! | `SHOT=file` | save the last frame as a PGM picture |
 //!
@@ -25,6 +26,7 @@ mod options;
 mod os;
 mod raster;
 mod render;
+mod sparks;
 #[path = "../../raster/src/types.rs"]
 mod types;
 mod world;
@@ -37,6 +39,7 @@ use lights::LightMap;
 use options::Options;
 use os::{File, Memory, Os, Result, Zeroable};
 use raster::Raster;
+use sparks::Sparks;
 use types::{HEIGHT, Surface, WIDTH};
 use world::World;
 
@@ -81,9 +84,13 @@ fn main(os: &Os) -> Result<()> {
     let mut game = Memory::<Game>::new(os)?;
     load(os, &mut game, &options)?;
 
+    let mut sparks = Sparks::default();
     let mut clock = Clock::start(os)?;
     while options.frames != Some(game.world.frame) && !os.interrupted() {
         play_frame(os, &raster, &mut game, &options)?;
+        if options.leak {
+            sparks::update_sparks(os, &mut sparks, game.world.frame)?;
+        }
         clock::wait_for_frame(&mut clock);
     }
 

@@ -5,7 +5,7 @@ use amiga_sys::RDArgs;
 use core::ffi::{CStr, c_char};
 use core::ptr;
 
-const TEMPLATE: &CStr = c"FRAMES/N,SLOWLOAD/S,HITCH/S,HANG/S,FAST/S,SHOT/K";
+const TEMPLATE: &CStr = c"FRAMES/N,SLOWLOAD/S,HITCH/S,HANG/S,FAST/S,SHOT/K,LEAK/S";
 
 pub struct Options<'a> {
     pub frames: Option<u32>,
@@ -13,6 +13,7 @@ pub struct Options<'a> {
     pub hitch: bool,
     pub hang: bool,
     pub fast: bool,
+    pub leak: bool,
     shot: *const c_char,
     os: &'a Os,
     storage: *mut RDArgs,
@@ -20,7 +21,7 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn read(os: &'a Os) -> Result<Self> {
-        let mut values = [0; 6];
+        let mut values = [0; 7];
         // SAFETY: there is a value for each item of the template.
         let storage = unsafe {
             os.dos.ReadArgs(
@@ -31,10 +32,10 @@ impl<'a> Options<'a> {
         };
         if storage.is_null() {
             return Err(
-                "the arguments are [FRAMES=n] [SLOWLOAD] [HITCH] [HANG] [FAST] [SHOT=file]",
+                "the arguments are [FRAMES=n] [SLOWLOAD] [HITCH] [HANG] [LEAK] [FAST] [SHOT=file]",
             );
         }
-        let [frames, slow_load, hitch, hang, fast, shot] = values;
+        let [frames, slow_load, hitch, hang, fast, shot, leak] = values;
         Ok(Self {
             // SAFETY: a `/N` item is null or points to its number.
             frames: unsafe { (frames as *const i32).as_ref() }.map(|&frames| frames.max(0) as u32),
@@ -42,6 +43,7 @@ impl<'a> Options<'a> {
             hitch: hitch != 0,
             hang: hang != 0,
             fast: fast != 0,
+            leak: leak != 0,
             shot: shot as *const c_char,
             os,
             storage,

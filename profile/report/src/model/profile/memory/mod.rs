@@ -240,14 +240,10 @@ impl MemorySums {
         self.chosen.as_ref().map(|_| self.span.times())
     }
 
-    /// The numbers of the intervals that the span is made of.
+    /// The numbers of the intervals that the span is made of. Up to their end, a number is also an index among the
+    /// recording's intervals.
     pub fn intervals(&self) -> Option<RangeInclusive<u32>> {
         self.chosen.clone()
-    }
-
-    /// How many intervals were sound. They are the first ones.
-    pub fn sound_intervals(&self) -> u32 {
-        self.count
     }
 
     /// In order of their ids.
