@@ -36,6 +36,11 @@ fn examples_of_a_hang() {
 }
 
 #[test]
+fn examples_of_a_leak() {
+    check_examples("docs/job-leak.md", &Drawer::new(), |sim, _| sim);
+}
+
+#[test]
 fn examples_of_slow_loading() {
     let slow_disk = |sim: Sim, _: &str| sim.quirk("slow-disk");
     check_examples("docs/job-slow-loading.md", &Drawer::new(), slow_disk);
