@@ -43,7 +43,7 @@ pub fn describe(sources: &Sources, lists: &mut Lists) -> Tabs {
         tab: Tab {
             title: title.into(),
             names: vec![name.into()],
-            is_listed: true,
+            is_listed: !matches!(view, OwnView::SlowFrames) || query.resolved.measure().is_none(),
             own_view: Some(view),
             ..Tab::default()
         },

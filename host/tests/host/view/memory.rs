@@ -12,7 +12,7 @@ fn a_lane_has_the_bytes_held_and_a_tab_their_owners() {
     open_with(browser, &drawer, "", "#tab=memory_owners");
     assert_eq!(
         rows(browser, "#tab")[0],
-        "16 40,000 36,000 40,000 16 13,333 Delay < think"
+        "16 40,000 36,000 40,000 16 13,333 think (Delay)"
     );
     let [early, late] = [0.02, 0.49].map(|part| on_lane(browser, "Bytes held", part));
     assert_ne!(colour(browser, early), HELD);

@@ -187,7 +187,7 @@ fn hide_and_focus_apply() {
         levels().report(|it| (it.hide, it.focus) = (Some("xmalloc".into()), Some("update".into())));
     assert_rows(
         &report,
-        &["8 512 192 512 8 malloc < spawn", "< update < main"],
+        &["8 512 192 512 8 spawn (malloc)", "< update < main"],
     );
     assert!(
         !report.contains("draw") && !report.contains("play_sound"),

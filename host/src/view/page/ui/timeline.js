@@ -129,7 +129,8 @@ export class Timeline {
     }
     const most = (levels.ceiling * recording.data.rate).toLocaleString("en", { maximumSignificantDigits: 2 });
     const unit = recording.data.measure?.unit ?? recording.data.event;
-    find("#scale").textContent = unit === null ? "" : `A full lane is about ${most} ${unit} a second.`;
+    const hasScale = unit !== null && recording.times.length > 0;
+    find("#scale").textContent = !hasScale ? "" : `A full lane is about ${most} ${unit} a second.`;
   }
 
   /**

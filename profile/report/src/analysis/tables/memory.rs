@@ -56,8 +56,8 @@ fn new_table(query: &Query, id: &'static str, keys: &'static [&'static str]) -> 
         };
         let column = (Column::new(figure.id(), title, unit, 1).form(Form::Compact)).width(6);
         match figure {
-            Figure::Peak | Figure::Left => column.compared(Compared::Sum),
-            Figure::Allocations | Figure::Allocated | Figure::Blocks => column,
+            Figure::Left => column.compared(Compared::Sum),
+            Figure::Allocations | Figure::Allocated | Figure::Peak | Figure::Blocks => column,
             Figure::Lost if has_lost => column,
             _ => column.hidden(),
         }
@@ -119,17 +119,25 @@ fn owners(query: &Query) -> Vec<Table> {
     Vec::from([table])
 }
 
+/// An owner's call is left out rather than a part of its name.
 fn owner_label(namer: &Namer, _: &Table, row: &Row) -> String {
-    let (first, callers) = match row.key.part(0).functions() {
-        [called, owner @ ..] if !row.is_detail => (namer.functions.name(*called), owner),
-        _ => ("", row.key.part(1).functions()),
-    };
-    let lead = format!("{first} < ");
-    let room = namer.room.saturating_sub(lead.chars().count());
-    match callers {
-        [] if row.is_detail => namer.callers(row),
-        [] => first.into(),
-        _ => String::from(lead.trim_ascii_start()) + &namer.functions.chain(callers, 1, None, room),
+    let chain = |ids, room| namer.functions.chain(ids, 1, None, room);
+    match (row.key.part(0).functions(), row.key.part(1).functions()) {
+        (_, []) if row.is_detail => namer.callers(row),
+        (&[called, owner], []) => {
+            let (owner, called) = (namer.functions.in_task(owner), namer.functions.name(called));
+            let both = format!("{owner} ({called})");
+            if both.chars().count() <= namer.room {
+                both
+            } else {
+                owner
+            }
+        }
+        (call, []) => chain(call, namer.room),
+        (_, callers) => format!(
+            "< {}",
+            chain(callers, namer.room.saturating_sub("< ".len()))
+        ),
     }
 }
 
