@@ -140,6 +140,11 @@ pub fn process_exists(id: u32) -> bool {
     scan_processes(|process| process.process_id() == id)
 }
 
+/// Whether that process has crashed or is suspended.
+pub fn is_stopped(id: u32) -> bool {
+    scan_processes(|process| process.process_id() == id && process.state().is_stopped())
+}
+
 /// The ids of the processes that have crashed and are still there, up to 64.
 pub fn crashed_processes() -> Vec<u32> {
     let (mut ids, mut count) = ([0; 64], 0);

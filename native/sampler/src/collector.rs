@@ -428,7 +428,7 @@ impl<'a> Collector<'a> {
         if let Some(waits) = &mut self.waits {
             waits.update(self.sampler.watch(), &mut self.intake);
         }
-        self.listener.refresh(&self.intake);
+        self.listener.refresh(&mut self.intake);
     }
 
     fn obey(&mut self) -> Step {

@@ -187,7 +187,7 @@ impl Listener {
     }
 
     /// Follows tasks and modules that may have come and gone. The calls so far must have been read.
-    pub fn refresh(&mut self, intake: &Intake) {
+    pub fn refresh(&mut self, intake: &mut Intake) {
         (self.intervals.zones).find_ended(intake.now(), &|task| intake.tasks.exists(task));
         self.intervals
             .calls

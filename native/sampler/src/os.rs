@@ -106,6 +106,10 @@ impl TaskList for ExecTasks {
         })
     }
 
+    fn is_stopped(&mut self, process_id: u32) -> bool {
+        task::is_stopped(process_id)
+    }
+
     fn is_behind(&mut self) -> bool {
         self.news.as_mut().is_some_and(|news| {
             let switches = news.shared.watched_switches(system());

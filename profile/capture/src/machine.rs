@@ -38,6 +38,9 @@ pub trait TaskList {
     /// What the process at `address` runs, if it is still there.
     fn program(&mut self, address: TaskAddress) -> Option<Program>;
 
+    /// Whether a process has crashed or is suspended, so that no census shows it.
+    fn is_stopped(&mut self, process_id: u32) -> bool;
+
     /// Whether a command may have begun to run that no census has shown. That takes other tasks to
     /// have run since the last call, as when the collector has had to wait in the middle of its work.
     fn is_behind(&mut self) -> bool;

@@ -26,6 +26,13 @@ pub struct KnownTask {
     pub is_68k: bool,
 }
 
+/// A task, as one of a program's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Member {
+    pub id: TaskId,
+    pub process_id: u32,
+}
+
 #[derive(Default)]
 struct Entry {
     task: KnownTask,
@@ -34,7 +41,7 @@ struct Entry {
     name: Vec<u8>,
     parent: Option<TaskId>,
     /// The task itself if it runs a file, and otherwise its parent's.
-    program: Option<TaskId>,
+    program: Option<Member>,
     /// The highest process id when this task was first seen. It cannot have started that process.
     youngest_before: u32,
     /// The number of the last refresh that found the task.
@@ -170,9 +177,25 @@ impl<L: TaskList> Tasks<L> {
         (self.known.get(&address)).is_some_and(|entry| entry.task.id == id)
     }
 
-    /// The task that runs the file of the program which the task at `address` is a part of.
-    pub fn program_at(&self, address: TaskAddress) -> Option<TaskId> {
-        self.known.get(&address)?.program
+    /// The task at `address`, and the one that runs the file of the program which that is a part of.
+    pub(crate) fn members_at(&self, address: TaskAddress) -> (Member, Option<Member>) {
+        let members = |it: &Entry| {
+            (
+                Member {
+                    id: it.task.id,
+                    process_id: it.process_id,
+                },
+                it.program,
+            )
+        };
+        self.known.get(&address).map(members).unwrap_or_default()
+    }
+
+    /// Whether a process is there, and is part of a program.
+    pub(crate) fn is_in_a_program(&self, process_id: u32) -> bool {
+        self.known
+            .values()
+            .any(|it| it.process_id == process_id && it.program.is_some())
     }
 
     /// Whether the task with this id was there at the last refresh.
@@ -315,7 +338,12 @@ impl<L: TaskList> Tasks<L> {
             process_id: seen.process_id,
             name: identifying_name(&seen, raw_name).into(),
             parent,
-            program: runs_file.then_some(task.id).or(of_parent),
+            program: runs_file
+                .then_some(Member {
+                    id: task.id,
+                    process_id: seen.process_id,
+                })
+                .or(of_parent),
             youngest_before: if is_first { 0 } else { youngest },
             last_refresh: self.refreshes,
             since: time,

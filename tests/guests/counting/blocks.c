@@ -133,6 +133,13 @@ NOINLINE void off_stack(void) {
                      : "r0", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "r31", "lr", "ctr", "cc", "memory");
 }
 
+static struct Task *sleeper;
+
+static void wake(void) {
+    IDOS->Delay(30);
+    IExec->RestartTask(sleeper, 0);
+}
+
 static void (*real_free)(APTR, APTR);
 static void own_free(APTR self, APTR block) { real_free(self, block); }
 
@@ -143,6 +150,8 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "all")) {
         start("freer", serve);
         plain(), deleted_pools(), kept_pool(), objects(), failures(), hand_over(), grow(), churn(3000);
+    } else if (!strcmp(argv[1], "brief")) {
+        churn(600), burn(2000000), grow();
     } else if (!strcmp(argv[1], "hand_over")) {
         start("giver", hand_over);
         serve();
@@ -151,6 +160,18 @@ int main(int argc, char **argv) {
         off_stack();
     } else if (!strcmp(argv[1], "leak")) {
         leak(number(argv[2]));
+    } else if (!strcmp(argv[1], "crash")) {
+        static int *volatile nowhere;
+        leak(11), plain();
+        *nowhere = 1;
+    } else if (!strcmp(argv[1], "suspend")) {
+        APTR block = malloc(5000);
+        sleeper = SysBase->ThisTask;
+        start("waker", wake);
+        IExec->SuspendTask(sleeper, 0);
+        IDOS->Delay(30);
+        free(block);
+        leak(11);
     } else if (!strcmp(argv[1], "forbid")) {
         /* The last of these is freed where nobody can follow. */
         leak(11);

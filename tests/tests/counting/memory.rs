@@ -163,6 +163,20 @@ fn each_run_of_a_program_gives_back_its_own() {
 }
 
 #[test]
+fn a_program_that_has_crashed_or_is_suspended_has_not_ended() {
+    let (_, run) = exact(profile(&blocks(true), "blocks crash"));
+    assert_eq!(
+        ["left", "given_back", "lost"].map(|it| sum(&run, it)),
+        [5011, 0, 0]
+    );
+    let (_, run) = exact(profile(&blocks(true), "blocks suspend"));
+    assert_eq!(
+        ["left", "given_back", "lost"].map(|it| sum(&run, it)),
+        [11, 11, 0]
+    );
+}
+
+#[test]
 fn blocks_from_before_the_start_may_be_freed_and_moved() {
     let sim = Sim::new()
         .install(&blocks(true))

@@ -31,7 +31,8 @@ const REFUSALS: [(i32, &str); 3] = [
 ];
 
 /// What a result says when it lacks something.
-const EXCUSES: [&str; 9] = [
+const EXCUSES: [&str; 10] = [
+    "Memory is as of",
     "could not be patched",
     "Could not open",
     "Could not read all",
@@ -117,6 +118,7 @@ impl Command {
             Self::new("top profile gui", "--break-at 1.2", " busy", "busy_work"),
             Self::new("stat run=busy+20", "", "CPU time", "instructions"),
             Self::new("stat task=busy duration=0.05", "--machine g4", "CPU time", "instructions"),
+            Self::new("profile run=blocks+brief memory files to=new.rec", "", " blocks", "and 4096 left"),
             Self::new("help profile", "", "DURATION", "SYMBOLS"),
         ]);
         all

@@ -29,9 +29,20 @@ programs!(
 
 pub static BUSY: LazyLock<Built> = LazyLock::new(|| hostile("busy", "busy").flags("-g").build());
 
-/// A machine on which `busy` is installed. A run that hangs ends with the timeout.
+static BLOCKS: LazyLock<Built> = LazyLock::new(|| {
+    Guest::new("blocks")
+        .file("counting/blocks.c")
+        .flags("-DCLIB2 -fno-builtin")
+        .build()
+});
+
+/// A machine on which `busy` and `blocks` are installed. A run that hangs ends with the timeout.
 pub fn machine() -> Sim {
-    Sim::new().install(&BUSY).stats().timeout(60.0)
+    Sim::new()
+        .install(&BUSY)
+        .install(&BLOCKS)
+        .stats()
+        .timeout(60.0)
 }
 
 /// Each source, with a machine that has it.

@@ -105,7 +105,7 @@ impl MemoryFollower {
 
     /// Looks for programs that have ended. `written` bytes of notices have been written by now, and some of those
     /// that have not been read may be their frees.
-    pub fn find_ended(&mut self, written: u32, intake: &Intake<impl Machine>) {
+    pub fn find_ended(&mut self, written: u32, intake: &mut Intake<impl Machine>) {
         let ended = self.holders.take_ended(intake);
         if !ended.is_empty() {
             self.ending.push_back((written, ended));
@@ -132,7 +132,7 @@ impl MemoryFollower {
             if let Some(ledger) = &mut self.ledger {
                 ledger.give_back(&|site| {
                     let (holder, allocator) = self.sites[site.0 as usize];
-                    allocator == Allocator::CLibrary && tasks.contains(&holder.task)
+                    allocator == Allocator::CLibrary && tasks.contains(&holder.task.id)
                 });
                 self.interval.ended.extend(tasks);
             }
@@ -292,9 +292,10 @@ impl MemoryFollower {
             return None;
         }
         let task = chosen_task(call, takes_all_tasks, intake)?;
+        let (member, program) = intake.tasks.members_at(call.task);
         let holder = Holder {
-            task,
-            program: intake.tasks.program_at(call.task),
+            task: member,
+            program,
         };
         self.holders.add(holder);
         let (stack, allocator) = (stack_of(call, intake), allocation.allocator);

@@ -133,7 +133,14 @@ impl<S: System> Resolver<S> {
     ) -> StackId {
         let callers = Callers { returns, missing };
         let innermost = self.map.resolve(entry, out);
-        self.intern_or_merge(callers, innermost, out)
+        let stack = self.intern_or_merge(callers, innermost, out);
+        // Callers that have gone unseen look like the frames that start a task, and are left out with those.
+        match self.interner.parts(stack) {
+            Some((StackId::EMPTY, _)) if missing.is_none() && returns.len() > 1 => {
+                self.call(entry, &[], Some(NoModule::Untracked), out)
+            }
+            _ => stack,
+        }
     }
 
     #[inline(always)]

@@ -71,6 +71,10 @@ impl TaskList for Os {
         Some(Program::default())
     }
 
+    fn is_stopped(&mut self, _: u32) -> bool {
+        false
+    }
+
     fn is_behind(&mut self) -> bool {
         self.is_behind.take()
     }

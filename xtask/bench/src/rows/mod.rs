@@ -1,5 +1,6 @@
 //! The measurements, in groups that share their runs.
 
+mod allocations;
 mod commands;
 mod companion;
 mod cost;
@@ -74,6 +75,8 @@ pub const GROUPS: &[Group] = &[
     group("diff/sqlite", "… SQLite", |results| diff::measure(results, "sqlite")),
     group("zones", "the cost of a zone", features::zones),
     group("counting", "the cost of COUNT and FILES", counting::measure),
+    group("allocations/cost", "the cost of MEMORY", allocations::cost),
+    group("allocations/bytes", "… and the size of its recording", allocations::recording_size),
     group("waits", "the cost of WAITS", features::waits),
     group("loss/script", "what a script of short commands loses", losses::script),
     group("loss/waits", "what a busy program loses with WAITS, and the stated cost", losses::waits),

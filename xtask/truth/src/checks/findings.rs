@@ -38,13 +38,18 @@ const LEAST_OF_RUN: f64 = 0.05;
 /// A cause is found in a phase of this length, if that is also `LEAST_OF_RUN`.
 const SHORTEST_PHASE: f64 = 0.5;
 
+/// What is at stake in a finding on memory is no time.
+fn is_on_time(finding: &crate::report::Row) -> bool {
+    !finding.text("kind").starts_with("memory_")
+}
+
 pub fn check(expected: &Expected, verdict: &mut Verdict) {
     let (report, selection) = (expected.report, &expected.report.selection);
     let is_narrowed = [&selection.focus, &selection.hide, &selection.state]
         .iter()
         .any(|it| it.is_some());
     if report.counts_events() {
-        let count = report.findings().count();
+        let count = report.findings().filter(is_on_time).count();
         return verdict.require("findings.events", count == 0, || "there are findings");
     }
     if is_narrowed || report.run().text("source") == "stack" || expected.filters_by_library() {
@@ -83,10 +88,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             verdict.require(&format!("findings.{kind}.due"), is_found, text);
         }
     }
-    // What is at stake in a finding on memory is no time.
-    let on_time = report
-        .findings()
-        .filter(|it| !it.text("kind").starts_with("memory_"));
+    let on_time = report.findings().filter(is_on_time);
     let stakes = Vec::from_iter(on_time.clone().filter_map(|it| it.known("seconds")));
     let is_ranked = stakes.len() == on_time.count() && stakes.is_sorted_by(|a, b| a >= b);
     verdict.require("findings.order", is_ranked, || {
