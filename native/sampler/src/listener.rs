@@ -152,7 +152,9 @@ impl Listener {
                 plan.takes_all_tasks,
                 plan.asked.frame.is_empty(),
             ));
-            calls.memory = plan.memory.then(Box::default);
+            calls.memory = plan
+                .memory
+                .then(|| MemoryFollower::new(plan.takes_all_tasks).into());
             plan.notes.drain(..).for_each(|note| calls.note_probe(note));
             *files = LoadedFiles::new(mem::take(&mut plan.files), calls);
             files.attach(false, &mut patcher.routes, calls, intake);

@@ -61,7 +61,7 @@ routine hieronymus_stubs_allocate
     lwz 19, {routines}(30)
     addi 19, 19, allocated - hieronymus_stubs_slot_pattern
     add 25, 31, 29
-    walk block_frame, block_callers, 1, pass_block
+    walk block_frame, block_callers, 0, pass_block
     stw 25, {notice} + {block_hash}(1)
     stw 24, {notice} + {block_shape}(1)
     note_time {notice} + {block_time}

@@ -289,12 +289,7 @@ impl CallCounter {
             |taken| match taken {
                 Taken::Block(notice) => {
                     if let Some(memory) = &mut self.memory {
-                        memory.add(
-                            notice,
-                            (&self.functions, self.takes_all_tasks),
-                            stubs,
-                            intake,
-                        );
+                        memory.add(notice, &self.functions, stubs, intake);
                     }
                 }
                 Taken::Call(notice) => {

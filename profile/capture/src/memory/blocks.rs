@@ -1,7 +1,7 @@
 //! The live blocks, by address.
 //!
 //! A block may cost 32 bytes. The usual hash tables double as they grow, keep the marks of removed entries, and
-//! need both sizes at once meanwhile. These grow by half and one of 64 at a time, and so take 16 to 25.
+//! need both sizes at once meanwhile. These grow by half and one of 64 at a time, and so take 20 to 29.
 
 use alloc::vec::Vec;
 use core::mem;
@@ -18,7 +18,7 @@ pub struct Block {
     pub batch: u32,
 }
 
-/// A table with linear probing, which is never over three quarters full.
+/// A table with linear probing, which is never over three fifths full.
 #[derive(Default)]
 struct Part {
     slots: Vec<Block>,
@@ -30,11 +30,10 @@ pub struct Blocks {
     parts: [Part; 1 << PART_BITS],
 }
 
-/// Addresses come at even steps, and often at the same place in their pages.
+/// Addresses come at even steps, which the golden ratio spreads more evenly than chance would.
 #[inline(always)]
 fn hash(key: u32) -> u32 {
-    let spread = key.wrapping_mul(0x9e37_79b1);
-    (spread ^ spread >> 15).wrapping_mul(0x85eb_ca6b)
+    key.wrapping_mul(0x9e37_79b9)
 }
 
 impl Part {
@@ -101,10 +100,10 @@ impl Part {
                 false => count += 1,
             }
         }
-        let (length, mut slots) = (FEWEST_SLOTS.max(2 * count), Vec::new());
+        let (length, mut slots) = (FEWEST_SLOTS.max(count * 12 / 5), Vec::new());
         slots.try_reserve_exact(length).ok()?;
         slots.resize(length, Block::default());
-        self.room = length / 4 * 3;
+        self.room = length / 5 * 3;
         for block in mem::replace(&mut self.slots, slots) {
             if block.key != 0 {
                 self.insert(block, hash(block.key));

@@ -3,7 +3,6 @@
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::mem;
-use core::sync::atomic::AtomicU32;
 
 use hashbrown::HashMap;
 use hieronymus_recording::{
@@ -17,7 +16,7 @@ use super::holders::{Holder, Holders};
 use super::ledger::Ledger;
 use super::notice::{BlockNotice, MOST_BLOCK_RETURNS};
 use crate::calls::{
-    Call, Effect, Key, NoticeKind, PatchedFunction, RecentCallers, Stubs, stack_of, wide,
+    Call, Effect, NoticeKind, PatchedFunction, RecentCallers, Stubs, stack_of, wide,
 };
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
@@ -49,6 +48,8 @@ struct Open {
 }
 
 pub struct MemoryFollower {
+    /// Whether every task's allocations count, and not only those of the chosen tasks.
+    takes_all_tasks: bool,
     /// `None` before the start, and once following has ended.
     ledger: Option<Ledger>,
     /// The interval so far.
@@ -69,9 +70,10 @@ pub struct MemoryFollower {
     pub system_free: u64,
 }
 
-impl Default for MemoryFollower {
-    fn default() -> Self {
+impl MemoryFollower {
+    pub fn new(takes_all_tasks: bool) -> Self {
         Self {
+            takes_all_tasks,
             ledger: None,
             interval: Memory::default(),
             last: None,
@@ -85,9 +87,7 @@ impl Default for MemoryFollower {
             system_free: 0,
         }
     }
-}
 
-impl MemoryFollower {
     /// Begins to follow, and returns the first interval.
     pub fn start(&mut self) -> Option<Memory> {
         self.ledger = Some(Ledger::default());
@@ -139,12 +139,11 @@ impl MemoryFollower {
         }
     }
 
-    /// `takes_all_tasks` says whether the allocations of tasks that are not chosen count.
     #[inline(always)]
     pub(crate) fn add(
         &mut self,
         notice: &BlockNotice,
-        (functions, takes_all_tasks): (&[PatchedFunction], bool),
+        functions: &[PatchedFunction],
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) {
@@ -160,20 +159,10 @@ impl MemoryFollower {
         } else if kind != NoticeKind::ALLOCATED && !self.add_rare(notice, intake) {
             return;
         }
-        let key = [&notice.route, &notice.task, &notice.shape].map(Word::get);
-        let returns = notice
-            .returns
-            .get(..key[2] as usize / 4)
-            .unwrap_or_default();
+        let (key, returns) = notice.chain();
         let known = match self.recent.get(key, returns, notice.hash.get()) {
             Some(&mut known) => known,
-            None => self.look_up(
-                notice,
-                (key, returns),
-                (functions, takes_all_tasks),
-                stubs,
-                intake,
-            ),
+            None => self.look_up(notice, functions, stubs, intake),
         };
         if let (Some(known), Some(ledger)) = (known, &mut self.ledger) {
             let words = [
@@ -254,8 +243,7 @@ impl MemoryFollower {
     fn look_up(
         &mut self,
         notice: &BlockNotice,
-        (key, returns): (Key, &[AtomicU32]),
-        (functions, takes_all_tasks): (&[PatchedFunction], bool),
+        functions: &[PatchedFunction],
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) -> Option<Known> {
@@ -264,10 +252,11 @@ impl MemoryFollower {
             .resolver
             .map
             .look_aside(Some(intake.clock.micros(wide(&notice.time))));
-        let known = self.learn(call, functions, takes_all_tasks, stubs, intake);
+        let known = self.learn(call, functions, stubs, intake);
         intake.resolver.map.look_aside(None);
         self.follow_map(intake);
         if self.era.is_some() {
+            let (key, returns) = notice.chain();
             self.recent.set(key, returns, notice.hash.get(), known);
         }
         known
@@ -278,7 +267,6 @@ impl MemoryFollower {
         &mut self,
         call: Call,
         functions: &[PatchedFunction],
-        takes_all_tasks: bool,
         stubs: &impl Stubs,
         intake: &mut Intake<impl Machine>,
     ) -> Option<Known> {
@@ -291,7 +279,7 @@ impl MemoryFollower {
         if stubs.is_profiler(call.returns.first()?.get()) {
             return None;
         }
-        let task = chosen_task(call, takes_all_tasks, intake)?;
+        let task = chosen_task(call, self.takes_all_tasks, intake)?;
         let (member, program) = intake.tasks.members_at(call.task);
         let holder = Holder {
             task: member,

@@ -2,7 +2,8 @@
 
 use core::sync::atomic::AtomicU32;
 
-use crate::calls::NoticeKind;
+use crate::calls::{Key, NoticeKind};
+use crate::word::Word;
 
 /// The most callers that an allocation keeps.
 pub const MOST_BLOCK_RETURNS: usize = 61;
@@ -44,4 +45,16 @@ pub struct BlockNotice {
     /// The time base at the call.
     pub time: [AtomicU32; 2],
     pub returns: [AtomicU32; MOST_BLOCK_RETURNS],
+}
+
+impl BlockNotice {
+    /// What tells one site's allocations from another's.
+    #[inline(always)]
+    pub(crate) fn chain(&self) -> (Key, &[AtomicU32]) {
+        let key = [&self.route, &self.task, &self.shape].map(Word::get);
+        (
+            key,
+            &self.returns[..MOST_BLOCK_RETURNS.min(key[2] as usize / 4)],
+        )
+    }
 }
