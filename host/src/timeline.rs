@@ -104,6 +104,7 @@ impl TimelineBuilder {
                     MarkKind::Switch(_)
                     | MarkKind::TaskStart(_)
                     | MarkKind::TaskEnd(_)
+                    | MarkKind::StackUse(_)
                     | MarkKind::Collected(_) => {}
                     _ => self.marks.extend(is_kept.then(|| mark.clone())),
                 }

@@ -52,6 +52,11 @@ fn examples_of_did_it_help() {
 }
 
 #[test]
+fn examples_of_stack_use() {
+    check_examples("docs/stack-use.md", &Drawer::new(), |sim, _| sim);
+}
+
+#[test]
 fn examples_of_counting() {
     let slow_disk = |sim: Sim, _: &str| sim.quirk("slow-disk");
     check_examples("docs/counting.md", &Drawer::new(), slow_disk);

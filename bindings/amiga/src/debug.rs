@@ -100,6 +100,22 @@ impl RegisterReader {
     /// The registers of a task that is not running.
     #[inline]
     pub fn read(self, task: Alive) -> Option<Registers> {
+        // SAFETY: they have been filled in.
+        self.with_context(task, |context| unsafe { Registers::of(context) })
+    }
+
+    /// The PC and all general registers of a task that is not running.
+    pub fn read_all(self, task: Alive) -> Option<(u32, [u32; 32])> {
+        // SAFETY: they have been filled in.
+        self.with_context(task, |context| unsafe { ((*context).ip, (*context).gpr) })
+    }
+
+    #[inline(always)]
+    fn with_context<T>(
+        self,
+        task: Alive,
+        read: impl Fn(*const ExceptionContext) -> T,
+    ) -> Option<T> {
         let mut context = MaybeUninit::<ExceptionContext>::uninit();
         let wanted = RTCF_STATE | RTCF_SPECIAL | RTCF_GENERAL;
         // SAFETY: the task is alive, and the call fills the registers that are then read.
@@ -107,7 +123,7 @@ impl RegisterReader {
             let copied =
                 self.0
                     .ReadTaskContext(task.address() as *mut _, context.as_mut_ptr(), wanted);
-            (copied != 0).then(|| Registers::of(context.as_ptr()))
+            (copied != 0).then(|| read(context.as_ptr()))
         }
     }
 }

@@ -77,7 +77,7 @@ impl Top {
             let figures = Figures {
                 cpu: permille(ran.weight, whole),
                 priority: task.priority,
-                stack: None,
+                stack: live.stack_peak(ran.task),
             };
             row.role = task.role;
             row.update(figures, &live.hottest(ran, &English));

@@ -45,6 +45,7 @@ fn a_run_that_has_failed_is_invalid_and_not_faster() {
         process_id: 7,
         task: "other".into(),
         place: "game`mix".into(),
+        overflowed: None,
     }));
     crashed.mark(crash.clone());
     for (bad, cause) in [

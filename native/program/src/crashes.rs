@@ -47,13 +47,18 @@ impl Crashed {
             process_id: self.state.task.process_id,
             task: self.state.task.name,
             place: names.join(" < "),
+            overflowed: self.state.overflowed,
         }
     }
 }
 
 /// As in ``game has crashed in game`draw < game`main.``
 pub fn describe(shell: &Shell, crash: &Crash) -> String {
-    text!(shell, CommandCrashed, safe(&crash.task), safe(&crash.place))
+    let (task, place) = (safe(&crash.task), safe(&crash.place));
+    match crash.overflowed {
+        Some(_) => text!(shell, CommandOverflowed, task, place),
+        None => text!(shell, CommandCrashed, task, place),
+    }
 }
 
 /// No signal announces a crash, so this is asked now and then.

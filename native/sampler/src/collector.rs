@@ -27,6 +27,7 @@ use crate::outcome::{Attempts, End, ProbeResult, Refusal, StartError};
 use crate::sampler::Sampler;
 use crate::settings::Settings;
 use crate::source::common::Plan;
+use crate::stack_scans::StackScans;
 use crate::{loaded_code, probe};
 
 /// How often a batch is sent, and tasks, modules, the source and the cost are checked.
@@ -60,6 +61,7 @@ struct Collector<'a> {
     listener: Listener,
     intake: Intake,
     waits: Option<Waits>,
+    stack_scans: Option<StackScans>,
     /// With `WAITS`, the checksum of the tasks at the last refresh.
     task_checksum: u32,
     /// Their checksum when one had ended since then, and none had come.
@@ -128,6 +130,7 @@ impl<'a> Collector<'a> {
         let list = ExecTasks::following(news.signals(), sampler.shared());
         let tasks = Tasks::new(list, own, follows_chosen);
         let inspector = Inspector::new(&debugger, settings.depth);
+        let stack_scans = (settings.memory).then(|| StackScans::new(Inspector::new(&debugger, 0)));
         let resolver = loaded_code::resolver(debugger, settings.depth, Some(clock));
         let wanted = IntakeSettings {
             end: settings.duration.unwrap_or(Micros::MAX),
@@ -158,6 +161,7 @@ impl<'a> Collector<'a> {
             listener,
             intake,
             waits: run.waits.then(|| Waits::new(run.rate)),
+            stack_scans,
             task_checksum: 0,
             checksum_after_end: None,
             timer,
@@ -191,6 +195,7 @@ impl<'a> Collector<'a> {
         self.describe_system();
         self.refresh_tasks();
         self.sampler.forget_tasks();
+        self.scan_stacks(true);
         (self.listener).start(self.link.listens(), &mut self.intake);
         self.accounts.skip_to(self.sampler.counts());
         self.busy_before = Some(self.sampler.own_time().busy());
@@ -369,8 +374,21 @@ impl<'a> Collector<'a> {
             return Err(End::Duration);
         } else if got.intersects(self.timer.signals()) && self.start_round() {
             self.end_round()?;
+        } else {
+            self.scan_stacks(false);
         }
         Ok(())
+    }
+
+    fn scan_stacks(&mut self, all: bool) {
+        if let Some(scans) = &mut self.stack_scans {
+            scans.look(&mut self.intake, all);
+        }
+    }
+
+    fn write_stack_use(&mut self) {
+        self.scan_stacks(true);
+        self.intake.deepest.write(&mut self.intake.stream.out);
     }
 
     /// How many samples may wait to be resolved, while some loaded code is so new that it may soon
@@ -466,6 +484,7 @@ impl<'a> Collector<'a> {
     fn end_round(&mut self) -> Step {
         self.check_modules();
         self.refresh_tasks();
+        self.write_stack_use();
         self.note_own_time();
         let new = self.update_status();
         let status = self.accounts.status.clone();
@@ -525,6 +544,7 @@ impl<'a> Collector<'a> {
         if let Some(waits) = &mut self.waits {
             waits.flush(&mut self.intake);
         }
+        self.write_stack_use();
         self.update_status();
         (self.accounts.status.time, self.accounts.status.finished) = (time, true);
         let status = Box::new(self.accounts.status.clone());

@@ -1,13 +1,14 @@
 //! Captures tasks that are not running, from an ordinary task.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 
 use amiga::debug::{Debugger, RegisterReader};
-use amiga::paging::Paging;
+use amiga::paging::{PAGE_BYTES, Paging};
 use amiga::system::Forbid;
 use amiga::task::{self, State};
-use hieronymus_capture::{Record, Tick};
+use hieronymus_capture::{HeldStack, Record, Tick, has_overflowed};
 use hieronymus_recording::SampleFlags;
 
 use crate::walk::write_task;
@@ -39,5 +40,53 @@ impl Inspector {
         (tick.flags).set(SampleFlags::READY, task.state() == State::Ready);
         let is_resident = |page| self.paging.is_resident(page);
         Some(write_task(room, tick, found, self.paging, is_resident))
+    }
+
+    /// Lends the stack of the task at `address`, unless that has ended. `visit` runs under `Forbid()`.
+    ///
+    /// # Safety
+    /// `visit` must not wait or allocate, nor write to any part of the stack that is in use.
+    pub unsafe fn hold_stack<T>(
+        &self,
+        address: u32,
+        visit: impl FnOnce(&HeldStack) -> T,
+    ) -> Option<T> {
+        let alone = Forbid::new();
+        // SAFETY: reading its registers does not wait, and the caller vouches for the rest.
+        let task = unsafe { task::find(&alone, address) }?;
+        let bounds = task.stack();
+        let words = |Range { start, end }: Range<u32>| {
+            let is_inside = bounds.start <= start && start < end && end <= bounds.end;
+            let is_in_page =
+                start.is_multiple_of(4) && start / PAGE_BYTES == (end - 1) / PAGE_BYTES;
+            // Bounds that a program has set itself may be anything.
+            let is_memory = || match self.paging.has_mmu() {
+                true => self.paging.is_plain_memory(start),
+                false => self.paging.is_off(),
+            };
+            // SAFETY: they are part of the stack of a task that cannot run, and in memory.
+            (is_inside && is_in_page && is_memory()).then(|| unsafe {
+                core::slice::from_raw_parts(start as *const AtomicU32, (end - start) as usize / 4)
+            })
+        };
+        Some(visit(&HeldStack {
+            bounds: bounds.clone(),
+            pointer: self.reader.read(task)?.sp,
+            words: &words,
+        }))
+    }
+
+    /// The size of the stack of the crashed task at `address`, if it has overflowed.
+    pub fn overflowed_stack(&self, address: u32) -> Option<u32> {
+        let alone = Forbid::new();
+        // SAFETY: neither reading its registers nor memory that is mapped waits.
+        let task = unsafe { task::find_stopped_too(&alone, address) }?;
+        let ((pc, registers), bounds) = (self.reader.read_all(task)?, task.stack());
+        let read = |address: u32| {
+            let is_readable = address.is_multiple_of(4) && self.paging.is_plain_memory(address);
+            // SAFETY: the MMU has just said that it is ordinary memory.
+            is_readable.then(|| unsafe { (address as *const u32).read_volatile() })
+        };
+        has_overflowed(&bounds, pc, &registers, &read).then_some(bounds.len() as u32)
     }
 }

@@ -37,6 +37,8 @@ mod snapshot;
 #[allow(unsafe_code)]
 mod source;
 #[allow(unsafe_code)]
+mod stack_scans;
+#[allow(unsafe_code)]
 mod turns;
 #[allow(unsafe_code)]
 mod vertical_blank;

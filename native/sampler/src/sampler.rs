@@ -59,7 +59,7 @@ impl Sampler {
     ) -> amiga::Result<Self> {
         let (wake, watch_wake) = (Signal::new()?, Signal::new()?);
         // At least half a second of samples fit, which outlasts all but a very long `Forbid()`.
-        let words = (settings.rate * 10).max(32 * 1024);
+        let words = (settings.rate * 12).max(32 * 1024);
         let size = RingSize::new(words, Record::words_for(settings.depth));
         let memory = |size: RingSize| LockedBytes::new(4 * size.words());
         let rings = [memory(size)?, memory(size)?];

@@ -223,9 +223,11 @@ impl SharedState {
             true => u32::MAX,
             false => page_end(registers.sp),
         };
+        // SAFETY: the running task is alive.
+        let stack = unsafe { stack_of(tick.task) };
         // SAFETY: the running task has its stack, of which the page in use is in memory.
-        let record = room.write(tick, registers, |chain| unsafe {
-            walk(chain, registers.sp, stack_of(tick.task), |_| end)
+        let record = room.write(tick, registers.on_stack(&stack), |chain| unsafe {
+            walk(chain, registers.sp, stack, |_| end)
         });
         if record.ending() == Ending::Whole
             || !self.leaves_to_sampler_task(system, record, room, is_in_task)

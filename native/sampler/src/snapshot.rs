@@ -22,6 +22,8 @@ pub struct TaskState {
     /// The signals that would wake it, if it is waiting.
     pub awaited: Signals,
     pub stack: StackId,
+    /// The size of its stack, if it has crashed by overflowing that.
+    pub overflowed: Option<u32>,
 }
 
 pub struct Snapshot {
@@ -54,12 +56,15 @@ pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
             .last()
             .iter()
             .find(|it| it.address == address)?;
+        let overflowed =
+            (info.state == State::Crashed).then(|| inspector.overflowed_stack(address));
         let record = inspector.capture(address)?;
         Some(TaskState {
             task: arrival.task,
             address,
             state: info.state,
             awaited: info.awaited,
+            overflowed: overflowed.flatten(),
             stack: resolver.stack(record, arrival.program.is_68k, &mut out),
         })
     };

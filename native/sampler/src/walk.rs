@@ -5,11 +5,9 @@ use core::sync::atomic::AtomicU32;
 
 use amiga::paging::{PAGE_BYTES, Paging};
 use amiga::task::{Alive, State};
-use hieronymus_capture::{Ending, Record, Registers, Tick};
+use hieronymus_capture::{Ending, FIRST_FRAME_BYTES, Record, Registers, Tick};
 use hieronymus_recording::{ReturnAddress, RuntimeAddress};
 
-/// A task's first frame lies this close to the end of its stack.
-const FIRST_FRAME_BYTES: u32 = 256;
 /// How far above r1 a stack is followed if the OS does not know its bounds.
 const FOREIGN_STACK_BYTES: u32 = 1 << 20;
 
@@ -22,6 +20,7 @@ pub fn registers(raw: amiga::debug::Registers) -> Registers {
         r0: ReturnAddress(raw.r0),
         r12: ReturnAddress(raw.r12),
         sp: raw.sp,
+        ..Registers::default()
     }
 }
 
@@ -122,9 +121,10 @@ pub fn write_task<'a>(
             false => 0,
         }
     };
-    room.write(tick, registers(raw), |chain| {
+    let stack = task.stack();
+    room.write(tick, registers(raw).on_stack(&stack), |chain| {
         // SAFETY: a task that is alive has its stack, and those pages of it are in memory.
-        match unsafe { walk(chain, raw.sp, task.stack(), readable_end) } {
+        match unsafe { walk(chain, raw.sp, stack, readable_end) } {
             (0, Ending::Broken) => walk_foreign(chain, raw.sp, paging),
             found => found,
         }

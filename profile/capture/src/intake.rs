@@ -4,12 +4,15 @@ mod unseen;
 
 use core::ops::Range;
 
-use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, Sample, StackId, TaskId};
+use hieronymus_recording::{
+    Encoder, Event, Mark, MarkKind, Micros, Sample, SampleFlags, StackId, TaskId,
+};
 
 use crate::chosen::{Chooser, Chosen};
 use crate::machine::{Inspect, Machine, SeenTask, TaskAddress, TaskList, TimeBase};
 use crate::record::{Record, Tick};
 use crate::resolver::Resolver;
+use crate::stack_use::sampled::DeepestSamples;
 use crate::stream::Stream;
 use crate::system::System;
 use crate::tasks::{KnownTask, Tasks};
@@ -34,6 +37,7 @@ pub struct Intake<M: Machine> {
     pub tasks: Tasks<M::Tasks>,
     /// Stays empty unless `tasks` notes arrivals.
     pub chosen: Chosen,
+    pub deepest: DeepestSamples,
     /// The time of the last record, and the address of its task.
     pub last_time: Micros,
     last_address: TaskAddress,
@@ -79,6 +83,7 @@ impl<M: Machine> Intake<M> {
             resolver,
             tasks,
             chosen: Chosen::new(settings.chooser),
+            deepest: DeepestSamples::default(),
             last_time: 0,
             last_address: TaskAddress::default(),
             left_out: 0,
@@ -134,6 +139,9 @@ impl<M: Machine> Intake<M> {
             return;
         };
         let task = self.task_of(tick, time);
+        if self.deepest.may_be_deeper(record) {
+            return self.add_deeper(record, task);
+        }
         let stack = match !task.is_profiler || self.add_own(tick.weight) {
             true => (self.resolver).stack(record, task.is_68k, &mut self.stream.out),
             false => StackId::EMPTY,
@@ -145,6 +153,45 @@ impl<M: Machine> Intake<M> {
             weight: tick.weight,
             flags: tick.flags,
         });
+    }
+
+    /// Goes on with a record that has been admitted. It is kept apart so that a plain sample need not
+    /// keep its record while it is resolved.
+    #[cold]
+    #[inline(never)]
+    fn add_deeper(&mut self, record: Record, task: KnownTask) {
+        let sample = self.rare_sample(record, task);
+        self.add_depth(record, task, sample.stack);
+        self.stream.out.add_sample(&sample);
+    }
+
+    /// The sample for the last record that was admitted.
+    fn rare_sample(&mut self, record: Record, task: KnownTask) -> Sample {
+        let tick = record.tick();
+        let stack = match !task.is_profiler || self.add_own(tick.weight) {
+            true => rare_stack(
+                &mut self.resolver,
+                record,
+                task.is_68k,
+                &mut self.stream.out,
+            ),
+            false => StackId::EMPTY,
+        };
+        Sample {
+            time: self.last_time,
+            task: task.id,
+            stack,
+            weight: tick.weight,
+            flags: tick.flags & SampleFlags::all(),
+        }
+    }
+
+    /// Notes how much of its stack the task of the last sample was using. Of ours, only the main process
+    /// can have a row in a report.
+    fn add_depth(&mut self, record: Record, task: KnownTask, stack: StackId) {
+        if !task.is_profiler || stack != StackId::EMPTY {
+            self.deepest.add(record, task.id, stack, self.last_time);
+        }
     }
 
     /// Moves on to the time of a tick, and returns that if its sample is to be written.
@@ -178,6 +225,7 @@ impl<M: Machine> Intake<M> {
         let former = self.tasks.former(address, time);
         (self.last_address, self.last_task) = (address, former.is_none().then_some(present));
         let task = former.unwrap_or(present);
+        self.deepest.switch_to(task.id);
         let is_switch = !task.is_profiler && self.last_other.replace(task.id) != Some(task.id);
         if is_switch && self.notes_switches {
             let kind = MarkKind::Switch(task.id);

@@ -1,6 +1,7 @@
 //! One capture as words: a head, and the saved return addresses of a stack.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{ReturnAddress, RuntimeAddress, SampleFlags};
@@ -36,6 +37,20 @@ pub struct Registers {
     pub r0: ReturnAddress,
     pub r12: ReturnAddress,
     pub sp: u32,
+    /// The task's `tc_SPLower` and `tc_SPUpper` at that instant; 0 if they are not known.
+    pub stack_lower: u32,
+    pub stack_upper: u32,
+}
+
+impl Registers {
+    #[inline(always)]
+    pub fn on_stack(self, bounds: &Range<u32>) -> Self {
+        Self {
+            stack_lower: bounds.start,
+            stack_upper: bounds.end,
+            ..self
+        }
+    }
 }
 
 /// Why a record has no more callers.
@@ -60,13 +75,15 @@ const TIME_HIGH: usize = 1;
 const TIME_LOW: usize = 2;
 const TASK: usize = 3;
 const WEIGHT: usize = 4;
-const PC: usize = 5;
-const SP: usize = 6;
-const CTR: usize = 7;
-const LR: usize = 8;
-const R0: usize = 9;
-const R12: usize = 10;
-const HEAD_WORDS: usize = 11;
+const STACK_LOWER: usize = 5;
+const STACK_UPPER: usize = 6;
+const PC: usize = 7;
+const SP: usize = 8;
+const CTR: usize = 9;
+const LR: usize = 10;
+const R0: usize = 11;
+const R12: usize = 12;
+const HEAD_WORDS: usize = 13;
 
 /// The words from CTR to the second of the chain, which [`Record::gather_returns`] overwrites.
 pub(crate) struct TopWords([u32; 6]);
@@ -140,6 +157,8 @@ impl<'a, W: Word> Record<'a, W> {
         head[R0].set(registers.r0.0);
         head[R12].set(registers.r12.0);
         head[SP].set(registers.sp);
+        head[STACK_LOWER].set(registers.stack_lower);
+        head[STACK_UPPER].set(registers.stack_upper);
         let (length, ending) = walk(self.chain);
         let chain = &self.chain[..length.min(self.chain.len())];
         let flags = u32::from(tick.flags.bits());
@@ -206,6 +225,11 @@ impl<'a, W: Word> Record<'a, W> {
         RuntimeAddress(self.head[PC].get())
     }
 
+    #[inline(always)]
+    pub(crate) fn sp(self) -> u32 {
+        self.head[SP].get()
+    }
+
     /// All its return addresses, innermost first. Those in registers are written before those of the
     /// chain, so the record's registers are not to be read again.
     #[inline(always)]
@@ -241,7 +265,9 @@ impl<'a, W: Word> Record<'a, W> {
             ctr: ReturnAddress(self.head[CTR].get()),
             r0: ReturnAddress(self.head[R0].get()),
             r12: ReturnAddress(self.head[R12].get()),
-            sp: self.head[SP].get(),
+            sp: self.sp(),
+            stack_lower: self.head[STACK_LOWER].get(),
+            stack_upper: self.head[STACK_UPPER].get(),
         }
     }
 

@@ -100,6 +100,7 @@ impl Stream {
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_)
             | MarkKind::Collected(_)
+            | MarkKind::StackUse(_)
             | MarkKind::Switch(_) => !self.is_full(),
         }
     }

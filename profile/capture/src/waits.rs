@@ -140,6 +140,13 @@ impl Waits {
                 }
                 let record = (change.record).and_then(|at| Record::read(&self.reader.words[at..]));
                 let stack = record.map_or(stretch.stack, |record| intake.resolve(record));
+                let time = intake.time_of(reading.time);
+                if let Some((record, time)) = record.zip(time)
+                    && intake.stream.last_counted(time) == time
+                {
+                    intake.deepest.add(record, stretch.task, stack, time);
+                    intake.deepest.forget_task();
+                }
                 if (stack, change.flags) != (stretch.stack, stretch.flags) {
                     write(stretch, self.time, intake);
                     (stretch.stack, stretch.flags) = (stack, change.flags);

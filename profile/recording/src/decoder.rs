@@ -5,7 +5,7 @@ use core::mem;
 
 use crate::chunk::VERSION;
 use crate::chunk::{self, HEAD, Head, SYNC};
-use crate::event::{Event, Sink};
+use crate::event::{Event, Mark, MarkKind, Sink};
 use crate::file_kind::FileKind;
 use crate::record::{Context, Record, Unread};
 use crate::renumber::Renumbering;
@@ -236,6 +236,10 @@ impl Decoder {
                 let choices = event.choices.iter_mut().map(|it| &mut it.callers);
                 choices.chain([&mut event.stack]).for_each(translate);
             }
+            Event::Mark(Mark {
+                kind: MarkKind::StackUse(found),
+                ..
+            }) => [&mut found.stack].into_iter().for_each(translate),
             Event::Status(status) => self.finished |= status.finished,
             // Samples do not come this way.
             Event::Sample(_)

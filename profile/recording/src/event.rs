@@ -10,6 +10,7 @@ use crate::memory::Memory;
 use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
 use crate::sample::{Micros, Sample, Stack};
+use crate::stack_use::StackUse;
 use crate::task::{Task, TaskId};
 use crate::zones::{Count, Zones};
 
@@ -134,6 +135,9 @@ pub enum MarkKind {
     Crash(Box<Crash>),
     /// What had become of the `RUN` command when sampling ended. The first release did not record this.
     CommandEnd(Box<CommandEnd>),
+    /// A task's deepest sample in a quarter of a second, written at the end of that; or what a scan of its
+    /// stack has found.
+    StackUse(Box<StackUse>),
 }
 
 /// How a `RUN` command has ended, or that it has not.
@@ -156,6 +160,8 @@ pub struct Crash {
     pub task: String,
     /// The function and its nearest callers, as a report prints them.
     pub place: String,
+    /// The size of its stack, if that has overflowed.
+    pub overflowed: Option<u32>,
 }
 
 /// What a program measured between its own brackets, through `hieronymus.library`.

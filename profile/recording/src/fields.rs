@@ -21,6 +21,7 @@ use crate::names::{
 };
 use crate::probes::{ProbeFact, ProbeNote};
 use crate::sample::StackId;
+use crate::stack_use::StackUse;
 use crate::task::{Task, TaskId, TaskRole};
 use crate::wire::{self, Wire, byte};
 use crate::zones::{
@@ -86,7 +87,8 @@ structs! {
     CallTimes { calls, nanos, min_nanos, max_nanos }
     StraddlingCall { began, nanos }
     Count { event, count }
-    Crash { process_id, task, place }
+    Crash { process_id, task, place; overflowed }
+    StackUse { task, used, size, stack; since }
     CommandEnd { process_id, has_start, has_crashed, return_code }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
     Counting { count, frame, files }

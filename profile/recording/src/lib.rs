@@ -29,6 +29,7 @@ mod probes;
 mod record;
 mod renumber;
 mod sample;
+mod stack_use;
 mod task;
 mod thinner;
 mod wire;
@@ -56,6 +57,7 @@ pub use names::{
 };
 pub use probes::{ProbeFact, ProbeNote};
 pub use sample::{Micros, Sample, SampleFlags, Stack, StackId};
+pub use stack_use::StackUse;
 pub use task::{Task, TaskId, TaskRole};
 pub use thinner::Thinner;
 pub use zones::{CallTimes, Count, StraddlingCall, ZoneFaults, ZoneId, ZoneName, ZoneTimes, Zones};

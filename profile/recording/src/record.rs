@@ -30,6 +30,7 @@ const COLLECTED: u8 = 27;
 const COMMAND_END: u8 = 32;
 const FRAME_CALL: u8 = 35;
 const MEMORY: u8 = 36;
+const STACK_USE: u8 = 40;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -180,6 +181,7 @@ impl Context {
             MarkKind::Collected(micros) => return put_mark(COLLECTED, mark.time, micros, out),
             MarkKind::CommandEnd(end) => return put_mark(COMMAND_END, mark.time, end, out),
             MarkKind::FrameCall(call) => return put_mark(FRAME_CALL, mark.time, call, out),
+            MarkKind::StackUse(found) => return put_mark(STACK_USE, mark.time, found, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -324,6 +326,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         TASK_START => get_mark(body, MarkKind::TaskStart),
         TASK_END => get_mark(body, MarkKind::TaskEnd),
         COLLECTED => get_mark(body, MarkKind::Collected),
+        STACK_USE => get_mark(body, MarkKind::StackUse),
         _ => return Err(Unread::Unknown),
     };
     let sound = |event: &Event| match event {

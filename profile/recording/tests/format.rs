@@ -330,6 +330,7 @@ fn later_events() -> Vec<Event> {
                 process_id: 9,
                 task: "game".into(),
                 place: "game`draw".into(),
+                overflowed: Some(65536),
             })),
         ),
         Event::Counting(Box::new(Counting {
@@ -722,6 +723,16 @@ fn the_marks_that_have_a_length_come_back() {
         mark(0, MarkKind::TaskStart(task)),
         mark(5_000_000_000, MarkKind::TaskEnd(task)),
         mark(5_000_001_000, MarkKind::Collected(700)),
+        mark(
+            9,
+            MarkKind::StackUse(Box::new(hieronymus_recording::StackUse {
+                task,
+                used: 60_000,
+                size: 65_536,
+                stack: StackId::EMPTY,
+                since: Some(0),
+            })),
+        ),
     ];
     let (bytes, _) = encode(std::slice::from_ref(&marks));
     assert_eq!(decode(&bytes).map(|(events, _)| events), Ok(marks));

@@ -12,7 +12,10 @@ use alloc::vec::Vec;
 use core::mem;
 
 use hieronymus_catalogs::{Catalog, Msg};
-use hieronymus_recording::{Event, ModuleId, Sample, SampleFlags, Sink, Status, TaskId, TaskRole};
+use hieronymus_recording::{
+    Event, Mark, MarkKind, Micros, ModuleId, Sample, SampleFlags, Sink, StackUse, Status, TaskId,
+    TaskRole,
+};
 
 use crate::cancel::Cancel;
 use crate::model::filter::Filter;
@@ -39,6 +42,7 @@ pub struct Interval {
     /// The sampler's counts at its beginning.
     pub opening: Status,
     pub samples: Vec<Sample>,
+    pub stack_uses: Vec<(Micros, StackUse)>,
 }
 
 /// A task's weight in the last interval.
@@ -118,6 +122,10 @@ impl Live {
     pub fn add(&mut self, event: Event) {
         match &event {
             Event::Sample(sample) => return self.add_sample(sample),
+            Event::Mark(Mark {
+                time,
+                kind: MarkKind::StackUse(found),
+            }) => self.interval.stack_uses.push((*time, **found)),
             Event::Mark(_)
             | Event::Zone(_)
             | Event::Zones(_)
@@ -178,6 +186,7 @@ impl Live {
         let next = Interval {
             opening: self.status.clone(),
             samples: Vec::with_capacity(self.interval.samples.len() * 9 / 8),
+            stack_uses: Vec::new(),
         };
         let interval = mem::replace(&mut self.interval, next);
         self.sum(&interval);
@@ -277,6 +286,12 @@ impl Live {
     /// The tasks that ran, in order of their ids.
     pub fn tasks(&self) -> &[TaskWeight] {
         &self.tasks
+    }
+
+    /// The most that a task's samples so far have used of its stack, in thousandths.
+    pub fn stack_peak(&self, task: TaskId) -> Option<u16> {
+        let peak = self.profile.stack_peaks.of(task)?.deepest;
+        Some(rows::permille(peak.used.into(), peak.size.into()))
     }
 
     /// What a task's row says of its hottest function.

@@ -54,6 +54,16 @@ impl Instruction {
         high << 5 | low
     }
 
+    /// For `stwu` on r1, what it adds to r1. For `stwux` that is in a register, and is given as 0.
+    pub fn frame_step(self) -> Option<i32> {
+        match (self.primary(), self.extended()) {
+            _ if self.operands()[1] != 1 => None,
+            (37, _) => Some((self.0 as i16).into()),
+            (31, 183) => Some(0),
+            _ => None,
+        }
+    }
+
     pub fn special(self) -> Option<Special> {
         const XER_LR_CTR_VRSAVE: [usize; 4] = [1, 8, 9, 256];
         Some(match (self.primary(), self.extended()) {

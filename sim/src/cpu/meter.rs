@@ -24,6 +24,8 @@ mod mark {
     pub const FLOAT: u8 = 16;
     /// The block's `Exit` is kept in the two bits from here.
     pub const EXIT_SHIFT: u8 = 5;
+    /// The block makes a stack frame, and the truth follows the depth of stacks.
+    pub const FRAME: u8 = 128;
 }
 
 /// Why the CPU stopped. The instruction at the program counter has not run.
@@ -62,6 +64,8 @@ pub struct Meter {
     /// Instructions run in the OS's stubs.
     pub os: u64,
     float_allowed: bool,
+    /// The last block has made a frame whose size was in a register.
+    awaits_frame: bool,
     machine: Machine,
     pub memory: Rc<Memory>,
     pub tracer: Option<Tracer>,
@@ -78,6 +82,7 @@ impl Meter {
             marks: untouched(TOP / 4),
             os: 0,
             float_allowed: false,
+            awaits_frame: false,
             machine,
             memory,
             tracer,
@@ -88,11 +93,17 @@ impl Meter {
     pub fn begin(&mut self, budget: u64, float_allowed: bool) {
         (self.left, self.os, self.float_allowed) = (budget, 0, float_allowed);
         self.overrun = 0;
+        self.choose_attention();
+    }
+
+    /// Chooses the marks for which a block is judged.
+    fn choose_attention(&mut self) {
         let always = mark::KNOWN | mark::GATE | mark::OS | mark::SPECIAL;
-        let attention = always | if float_allowed { 0 } else { mark::FLOAT };
+        let attention = always | if self.float_allowed { 0 } else { mark::FLOAT };
         (self.attention, self.traced_attention) = match (&self.tally, &self.tracer) {
             (None, None) => (attention, 0),
-            (None, Some(_)) => (0, attention),
+            (None, Some(_)) if self.awaits_frame => (0, 0),
+            (None, Some(_)) => (0, attention | mark::FRAME),
             (Some(_), _) => (0, 0),
         };
     }
@@ -166,9 +177,30 @@ impl Meter {
         special == Special::Float || special == Special::Vector && self.machine.has_altivec()
     }
 
+    /// What the first instruction that makes a frame, among these, adds to r1.
+    fn frame_step(&self, pc: u32, count: u32) -> Option<i32> {
+        (0..count).find_map(|index| Instruction(self.memory.load(pc + 4 * index, 4)).frame_step())
+    }
+
+    /// Tells the truth how deep the instructions that are about to run take r1. The size of a frame of
+    /// over 32 KB, or of an `alloca`, shows only at the start of the next block.
+    fn follow_depth(&mut self, pc: u32, count: u32, stack_pointer: u32) {
+        let step = self.frame_step(pc, count);
+        if (step == Some(0)) != std::mem::replace(&mut self.awaits_frame, step == Some(0)) {
+            self.choose_attention();
+        }
+        if let Some(tracer) = &mut self.tracer {
+            tracer.reach(stack_pointer);
+            tracer.reach(stack_pointer.wrapping_add_signed(step.unwrap_or(0)));
+        }
+    }
+
     fn classify(&self, pc: u32, count: u32) -> u8 {
         let exit = Instruction(self.memory.load(pc + 4 * count - 4, 4)).exit();
         let os = if KICKSTART.contains(&pc) { mark::OS } else { 0 };
+        let follows_depth = self.tracer.as_ref().is_some_and(Tracer::follows_depth);
+        let has_frame = follows_depth && self.frame_step(pc, count).is_some();
+        let frame = if has_frame { mark::FRAME } else { 0 };
         let specials = (0..count).filter_map(|index| self.special_at(pc + 4 * index));
         specials
             .map(|special| {
@@ -179,7 +211,7 @@ impl Meter {
                 }
             })
             .fold(
-                mark::KNOWN | os | (exit as u8) << mark::EXIT_SHIFT,
+                mark::KNOWN | os | frame | (exit as u8) << mark::EXIT_SHIFT,
                 |all, one| all | one,
             )
     }
@@ -220,6 +252,9 @@ impl Meter {
         } else {
             Exit::Direct
         };
+        if marks & mark::FRAME != 0 || self.awaits_frame {
+            self.follow_depth(pc, run, register(1));
+        }
         if let Some(tracer) = &mut self.tracer {
             tracer.block(pc, run, exit, register);
         }

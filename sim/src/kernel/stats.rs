@@ -102,7 +102,7 @@ impl Sim {
     pub(super) fn note_profiler_interrupt(&self, interrupted: &Thread, cause: Cause) {
         if matches!(cause, Cause::Monitor | Cause::Timer) {
             self.stats.interrupts.update(|count| count + 1);
-            self.note_event(format_args!("sample"));
+            self.note_sample(interrupted);
             self.trace(|tracer| tracer.sample(&interrupted.shadow.borrow()));
             if self.options.truth_back_chain.is_some() {
                 let frame = self.read_register(interrupted, Register::Gpr(1));

@@ -7,6 +7,7 @@ use crate::abi::{constant, field, struct_size};
 use crate::cpu::Registers;
 use crate::memory::heap::{Allocation, Kind};
 use crate::rule::{Result, Rule};
+use crate::truth::depth::Depth;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
@@ -135,6 +136,7 @@ impl Sim {
         let old = self.stack_bounds(task);
         self.memory.poke(task, field!(Task.tc_SPLower), stack.start);
         self.memory.poke(task, field!(Task.tc_SPUpper), stack.end);
+        self.trace(|tracer| tracer.shadow.depth = Depth::new(stack));
         old
     }
 

@@ -9,6 +9,7 @@ use super::{Owner, Sim};
 use crate::abi::field;
 use crate::cpu::{FloatState, Register, Registers};
 use crate::rule::{Result, Rule};
+use crate::truth::depth::Depth;
 use crate::truth::{Shadow, Tracer};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -147,7 +148,9 @@ impl Sim {
         // Entering and leaving interrupts counts as the profiler's cost: sampling causes most of
         // it, and no sample sees it.
         let own = is_interrupt || owner == Owner::Profiler;
-        thread.shadow.replace(self.new_shadow(name, own));
+        let mut shadow = self.new_shadow(name, own);
+        shadow.depth = Depth::new(if is_interrupt { 0..0 } else { stack.clone() });
+        thread.shadow.replace(shadow);
         thread.activations.borrow_mut().push(Activation {
             handler: Some(body),
             name: "",
@@ -309,7 +312,8 @@ impl Sim {
         if launch.name.is_some() || owner != outer_owner {
             self.note_task("command", &task);
         }
-        let shadow = self.new_shadow(&task.name(), owner == Owner::Profiler);
+        let mut shadow = self.new_shadow(&task.name(), owner == Owner::Profiler);
+        shadow.depth = Depth::new(self.stack_bounds(task.address));
         let outer_shadow = self.swap_shadow(shadow);
         let frame = launch.stack.as_ref().map(|stack| self.first_frame(stack));
         let place = (

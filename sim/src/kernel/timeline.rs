@@ -1,7 +1,9 @@
 //! The kernel's events in `--truth-timeline`.
 
 use super::tasks::Task;
+use super::thread::Thread;
 use super::{Args, Owner, Sim};
+use crate::cpu::Register;
 use crate::memory::{PAGE, page};
 use crate::truth::timeline::HEADER;
 use std::fmt::Arguments;
@@ -25,6 +27,16 @@ impl Sim {
         };
         let name = task.name().replace(char::is_control, "?");
         self.note_event(format_args!("{word} {} {owner} {name}", task.address));
+    }
+
+    /// Notes a sampling interrupt, with how much of its stack the interrupted task is using.
+    pub(super) fn note_sample(&self, interrupted: &Thread) {
+        if self.options.truth_timeline.is_some() {
+            let stack_pointer = self.read_register(interrupted, Register::Gpr(1));
+            let depth = interrupted.shadow.borrow().depth.at(stack_pointer);
+            let (used, size) = depth.unwrap_or_default();
+            self.note_event(format_args!("sample {used} {size}"));
+        }
     }
 
     /// Notes the start of an OS call, unless the profiler makes it.

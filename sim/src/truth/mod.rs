@@ -8,6 +8,7 @@ mod addresses;
 mod allocators;
 mod back_chain;
 mod blocks;
+pub mod depth;
 pub mod symbols;
 pub mod timeline;
 mod tree;
@@ -18,6 +19,7 @@ use crate::memory::Memory;
 use addresses::Addresses;
 use allocators::Level;
 use blocks::{Blocks, OpenCall};
+use depth::Depth;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -64,6 +66,7 @@ pub struct Shadow {
     exit: Exit,
     next: u32,
     allocating: Option<OpenCall>,
+    pub depth: Depth,
 }
 
 /// How many of `frames` are left if control arrives at `pc` by returning or unwinding.

@@ -1,4 +1,5 @@
 /* `stacks MODE` spins for 150 ms in `spin`, on a stack that cannot be followed as usual. */
+#include "call_on.h"
 #include "hostile.h"
 
 /* Spins with r1 at `sp`. */
@@ -14,12 +15,6 @@ NOINLINE void coroutine(void) {
     work();
     __asm__ volatile("");
 }
-void call_on(void (*function)(void), uint32 *stack);
-__asm__(".text\n .globl call_on\n .type call_on,@function\n"
-        "call_on: stwu 1,-16(1)\n mflr 0\n stw 0,20(1)\n stw 31,12(1)\n mr 31,1\n"
-        "mtctr 3\n mr 1,4\n bctrl\n"
-        "mr 1,31\n lwz 31,12(1)\n lwz 0,20(1)\n mtlr 0\n addi 1,1,16\n blr\n"
-        ".size call_on,.-call_on");
 
 /* Its frames cover many pages, which a swap partition may hold. */
 NOINLINE void descend(int levels) {

@@ -19,6 +19,7 @@ mod recording;
 mod running;
 mod selftest;
 mod sources;
+mod stack_use;
 mod turns;
 mod unseen;
 mod waits;

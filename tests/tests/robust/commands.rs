@@ -110,6 +110,7 @@ impl Command {
             Self::new("profile duration=0.1 waits count=utility.library frame=exec.library/Wait", "--machine sam460", " busy", "busy_work"),
             Self::new("profile run=busy+100 count=busy/busy_#? frame=busy/busy_round to=new.rec", "", " busy", "busy`busy_work"),
             Self::new("profile duration=0.1 binary=busy count=busy/busy_work", odd, " busy", "busy`busy_work"),
+            Self::new("profile run=busy+100 stack=20000 memory", "--quirk swap", " busy", "20000  busy"),
             Self::new("report old.rec lines spikes", "", "busy_work", "hostile.h:"),
             Self::new("stacks lines", "--profiler-at 0.01", "busy, process", "busy`busy_work"),
             Self::new("selftest", "--mips 40", "Verdict:", "works here, with the monitor source"),

@@ -8,6 +8,7 @@ use hieronymus_tests::{Built, Guest, Sim};
 pub fn hostile(name: &str, source: &str) -> Guest {
     Guest::new(name)
         .file("hostile/hostile.h")
+        .file("hostile/call_on.h")
         .file(format!("hostile/{source}.c"))
 }
 

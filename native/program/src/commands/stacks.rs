@@ -85,6 +85,7 @@ fn heading(
         address,
         state,
         awaited,
+        overflowed,
         ..
     }: &TaskState,
 ) -> String {
@@ -92,7 +93,10 @@ fn heading(
         State::Waiting => text!(shell, StateWaiting, signals(*awaited)),
         State::Running | State::Ready | State::Changing => text!(shell, StateReady),
         State::Suspended => text!(shell, StateSuspended),
-        State::Crashed => text!(shell, StateCrashed),
+        State::Crashed => match overflowed {
+            Some(size) => text!(shell, StateOverflowed, size),
+            None => text!(shell, StateCrashed),
+        },
     };
     match task.process_id {
         0 => text!(

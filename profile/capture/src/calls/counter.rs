@@ -378,6 +378,7 @@ impl CallCounter {
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_)
             | MarkKind::Collected(_)
+            | MarkKind::StackUse(_)
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_) => {}
         }

@@ -6,7 +6,7 @@
 
 use hieronymus_recording::{Micros, NoModule, Sample, SampleFlags, StackId};
 
-use super::{Intake, rare_stack};
+use super::Intake;
 use crate::machine::Machine;
 use crate::record::{Ending, Record, Tick};
 
@@ -56,14 +56,8 @@ impl<M: Machine> Intake<M> {
     fn find_unseen(&mut self, record: Record, time: Micros) -> Sample {
         let tick = record.tick();
         let task = self.task_of(tick, time);
-        let mut sample = Sample {
-            time,
-            task: task.id,
-            stack: StackId::EMPTY,
-            weight: tick.weight,
-            flags: tick.flags & SampleFlags::all(),
-        };
-        if task.is_profiler && !self.add_own(tick.weight) {
+        let mut sample = self.rare_sample(record, task);
+        if task.is_profiler && sample.stack == StackId::EMPTY {
             return sample;
         }
         let why = match record.ending() {
@@ -74,11 +68,11 @@ impl<M: Machine> Intake<M> {
             _ => self.is_in_enable(record).then_some(NoModule::Disable),
         };
         let (resolver, out) = (&mut self.resolver, &mut self.stream.out);
-        sample.stack = rare_stack(resolver, record, task.is_68k, out);
         if let Some(why) = why {
             sample.stack = resolver.in_place_of_kernel_call(sample.stack, why, out);
             self.unseen = Some(sample);
         }
+        self.add_depth(record, task, sample.stack);
         sample
     }
 }

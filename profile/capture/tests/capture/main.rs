@@ -10,6 +10,7 @@ mod own_time;
 mod resolver;
 mod ring;
 mod schedule;
+mod stack_use;
 mod stream;
 mod tasks;
 mod turns;

@@ -74,7 +74,9 @@ fn short_of_room_a_deep_sample_loses_frames_and_is_lost_no_sooner_than_a_flat_on
     let ring = Ring::new(&memory, size);
     let written = (0..).map_while(|time| produce(&ring, time, [500, 4][time as usize % 2]));
     let written = Vec::from_iter(written);
-    assert!(written.len() > 1100, "{}", written.len());
+    // The second half is all short records, and the first has 60 or so.
+    let short = 16 * 1024 / (Record::HEAD_WORDS + 4);
+    assert!(written.len() > short + 50, "{}", written.len());
     assert_eq!(produce(&ring, 0, 0), None);
     let first_wake = written.iter().position(|&(_, wakes)| wakes).unwrap();
     let first_cut = written

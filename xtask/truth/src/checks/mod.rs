@@ -19,6 +19,7 @@ mod ranges;
 mod shares;
 mod slow_frames;
 mod spikes;
+mod stack_use;
 mod tree;
 mod waits;
 mod wholes;
@@ -45,6 +46,7 @@ const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
     zones::check,
     findings::check,
     spikes::check,
+    stack_use::check,
     notes::check,
 ];
 

@@ -289,6 +289,11 @@ impl Writer {
                 let statements = format!("{room}{body}    x += room[0];\n");
                 self.function(KEPT, &format!("grow_{n}"), &statements)
             }
+            Kind::LargeFrame(bytes) => {
+                let room = format!("    volatile char room[{bytes}];\n    room[0] = x;\n");
+                let statements = format!("{room}{body}    x += room[0];\n");
+                self.function(KEPT, &format!("large_{n}"), &statements)
+            }
             Kind::Escape => {
                 let head = format!("{KEPT} __attribute__((noreturn)) void");
                 self.define(&format!(

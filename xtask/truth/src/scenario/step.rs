@@ -42,6 +42,8 @@ pub enum Kind {
     Switch,
     ComputedGoto,
     Alloca,
+    /// A call of a function with so many bytes of local data.
+    LargeFrame(u32),
     /// Calls that never return, and a `longjmp` out of them.
     Escape,
     Coroutine,

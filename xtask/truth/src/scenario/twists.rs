@@ -25,6 +25,9 @@ pub fn add(dice: &mut Dice, scenario: &mut Scenario) {
                     allocate(dice, &mut task.round);
                 }
             }
+            if dice.chance(0.15) {
+                fill_stack(dice, scenario);
+            }
         }
         "hitch" if dice.chance(0.4) => scenario.tasks[0].round.push(Kind::EndFrame.alone()),
         _ => {}
@@ -40,6 +43,18 @@ fn count_events(dice: &mut Dice, scenario: &mut Scenario) {
     {
         let event = dice.pick(&["event=cycles", "event=instructions"]);
         run.options.push(event.into());
+    }
+}
+
+/// Has one task use much of its 64 KB of stack, in most runs so briefly that only `MEMORY` finds it.
+fn fill_stack(dice: &mut Dice, Scenario { tasks, run, .. }: &mut Scenario) {
+    let work = Kind::Call.around([Kind::Work(dice.pick(&[0, 0, 20_000])).alone()]);
+    let deep = Kind::LargeFrame(dice.rng.u32(10_000..60_000)).around([work]);
+    let period = dice.between(1.0, 300.0) as u32;
+    let index = dice.rng.usize(..tasks.len());
+    (tasks[index].round).insert(0, Kind::Every(period, period - 1).around([deep]));
+    if dice.chance(0.7) && run.option("memory").is_none() {
+        run.options.push("memory".into());
     }
 }
 

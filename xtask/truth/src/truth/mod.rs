@@ -136,8 +136,22 @@ pub struct Truth {
     /// The stretches in which a sampling interrupt was armed.
     pub sampling: Vec<Span>,
     pub samples: Vec<f64>,
+    /// The stack use at each sample that found a task on its own stack.
+    pub sampled_depths: Vec<Depth>,
+    /// Each time that a task went deeper into a stack than before.
+    pub deepest: Vec<Depth>,
     /// Each task's priority when it was made, and each change.
     pub priorities: Vec<Priority>,
+}
+
+/// A task is using so many bytes of a stack.
+pub struct Depth {
+    pub task: usize,
+    pub time: f64,
+    pub used: u32,
+    pub size: u32,
+    /// Whether it is under `Forbid()`.
+    pub is_forbidden: bool,
 }
 
 pub struct Priority {

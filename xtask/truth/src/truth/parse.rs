@@ -1,6 +1,8 @@
 //! Reads the lines that docs/simulator.md describes.
 
-use super::{Block, Call, Overhead, Priority, Slice, Span, Spell, State, Task, Truth, UNTRACKED};
+use super::{
+    Block, Call, Depth, Overhead, Priority, Slice, Span, Spell, State, Task, Truth, UNTRACKED,
+};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 
@@ -100,7 +102,13 @@ impl Reader {
             "interrupt" => self.interrupts.push((self.truth.overheads.len(), false)),
             "sample" => {
                 self.truth.samples.push(now);
+                let depth = Some(self.depth(first, second)?).filter(|it| it.size != 0);
+                self.truth.sampled_depths.extend(depth);
                 self.interrupts.last_mut()?.1 = true;
+            }
+            "deepest" => {
+                let depth = self.depth(first, second)?;
+                self.truth.deepest.push(depth);
             }
             "resume" => {
                 let (first, is_profilers) = self.interrupts.pop()?;
@@ -139,6 +147,16 @@ impl Reader {
             _ => return None,
         }
         Some(())
+    }
+
+    fn depth(&self, used: &str, size: &str) -> Option<Depth> {
+        Some(Depth {
+            task: self.running,
+            time: self.now(),
+            used: used.parse().ok()?,
+            size: size.parse().ok()?,
+            is_forbidden: self.nested_since[0].is_some(),
+        })
     }
 
     fn add_stack(&mut self, number: u32, folded: &str) {

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Encoder, Event, Micros, Run, Sample, Status};
+use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, Run, Sample, Status};
 use hieronymus_report::live::{Interval, Live};
 use hieronymus_report::{Options, Profile};
 
@@ -60,10 +60,16 @@ impl Recent {
         }
         profile.stacks().map(Event::Stack).for_each(add);
         let intervals = self.0.iter().chain([live.interval()]);
-        for sample in intervals.flat_map(|interval| &interval.samples) {
+        for sample in intervals.clone().flat_map(|interval| &interval.samples) {
             if sample.time <= last.time {
                 let time = sample.time.saturating_sub(first.time);
                 encoder.add(&Event::Sample(Sample { time, ..*sample }));
+            }
+        }
+        for &(time, found) in intervals.flat_map(|interval| &interval.stack_uses) {
+            if (first.time..=last.time).contains(&time) {
+                let (time, kind) = (time - first.time, MarkKind::StackUse(found.into()));
+                encoder.add(&Event::Mark(Mark { time, kind }));
             }
         }
         let time = last.time - first.time;

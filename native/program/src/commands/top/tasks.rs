@@ -66,6 +66,8 @@ impl Tasks {
             let ran = row.ran.take().map(|index| &live.tasks()[index]);
             let hottest = ran.map(|task| live.hottest(task, catalog));
             row.figures.cpu = ran.map_or(0, |task| permille(task.weight, live.totals().weight));
+            let sampled = ran.and_then(|task| live.stack_peak(task.task));
+            row.figures.stack = row.figures.stack.max(sampled);
             row.shown.update(row.figures, &hottest.unwrap_or_default());
         }
         count
@@ -77,7 +79,7 @@ impl Tasks {
         loop {
             let mut hints = [0; HINTS];
             for (at, row) in self.rows.iter_mut().enumerate() {
-                (row.is_alive, row.figures.stack) = (false, None);
+                row.is_alive = false;
                 hints[hint_index(row.address)] = at as u16;
             }
             let tasks = self.census.take();
@@ -165,7 +167,7 @@ fn visit(
         row.figures.priority = task.priority;
         if stack.contains(&pointer) {
             let (used, size) = (stack.end - pointer, stack.end - stack.start);
-            row.figures.stack = Some(permille(used.into(), size.into()));
+            row.figures.stack = (row.figures.stack).max(Some(permille(used.into(), size.into())));
         }
     } else if newcomers.len() < AT_ONCE {
         newcomers.push(Newcomer {

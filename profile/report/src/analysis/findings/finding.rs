@@ -26,7 +26,7 @@ pub struct Finding {
     pub stake: Micros,
     /// `None` if it holds for the whole run.
     pub phase: Option<Phase>,
-    /// `None` for a finding on files or memory.
+    /// `None` for a finding on files, memory or stack use.
     pub(super) share: Option<Share>,
 }
 

@@ -12,6 +12,7 @@ mod off_cpu;
 mod phases;
 mod rule;
 mod running;
+mod stack_use;
 
 use alloc::vec::Vec;
 
@@ -37,7 +38,8 @@ fn find(query: &Query) -> Vec<Finding> {
     let has_pc = profile.run().is_some_and(|run| run.source != Source::Stack);
     let is_time = query.resolved.running_unit().is_none();
     let judges_time = is_time && has_pc && !is_narrowed && options.state.is_none();
-    let mut findings = memory::find(query, judges_time);
+    let mut findings = stack_use::find(query);
+    findings.extend(memory::find(query, judges_time));
     if judges_time {
         findings.extend(files::find(query));
         findings.extend(running::find(query));

@@ -39,6 +39,9 @@ impl Query<'_> {
                 &[&crash.task, &seconds(time), &crash.place],
             )
         }));
+        notes.extend(crashes(self).filter_map(|(_, crash)| {
+            Some(self.note(Msg::NoteStackOverflow, &[&crash.task, &crash.overflowed?]))
+        }));
         notes.extend(error.map(|error| self.note(Msg::NoteError, &[&error])));
         notes.extend(memory::notes(self));
         let is_sampled = self.options.measure.is_none();

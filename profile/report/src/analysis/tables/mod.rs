@@ -13,6 +13,7 @@ pub mod memory;
 pub mod phases;
 pub mod shares;
 pub mod spikes;
+pub mod stack_use;
 pub mod tasks;
 pub mod tree;
 pub mod waits;
@@ -44,6 +45,7 @@ pub static DEFINITIONS: &[Definition] = &[
     memory::STACKS,
     frames::FRAMES,
     zones::ZONES,
+    stack_use::STACK_USE,
     lines::LINES,
     spikes::SPIKES,
     marks::MARKS,
@@ -65,6 +67,7 @@ static MEASURED: &[Definition] = &[
     shares::FUNCTIONS,
     memory::OWNERS,
     memory::STACKS,
+    stack_use::STACK_USE,
     lines::LINES,
     marks::MARKS,
 ];

@@ -8,10 +8,12 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::TaskId;
 
 use super::definition::{Definition, View};
+use super::stack_use;
 use crate::analysis::column::{Cells, Column, Compared};
 use crate::analysis::namer::Namer;
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row, Table, Value};
+use crate::model::profile::stack_peaks::StackPeak;
 use crate::model::resolved::Resolved;
 use crate::model::state::Weights;
 
@@ -89,20 +91,21 @@ fn tasks(query: &Query) -> Vec<Table> {
     columns.extend(query.state_columns().map(Column::hidden));
     columns.push(Column::count("processes", Msg::ColumnProcesses).hidden());
     columns.push(Column::names("process", Msg::TopProcessId));
+    columns.extend(stack_use::columns().map(Column::hidden));
+    let peaks = stack_use::peaks(resolved);
+    let task_row = |entry: &Entry| task_row(query, entry, peaks.get(&entry.name));
     let mut table =
         (query.new_table("tasks", &["task"], columns)).with_label(Msg::ColumnTask, label);
     let shown = query.top_visible(&busy, weight);
-    table
-        .rows
-        .extend(shown.iter().map(|it| task_row(query, it)));
+    table.rows.extend(shown.iter().map(task_row));
     query.leave_out(&mut table, busy.len() - shown.len());
     // Idle time comes last, and `TOP` does not count it.
     let idle = idle.filter(|idle| weight(idle) >= query.least_weight());
-    table.rows.extend(idle.map(|it| task_row(query, &it)));
+    table.rows.extend(idle.as_ref().map(task_row));
     Vec::from([table])
 }
 
-fn task_row(query: &Query, entry: &Entry) -> Row {
+fn task_row(query: &Query, entry: &Entry, peak: Option<&StackPeak>) -> Row {
     let resolved = query.resolved;
     let [running, mut ready, mut waiting] = query.state_values(entry.weights, entry.whole);
     if entry.weights.ready + entry.weights.waiting == 0 && !was_watched(resolved, entry.first) {
@@ -113,6 +116,7 @@ fn task_row(query: &Query, entry: &Entry) -> Row {
         (_, 0) => (0, Name::None),
         (_, id) => (1, Name::Number(id.into())),
     };
+    let [stack_peak, stack_size] = stack_use::values(peak);
     let values = [
         query.counted(entry.weights.of(resolved.counted())),
         running,
@@ -120,6 +124,8 @@ fn task_row(query: &Query, entry: &Entry) -> Row {
         waiting,
         Value::Exact(processes as u64),
         Value::Name(process),
+        stack_peak,
+        stack_size,
     ];
     Row::new([entry.name.clone()], values)
 }

@@ -10,6 +10,7 @@ mod lifetimes;
 pub mod memory;
 pub mod modules;
 pub mod span;
+pub mod stack_peaks;
 mod waits;
 mod zone_sum;
 mod zone_totals;
@@ -22,7 +23,7 @@ use core::ops::Range;
 
 use hieronymus_recording::{
     CountedId, Crash, Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink,
-    Stack, StackId, Status, Task, TaskId, TaskRole, Unit, limits,
+    Stack, StackId, StackUse, Status, Task, TaskId, TaskRole, Unit, limits,
 };
 
 use crate::cancel::Cancel;
@@ -42,6 +43,7 @@ use history::History;
 use lifetimes::Lifetimes;
 use memory::MemorySums;
 use modules::{ModuleInfo, Modules};
+use stack_peaks::StackPeaks;
 use waits::Waits;
 use zones::{ZoneSum, ZoneSums};
 
@@ -86,6 +88,7 @@ pub struct Profile {
     /// By id.
     tasks: Vec<Option<Box<Task>>>,
     pub(crate) lifetimes: Lifetimes,
+    pub(crate) stack_peaks: StackPeaks,
     collector_runs: CollectorRuns,
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
@@ -119,6 +122,7 @@ impl Profile {
             waits: Waits::default(),
             tasks: Vec::new(),
             lifetimes: Lifetimes::default(),
+            stack_peaks: StackPeaks::default(),
             collector_runs: CollectorRuns::default(),
             modules: Modules::default(),
             labels: Vec::new(),
@@ -363,7 +367,17 @@ impl Profile {
                 if (clock.from..=clock.until).contains(&mark.time)
                     && self.crashes.len() < MOST_CRASHES =>
             {
+                self.add_overflow(mark.time, &crash);
                 self.crashes.push((mark.time, *crash));
+            }
+            MarkKind::StackUse(found) => {
+                let is_known = found.task.0 < limits::TASKS && found.stack.0 < self.stacks.len();
+                if !is_known || !(1..=found.size).contains(&found.used) {
+                    return None;
+                } else if clock.contains(mark.time) && found.since.is_none_or(|it| it >= clock.from)
+                {
+                    self.stack_peaks.add(*found);
+                }
             }
             MarkKind::TaskStart(task) | MarkKind::TaskEnd(task) if task.0 >= limits::TASKS => {
                 return None;
@@ -378,6 +392,21 @@ impl Profile {
             | MarkKind::Switch(_) => {}
         }
         Some(())
+    }
+
+    /// A stack that has overflowed was full, though that may have lasted too briefly for any sample.
+    fn add_overflow(&mut self, time: Micros, crash: &Crash) {
+        let is_it = |it: &&Task| it.process_id == crash.process_id && it.name == crash.task;
+        let task = self.tasks().filter(is_it).last().map(|it| it.id);
+        if let (Some(task), Some(size @ 1..)) = (task, crash.overflowed) {
+            self.stack_peaks.add(StackUse {
+                task,
+                used: size,
+                size,
+                stack: StackId::EMPTY,
+                since: Some(time),
+            });
+        }
     }
 
     /// `by` is the function that has been called, if it is one of several to choose from.
