@@ -38,9 +38,9 @@ const LEAST_OF_RUN: f64 = 0.05;
 /// A cause is found in a phase of this length, if that is also `LEAST_OF_RUN`.
 const SHORTEST_PHASE: f64 = 0.5;
 
-/// What is at stake in a finding on memory is no time.
+/// What is at stake in a finding on memory or on a stack is no time.
 fn is_on_time(finding: &crate::report::Row) -> bool {
-    !finding.text("kind").starts_with("memory_")
+    !finding.text("kind").starts_with("memory_") && finding.text("kind") != "stack"
 }
 
 pub fn check(expected: &Expected, verdict: &mut Verdict) {
