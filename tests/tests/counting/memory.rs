@@ -3,7 +3,7 @@
 use hieronymus_tests::{Allocations, Built, Guest, MACHINES, Run, Sim};
 use serde_json::Value;
 
-use crate::guests::{guest, json_of, prose};
+use crate::guests::{guest, json_of};
 
 fn blocks(has_clib2: bool) -> Built {
     guest("blocks")
@@ -224,11 +224,80 @@ fn a_patch_over_ours_ends_following_before_any_free_that_it_may_hide() {
 }
 
 #[test]
-fn the_text_names_the_owner_of_a_leak() {
-    let sim = Sim::new()
-        .install(&blocks(false))
-        .args("profile memory")
-        .arg("run=blocks leak 500000");
+fn a_block_that_clib4_moves_or_makes_past_its_interface_is_no_leak() {
+    let clib4 = Guest::new("clib4.library").file("counting/clib4_heap.c");
+    let clib4 = clib4
+        .flags("-fno-builtin -fno-ipa-icf")
+        .library()
+        .split_debug();
+    let source = r#"
+        #include "amiga.h"
+        enum { MALLOC, CALLOC, REALLOC, FREE, GETLINE, UNKNOWN };
+        static APTR clib4;
+        #define C(function) ((uint32(*)())METHOD(clib4, function))
+        NOINLINE void read_lines(int frees) {
+            uint32 size = 10, line = C(MALLOC)(size);
+            for (const char *length = "\5\24\24\3\50"; *length; length++)
+                CHECK(C(GETLINE)(&line, &size, *length) == *length);
+            CHECK(C(GETLINE)(NULL, NULL, 0) == -1);
+            if (frees)
+                C(FREE)(line);
+        }
+        NOINLINE void copy(void) { C(FREE)(C(UNKNOWN)(100)), burn(1000000); }
+        int main(void) {
+            clib4 = open_interface("clib4.library", 2);
+            read_lines(1), read_lines(0), copy();
+            close_interface(clib4);
+            return 0;
+        }"#;
+    let sim = profile(&Guest::c("port", source).build(), "port");
+    let run = sim.install(&clib4.build()).run().success();
+    let stated = Allocations::of_report(&json_of(&run));
+    assert_eq!(stated.under("malloc")[..2], [2, 20], "{run}");
+    assert_eq!(stated.under("getline")[..2], [4, 120], "{run}");
+    assert_eq!(stated.under("copy")[..2], [1, 116], "{run}");
+    assert_eq!(["left", "given_back"].map(|it| sum(&run, it)), [40, 40]);
+}
+
+#[test]
+fn plug_ins_that_take_turns_at_one_address_never_get_each_others_blocks() {
+    let plug_in = |name: &str| {
+        let source = format!("int {name}(int (*get)(int), int size) {{ return get(size) + 1; }}");
+        let guest = Guest::c(&format!("{name}.so"), &source);
+        guest.shared_object().build()
+    };
+    let source = r#"
+        #include "amiga.h"
+        int get(int size) { return (int)IExec->AllocVec(size, MEMF_SHARED) + 1; }
+        NOINLINE void use(uint32 root, const char *file, const char *name, int size, int ticks) {
+            int (*function)(APTR, int);
+            APTR object = (APTR)IElf->DLOpen(root, file, 0);
+            IElf->DLSym(root, object, name, (APTR *)&function);
+            for (int round = 0; round <= ticks; round++)
+                function(get, size), burn(2000000);
+            IElf->DLClose(root, object);
+        }
+        int main(void) {
+            uint32 root = 0;
+            IElf = (APTR)open_interface("elf.library", 52);
+            IDOS->GetSegListInfo(IDOS->GetProcSegList(NULL, GPSLF_RUN), TAGS(GSLI_ElfHandle, (uint32)&root));
+            root = (uint32)IElf->OpenElf(TAGS(OET_ElfHandle, root));
+            for (int round = 0; round < 24; round++)
+                use(root, round % 2 ? "two.so" : "one.so", round % 2 ? "two" : "one", round % 2 ? 1000 : 1, round);
+            return 0;
+        }"#;
+    let (one, two) = (plug_in("one"), plug_in("two"));
+    let base = plug_in("base");
+    let game = Guest::c("game", source).link(&base).build();
+    let sim = profile(&game, "game")
+        .install(&base)
+        .install(&one)
+        .install(&two);
     let run = sim.run().success();
-    assert!(prose(&run).contains("leak"), "{run}");
+    let stated = Allocations::of_report(&json_of(&run));
+    let ([ones, one_bytes, ..], [twos, two_bytes, ..]) = (stated.under("one"), stated.under("two"));
+    assert_eq!([one_bytes, two_bytes], [ones, 1000 * twos], "{run}");
+    assert_eq!(stated.under("use")[..2], [300, 156_144], "{run}");
+    // The others are `?unloaded`.
+    assert!(ones + twos > 150, "{run}");
 }
