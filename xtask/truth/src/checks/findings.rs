@@ -2,6 +2,7 @@
 //! is under half. The causes are measured in the truth, so any scenario can show a false finding.
 
 use super::file_causes::{failed_opens, file_flood, read_again, reopened, small_writes};
+use super::memory_causes::{growth, lost, short_lived};
 use crate::bounds::Bounds;
 use crate::expected::Expected;
 use crate::scenario::source::{FLOAT_LOOP, START_UP};
@@ -24,12 +25,15 @@ const RULES: [(&str, Cause); 7] = [
 ];
 
 /// These hold for the whole run, and never for a phase.
-const FILE_RULES: [(&str, Cause); 5] = [
+const WHOLE_RUN_RULES: [(&str, Cause); 8] = [
     ("file_flood", file_flood),
     ("read_again", read_again),
     ("small_writes", small_writes),
     ("reopened", reopened),
     ("failed_opens", failed_opens),
+    ("memory_growth", growth),
+    ("memory_lost", lost),
+    ("short_lived", short_lived),
 ];
 
 /// A finding on samples needs so many, and one on running time so much of the run.
@@ -56,7 +60,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
         return;
     }
     let whole = expected.window.outer();
-    for (kind, cause) in RULES.into_iter().chain(FILE_RULES) {
+    for (kind, cause) in RULES.into_iter().chain(WHOLE_RUN_RULES) {
         let mut found = report
             .findings()
             .filter(|it| it.text("kind") == kind)
@@ -112,7 +116,7 @@ fn sampled(expected: &Expected, one: Span, other: Span) -> f64 {
 }
 
 /// The most running time that one value of `key` has, in `threshold`s of what the filters keep.
-fn running<'a, K: Eq + std::hash::Hash>(
+pub(super) fn running<'a, K: Eq + std::hash::Hash>(
     expected: &Expected<'a>,
     span: Span,
     threshold: f64,
@@ -140,7 +144,7 @@ fn unless(cause: Bounds, is_sure: bool) -> Bounds {
 }
 
 /// Whether the profiler has seen nearly all running functions. What it has not, it cannot judge.
-fn sees_all(expected: &Expected) -> bool {
+pub(super) fn sees_all(expected: &Expected) -> bool {
     let hides_forbid = expected.report.run().text("source") == "timer";
     let hidden = expected
         .trial

@@ -12,7 +12,9 @@ mod file_causes;
 mod findings;
 mod frames;
 mod lines;
+mod measures;
 mod memory;
+mod memory_causes;
 mod notes;
 mod probes;
 mod ranges;
@@ -59,6 +61,7 @@ const OF_THE_TRIAL: &[fn(&Trial, &mut Verdict) -> Result<()>] = &[
     exports::check,
     callers::check,
     lines::check,
+    measures::check,
     disturbance::check,
 ];
 

@@ -14,6 +14,8 @@ pub use step::{Heap, Kind, Step};
 
 /// The file of the first task's program.
 pub const PROGRAM: &str = "app";
+/// The theme that plants the causes of findings on memory.
+pub const MEMORY_CAUSE: &str = "memory-cause";
 /// Where `COUNT` names the program, it takes the functions whose names begin with these and `_`.
 pub const PROBED: [&str; 9] = [
     "call", "small", "landing", "target", "grow", "attempt", "resume", "choose", "part",

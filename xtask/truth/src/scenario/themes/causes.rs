@@ -4,7 +4,7 @@
 use super::{Parts, Theme};
 use crate::scenario::draw::Dice;
 use crate::scenario::source::{FLOAT_LOOP, START_UP};
-use crate::scenario::{Build, Kind, Run, Start, Step, Task};
+use crate::scenario::{Build, Ending, Heap, Kind, MEMORY_CAUSE, Run, Start, Step, Task};
 
 pub const RUNNING: Theme = Theme {
     name: "running-cause",
@@ -25,6 +25,12 @@ pub const PHASE: Theme = Theme {
     name: "slow-start",
     weight: 2,
     draw: slow_start,
+};
+
+pub const MEMORY: Theme = Theme {
+    name: MEMORY_CAUSE,
+    weight: 0,
+    draw: memory,
 };
 
 /// The share of the time that a cause gets: over twice its threshold, or under half.
@@ -155,6 +161,42 @@ fn files(dice: &mut Dice) -> Parts {
     let task = Task {
         start_up: vec![Kind::Call.around([step])],
         ..Task::of([Kind::Call.around([Kind::Burn(100_000).alone()])])
+    };
+    (optimised(dice), vec![task], run)
+}
+
+/// A game of 60 frames a second, or a loop that does little but allocate.
+fn memory(dice: &mut Dice) -> Parts {
+    let mut run = slow_run(dice, 4.5, &["memory"]);
+    (run.start, run.mips) = (Start::Run, 20);
+    let allocate = |from, size: f64, kept| {
+        let size = size.round() as u32;
+        Kind::Call.around([Kind::Allocate { from, size, kept }.alone()])
+    };
+    let from = dice.pick(&[Heap::Vector, Heap::Sized, Heap::Newlib]);
+    // That heap doubles its blocks.
+    let a_frame = if from == Heap::Newlib { 120.0 } else { 60.0 };
+    let cause = match dice.rng.u32(..6) {
+        0 | 1 => allocate(from, planted(dice, 1024.0) / a_frame, None),
+        2 => {
+            let period = (60.0 / planted(dice, 2.0)) as u32;
+            Kind::Every(period, 0).around([allocate(Heap::Object, 0.0, None)])
+        }
+        // A cache, which is full after a second or two.
+        3 => allocate(from, 1000.0, Some(dice.rng.u8(40..140))),
+        _ => {
+            // An allocation and its free take some 2,300 instructions on the simulator.
+            let share = planted(dice, 0.1);
+            run.seconds = if share > 0.1 { 2.0 } else { run.seconds };
+            let rest = Kind::Burn((2300.0 / share - 3000.0) as u32).alone();
+            let round = [allocate(from, 64.0, Some(0)), Kind::Call.around([rest])];
+            return (optimised(dice), vec![Task::of(round)], run);
+        }
+    };
+    let work = Kind::Call.around([Kind::Burn(run.instructions(0.001)).alone()]);
+    let task = Task {
+        ending: dice.pick(&[Ending::Never, Ending::Returns(240)]),
+        ..Task::of([cause, work, Kind::WaitTof.alone()])
     };
     (optimised(dice), vec![task], run)
 }

@@ -34,6 +34,12 @@ pub fn draw(seed: u64) -> Scenario {
     let mut dice = Dice::new(seed);
     let tickets = THEMES.iter().flat_map(|it| (0..it.weight).map(move |_| it));
     let theme = dice.pick(&Vec::from_iter(tickets));
+    // A theme with a weight would give nearly every seed another scenario.
+    let theme = if seed.is_multiple_of(25) {
+        &causes::MEMORY
+    } else {
+        theme
+    };
     let (build, tasks, run) = (theme.draw)(&mut dice);
     let mut scenario = Scenario {
         seed,
