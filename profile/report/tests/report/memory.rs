@@ -416,7 +416,8 @@ fn churning(millis: Micros, is_short_lived: bool) -> Recording {
                 "main > draw > make_span > newlib.library`malloc > ?`?counting",
                 50,
             ),
-            ("main > draw > newlib.library`free > ?`?counting", 50),
+            ("main > draw > newlib.library`free > ?`?counting", 40),
+            ("main > draw > newlib.library`free > ?`?disable", 10),
         ] {
             game.script.run(game.task, stack, time * 1000);
         }

@@ -35,6 +35,8 @@ impl Resolved<'_> {
     /// is being freed, so that time is shared out by the number of frees.
     pub(crate) fn memory_time(&self, owners: &[Owner]) -> Vec<u64> {
         let (functions, stub) = (&self.functions, Functions::no_module(NoModule::Counting));
+        // The stubs work under `Disable()`, also those that `malloc` passes on its way to exec.
+        let disabled = Functions::no_module(NoModule::Disable);
         let mut roles = vec![Role::Unseen; functions.count()];
         for (sum, _) in self.memory_sites() {
             let entry = self.profile.stacks.get(sum.site.stack).frame;
@@ -66,7 +68,7 @@ impl Resolved<'_> {
                 });
             }
             let weight = self.weight_in(States::Only(State::Running), &samples);
-            match entry.filter(|_| path.last() != Some(&stub)) {
+            match entry.filter(|_| path.last().is_some_and(|it| ![stub, disabled].contains(it))) {
                 Some((_, Role::Frees(family), _)) => freeing[family] += weight,
                 Some((.., Some(owner))) => weights[owner] += weight,
                 _ => {}
