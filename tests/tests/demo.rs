@@ -86,3 +86,15 @@ fn a_damaged_data_file_is_refused() {
         .returns(10)
         .prints("game.dat is damaged");
 }
+
+#[test]
+fn leak_loses_one_spark_in_four_and_measure_shows_it() {
+    let profile = |options| {
+        let sim = Sim::new().arg("profile").arg("run=game leak frames=60");
+        sim.args(options).run()
+    };
+    // The last twelve sparks are still alive when the game ends, and are freed.
+    let lost = format!("throw_spark {}\n", (60 - 12) / 4 * 2048);
+    (profile("memory measure=left format=folded").success()).prints(&lost);
+    profile("measure=left").returns(10).notes("Add MEMORY");
+}
