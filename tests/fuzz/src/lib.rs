@@ -4,7 +4,7 @@ use hieronymus_catalogs::English;
 use hieronymus_recording::{
     Decoder, Event, Fingerprint, Function, Module, ModuleId, ModuleKind, NameSource, Names, Segment,
 };
-use hieronymus_report::{Format, Options, Profile, render};
+use hieronymus_report::{Figure, Format, Options, Profile, render};
 use hieronymus_symbols::{Request, name};
 
 /// Tells whether the input was understood to the end, as a seed must be.
@@ -36,11 +36,12 @@ fn recording(input: &[u8]) -> bool {
         events == decode(input.chunks(61)),
         "a stream gives what a file gives"
     );
-    let views: [fn(&mut Options); 4] = [
+    let views: [fn(&mut Options); 5] = [
         |_| {},
         |options| (options.format, options.from) = (Format::Folded, Some(1500)),
         |options| (options.tree, options.lines, options.spikes) = (true, true, true),
         |options| (options.binary, options.callers) = (Some("game".into()), Some("draw".into())),
+        |options| (options.measure, options.from) = (Some(Figure::Peak), Some(1500)),
     ];
     let rendered = views.map(|choose| {
         let mut options = Options::default();
