@@ -129,6 +129,19 @@ impl Names {
         }
     }
 
+    /// Whether [`frame`](Self::frame) takes the row of a true frame for the profiler's.
+    pub fn is_interrupt_entry(&self, frame: &str) -> bool {
+        self.interrupt_entry.iter().any(|it| it == frame)
+    }
+
+    /// Puts the profiler into a path that can only be of a sample inside one of its own interrupts.
+    pub fn with_handler(&self, mut path: Vec<String>) -> Vec<String> {
+        if !self.interrupt_entry.is_empty() && path == ["?`?bad-stack", "kernel`Signal"] {
+            path.insert(1, format!("{PROFILER}`handler"));
+        }
+        path
+    }
+
     fn is_stub(&self, true_frame: &str) -> bool {
         let (module, function) = (module_of(true_frame), function_of(true_frame));
         let is_generated = self.generated.iter().any(|it| it == module);
@@ -142,7 +155,12 @@ impl Names {
     /// that it is part of.
     pub fn means(&self, name: &str, frame: &str) -> bool {
         let meant = self.frame(module_of(frame), name);
-        meant == frame || frame.strip_suffix(INSIDE) == Some(&meant) || self.may_be_unknown(name)
+        // A task that has run no code yet is in the frame that interrupts enter by.
+        let is_entry = function_of(frame) == name && self.is_interrupt_entry(frame);
+        meant == frame
+            || is_entry
+            || frame.strip_suffix(INSIDE) == Some(&meant)
+            || self.may_be_unknown(name)
     }
 
     /// Whether a name in a list of callers may stand for something that the profiler does not know.

@@ -6,7 +6,7 @@ use crate::scenario::{PROGRAM, Start};
 use crate::stage::{Output, RECORDING, Stage};
 use crate::truth::timing::Timing;
 use crate::truth::window::{Clock, Window};
-use crate::truth::{IDLE, Truth};
+use crate::truth::{IDLE, Task, Truth};
 use anyhow::{Context, Result, bail};
 
 /// The return code for a report in which no sample matches.
@@ -116,6 +116,17 @@ impl<'a> Trial<'a> {
         self.truth
             .ancestry(task)
             .any(|it| it.is_command && it.name == file)
+    }
+
+    /// Whether a task is, or is in, a shell that a command started before sampling began. Nothing shows
+    /// then that it was not an earlier command of the same process.
+    pub fn may_seem_unrelated(&self, task: usize) -> bool {
+        let (tasks, start) = (&self.truth.tasks, self.clock.sampled.start);
+        let is_early_shell = |it: &Task| it.life.start < start && it.commands.contains(&task);
+        let this = &tasks[task];
+        let is_early = tasks.iter().any(is_early_shell)
+            || !this.commands.is_empty() && this.life.start < start;
+        is_early && this.parent.is_some_and(|it| tasks[it].is_command)
     }
 
     /// Whether `WAITS`, `COUNT`, `FILES` and `FRAME` follow a task.

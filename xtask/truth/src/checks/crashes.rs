@@ -35,7 +35,7 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
                 format!("no note tells where {name} has crashed")
             });
             // The user may start it again.
-            let goes_on = is_run || report.run().number("elapsed") >= run.seconds - 1e-3;
+            let goes_on = is_run || report.run().number("until") >= run.seconds - 1e-3;
             verdict.require(
                 "notes.crashed",
                 goes_on,

@@ -63,24 +63,45 @@ fn true_times(
     let instructions = Vec::from_iter(addresses.lines().filter_map(|line| {
         let (runs, rest) = line.split_once(' ')?;
         let address = rest.split_once(' ').filter(|it| it.1 == module.name)?.0;
-        Some((address, runs.parse::<f64>().ok()?))
+        Some((hexadecimal(address)?, runs.parse::<f64>().ok()?))
     }));
-    let mut times = BTreeMap::new();
-    if instructions.is_empty() {
-        return Ok(times);
-    }
-    let mut command = Command::new("powerpc-linux-gnu-addr2line");
-    command.arg("--basenames").arg("-e").arg(&module.unstripped);
-    let output = command.args(instructions.iter().map(|it| it.0)).output()?;
-    ensure!(output.status.success(), "addr2line has failed");
-    for (answer, (_, runs)) in str::from_utf8(&output.stdout)?.lines().zip(instructions) {
-        let line = answer.split(' ').next().and_then(|place| {
-            let (file, number) = place.rsplit_once(':')?;
-            Some((file.into(), number.parse().ok().filter(|&it| it != 0)?))
-        });
+    let (table, mut times) = (line_table(module)?, BTreeMap::new());
+    for (address, runs) in instructions {
+        let line = (table.range(..=address).next_back()).and_then(|row| row.1.clone());
         *times.entry(line).or_default() += runs * trial.truth.instruction;
     }
     Ok(times)
+}
+
+fn hexadecimal(text: &str) -> Option<u32> {
+    u32::from_str_radix(text.trim_start_matches("0x"), 16).ok()
+}
+
+/// The line that begins at each address. `addr2line` would not do: in DWARF 5 it gives the unit's own
+/// file for code at the unit's start that is from a header.
+fn line_table(module: &Module) -> Result<BTreeMap<u32, Option<Line>>> {
+    let mut command = Command::new("powerpc-linux-gnu-readelf");
+    command.args(["--wide", "--debug-dump=decodedline"]);
+    let output = command.arg(&module.unstripped).output()?;
+    ensure!(output.status.success(), "readelf has failed");
+    let (mut table, mut last) = (BTreeMap::new(), None);
+    for row in str::from_utf8(&output.stdout)?.lines() {
+        let [file, number, address, ..] = Vec::from_iter(row.split_whitespace())[..] else {
+            continue;
+        };
+        let Some(address) = hexadecimal(address).filter(|_| address.starts_with('0')) else {
+            continue;
+        };
+        // The end of one sequence may be listed after the start of the next.
+        let is_end = number == "-";
+        if !is_end || last == Some(address) || !table.contains_key(&address) {
+            let name = file.rsplit('/').next().unwrap_or(file);
+            let number = number.parse().ok().filter(|&it| it != 0);
+            table.insert(address, number.map(|it| (name.to_owned(), it)));
+        }
+        last = (!is_end).then_some(address);
+    }
+    Ok(table)
 }
 
 fn lines(

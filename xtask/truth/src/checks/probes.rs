@@ -68,9 +68,10 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     let is_missed = late.is_some() || report.has_note("probe_not_loaded");
     let may_miss = LATE_QUIRKS.iter().any(|it| run.has_quirk(it));
     let all = entries(expected);
+    let has_any = (all.values().flatten()).any(|it| trial.clock.sampled.touches(it.span));
     verdict.require(
         "notes.probe_late",
-        may_miss || !is_missed || all.is_empty(),
+        may_miss || !is_missed || !has_any,
         || "the program was not patched in time",
     );
     // The note gives the time to a millisecond.

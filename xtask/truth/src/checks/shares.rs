@@ -78,6 +78,22 @@ fn tasks(expected: &Expected, verdict: &mut Verdict) {
                     .contains(&expected.states(member)[0])
         };
         for member in STATES.into_iter().filter(is_shown) {
+            let mut rows = rows.clone();
+            // The states leave out a process that was only found running, and the truth goes by name.
+            for row in expected
+                .report
+                .rows("tasks")
+                .filter(|_| member == "running")
+            {
+                let is_it = |it: &Row| it.number("task_id") == row.number("task_id");
+                if let Some(namesakes) = rows.get_mut(row.text("task"))
+                    && row.known("ready").unwrap_or(0.0) + row.known("waiting").unwrap_or(0.0)
+                        == 0.0
+                    && !namesakes.iter().any(is_it)
+                {
+                    namesakes.push(row);
+                }
+            }
             column(member).judge_all(&rows, belongs, verdict);
         }
         if table == "tasks" {
@@ -146,7 +162,7 @@ fn code(
         }
     }
     for frame in expected.parts.iter().flat_map(|part| &part.path) {
-        if !is_unknown(key(frame)) {
+        if !is_unknown(key(frame)) && !expected.trial.names.is_interrupt_entry(key(frame)) {
             rows.entry(key(frame).into()).or_default();
         }
     }

@@ -14,7 +14,7 @@ pub fn paths<'a>(report: &'a Report, names: &Names) -> Vec<((&'a str, Vec<String
         let depth = row.number("depth") as usize;
         path.truncate(depth.saturating_sub(1));
         path.extend((depth > 0).then(|| names.frame(row.text("module"), row.text("function"))));
-        ((row.text("task"), path.clone()), row)
+        ((row.text("task"), names.with_handler(path.clone())), row)
     }))
 }
 

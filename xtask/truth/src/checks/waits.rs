@@ -88,6 +88,7 @@ fn rivals(expected: &Expected, verdict: &mut Verdict) {
                 turn.span.end.min(spell.span.end),
             );
             let (task, time) = (expected.task_name(spell.task), expected.overlap(both));
+            let time = time * Bounds::one(true, !trial.may_seem_unrelated(spell.task));
             let rival = &trial.truth.tasks[turn.task];
             if rival.is_profiler {
                 *behind_profiler.entry(task).or_default() += time.most;

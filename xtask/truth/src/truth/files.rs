@@ -36,9 +36,11 @@ impl FileCall<'_> {
         )
     }
 
-    /// Generated programs never leave the directory that they start in.
+    /// Generated programs never leave the directory that they start in. A name with a colon that does
+    /// not open stays as it was given.
     pub fn path(&self) -> String {
         match self.opening.text.strip_prefix("RAM:") {
+            Some(_) if self.is_failure() => self.opening.text.clone(),
             Some(name) => format!("RAM Disk:{name}"),
             None => format!("Work:{}", self.opening.text),
         }
@@ -55,7 +57,14 @@ pub fn file_calls(truth: &Truth) -> Vec<FileCall<'_>> {
     let (mut handles, mut all) = (HashMap::<u32, Handle>::new(), Vec::<FileCall>::new());
     // By task: the index of its last call on a file.
     let mut last = HashMap::new();
-    for call in &truth.calls {
+    // A handle is given out as its call returns. Another task may have used it while that waited.
+    let time = |call: &Call| match call.name.as_str() {
+        "Open" | "Lock" => call.inner.end,
+        _ => call.inner.start,
+    };
+    let mut calls = Vec::from_iter(&truth.calls);
+    calls.sort_by(|a, b| time(a).total_cmp(&time(b)));
+    for call in calls {
         let Some(result) = call.result else {
             continue;
         };

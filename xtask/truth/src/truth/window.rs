@@ -82,7 +82,22 @@ impl Clock {
             .iter()
             .filter(|it| it.end > earliest)
             .min_by_key(nearness);
-        let sampled = Span::new(first.map_or(last.start, |it| it.start), last.end);
+        // That may be at once. The main process runs after the probes, and not between these two.
+        let is_mains_turn = |it: &&Spell| {
+            let task = &truth.tasks[it.task];
+            it.state == State::Running && task.is_profiler && task.is_command
+        };
+        let mut start = first.map_or(last.start, |it| it.start);
+        for earlier in truth.sampling.iter().rev().filter(|it| it.end > earliest) {
+            let (gap, mut turns) = (
+                Span::new(earlier.end, start),
+                truth.spells.iter().filter(is_mains_turn),
+            );
+            if earlier.end <= start && !turns.any(|it| it.span.touches(gap)) {
+                start = earlier.start;
+            }
+        }
+        let sampled = Span::new(start, last.end);
 
         let latency = LATENCY * truth.instruction;
         let is_arming = |it: &&Spell| it.state == State::Running && it.span.end >= sampled.start;
