@@ -168,9 +168,41 @@ impl Census {
     }
 }
 
+/// Shows up to 32 shells that run a command to `visit`, with its name. Nothing here waits or allocates.
+///
+/// # Safety
+/// Nor may `visit`.
+pub unsafe fn commands(alone: &Forbid, paging: Paging, visit: &mut dyn FnMut(TaskInfo, &[u8])) {
+    let mut shells = heapless::Vec::<Alive, 32>::new();
+    // SAFETY: interrupts are off, and then the tasks cannot run. No page fault is caused.
+    unsafe {
+        disabled(|| {
+            let all = task::ready(system()).chain(task::waiting(system()));
+            let all = all.map(|address| Alive::at(alone, address));
+            (all.filter(|it| it.is_shell())).for_each(|it| _ = shells.push(it));
+        });
+        let all = shells.into_iter().map(|it| read(it, paging));
+        (all.filter(|it| it.0.is_command)).for_each(|(info, name)| visit(info, name));
+    }
+}
+
 /// # Safety
 /// `names` must have room for [`LONGEST_NAME`] more.
 unsafe fn copy(alive: Alive, names: &mut Vec<u8>, paging: Paging) -> TaskInfo {
+    // SAFETY: the name is copied at once.
+    let (info, name) = unsafe { read(alive, paging) };
+    let start = names.len();
+    names.extend_from_slice(name);
+    TaskInfo {
+        name: start..names.len(),
+        ..info
+    }
+}
+
+/// # Safety
+/// The task must not run while its name is in use.
+#[inline(always)]
+unsafe fn read(alive: Alive<'_>, paging: Paging) -> (TaskInfo, &[u8]) {
     // SAFETY: the task is alive and cannot run, and so keeps its process, its shell and their names.
     unsafe {
         let (task, process) = (alive.0, alive.process());
@@ -184,9 +216,7 @@ unsafe fn copy(alive: Alive, names: &mut Vec<u8>, paging: Paging) -> TaskInfo {
         });
         let command = command.filter(|name| name.is_none_or(|name| !name.is_empty()));
         let name = command.unwrap_or_else(|| resident_name((*task).tc_Node.ln_Name, paging));
-        let start = names.len();
-        names.extend_from_slice(name.unwrap_or_default());
-        TaskInfo {
+        let info = TaskInfo {
             address: alive.address(),
             process_id: alive.process_id(),
             parent_id: process.map_or(0, |process| (*process).pr_ParentID),
@@ -199,8 +229,9 @@ unsafe fn copy(alive: Alive, names: &mut Vec<u8>, paging: Paging) -> TaskInfo {
             is_command: command.is_some(),
             seglist: shell.map_or(0, |shell| shell.cli_Module),
             is_name_paged_out: name.is_none(),
-            name: start..names.len(),
-        }
+            name: 0..0,
+        };
+        (info, name.unwrap_or_default())
     }
 }
 

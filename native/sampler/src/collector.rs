@@ -303,6 +303,7 @@ impl<'a> Collector<'a> {
     /// Starts the source, at the rate that the budget now allows, or else a later source.
     fn start(&mut self) -> Step {
         self.budget.expect(self.probed.nanos_per_sample);
+        self.intake.stride = self.budget.stride;
         let started = self.sampler.start(self.run.source, self.plan());
         self.started = self.intake.now();
         started.or_else(|why| self.fall_back(End::Refused(self.run.source, why)))

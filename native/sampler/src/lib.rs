@@ -16,6 +16,8 @@ extern crate alloc;
 mod collector;
 mod counting;
 #[allow(unsafe_code)]
+mod glimpses;
+#[allow(unsafe_code)]
 mod inspector;
 mod link;
 mod listener;

@@ -9,7 +9,7 @@ use amiga::signal::Signals;
 use amiga::system::system;
 use amiga::task;
 use hieronymus_capture::{
-    Inspect, Machine, Program, Record, SeenTask, Seglist, TaskAddress, TaskList, TimeBase,
+    Glimpse, Inspect, Machine, Program, Record, SeenTask, Seglist, TaskAddress, TaskList, TimeBase,
 };
 use hieronymus_recording::RuntimeAddress;
 
@@ -49,10 +49,6 @@ pub struct ExecTasks {
 
 /// What tells that a command may have run unknown.
 struct News {
-    /// DOS sends this when a process or a command starts or ends.
-    signal: Signals,
-    /// Whether the last `Wait()` has taken that signal.
-    is_taken: bool,
     shared: Rc<Locked<SharedState>>,
     /// The count of task switches when this was last asked.
     switches: u32,
@@ -63,12 +59,12 @@ impl ExecTasks {
         Self { census, news: None }
     }
 
+    /// DOS sends `signal` when a process or a command starts or ends.
     pub fn following(signal: Signals, shared: Rc<Locked<SharedState>>) -> Self {
+        shared.glimpses.news.set(signal);
         Self {
             census: Census::default(),
             news: Some(News {
-                signal,
-                is_taken: false,
                 switches: shared.watched_switches(system()),
                 shared,
             }),
@@ -78,7 +74,8 @@ impl ExecTasks {
     /// Comes after the collector's `Wait()`. If it `has_slept`, any news has ended that at once.
     pub fn note_wake(&mut self, got: Signals, has_slept: bool) {
         if let Some(news) = &mut self.news {
-            news.is_taken = got.intersects(news.signal);
+            let glimpses = &news.shared.glimpses;
+            (glimpses.is_news_taken).set(got.intersects(glimpses.news.get()));
             if has_slept {
                 news.switches = news.shared.watched_switches(system());
             }
@@ -114,12 +111,17 @@ impl TaskList for ExecTasks {
         self.news.as_mut().is_some_and(|news| {
             let switches = news.shared.watched_switches(system());
             core::mem::replace(&mut news.switches, switches) != switches
-                && (news.is_taken || !news.signal.peek().is_empty())
+                && news.shared.glimpses.has_news()
+                || !news.shared.glimpses.is_empty()
         })
+    }
+
+    fn next_glimpse(&mut self) -> Option<Glimpse> {
+        self.news.as_ref()?.shared.glimpses.take()
     }
 }
 
-fn seen(info: &TaskInfo) -> SeenTask {
+pub fn seen(info: &TaskInfo) -> SeenTask {
     SeenTask {
         address: TaskAddress(info.address),
         process_id: info.process_id,

@@ -20,6 +20,7 @@ use hieronymus_capture::{
 };
 use hieronymus_recording::Source as SourceKind;
 
+use crate::glimpses::Glimpses;
 use crate::outcome::Refusal;
 use crate::sampler_task::hieronymus_interrupt_deferred;
 use crate::settings::Settings;
@@ -106,6 +107,7 @@ impl Sampler {
                 woken_from: AtomicU32::new(0),
                 own_time: OwnTime::default(),
                 has_slept: Cell::new(false),
+                glimpses: Glimpses::default(),
             })?;
             let task = WorkerTask::spawn(
                 c"Hieronymus sampler",

@@ -18,6 +18,7 @@ use hieronymus_capture::{
 };
 use hieronymus_recording::SampleFlags;
 
+use crate::glimpses::Glimpses;
 use crate::walk::{page_end, walk};
 
 pub const SEEN_TASKS: usize = 256;
@@ -84,6 +85,7 @@ pub struct SharedState {
     pub own_time: OwnTime,
     /// Whether the last call that could sleep has.
     pub has_slept: Cell<bool>,
+    pub glimpses: Glimpses,
 }
 
 impl SharedState {
@@ -191,7 +193,7 @@ impl SharedState {
         if slots == 0 {
             return;
         } else if self.is_watching.get() != 0 {
-            self.watch.add_quiet(tick.time, tick.weight);
+            self.watch.add_skipped(tick);
         }
         if self.request.add_if_forbidden(tick.weight) {
             return self.counters.ticks.add(slots);
@@ -219,13 +221,14 @@ impl SharedState {
         let Some(room) = self.from_interrupts.room() else {
             return self.counters.lost_by_interrupts.add(1);
         };
-        let end = match self.paging.is_off() {
+        // The collector's stack is locked. The probe prices an interrupt on it.
+        let end = match self.paging.is_off() || tick.task == self.collector.task() as u32 {
             true => u32::MAX,
             false => page_end(registers.sp),
         };
         // SAFETY: the running task is alive.
         let stack = unsafe { stack_of(tick.task) };
-        // SAFETY: the running task has its stack, of which the page in use is in memory.
+        // SAFETY: the running task has its stack, of which the page in use is in memory, or all.
         let record = room.write(tick, registers.on_stack(&stack), |chain| unsafe {
             walk(chain, registers.sp, stack, |_| end)
         });

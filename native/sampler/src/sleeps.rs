@@ -32,6 +32,9 @@ impl Watcher for SharedState {
         self.has_slept.set(has_slept);
         (self.counters.untimed_calls)
             .add((sleep == Some(Sleep::InOtherCall) && !follows_ours).into());
+        if sleep == Some(Sleep::InOtherCall) && system.this_task() == self.collector.task() {
+            self.glimpses.look(alone, self.paging);
+        }
         let is_next_after = |switches: u32| now.switches == switches.wrapping_add(1);
         if !has_slept {
             return;

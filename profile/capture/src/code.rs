@@ -28,6 +28,8 @@ pub struct Page {
     first_word: u32,
     /// Empty if the code could not be read.
     words: Vec<u32>,
+    /// The segment had been unloaded, so nothing shows whether it reached this far.
+    pub has_gone: bool,
 }
 
 impl Page {
@@ -37,6 +39,7 @@ impl Page {
             number: address / PAGE_BYTES,
             first_word: address,
             words: Vec::with_capacity(PAGE_BYTES as usize / 4),
+            has_gone: false,
         }
     }
 
@@ -191,7 +194,8 @@ impl KnownCode {
         Some(())
     }
 
-    /// Lets `read` search the code around `at`, unless that has gone.
+    /// Lets `read` search the code around `at`, unless any that it asks for has gone. It would take a
+    /// jump there for one out of the segment.
     fn read<R>(
         &mut self,
         at: u32,
@@ -200,15 +204,17 @@ impl KnownCode {
     ) -> Option<R> {
         let near = self.pages.get(at, fetch)?;
         near.word(at)?;
-        let mut last = near.clone();
+        let (mut last, mut has_gone) = (near.clone(), false);
         let mut any = |address: u32| {
             if address / PAGE_BYTES != last.number {
                 last = self.pages.get(address, fetch)?;
+                has_gone |= last.has_gone;
             }
             last.word(address)
         };
         let mut code = Code::around(near.first_word, &near.words, &mut any);
         code.is_stubs = self.is_stubs;
-        Some(read(&mut code))
+        let result = read(&mut code);
+        (!has_gone).then_some(result)
     }
 }

@@ -41,13 +41,13 @@ pub struct Intake<M: Machine> {
     /// The time of the last record, and the address of its task.
     pub last_time: Micros,
     last_address: TaskAddress,
-    /// The weight of the records in a pause or after the end, until [`Waits`](crate::Waits) takes it.
-    pub(crate) left_out: u32,
     /// The samples of our tasks but for the sampler task, and their weight.
     pub(crate) own_samples: u64,
     pub(crate) own_weight: u64,
     /// How many slots have had no interrupt, and count for `?disable`.
     pub(crate) slots_disabled: u64,
+    /// The weight of one slot.
+    pub stride: u32,
     /// How many samples have found the stream full.
     pub lost: u64,
     pub(crate) clock: M::Clock,
@@ -86,10 +86,10 @@ impl<M: Machine> Intake<M> {
             deepest: DeepestSamples::default(),
             last_time: 0,
             last_address: TaskAddress::default(),
-            left_out: 0,
             own_samples: 0,
             own_weight: 0,
             slots_disabled: 0,
+            stride: 1,
             lost: 0,
             clock,
             inspector,
@@ -202,7 +202,6 @@ impl<M: Machine> Intake<M> {
         let time = micros.wrapping_sub(self.origin);
         self.last_time = time;
         if !self.stream.advance(time) {
-            self.left_out = self.left_out.saturating_add(tick.weight);
             return None;
         } else if self.stream.is_full() {
             self.lost += 1;

@@ -62,7 +62,7 @@ pub use event_period::EventPeriod;
 pub use intake::{Intake, IntakeSettings};
 pub use interner::Interner;
 pub use intervals::{Instant, Intervals};
-pub use machine::{Inspect, Machine, Program, SeenTask, TaskAddress, TaskList, TimeBase};
+pub use machine::{Glimpse, Inspect, Machine, Program, SeenTask, TaskAddress, TaskList, TimeBase};
 pub use map::ModuleMap;
 pub use memory::{
     ALLOCATORS, Allocation, BlockNotice, BlockSize, C_LIBRARY, MOST_BLOCK_RETURNS, MemoryFollower,

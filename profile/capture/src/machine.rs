@@ -44,6 +44,9 @@ pub trait TaskList {
     /// Whether a command may have begun to run that no census has shown. That takes other tasks to
     /// have run since the last call, as when the collector has had to wait in the middle of its work.
     fn is_behind(&mut self) -> bool;
+
+    /// Takes the oldest command that was found running after such a wait, and may have ended since.
+    fn next_glimpse(&mut self) -> Option<Glimpse>;
 }
 
 /// Reads tasks that are not running.
@@ -72,6 +75,9 @@ pub struct SeenTask {
     /// Whether its name could not be read without waiting, and so is given as empty.
     pub is_name_paged_out: bool,
 }
+
+/// A command, with its name.
+pub type Glimpse = (SeenTask, heapless::Vec<u8, 255>);
 
 /// The code that a process runs.
 #[derive(Clone, Copy, Debug, Default)]

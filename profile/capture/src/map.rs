@@ -614,9 +614,13 @@ impl<S: System> ModuleMap<S> {
             let region = Region::uniform(found.addresses.clone(), NoModule::Counting.frame());
             return Some(Region { loaded, ..region });
         }
+        // A shared object that is opened twice in a fiftieth of a second seems to be one loading.
         let is_sibling = |old: &&Region| {
-            old.identity()
-                .is_some_and(|it| it.loading == identity.loading)
+            old.identity().is_some_and(|it| {
+                it.loading == identity.loading
+                    && it.start != identity.start
+                    && Identity::at(&mut self.system, old.middle()) == Ok(it)
+            })
         };
         let sibling = (self.regions.list.iter().find(is_sibling)).map(|old| old.frame.module);
         let path = self.system.path(RuntimeAddress(address), &found.name);

@@ -145,10 +145,14 @@ pub fn fetch_page(
     let nearest = nearest.clamp(bounds.start, bounds.end - 1) & !3;
     let mut page = Page::at(address);
     // A page that cannot be read stays empty, and so is not asked for again.
+    let mut is_there = false;
     let _ = system.visit(RuntimeAddress(nearest), &mut |code| {
-        if Identity::of(code) == identity {
+        is_there = Identity::of(code) == identity;
+        if is_there {
             page.fill(code);
         }
     });
+    page.has_gone =
+        !is_there && Identity::at(system, known.start.midpoint(known.end - 1)) != Ok(identity);
     Some(page)
 }

@@ -17,6 +17,8 @@ pub struct Stream {
     /// A sample before this time passes no event, and is neither in a pause nor after the end.
     next_deadline: Micros,
     paused_since: Option<Micros>,
+    /// The pauses that are over.
+    paused: Micros,
 }
 
 impl Stream {
@@ -27,6 +29,7 @@ impl Stream {
             waiting: VecDeque::new(),
             next_deadline: end,
             paused_since: None,
+            paused: 0,
         }
     }
 
@@ -41,6 +44,11 @@ impl Stream {
     /// The latest time up to `time` at which a sample counts. Readers drop one that ends in a pause.
     pub fn last_counted(&self, time: Micros) -> Micros {
         time.min(self.paused_since.unwrap_or(self.end))
+    }
+
+    /// How much time up to `time` has counted. Time must have advanced to it.
+    pub fn counted_until(&self, time: Micros) -> Micros {
+        self.last_counted(time).saturating_sub(self.paused)
     }
 
     #[inline]
@@ -90,7 +98,9 @@ impl Stream {
         match mark.kind {
             MarkKind::Pause if self.is_paused() => false,
             MarkKind::Pause => self.paused_since.replace(mark.time).is_none(),
-            MarkKind::Resume => self.paused_since.take().is_some(),
+            MarkKind::Resume => (self.paused_since.take())
+                .inspect(|&since| self.paused += mark.time.saturating_sub(since))
+                .is_some(),
             MarkKind::Label { .. }
             | MarkKind::Crash(_)
             | MarkKind::CommandEnd(_)

@@ -51,6 +51,15 @@ struct Entry {
     former: Option<KnownTask>,
 }
 
+impl Entry {
+    #[inline]
+    fn is(&self, seen: &SeenTask, name: &[u8]) -> bool {
+        self.last_refresh != 0
+            && self.process_id == seen.process_id
+            && (seen.is_name_paged_out || self.name == identifying_name(seen, name))
+    }
+}
+
 /// Which of the tasks that a census finds for the first time are added.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
@@ -226,6 +235,11 @@ impl<L: TaskList> Tasks<L> {
 
     /// Adds the commands that have begun since the last census, each at the time that `date` gives.
     pub(crate) fn add_commands(&mut self, date: &dyn Fn(&SeenTask) -> Micros, out: &mut Encoder) {
+        while let Some((seen, name)) = self.list.next_glimpse() {
+            if !(self.known.get(&seen.address)).is_some_and(|it| it.is(&seen, &name)) {
+                self.add(seen, &name, self.youngest, date(&seen), out);
+            }
+        }
         self.add_new(Scope::Commands, date, out);
     }
 
@@ -240,16 +254,11 @@ impl<L: TaskList> Tasks<L> {
         let (mut new, mut youngest) = (Vec::<(SeenTask, Vec<u8>)>::new(), 0);
         let mut visit = |seen: SeenTask, name: &[u8]| {
             youngest = youngest.max(seen.process_id);
-            let is_same = |entry: &Entry| {
-                entry.last_refresh != 0
-                    && entry.process_id == seen.process_id
-                    && (seen.is_name_paged_out || entry.name == identifying_name(&seen, name))
-            };
             match self.known.get_mut(&seen.address) {
                 Some(_) if scope == Scope::NewAddresses => {}
                 None if scope == Scope::Commands => {}
                 Some(_) if scope == Scope::Commands && !seen.is_command => {}
-                Some(entry) if is_same(entry) => entry.last_refresh = self.refreshes,
+                Some(entry) if entry.is(&seen, name) => entry.last_refresh = self.refreshes,
                 _ => {
                     let older = new.partition_point(|(it, _)| it.process_id <= seen.process_id);
                     new.insert(older, (seen, name.into()));

@@ -55,6 +55,8 @@ pub(crate) struct Reading {
     pub running: Option<u32>,
     /// How many of the changes are this snapshot's.
     pub changes: usize,
+    /// Whether it stands for the slots that passed with no tick before the last snapshot.
+    pub is_skipped: bool,
 }
 
 #[derive(Default)]
@@ -138,6 +140,7 @@ impl WaitReader {
             weight: snapshot.weight(),
             running: snapshot.running(),
             changes: self.changes.len() - before,
+            is_skipped: snapshot.is_skipped(),
         });
     }
 

@@ -13,7 +13,7 @@ use hieronymus_recording::{Micros, Sample, SampleFlags, StackId, TaskId, TaskRol
 use crate::intake::Intake;
 use crate::machine::Machine;
 use crate::record::Record;
-use crate::wait_reader::{Seen, WaitReader};
+use crate::wait_reader::{Reading, Seen, WaitReader};
 use crate::watch::Watch;
 
 /// How often snapshots are taken. Each costs something for every task, so with more than eight
@@ -34,8 +34,11 @@ pub struct Waits {
     newest: Option<TaskId>,
     /// The time of the last snapshot that was added.
     time: Micros,
-    /// Whether the last snapshot was in a pause, or after the end.
-    is_left_out: bool,
+    /// The time of the last snapshot, added or not, and how much had counted by then.
+    last: Micros,
+    counted: Micros,
+    /// The stretches that the last snapshot has turned from waiting to ready, in the same place.
+    woken: Vec<usize>,
     /// The address of the task that was running then.
     running: Option<u32>,
     /// How much weight makes a second, and the longest sample of a ready task.
@@ -50,7 +53,9 @@ impl Waits {
             stretches: Vec::new(),
             newest: None,
             time: 0,
-            is_left_out: false,
+            last: 0,
+            counted: 0,
+            woken: Vec::new(),
             running: None,
             rate,
             longest_ready: (rate / READY_SAMPLES_A_SECOND).max(1),
@@ -73,6 +78,7 @@ impl Waits {
                 });
             }
         }
+        self.woken.clear();
         for index in (0..self.stretches.len()).rev() {
             let stretch = &mut self.stretches[index];
             let is_there = (intake.tasks).is_at(stretch.task, self.reader.tasks[index].address());
@@ -130,6 +136,9 @@ impl Waits {
                     write(stretch, self.time, intake);
                 }
             }
+            if !reading.is_skipped {
+                self.woken.clear();
+            }
             for change in self.reader.changes.drain(..reading.changes) {
                 let stretch = &mut self.stretches[change.task];
                 if !(intake.tasks).is_at(stretch.task, self.reader.tasks[change.task].address()) {
@@ -148,25 +157,60 @@ impl Waits {
                     intake.deepest.forget_task();
                 }
                 if (stack, change.flags) != (stretch.stack, stretch.flags) {
+                    if stack == stretch.stack
+                        && stretch.flags == SampleFlags::WAITING
+                        && change.flags == SampleFlags::READY
+                    {
+                        self.woken.push(change.task);
+                    }
                     write(stretch, self.time, intake);
                     (stretch.stack, stretch.flags) = (stack, change.flags);
                 }
             }
-            let left_out = intake.left_out.min(reading.weight);
-            intake.left_out -= left_out;
             let time = intake.time_of(reading.time).unwrap_or(0);
-            let counted = intake.stream.last_counted(time);
-            // A record may come after its snapshot, so not all weight in a pause is known to be left out.
-            let was_left_out = mem::replace(&mut self.is_left_out, counted < time);
-            if reading.weight != left_out && !(was_left_out && self.is_left_out) {
-                self.extend(counted, reading.weight - left_out, intake);
+            let weight = self.counted_weight(&reading, time, intake);
+            if weight != 0 {
+                // A timer that expires under `Disable()` wakes its task only at the end of that.
+                if reading.is_skipped {
+                    self.set_woken(SampleFlags::WAITING, intake);
+                }
+                self.extend(intake.stream.last_counted(time), weight, intake);
+                if reading.is_skipped {
+                    self.set_woken(SampleFlags::READY, intake);
+                }
             }
             // No stretch goes on across a pause.
-            if left_out != 0 {
+            if weight != reading.weight {
                 self.flush(intake);
             }
         }
         self.reader.words.clear();
+    }
+
+    /// The part of a snapshot's weight that lies in no pause, and before the end.
+    fn counted_weight(
+        &mut self,
+        reading: &Reading,
+        time: Micros,
+        intake: &mut Intake<impl Machine>,
+    ) -> u32 {
+        let counts = intake.stream.advance(time);
+        let counted = intake.stream.counted_until(time).max(self.counted);
+        let part = counted - mem::replace(&mut self.counted, counted);
+        let whole = time.saturating_sub(mem::replace(&mut self.last, time));
+        match reading.weight {
+            weight if part >= whole => weight * u32::from(counts || part != 0),
+            // A look at the scheduler stands for its instant, and so do the slots that were skipped before it.
+            weight if reading.running.is_some() || reading.is_skipped => weight * u32::from(counts),
+            weight => ((u64::from(weight) * part + whole / 2) / whole) as u32,
+        }
+    }
+
+    fn set_woken(&mut self, flags: SampleFlags, intake: &mut Intake<impl Machine>) {
+        for &index in &self.woken {
+            write(&mut self.stretches[index], self.time, intake);
+            self.stretches[index].flags = flags;
+        }
     }
 
     /// Adds `weight`, up to `time`, to each task that is not running.

@@ -33,6 +33,11 @@ impl Snapshot<'_> {
         Some(self.0.tick().task).filter(|&task| task != UNCHANGED)
     }
 
+    /// Whether it stands for the slots that passed with no tick before the last snapshot.
+    pub fn is_skipped(self) -> bool {
+        self.0.flags().contains(Tick::SKIPPED)
+    }
+
     /// The count of task switches that [`Watch::tick`] was given.
     pub fn switches(self) -> u32 {
         self.0.registers().sp
@@ -114,9 +119,20 @@ impl<'a> Watch<'a> {
         self.quiet.get() >= self.longest_quiet.get() && self.write_quiet()
     }
 
-    /// Adds slots that have passed with no tick, up to `time`.
+    /// Adds slots that have passed with no tick, before the one that has just come.
+    pub fn add_skipped(&self, mut tick: Tick) {
+        // If time is waiting to be written, that tick has found no change.
+        match self.snapshots.room().filter(|_| self.quiet.get() == 0) {
+            Some(room) => {
+                tick.task = UNCHANGED;
+                self.snapshots.commit(room.write_skipped(tick, 0));
+            }
+            None => self.add_quiet(tick.time, tick.weight),
+        }
+    }
+
     #[inline]
-    pub fn add_quiet(&self, time: u64, weight: u32) {
+    fn add_quiet(&self, time: u64, weight: u32) {
         self.quiet.add(weight);
         self.quiet_until[0].set((time >> 32) as u32);
         self.quiet_until[1].set(time as u32);

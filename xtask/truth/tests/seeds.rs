@@ -55,7 +55,10 @@ fn seeds_that_have_shown_a_fault_pass() {
     let twisted = [100_007, 100_011];
     // Our own cost too low twice and too high once, a command found late, a rival, and a starved start.
     let sampler = [27, 5192, 3044, 48, 3024, 3051];
-    let seeds = [&report[..], &unknown, &twisted, &sampler].concat();
+    // Commands within a wait of the collector's, a `Forbid()` right after a `Disable()`, a timer that
+    // expires inside one, the price of an interrupt with swap, and pauses at a lowered rate.
+    let unseen = [100_202, 400_397, 400_608, 400_145, 400_598];
+    let seeds = [&report[..], &unknown, &twisted, &sampler, &unseen].concat();
     let scenarios = Vec::from_iter(seeds.into_iter().map(Scenario::of_seed));
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         assert_eq!(verdict.faults, [], "seed {}", scenario.seed);

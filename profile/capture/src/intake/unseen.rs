@@ -33,6 +33,14 @@ impl<M: Machine> Intake<M> {
             return;
         };
         let own_weight = self.own_weight;
+        let is_forbidden = (tick.flags).contains(SampleFlags::DEFERRED | SampleFlags::FORBID);
+        // Only the first of the slots that a `Forbid()` has added up was overdue.
+        if let Some(first) = earlier.filter(|_| is_forbidden && tick.weight > self.stride) {
+            let (weight, rest) = (self.stride, self.find_unseen(record, time));
+            self.stream.out.add_sample(&Sample { weight, ..first });
+            let weight = rest.weight - weight;
+            return self.stream.out.add_sample(&Sample { weight, ..rest });
+        }
         let own = (!tick.flags.contains(Tick::SKIPPED)).then(|| self.find_unseen(record, time));
         if earlier.is_some() {
             // It may have found the collector, which that interrupt has woken, but is not its time.

@@ -257,3 +257,34 @@ fn a_library_is_described_once_without_its_patched_slots_and_outlives_programs()
         "only the patch is asked about"
     );
 }
+
+#[test]
+fn a_jump_into_code_that_has_gone_unread_is_no_tail_call() {
+    const START: u32 = 0x10_0000;
+    const JUMP_A_PAGE_ON: u32 = 0x4800_1000;
+    for (has_gone, expected) in [(false, Some(TopFrame::FRAMED)), (true, None)] {
+        let (mut bench, mut words) = (Bench::new(), vec![CALL; 2048]);
+        words[500] = JUMP_A_PAGE_ON;
+        bench.machine.load("tool", START, words);
+        assert_eq!(bench.top(START + 400), Some(TopFrame::FRAMED));
+        if has_gone {
+            bench.machine.unload("tool");
+        }
+        assert_eq!(bench.top(START + 4 * 500), expected);
+    }
+}
+
+#[test]
+fn a_shared_object_that_is_opened_again_at_once_gets_no_second_segment() {
+    let mut bench = Bench::new();
+    for start in [0x10_0000, 0x20_0000] {
+        bench.machine.unload("plugin.so");
+        bench
+            .machine
+            .load("plugin.so", start, vec![CALL; 64])
+            .is_sized = false;
+        bench.machine.wait(1000);
+        bench.empty_batch();
+        assert_eq!(bench.name(start + 16), "plugin.so+0x10");
+    }
+}

@@ -286,3 +286,22 @@ fn a_refresh_tells_of_the_addresses_that_it_forgets() {
     world.refresh(&|address| forgotten.borrow_mut().push(address));
     assert_eq!(forgotten.take(), [TaskAddress(11)]);
 }
+
+#[test]
+fn a_command_that_came_and_went_while_the_collector_waited_is_recorded() {
+    let mut world = World::new();
+    let shell = SeenTask {
+        is_command: false,
+        ..command(10, 0)
+    };
+    world.start(shell, "Shell", GAME);
+    world.refresh(&|_| ());
+    (world.os.glimpse).set(Some((command(10, 0), b"C:Echo".iter().copied().collect())));
+    world.os.is_behind.set(true);
+    world.refresh(&|_| ());
+    let names = world.events().iter().filter_map(|event| match event {
+        Event::Task(task) => Some(task.name.as_str()),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(names), ["Shell", "Echo", "Shell"]);
+}

@@ -277,3 +277,25 @@ fn a_wait_that_began_before_its_file_was_known_gets_its_names_within_a_round() {
     let weights = Vec::from_iter(bench.samples(THREAD).iter().map(|it| it.weight));
     assert_eq!(weights, [250, 450]);
 }
+
+#[test]
+fn a_task_that_wakes_as_interrupts_come_back_has_waited_until_then() {
+    let mut bench = Bench::new();
+    (0..10).for_each(|_| bench.tick(MAIN, &[], true));
+    bench.world.os.now.update(|now| now + 20_000);
+    bench.interrupt(MAIN, &[THREAD], true);
+    bench.watch.add_skipped(Tick {
+        time: bench.world.os.now.get(),
+        weight: 20,
+        ..Tick::default()
+    });
+    let samples = bench.samples(THREAD);
+    let sum = |flags| {
+        samples
+            .iter()
+            .filter(|it| it.flags == flags)
+            .map(|it| it.weight)
+            .sum::<u32>()
+    };
+    assert_eq!([SampleFlags::WAITING, SampleFlags::READY].map(sum), [30, 1]);
+}

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicU32;
 
 use hieronymus_capture::{
-    Ending, Inspect, Intake, IntakeSettings, OwnTasks, Program, Record, Registers, Resolver,
-    SeenTask, TaskAddress, TaskList, Tasks, Tick, TimeBase,
+    Ending, Glimpse, Inspect, Intake, IntakeSettings, OwnTasks, Program, Record, Registers,
+    Resolver, SeenTask, TaskAddress, TaskList, Tasks, Tick, TimeBase,
 };
 use hieronymus_recording::{
     Decoder, Event, Micros, RuntimeAddress, Sample, SampleFlags, Task, TaskId,
@@ -39,6 +39,7 @@ pub struct Os {
     pub captures: Rc<Cell<u32>>,
     /// Whether tasks have changed while the collector was waiting.
     pub is_behind: Rc<Cell<bool>>,
+    pub glimpse: Rc<Cell<Option<Glimpse>>>,
 }
 
 impl hieronymus_capture::Machine for Os {
@@ -77,6 +78,10 @@ impl TaskList for Os {
 
     fn is_behind(&mut self) -> bool {
         self.is_behind.take()
+    }
+
+    fn next_glimpse(&mut self) -> Option<Glimpse> {
+        self.glimpse.take()
     }
 }
 

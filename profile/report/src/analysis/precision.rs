@@ -52,7 +52,8 @@ impl Precision {
         Self {
             step,
             whole: None,
-            missing: profile.missing_samples(),
+            // A task that is ready after a `Disable()` may have been so throughout, or only at its end.
+            missing: (profile.missing_samples()).saturating_add(profile.disabled_weight),
             stretches: None,
             is_exact: false,
         }

@@ -75,6 +75,10 @@ pub struct Profile {
     samples: u64,
     /// The sampling interrupts that came under `Forbid()` and have no sample of their own.
     deferred_ticks: u64,
+    /// The weight of the last sample of one interrupt. It rises when the rate is lowered.
+    tick_weight: u32,
+    /// The weight of the slots that passed under `Disable()`.
+    pub(crate) disabled_weight: u64,
     pub(crate) stacks: Stacks,
     callers: Callers,
     pub(crate) clock: Clock,
@@ -110,6 +114,8 @@ impl Profile {
         let mut profile = Self {
             samples: 0,
             deferred_ticks: 0,
+            tick_weight: 1,
+            disabled_weight: 0,
             stacks: Stacks::new(),
             callers: Callers::default(),
             clock: Clock::new(options),
@@ -247,7 +253,11 @@ impl Profile {
             if sample.flags.contains(SampleFlags::DEFERRED) {
                 let is_taken = !sample.flags.contains(SampleFlags::NO_PC);
                 self.samples -= u64::from(!is_taken);
-                self.deferred_ticks += u64::from(sample.weight.saturating_sub(is_taken.into()));
+                self.disabled_weight += if is_taken { 0 } else { sample.weight.into() };
+                let ticks = sample.weight.div_ceil(self.tick_weight.max(1));
+                self.deferred_ticks += u64::from(ticks.saturating_sub(is_taken.into()));
+            } else {
+                self.tick_weight = sample.weight;
             }
         }
         if let Some(series) = &mut self.series {
