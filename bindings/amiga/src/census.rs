@@ -76,37 +76,57 @@ impl Census {
             self.tasks = Vec::with_capacity(self.addresses.capacity());
             self.names = Vec::with_capacity((2 * self.names.len()).max(32 * (count + 32)));
         }
-        self.with_names(0)
+        (self.tasks.iter()).map(|task| (task, &self.names[task.name.clone()]))
     }
 
-    /// Only the shells, unless a task has come or gone since [`take`](Self::take).
-    pub fn take_shells(&mut self) -> Option<impl Iterator<Item = (&TaskInfo, &[u8])>> {
-        let (paging, alone) = (Paging::get(), Forbid::new());
-        if self.list() != self.addresses.len() || Some(self.checksum(&alone)) != self.last_checksum
-        {
-            return None;
+    /// Only the shells that have begun or ended a command since they were last found, unless a task has
+    /// come or gone since [`take`](Self::take).
+    pub fn take_changed_shells(&mut self) -> Option<impl Iterator<Item = (&TaskInfo, &[u8])>> {
+        let (paging, alone, system) = (Paging::get(), Forbid::new(), system());
+        let (shells, mut checksum) = (&mut self.addresses, 0_u32);
+        shells.clear();
+        // SAFETY: interrupts are off, and the tasks cannot run.
+        disabled(|| unsafe {
+            let all = task::ready(system).chain(task::waiting(system));
+            all.chain([system.this_task() as u32]).for_each(|address| {
+                let task = Alive::at(&alone, address);
+                checksum = checksum.wrapping_add(hash(task));
+                if task.is_shell() && shells.len() < shells.capacity() {
+                    shells.push(address);
+                }
+            });
+        });
+        self.last_checksum.filter(|&last| last == checksum)?;
+        let mut changed = heapless::Vec::<u16, 8>::new();
+        for &address in &self.addresses {
+            let index = self.tasks.iter().position(|it| it.address == address)?;
+            let last = &mut self.tasks[index];
+            // SAFETY: it was listed under this `Forbid()`, and nothing has waited since.
+            let (info, name) = unsafe { read(Alive::at(&alone, address), paging) };
+            let is_same = (info.is_command, info.seglist, info.is_name_paged_out)
+                == (last.is_command, last.seglist, last.is_name_paged_out);
+            if !is_same || info.is_command && self.names[last.name.clone()] != *name {
+                let start = self.names.len();
+                (name.len() <= self.names.capacity() - start)
+                    .then(|| self.names.extend_from_slice(name))?;
+                *last = TaskInfo {
+                    name: start..self.names.len(),
+                    ..info
+                };
+                changed.push(index.try_into().ok()?).ok()?;
+            }
         }
-        // The other tasks are still as they were copied. Their names make room for those of the shells.
-        self.tasks.retain(|task| !task.is_shell);
-        self.names.clear();
-        // SAFETY: they were listed under this `Forbid()`.
-        (self.addresses).retain(|&address| unsafe { Alive::at(&alone, address) }.is_shell());
-        let others = self.tasks.len();
-        let is_whole = others + self.addresses.len() <= self.tasks.capacity()
-            && self.add_copies(&alone, paging);
-        is_whole.then(|| self.with_names(others))
-    }
-
-    fn with_names(&self, first: usize) -> impl ExactSizeIterator<Item = (&TaskInfo, &[u8])> {
-        (self.tasks[first..].iter()).map(|task| (task, &self.names[task.name.clone()]))
+        let tasks = changed
+            .into_iter()
+            .map(|index| &self.tasks[usize::from(index)]);
+        Some(tasks.map(|task| (task, &self.names[task.name.clone()])))
     }
 
     /// Tells the tasks that have been listed from any others, in whatever order they are.
     fn checksum(&self, alone: &Forbid) -> u32 {
         // SAFETY: they were listed under this `Forbid()`.
-        let id = |address| unsafe { Alive::at(alone, address) }.process_id();
-        let hash = |&address: &u32| address.wrapping_mul(0x9e37_79b1).rotate_left(15) ^ id(address);
-        self.addresses.iter().map(hash).fold(0, u32::wrapping_add)
+        let of = |&address: &u32| hash(unsafe { Alive::at(alone, address) });
+        self.addresses.iter().map(of).fold(0, u32::wrapping_add)
     }
 
     /// The tasks as they were last found.
@@ -149,10 +169,6 @@ impl Census {
     fn copy(&mut self, alone: &Forbid, paging: Paging) -> bool {
         self.tasks.clear();
         self.names.clear();
-        self.add_copies(alone, paging)
-    }
-
-    fn add_copies(&mut self, alone: &Forbid, paging: Paging) -> bool {
         for &address in &self.addresses {
             if self.names.capacity() - self.names.len() < LONGEST_NAME {
                 return false;
@@ -166,6 +182,11 @@ impl Census {
         }
         true
     }
+}
+
+#[inline]
+fn hash(task: Alive) -> u32 {
+    task.address().wrapping_mul(0x9e37_79b1).rotate_left(15) ^ task.process_id()
 }
 
 /// Shows up to 32 shells that run a command to `visit`, with its name. Nothing here waits or allocates.

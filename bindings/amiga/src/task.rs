@@ -165,12 +165,12 @@ pub struct Program {
     /// file's name.
     pub has_own_file: bool,
     pub is_68k: bool,
-    /// The address of its first section, if DOS tells it.
+    /// The address of its first section, if that is wanted and DOS tells it.
     pub start: u32,
 }
 
 /// What the process at `address` runs, if it is still there.
-pub fn program(address: u32) -> Option<Program> {
+pub fn program(address: u32, wants_start: bool) -> Option<Program> {
     let alone = Forbid::new();
     // SAFETY: the process is alive and cannot unload what it runs. The calls only read.
     unsafe {
@@ -178,7 +178,7 @@ pub fn program(address: u32) -> Option<Program> {
         let code = dos().GetProcSegList(process, GPSLF_RUN);
         let is_68k = [tag(GSLI_68KHUNK, 0), END];
         let mut start = 0_u32;
-        if code != 0 {
+        if code != 0 && wants_start {
             dos().GetSegListInfo(
                 code,
                 [tag_pointer(GSLI_SectionData, &raw mut start), END].as_ptr(),

@@ -172,6 +172,12 @@ impl Receiver {
         Position(self.ring().written.get())
     }
 
+    /// Whether there is a message to take, or any has been lost.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.ring().taken.get() != self.end().0 || self.ring().lost.get() != 0
+    }
+
     /// The next message before `end`. The values of [`Message::Counters`] replace those in `counters`.
     pub fn take(&self, end: Position, counters: &mut Vec<u32>) -> Option<Message> {
         let ring = self.ring();

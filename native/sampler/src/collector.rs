@@ -111,7 +111,8 @@ impl<'a> Collector<'a> {
     ) -> Result<(Self, Attempts), StartError> {
         let (timer, news, debugger) = (Timer::new()?, ProcessNews::new()?, Debugger::open()?);
         let clock = Clock::new(&timer);
-        let follows_chosen = settings.waits || settings.counting.is_some();
+        let is_counting = settings.counting.is_some();
+        let follows_chosen = settings.waits || is_counting;
         let mut listener = Listener::new(clock, settings.counting.take(), settings.depth)?;
         let mut sampler = Sampler::new(&settings, surroundings.main_task, clock, &debugger)?;
         let event = settings.event.map(|event| event.item);
@@ -131,7 +132,10 @@ impl<'a> Collector<'a> {
         let tasks = Tasks::new(list, own, follows_chosen);
         let inspector = Inspector::new(&debugger, settings.depth);
         let stack_scans = (settings.memory).then(|| StackScans::new(Inspector::new(&debugger, 0)));
-        let resolver = loaded_code::resolver(debugger, settings.depth, Some(clock));
+        // Only patches must be made before a new file runs. A command's start wakes us anyway.
+        let shared = sampler.shared();
+        let reminder = (!is_counting).then(|| Box::new(move || shared.wake_after(Some(1))) as _);
+        let resolver = loaded_code::resolver(debugger, settings.depth, Some(clock), reminder);
         let wanted = IntakeSettings {
             end: settings.duration.unwrap_or(Micros::MAX),
             chooser: settings.chooser,
@@ -222,7 +226,7 @@ impl<'a> Collector<'a> {
             let is_full = self.read_waits();
             let has_new_tasks = self.waits.is_some() && self.has_new_tasks();
             if is_full || has_new_tasks || !got.is_empty() {
-                self.work(got, has_new_tasks)?;
+                self.work(got, has_slept, has_new_tasks)?;
             }
             if let Some(waits) = &mut self.waits {
                 waits.rest(self.sampler.watch(), self.sampler.watched_switches());
@@ -328,12 +332,16 @@ impl<'a> Collector<'a> {
         self.start()
     }
 
-    fn work(&mut self, got: Signals, has_new_tasks: bool) -> Step {
+    fn work(&mut self, got: Signals, has_slept: bool, has_new_tasks: bool) -> Step {
         let is_news = got.intersects(self.news.signals());
         if is_news {
             self.intake.resolver.map.expect_new_programs();
         }
         self.intake.resolver.map.begin_batch();
+        if is_news && has_slept {
+            let tasks = &self.intake.tasks.list;
+            (self.intake.resolver.map).vouch_for_commands(|it| tasks.has_command(it));
+        }
         // If only samples have woken the collector, the counts can wait.
         if self.intake.time_left() == 0 {
             self.listener.finish(&mut self.intake);
@@ -347,7 +355,9 @@ impl<'a> Collector<'a> {
             self.intake.resolver.map.check_programs();
             self.intake.tasks.expect_command();
             self.refresh_tasks();
-            self.sampler.forget_tasks();
+            let tasks = &self.intake.tasks.list;
+            (self.intake.resolver.map).forget_ended_commands(|it| tasks.has_command(it));
+            self.await_first_samples();
             let tasks = self.intake.tasks.list.census.last();
             (self.link).tell_of_end(|id| tasks.iter().any(|task| task.process_id == id));
         } else if has_new_tasks {
@@ -368,6 +378,9 @@ impl<'a> Collector<'a> {
         }
         let limits = [self.ticks_while_young(), self.ticks_beside_zones()];
         self.sampler.wake_after(limits.into_iter().flatten().min());
+        if self.intake.resolver.map.system.has_new_files() {
+            self.sampler.wake_after(Some(1));
+        }
         if got.intersects(COMMAND) {
             self.obey()?;
         }
@@ -390,6 +403,28 @@ impl<'a> Collector<'a> {
     fn write_stack_use(&mut self) {
         self.scan_stacks(true);
         self.intake.deepest.write(&mut self.intake.stream.out);
+    }
+
+    /// The first sample of a new program must have its code read, before that can go.
+    fn await_first_samples(&mut self) {
+        let Intake {
+            tasks,
+            resolver,
+            stream,
+            ..
+        } = &mut self.intake;
+        let new = tasks.take_new_command();
+        let found = new.filter(|(_, name)| resolver.map.find_again(name, &mut stream.out));
+        let found = found.map(|(address, _)| address.0);
+        for task in tasks.list.census.last() {
+            match Some(task.address) == found {
+                true => self.sampler.know_task(task.address),
+                false if task.is_command || !task.is_shell => {
+                    self.sampler.forget_task(task.address)
+                }
+                false => {}
+            }
+        }
     }
 
     /// How many samples may wait to be resolved, while some loaded code is so new that it may soon
@@ -540,6 +575,7 @@ impl<'a> Collector<'a> {
         self.intake.resolver.map.begin_batch();
         self.listener.finish(&mut self.intake);
         self.drain();
+        self.intake.finish_tasks();
         // An interval may end a microsecond after the present.
         self.intake.stream.advance(Micros::MAX);
         if let Some(waits) = &mut self.waits {

@@ -229,7 +229,7 @@ impl Listener {
 
     /// Takes the library's messages. They must come before the samples of the same time.
     pub fn drain(&mut self, intake: &mut Intake) {
-        if let Some(ring) = &self.ring {
+        if let Some(ring) = self.ring.as_ref().filter(|it| it.has_news()) {
             self.take_messages(ring.end(), intake);
         }
     }

@@ -1,5 +1,6 @@
 //! Answers the module map's questions, from DOS's tracking and the kernel's debug interface.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -45,15 +46,21 @@ pub struct Amiga {
     loads: Option<LoadNews>,
 }
 
-/// A resolver for this machine's code. Without a clock, it is for the stacks of one moment.
-pub fn resolver(debugger: Debugger, depth: u32, clock: Option<Clock>) -> Resolver<Amiga> {
+/// A resolver for this machine's code. Without a clock, it is for the stacks of one moment. The
+/// `reminder` is as for [`LoadNews::new`].
+pub fn resolver(
+    debugger: Debugger,
+    depth: u32,
+    clock: Option<Clock>,
+    reminder: Option<Box<dyn Fn()>>,
+) -> Resolver<Amiga> {
     let amiga = Amiga {
         debugger,
         elf: ElfLibrary::open().ok(),
         stubs: Block::find(),
         clock,
         // Without the hook, the map checks its segments more often.
-        loads: clock.and_then(|clock| LoadNews::new(clock).ok()?),
+        loads: clock.and_then(|clock| LoadNews::new(clock, reminder).ok()?),
     };
     Resolver::new(amiga, depth, MOST_STACKS)
 }
@@ -98,6 +105,11 @@ impl Amiga {
             .as_ref()
             .map(LoadNews::signals)
             .unwrap_or_default()
+    }
+
+    /// Whether a file has been loaded since the last batch began.
+    pub fn has_new_files(&self) -> bool {
+        self.loads.as_ref().is_some_and(LoadNews::has_any)
     }
 
     /// The seglist of a file that has been loaded, while its loader has yet to get it.

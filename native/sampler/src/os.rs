@@ -71,6 +71,11 @@ impl ExecTasks {
         }
     }
 
+    /// Whether the last census has found a command with this code.
+    pub fn has_command(&self, Seglist(seglist): Seglist) -> bool {
+        (self.census.last().iter()).any(|it| it.seglist == seglist)
+    }
+
     /// Comes after the collector's `Wait()`. If it `has_slept`, any news has ended that at once.
     pub fn note_wake(&mut self, got: Signals, has_slept: bool) {
         if let Some(news) = &mut self.news {
@@ -89,14 +94,14 @@ impl TaskList for ExecTasks {
     }
 
     fn census_of_shells(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) -> bool {
-        let shells = self.census.take_shells();
+        let shells = self.census.take_changed_shells();
         shells
             .map(|shells| shells.for_each(|(info, name)| visit(seen(info), name)))
             .is_some()
     }
 
-    fn program(&mut self, address: TaskAddress) -> Option<Program> {
-        task::program(address.0).map(|program| Program {
+    fn program(&mut self, address: TaskAddress, wants_start: bool) -> Option<Program> {
+        task::program(address.0, wants_start).map(|program| Program {
             has_own_file: program.has_own_file,
             is_68k: program.is_68k,
             start: (program.start != 0).then_some(RuntimeAddress(program.start)),

@@ -290,6 +290,11 @@ impl Sampler {
         self.shared.seen(address).set(0);
     }
 
+    /// Has the samples of the task at this address wake nobody.
+    pub fn know_task(&self, address: u32) {
+        self.shared.seen(address).set(address);
+    }
+
     pub fn watch(&self) -> &Watch<'static> {
         &self.shared.watch
     }
@@ -308,7 +313,6 @@ impl Sampler {
 
     /// Has the collector woken after so many more ticks.
     pub fn wake_after(&self, ticks: Option<u32>) {
-        (self.shared.wake_after).set(ticks.map_or(0, |ticks| ticks.max(1)));
-        self.shared.needs_attention.set(1);
+        self.shared.wake_after(ticks);
     }
 }

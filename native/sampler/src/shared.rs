@@ -162,6 +162,12 @@ impl SharedState {
         }
     }
 
+    /// Has the collector woken after so many more ticks.
+    pub fn wake_after(&self, ticks: Option<u32>) {
+        (self.wake_after).set(ticks.map_or(0, |ticks| ticks.max(1)));
+        self.needs_attention.set(1);
+    }
+
     /// The task switches so far, less two for each run of the sampler task. It wraps.
     #[inline]
     pub fn watched_switches(&self, system: System) -> u32 {

@@ -36,7 +36,7 @@ pub struct Snapshot {
 pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
     let debugger = Debugger::open()?;
     let mut inspector = Inspector::new(&debugger, depth);
-    let mut resolver = loaded_code::resolver(debugger, depth, None);
+    let mut resolver = loaded_code::resolver(debugger, depth, None, None);
     let (this, mut out) = (TaskAddress(system().this_task() as u32), Encoder::new());
     let own = OwnTasks {
         main: this,

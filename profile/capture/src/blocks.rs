@@ -99,9 +99,11 @@ impl RecordedBlocks {
                 return false;
             };
             let (at, new) = code.words_in(start..start.saturating_add(CodeBlock::BYTES));
-            let old = block.words.iter().skip((at - start) as usize / 4);
-            let mut pairs = old.zip(new).zip((at..=u32::MAX).step_by(4));
-            pairs.any(|((&old, &new), at)| old != new && differ(old, code.unpatched(at, new)))
+            let old = (block.words.get((at - start) as usize / 4..)).unwrap_or_default();
+            (0..old.len().min(new.len())).any(|index| {
+                let unpatched = || code.unpatched(at + 4 * index as u32, new[index]);
+                old[index] != new[index] && differ(old[index], unpatched())
+            })
         })
     }
 }

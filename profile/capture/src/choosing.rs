@@ -26,6 +26,9 @@ impl<M: Machine> Intake<M> {
 
     /// Follows the tasks that have come and gone.
     pub(crate) fn update_chosen(&mut self) {
+        if !self.tasks.notes_arrivals() {
+            return;
+        }
         self.choose_among_arrivals();
         for tasks in [&mut self.chosen.tasks, &mut self.chosen.others] {
             tasks.retain(|task| self.tasks.is_at(task.id, task.address));

@@ -43,6 +43,15 @@ impl Page {
         }
     }
 
+    /// Makes an empty page that of another address.
+    pub fn moved_to(self, address: u32) -> Self {
+        Self {
+            number: address / PAGE_BYTES,
+            first_word: address,
+            ..self
+        }
+    }
+
     /// Copies the words. This allocates nothing, since DOS holds its tracking lock.
     pub fn fill(&mut self, code: &LoadedCode) {
         let (first_word, words) = code.words_in(page_of(self.number * PAGE_BYTES));
@@ -73,8 +82,24 @@ impl Pages {
         self.position(address / PAGE_BYTES).is_ok()
     }
 
+    pub fn any_address(&self) -> Option<u32> {
+        let page = self.0.first()?;
+        Some(page.first_word + page.words.len() as u32 / 2 * 4)
+    }
+
     fn position(&self, number: u32) -> Result<usize, usize> {
         self.0.binary_search_by_key(&number, |page| page.number)
+    }
+
+    /// Takes over the pages of `other` that could be read, up to `most` in all.
+    pub fn take_from(&mut self, other: &mut Self, most: usize) {
+        for page in other.0.drain(..).filter(|it| !it.words.is_empty()) {
+            if let Err(index) = self.position(page.number)
+                && self.0.len() < most
+            {
+                self.0.insert(index, page);
+            }
+        }
     }
 
     /// Adds a page, unless there is a copy of it already, and returns its index.
@@ -127,6 +152,9 @@ pub type Answers = Vec<Option<Box<[Option<TopFrame>; BLOCK_WORDS]>>>;
 /// One segment's code, as far as it has been read.
 pub struct KnownCode {
     pub pages: Pages,
+    /// Copies from an earlier loading of the same code at the same address. They serve only for analysis,
+    /// because the addresses of other segments in them may be out of date.
+    pub earlier_pages: Pages,
     /// The segment's first address.
     start: u32,
     /// Whether it is the profiler's stubs, which no symbols will ever settle.
@@ -139,6 +167,7 @@ impl KnownCode {
     pub fn new(start: u32, is_stubs: bool) -> Self {
         Self {
             pages: Pages::default(),
+            earlier_pages: Pages::default(),
             start,
             is_stubs,
             answers: Vec::new(),
@@ -169,25 +198,25 @@ impl KnownCode {
     /// Reads the stretch of code around `pc`, and remembers the answer for all of it. `None` if the
     /// code has gone.
     pub fn analyse(&mut self, pc: u32, fetch: Fetch) -> Option<TopFrame> {
-        let (top, range) = self.read(pc, fetch, &mut |code| analyse_range(pc, code))?;
+        let (top, range) = self.read(pc, true, fetch, &mut |code| analyse_range(pc, code))?;
         self.remember(range, top);
         Some(top)
     }
 
     /// The function that the instruction at `call` calls directly.
     pub fn callee(&mut self, call: u32, fetch: Fetch) -> Option<u32> {
-        self.read(call, fetch, &mut |code| callee(call, code))?
+        self.read(call, false, fetch, &mut |code| callee(call, code))?
     }
 
     /// The addresses of that function.
     pub fn callee_range(&mut self, call: u32, fetch: Fetch) -> Option<Range<u32>> {
-        self.read(call, fetch, &mut |code| callee_range(call, code))?
+        self.read(call, false, fetch, &mut |code| callee_range(call, code))?
     }
 
     /// Settles what follows from a function's start at `entry`.
     pub fn learn_entry(&mut self, entry: u32, fetch: Fetch) -> Option<()> {
         let mut stub = Vec::new();
-        self.read(entry, fetch, &mut |code| {
+        self.read(entry, true, fetch, &mut |code| {
             visit_stub(entry, code, |at| stub.push(at))
         })?;
         (stub.into_iter()).for_each(|at| self.remember(at..=at, TopFrame::ENTRY));
@@ -199,15 +228,20 @@ impl KnownCode {
     fn read<R>(
         &mut self,
         at: u32,
+        may_be_earlier: bool,
         fetch: Fetch,
         read: &mut dyn FnMut(&mut Code) -> R,
     ) -> Option<R> {
-        let near = self.pages.get(at, fetch)?;
+        let mut page = |address| match may_be_earlier && self.earlier_pages.has(address) {
+            true => self.earlier_pages.get(address, fetch),
+            false => self.pages.get(address, fetch),
+        };
+        let near = page(at)?;
         near.word(at)?;
         let (mut last, mut has_gone) = (near.clone(), false);
         let mut any = |address: u32| {
             if address / PAGE_BYTES != last.number {
-                last = self.pages.get(address, fetch)?;
+                last = page(address)?;
                 has_gone |= last.has_gone;
             }
             last.word(address)

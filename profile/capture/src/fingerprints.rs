@@ -16,11 +16,12 @@ impl Sum {
     /// `None` for more words than a fingerprint reads whole: loading them has taken far longer anyway.
     pub fn of(words: &[u32]) -> Option<Self> {
         // The lower half of an instruction may hold an address. The compiler would not unroll a loop.
-        let add_row = |sum: u32, row: &[u32; 8]| {
-            let half = |index: usize| row[index] >> 16 << index;
-            let halves =
-                half(0) + half(1) + half(2) + half(3) + half(4) + half(5) + half(6) + half(7);
-            sum.wrapping_mul(0x0100_0193).wrapping_add(halves)
+        let add_row = |sum: u32, row: &[u32; 16]| {
+            let add = |sum: u32, at: usize| {
+                (sum.rotate_left(5)).wrapping_add(row[at] & 0xffff_0000 | row[at + 1] >> 16)
+            };
+            let add_eight = |sum, at| add(add(add(add(sum, at), at + 2), at + 4), at + 6);
+            add_eight(add_eight(sum, 0), 8).wrapping_mul(0x0100_0193)
         };
         let (rows, rest) = words.as_chunks();
         let add_word = |sum: u32, word: &u32| sum.rotate_left(5) ^ word >> 16;

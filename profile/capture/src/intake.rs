@@ -5,7 +5,7 @@ mod unseen;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    Encoder, Event, Mark, MarkKind, Micros, Sample, SampleFlags, StackId, TaskId,
+    Encoder, Mark, MarkKind, Micros, Sample, SampleFlags, StackId, TaskId,
 };
 
 use crate::chosen::{Chooser, Chosen};
@@ -228,7 +228,7 @@ impl<M: Machine> Intake<M> {
         let is_switch = !task.is_profiler && self.last_other.replace(task.id) != Some(task.id);
         if is_switch && self.notes_switches {
             let kind = MarkKind::Switch(task.id);
-            self.stream.out.add(&Event::Mark(Mark { time, kind }));
+            self.stream.out.add_mark(&Mark { time, kind });
         }
         task
     }
@@ -313,9 +313,15 @@ impl<M: Machine> Intake<M> {
         self.tasks.former(address, time).unwrap_or(present)
     }
 
+    /// Writes what is known of the tasks and has been put off. It must come before the recording ends.
+    pub fn finish_tasks(&mut self) {
+        self.tasks.add_resting(&mut self.stream.out);
+        self.mark_task_changes();
+    }
+
     fn mark_task_changes(&mut self) {
         for mark in self.tasks.changes.drain(..) {
-            self.stream.out.add(&Event::Mark(mark));
+            self.stream.out.add_mark(&mark);
         }
     }
 

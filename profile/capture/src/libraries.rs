@@ -13,9 +13,6 @@ impl<S: System> ModuleMap<S> {
     /// Looks for the interfaces of the modules that are new, or may have become libraries.
     pub fn describe_libraries(&mut self, out: &mut Encoder) {
         let modules = self.modules.take_undescribed();
-        if modules.is_empty() {
-            return;
-        }
         let ids = Vec::from_iter(modules.iter().map(|module| module.id));
         for (id, interfaces) in ids.into_iter().zip(self.system.interfaces(&modules)) {
             for interface in interfaces {

@@ -41,6 +41,8 @@ pub struct Lifetime {
     pub is_announced: bool,
     /// It was there when a program started, and so may be part of that program.
     pub came_with_program: bool,
+    /// It was a command's before this batch, so the tasks will show whether it is still there.
+    pub is_vouched_for: bool,
 }
 
 impl Lifetime {
@@ -188,6 +190,7 @@ impl Changes {
             loaded,
             is_announced: announced.is_some(),
             came_with_program,
+            is_vouched_for: false,
         }
     }
 
@@ -216,6 +219,18 @@ impl Changes {
         (lifetime.checked, lifetime.next_load) = (self.now, None);
     }
 
+    /// A command has run this segment until now. Any loading since the last check leaves that in doubt.
+    pub fn vouch_for(&self, lifetime: &mut Lifetime) {
+        lifetime.is_vouched_for = true;
+        if !lifetime.may_be_replaced() && !self.is_distrustful() {
+            lifetime.checked = self.now;
+        }
+    }
+
+    pub fn note_departure(&mut self) {
+        self.last_departure = self.now;
+    }
+
     /// Ends the lifetime of a segment that has gone. It keeps the samples since it was last seen only
     /// if it has gone just now, with its program. A shared object may have come and gone unseen in the
     /// place of any other.
@@ -234,7 +249,7 @@ impl Changes {
             Successor::Unannounced(loaded) if loaded.end < self.now => Some(loaded.start),
             _ => Some(self.now),
         };
-        self.last_departure = self.now;
+        self.note_departure();
         if !has_ended {
             self.last_unloading = Some(self.now);
         }

@@ -31,12 +31,13 @@ pub trait TaskList {
     /// Shows every task to `visit` with its name, all as they were at one instant.
     fn census(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8]));
 
-    /// As [`census`](Self::census), but only for the shells, which is far quicker. If any task has come
+    /// As [`census`](Self::census), but only for the shells that have changed, which is far quicker. If any task has come
     /// or gone since the last census of all, it shows none and returns `false`.
     fn census_of_shells(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) -> bool;
 
-    /// What the process at `address` runs, if it is still there.
-    fn program(&mut self, address: TaskAddress) -> Option<Program>;
+    /// What the process at `address` runs, if it is still there. Its start is only looked up if that is
+    /// wanted.
+    fn program(&mut self, address: TaskAddress, wants_start: bool) -> Option<Program>;
 
     /// Whether a process has crashed or is suspended, so that no census shows it.
     fn is_stopped(&mut self, process_id: u32) -> bool;
@@ -90,7 +91,8 @@ pub struct Program {
     pub start: Option<RuntimeAddress>,
 }
 
-/// Decodes the Amiga's ISO 8859-1.
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(char::from).collect()
+/// Decodes the Amiga's ISO 8859-1, in the place of what `text` holds.
+pub(crate) fn decode(bytes: &[u8], text: &mut String) {
+    text.clear();
+    bytes.iter().for_each(|&byte| text.push(byte.into()));
 }

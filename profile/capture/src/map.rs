@@ -21,19 +21,23 @@ use crate::modules::{Modules, SEGMENT_BITS};
 use crate::region::{Identity, Loaded, Region, ResolvedAddress, fetch_page};
 use crate::regions::Regions;
 use crate::retired::Retired;
-use crate::system::System;
+use crate::system::{Seglist, System};
 
 /// A library takes no longer than this to start, or to be expunged.
 const LIBRARY_SETTLES: Micros = 100_000;
+/// A command that lives this long is likely to get a sample.
+const LIKELY_SAMPLED: Micros = 1000;
 
 /// What was copied of a segment while the OS showed it.
 struct Sighting {
     identity: Identity,
-    name: heapless::Vec<u8, 255>,
     addresses: Range<u32>,
     is_stubs: bool,
     /// Taken only of a new segment, or if it would cover twice as much as the last one.
     fingerprint: Option<Fingerprint>,
+    /// The first frame of a retired segment that has come back to its address. Then neither its name nor
+    /// its page has been copied.
+    revived: Option<Frame>,
 }
 
 /// Which module is at which address. It tells the recording of each module that it meets.
@@ -44,6 +48,9 @@ pub struct ModuleMap<S> {
     retired: Retired,
     fingerprints: Fingerprints,
     changes: Changes,
+    /// The name of the last segment that was sighted, and a page that it has not needed.
+    name: heapless::Vec<u8, 255>,
+    spare_page: Option<Page>,
     /// A copy, without its code, of the region that the last address was in.
     current: Region,
     /// That region's index, or one beyond all regions if the address had no module at `time`.
@@ -79,6 +86,8 @@ impl<S: System> ModuleMap<S> {
             regions: Regions::default(),
             retired: Retired::default(),
             fingerprints: Fingerprints::default(),
+            name: heapless::Vec::new(),
+            spare_page: None,
             current: Region::uniform(0..0, NoModule::Untracked.frame()),
             current_index: usize::MAX,
             time: changes.now,
@@ -143,6 +152,30 @@ impl<S: System> ModuleMap<S> {
         self.forget_answers();
     }
 
+    /// After [`begin_batch`](Self::begin_batch), if news of a program has only just woken the collector:
+    /// these are the files of the commands that ran before. No command ends without such news, so they
+    /// have been there until now, and the OS need not be asked.
+    pub fn vouch_for_commands(&mut self, is_command: impl Fn(Seglist) -> bool) {
+        for loaded in self.regions.list.iter_mut().filter_map(Region::unloadable) {
+            if loaded.lifetime.is_announced && is_command(loaded.identity.loading.seglist) {
+                self.changes.vouch_for(&mut loaded.lifetime);
+            }
+        }
+    }
+
+    /// After that batch: forgets those of them that are no command's any more.
+    pub fn forget_ended_commands(&mut self, is_command: impl Fn(Seglist) -> bool) {
+        for index in (0..self.regions.list.len()).rev() {
+            if let Some(loaded) = self.regions.list[index].unloadable()
+                && mem::take(&mut loaded.lifetime.is_vouched_for)
+                && !is_command(loaded.identity.loading.seglist)
+            {
+                self.changes.note_departure();
+                self.forget(index);
+            }
+        }
+    }
+
     /// Says when the next addresses were sampled. The times must rise.
     #[inline]
     pub fn advance(&mut self, time: Micros) {
@@ -172,7 +205,9 @@ impl<S: System> ModuleMap<S> {
     /// Comes after a batch's samples. Addresses then stand for the code that is there now.
     pub fn end_batch(&mut self, out: &mut Encoder) {
         self.advance(self.time.max(self.changes.now));
-        self.describe_libraries(out);
+        if self.modules.has_undescribed() {
+            self.describe_libraries(out);
+        }
     }
 
     /// How long the next sample may wait for its batch, from the beginning of the last one.
@@ -232,7 +267,8 @@ impl<S: System> ModuleMap<S> {
         out: &mut Encoder,
     ) -> (ResolvedAddress, Option<TopFrame>) {
         // For a segment of unknown size, the question also extends the fingerprint.
-        if (self.current_code()).is_some_and(|loaded| !loaded.code.pages.has(pc.0)) {
+        let has_page = |it: &Loaded| it.code.pages.has(pc.0) || it.code.earlier_pages.has(pc.0);
+        if self.current_code().is_some_and(|it| !has_page(it)) {
             self.ask(pc.0, out);
         }
         let top = self.with_code(pc, out, |code, fetch| code.analyse(pc.0, fetch));
@@ -440,7 +476,12 @@ impl<S: System> ModuleMap<S> {
     }
 
     fn forget(&mut self, index: usize) {
-        self.retired.add(&mut self.regions.list[index]);
+        let region = &mut self.regions.list[index];
+        let was_alone = region.loaded.as_ref().is_some_and(|it| {
+            let end = it.lifetime.until.unwrap_or(it.lifetime.checked);
+            it.number == self.segments_seen && end >= it.lifetime.since + LIKELY_SAMPLED
+        });
+        self.retired.add(region, was_alone);
         self.regions.remove(index..index + 1);
         self.forget_answers();
     }
@@ -451,6 +492,7 @@ impl<S: System> ModuleMap<S> {
             Some(loaded) if loaded.lifetime.until.is_some() => false,
             Some(loaded) if loaded.identity.kind == ModuleKind::Kickstart => true,
             Some(loaded) if loaded.lifetime.checked == self.changes.now => true,
+            Some(loaded) if loaded.lifetime.is_vouched_for => true,
             _ => self.confirm(index).is_ok(),
         };
         if !is_unchanged {
@@ -474,6 +516,27 @@ impl<S: System> ModuleMap<S> {
         self.forget_answers();
     }
 
+    /// After [`check_programs`](Self::check_programs): looks for a command that has just begun where its
+    /// last run was. Returns whether it is there, and so needs no batch for its first sample.
+    pub fn find_again(&mut self, command: &str, out: &mut Encoder) -> bool {
+        let is_it = |it: &(Frame, u32)| {
+            (self.modules.get(it.0.module))
+                .is_some_and(|it| it.name().eq_ignore_ascii_case(command))
+        };
+        let Some((frame, address)) = self.retired.loners().find(is_it) else {
+            return false;
+        };
+        if self.regions.find(address).is_none() {
+            self.ask(address, out);
+        }
+        let found = self.regions.find(address).map(|it| &self.regions.list[it]);
+        let is_there = found.is_some_and(|it| it.frame == frame);
+        if !is_there {
+            self.regions.forget_gaps(|_| true);
+        }
+        is_there
+    }
+
     /// After a batch: checks the regions in turn, each at most once, for as long as `has_time` says.
     /// This frees the segments that no sample has asked about, and finds new code in gaps.
     pub fn check_some(&mut self, mut has_time: impl FnMut() -> bool) {
@@ -494,7 +557,8 @@ impl<S: System> ModuleMap<S> {
         if self.take_loads() {
             self.forget_answers();
         }
-        let mut page = Page::at(address);
+        let spare = self.spare_page.take().map(|it| it.moved_to(address));
+        let mut page = spare.unwrap_or_else(|| Page::at(address));
         let found = self.look_at(address, &mut page);
         if let Err(why) = found.and_then(|found| self.learn(found, page, address, out)) {
             match self.skipped_start(address, out) {
@@ -531,13 +595,20 @@ impl<S: System> ModuleMap<S> {
                     .and_then(|_| Sum::of(code.words_in(section.clone()).1));
                 fingerprints.of(sum, || code.fingerprint(section))
             });
-            page.fill(code);
+            let revived = fingerprint.and_then(|new| {
+                let mut retired = self.retired.with_page(identity.start, address);
+                retired.find(|&first| self.modules.is_loaded_again(first, code, new))
+            });
+            if revived.is_none() {
+                page.fill(code);
+                self.name = code.name.iter().copied().take(255).collect();
+            }
             let most = identity.start.saturating_add(1 << SEGMENT_BITS);
             let addresses = code.known.start.0..code.known.end.0.min(most);
             if addresses.contains(&address) {
                 found = Ok(Sighting {
                     identity,
-                    name: code.name.iter().copied().take(255).collect(),
+                    revived,
                     addresses,
                     is_stubs: code.is_stubs,
                     fingerprint,
@@ -571,7 +642,10 @@ impl<S: System> ModuleMap<S> {
         };
         if let Some(loaded) = &mut region.loaded {
             loaded.fingerprinted = (found.fingerprint).map_or(loaded.fingerprinted, |new| new.span);
-            loaded.code.pages.add(page);
+            match found.revived {
+                Some(_) => self.spare_page = Some(page),
+                None => _ = loaded.code.pages.add(page),
+            }
         }
         if !self.regions.overlapping(&region.addresses).is_empty() {
             self.forget_answers();
@@ -607,6 +681,7 @@ impl<S: System> ModuleMap<S> {
             identity,
             lifetime: self.new_lifetime(identity),
             fingerprinted: 0,
+            number: self.segments_seen,
             code: KnownCode::new(identity.start, found.is_stubs),
             blocks: BlockFilter::default(),
         }));
@@ -614,6 +689,27 @@ impl<S: System> ModuleMap<S> {
             let region = Region::uniform(found.addresses.clone(), NoModule::Counting.frame());
             return Some(Region { loaded, ..region });
         }
+        let frame = found
+            .revived
+            .or_else(|| self.add_module(found, address, out))?;
+        self.modules.describe_again(frame.module, self.library_list);
+        (loaded.iter_mut()).for_each(|loaded| self.retired.revive(frame, loaded));
+        let module = self.modules.get(frame.module)?;
+        Some(Region {
+            addresses: found.addresses.clone(),
+            frame,
+            is_launcher: module.is_kernel() || module.name() == "dos.library",
+            origin: identity.start,
+            offset_mask: !0,
+            settled_in: None,
+            loaded,
+        })
+    }
+
+    /// Finds or records the module of a new segment, and returns the segment's first frame.
+    #[inline(never)]
+    fn add_module(&mut self, found: &Sighting, address: u32, out: &mut Encoder) -> Option<Frame> {
+        let identity = found.identity;
         // A shared object that is opened twice in a fiftieth of a second seems to be one loading.
         let is_sibling = |old: &&Region| {
             old.identity().is_some_and(|it| {
@@ -623,7 +719,7 @@ impl<S: System> ModuleMap<S> {
             })
         };
         let sibling = (self.regions.list.iter().find(is_sibling)).map(|old| old.frame.module);
-        let path = self.system.path(RuntimeAddress(address), &found.name);
+        let path = self.system.path(RuntimeAddress(address), &self.name);
         let segment = Segment {
             offset: 0,
             address: identity.start,
@@ -639,18 +735,6 @@ impl<S: System> ModuleMap<S> {
             differs
         };
         let kind = identity.kind;
-        let frame = (self.modules).add(sibling, path, kind, segment, &mut is_rebuilt, out)?;
-        self.modules.describe_again(frame.module, self.library_list);
-        (loaded.iter_mut()).for_each(|loaded| self.retired.revive(frame, loaded));
-        let module = self.modules.get(frame.module)?;
-        Some(Region {
-            addresses: found.addresses.clone(),
-            frame,
-            is_launcher: module.is_kernel() || module.name() == "dos.library",
-            origin: identity.start,
-            offset_mask: !0,
-            settled_in: None,
-            loaded,
-        })
+        (self.modules).add(sibling, path, kind, segment, &mut is_rebuilt, out)
     }
 }

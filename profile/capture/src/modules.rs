@@ -10,6 +10,7 @@ use hieronymus_recording::{
 };
 
 use crate::blocks::RecordedBlocks;
+use crate::system::LoadedCode;
 
 /// Each segment of a module has this many bits of frame offsets.
 pub const SEGMENT_BITS: u32 = 27;
@@ -63,6 +64,10 @@ impl Modules {
         }
     }
 
+    pub fn has_undescribed(&self) -> bool {
+        !self.undescribed.is_empty()
+    }
+
     pub fn take_undescribed(&mut self) -> Vec<&Module> {
         let ids = mem::take(&mut self.undescribed);
         (ids.iter()).for_each(|&id| self.entry(id).is_undescribed = false);
@@ -77,6 +82,21 @@ impl Modules {
         let module = &mut self.entry(segment.module).module;
         module.segments[(segment.offset >> SEGMENT_BITS) as usize].fingerprint = new;
         out.add(&Event::Module(Box::new(module.clone())));
+    }
+
+    /// Whether loaded code, with this fingerprint, is that of the segment which begins at `first`, and
+    /// has its path as its name. Allocates nothing.
+    pub fn is_loaded_again(
+        &self,
+        first: Frame,
+        code: &LoadedCode,
+        fingerprint: Fingerprint,
+    ) -> bool {
+        let Entry { module, blocks, .. } = &self.all[first.module.0 as usize - 1];
+        module.path.as_bytes() == code.name
+            && module.path.is_ascii()
+            && same_code(module, code.size, fingerprint) == Some(first)
+            && !blocks.contradict(code, first.offset)
     }
 
     /// Adds a segment to `sibling`, which has other segments of the same loading, or to a new
@@ -98,7 +118,8 @@ impl Modules {
         };
         let mut earlier = self.all.iter().rev().filter(is_its);
         let same = |entry: &Entry| {
-            same_code(&entry.module, &segment).filter(|&frame| !is_rebuilt(frame, &entry.blocks))
+            same_code(&entry.module, segment.size, segment.fingerprint)
+                .filter(|&frame| !is_rebuilt(frame, &entry.blocks))
         };
         if let Some(frame) = earlier.find_map(same) {
             return Some(frame);
@@ -133,11 +154,10 @@ impl Modules {
     }
 }
 
-/// The first frame of the module's segment that has the size and fingerprint of `new`.
-fn same_code(module: &Module, new: &Segment) -> Option<Frame> {
-    let is_same = |old: &&Segment| {
-        old.size.is_some() && (old.size, old.fingerprint) == (new.size, new.fingerprint)
-    };
+/// The first frame of the module's segment that has this size and fingerprint.
+fn same_code(module: &Module, size: Option<u32>, fingerprint: Fingerprint) -> Option<Frame> {
+    let is_same =
+        |old: &&Segment| old.size.is_some() && (old.size, old.fingerprint) == (size, fingerprint);
     Some(Frame {
         module: module.id,
         offset: module.segments.iter().find(is_same)?.offset,

@@ -50,6 +50,8 @@ pub struct Loaded {
     pub lifetime: Lifetime,
     /// How many bytes its fingerprint covers.
     pub fingerprinted: u32,
+    /// The map's count of segments when it was met.
+    pub number: u32,
     pub code: KnownCode,
     pub blocks: BlockFilter,
 }
@@ -95,6 +97,7 @@ impl Region {
     }
 
     /// Its segment, if that can be unloaded and is not known to have been.
+    #[inline]
     pub fn unloadable(&mut self) -> Option<&mut Loaded> {
         let is_there = |it: &&mut Loaded| it.lifetime.until.is_none();
         (self.loaded.as_deref_mut().filter(is_there))

@@ -6,18 +6,25 @@ use core::mem;
 use hieronymus_recording::{Frame, ModuleId};
 
 use crate::blocks::BlockFilter;
-use crate::code::Answers;
+use crate::code::{Answers, Pages};
 use crate::region::{Loaded, Region};
 
 const KEPT: usize = 8;
 /// A segment with more blocks of answers is not kept: their memory is worth more than their time.
 const MOST_BLOCKS: usize = 256;
+/// The most pages of one segment that are kept.
+const MOST_PAGES: usize = 4;
 
 struct Segment {
     /// The frame of its first byte, which a later loading gets only if it has the same code.
     frame: Frame,
     answers: Answers,
     blocks: BlockFilter,
+    /// Its address, and copies of its code there.
+    start: u32,
+    pages: Pages,
+    /// Whether it lived long enough to be sampled, and no other new code was met meanwhile.
+    was_alone: bool,
 }
 
 /// The oldest comes first.
@@ -26,7 +33,7 @@ pub struct Retired(heapless::Vec<Segment, KEPT>);
 
 impl Retired {
     /// Takes what is known from a region that is about to be forgotten.
-    pub fn add(&mut self, region: &mut Region) {
+    pub fn add(&mut self, region: &mut Region, was_alone: bool) {
         let is_worth_it =
             |it: &&mut Loaded| it.code.answers.iter().flatten().count() <= MOST_BLOCKS;
         let loaded = region.loaded.as_deref_mut().filter(is_worth_it);
@@ -36,7 +43,12 @@ impl Retired {
         if self.0.is_full() {
             self.0.remove(0);
         }
+        let mut pages = mem::take(&mut loaded.code.earlier_pages);
+        pages.take_from(&mut loaded.code.pages, MOST_PAGES);
         _ = self.0.push(Segment {
+            start: loaded.identity.start,
+            pages,
+            was_alone,
             frame: region.frame,
             answers: mem::take(&mut loaded.code.answers),
             blocks: mem::take(&mut loaded.blocks),
@@ -48,6 +60,21 @@ impl Retired {
         if let Some(index) = self.0.iter().rposition(|it| it.frame == frame) {
             let segment = self.0.remove(index);
             (loaded.code.answers, loaded.blocks) = (segment.answers, segment.blocks);
+            if segment.start == loaded.identity.start {
+                loaded.code.earlier_pages = segment.pages;
+            }
         }
+    }
+
+    /// The first frames of the segments that were alone, each with an address in a page that is kept.
+    pub fn loners(&self) -> impl Iterator<Item = (Frame, u32)> {
+        let loners = self.0.iter().rev().filter(|it| it.was_alone);
+        loners.filter_map(|it| Some((it.frame, it.pages.any_address()?)))
+    }
+
+    /// The first frames of the segments that began at `start`, and whose page of `address` is kept.
+    pub fn with_page(&self, start: u32, address: u32) -> impl Iterator<Item = Frame> {
+        let has_it = move |it: &&Segment| it.start == start && it.pages.has(address);
+        self.0.iter().rev().filter(has_it).map(|it| it.frame)
     }
 }

@@ -1,11 +1,11 @@
 //! Who is at a task's address. A shell is another task for each command, and addresses are reused.
 
-use alloc::boxed::Box;
-use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
+use core::ops::Range;
 
 use hashbrown::HashMap;
-use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, Task, TaskId, TaskRole};
+use hieronymus_recording::{Encoder, Mark, MarkKind, Micros, Task, TaskId, TaskRole};
 use rustc_hash::FxBuildHasher;
 
 use crate::machine::{Program, SeenTask, TaskAddress, TaskList, decode};
@@ -42,6 +42,7 @@ struct Entry {
     parent: Option<TaskId>,
     /// The task itself if it runs a file, and otherwise its parent's.
     program: Option<Member>,
+    is_started_by_us: bool,
     /// The highest process id when this task was first seen. It cannot have started that process.
     youngest_before: u32,
     /// The number of the last refresh that found the task.
@@ -105,6 +106,17 @@ pub struct Tasks<L> {
     arrivals: Option<Vec<Arrival>>,
     /// The starts and ends of tasks that have been noticed, until their marks are written.
     pub(crate) changes: Vec<Mark>,
+    /// These keep their memory from one command of a script to the next: the tasks that a census has
+    /// found new, the bytes of their names, and the one that was added last.
+    new: Vec<(SeenTask, Range<usize>)>,
+    new_names: Vec<u8>,
+    last_added: Task,
+    /// A shell whose command ended at that time, with its name. It is added only if anything is asked of
+    /// it before its next command. Until then its entry is the old command's.
+    resting: Option<(SeenTask, Micros)>,
+    resting_name: Vec<u8>,
+    /// The address of the task that was added last, if it is a command.
+    new_command: Option<TaskAddress>,
 }
 
 /// With the process id, this tells a task from a later one at the same address. A process that is
@@ -131,6 +143,12 @@ impl<L: TaskList> Tasks<L> {
             own,
             arrivals: notes_arrivals.then(Vec::new),
             changes: Vec::new(),
+            new: Vec::new(),
+            new_names: Vec::new(),
+            last_added: Task::default(),
+            resting: None,
+            resting_name: Vec::new(),
+            new_command: None,
         }
     }
 
@@ -138,17 +156,20 @@ impl<L: TaskList> Tasks<L> {
         self.own
     }
 
+    pub(crate) fn notes_arrivals(&self) -> bool {
+        self.arrivals.is_some()
+    }
+
     /// The tasks that have been seen for the first time since the last call, parents first.
     pub fn take_arrivals(&mut self) -> Vec<Arrival> {
-        self.arrivals
-            .as_mut()
-            .map(core::mem::take)
-            .unwrap_or_default()
+        self.arrivals.as_mut().map(mem::take).unwrap_or_default()
     }
 
     /// The task that is known to be at `address`. If none is, those at new addresses start at `time`.
     pub fn at(&mut self, address: TaskAddress, time: Micros, out: &mut Encoder) -> KnownTask {
-        if !self.known.contains_key(&address) {
+        if self.is_resting(address) {
+            self.add_resting(out);
+        } else if !self.known.contains_key(&address) {
             self.add_new(Scope::NewAddresses, &|_| time, out);
         }
         let entry = self.known.entry(address).or_insert_with(|| {
@@ -158,7 +179,7 @@ impl<L: TaskList> Tasks<L> {
                     name: "?ended".into(),
                     ..Task::default()
                 };
-                out.add(&Event::Task(Box::new(task.clone())));
+                out.add_task(&task);
                 task.id
             });
             let mut entry = Entry::default();
@@ -184,6 +205,20 @@ impl<L: TaskList> Tasks<L> {
     /// Whether the task with this id was at `address` at the last refresh.
     pub fn is_at(&self, id: TaskId, address: TaskAddress) -> bool {
         (self.known.get(&address)).is_some_and(|entry| entry.task.id == id)
+            && !self.is_resting(address)
+    }
+
+    fn is_resting(&self, address: TaskAddress) -> bool {
+        self.resting.is_some_and(|it| it.0.address == address)
+    }
+
+    /// Adds the shell that was put off, if there is one.
+    pub(crate) fn add_resting(&mut self, out: &mut Encoder) {
+        if let Some((seen, since)) = self.resting.take() {
+            let name = mem::take(&mut self.resting_name);
+            self.add(seen, &name, self.youngest, since, out);
+            self.resting_name = name;
+        }
     }
 
     /// The task at `address`, and the one that runs the file of the program which that is a part of.
@@ -209,7 +244,13 @@ impl<L: TaskList> Tasks<L> {
 
     /// Whether the task with this id was there at the last refresh.
     pub fn exists(&self, id: TaskId) -> bool {
-        self.known.values().any(|entry| entry.task.id == id)
+        (self.known.iter())
+            .any(|(&address, entry)| entry.task.id == id && !self.is_resting(address))
+    }
+
+    /// The address and the name of the task that was added last, if it is a command. It is given once.
+    pub fn take_new_command(&mut self) -> Option<(TaskAddress, &str)> {
+        Some((self.new_command.take()?, &self.last_added.name))
     }
 
     /// The next refresh is for news from DOS, which is most often only of a shell's command.
@@ -220,7 +261,7 @@ impl<L: TaskList> Tasks<L> {
     /// Looks at every task, and dates all changes at `time`. The samples so far of tasks that have
     /// ended must have been resolved. `forget` is shown each address that is no longer known.
     pub fn refresh(&mut self, time: Micros, forget: &dyn Fn(TaskAddress), out: &mut Encoder) {
-        let is_for_command = core::mem::take(&mut self.expects_command) && self.knows_all;
+        let is_for_command = mem::take(&mut self.expects_command) && self.knows_all;
         if is_for_command && self.add_new(Scope::Shells, &|_| time, out) {
             return;
         }
@@ -235,8 +276,11 @@ impl<L: TaskList> Tasks<L> {
 
     /// Adds the commands that have begun since the last census, each at the time that `date` gives.
     pub(crate) fn add_commands(&mut self, date: &dyn Fn(&SeenTask) -> Micros, out: &mut Encoder) {
+        self.add_resting(out);
         while let Some((seen, name)) = self.list.next_glimpse() {
-            if !(self.known.get(&seen.address)).is_some_and(|it| it.is(&seen, &name)) {
+            let is_known = (self.known.get(&seen.address)).is_some_and(|it| it.is(&seen, &name));
+            // The first refresh has no earlier state to set it against.
+            if !is_known && self.refreshes != 0 {
                 self.add(seen, &name, self.youngest, date(&seen), out);
             }
         }
@@ -250,18 +294,27 @@ impl<L: TaskList> Tasks<L> {
         date: &dyn Fn(&SeenTask) -> Micros,
         out: &mut Encoder,
     ) -> bool {
+        if scope != Scope::Shells {
+            self.add_resting(out);
+        }
+        let resting = self.resting.map(|it| it.0.address);
         // In order of process id, because a parent is older than its children.
-        let (mut new, mut youngest) = (Vec::<(SeenTask, Vec<u8>)>::new(), 0);
+        let (new, names, mut youngest) = (&mut self.new, &mut self.new_names, 0);
+        new.clear();
+        names.clear();
         let mut visit = |seen: SeenTask, name: &[u8]| {
             youngest = youngest.max(seen.process_id);
             match self.known.get_mut(&seen.address) {
                 Some(_) if scope == Scope::NewAddresses => {}
                 None if scope == Scope::Commands => {}
                 Some(_) if scope == Scope::Commands && !seen.is_command => {}
-                Some(entry) if entry.is(&seen, name) => entry.last_refresh = self.refreshes,
+                Some(entry) if entry.is(&seen, name) && resting != Some(seen.address) => {
+                    entry.last_refresh = self.refreshes
+                }
                 _ => {
                     let older = new.partition_point(|(it, _)| it.process_id <= seen.process_id);
-                    new.insert(older, (seen, name.into()));
+                    new.insert(older, (seen, names.len()..names.len() + name.len()));
+                    names.extend_from_slice(name);
                 }
             }
         };
@@ -274,14 +327,24 @@ impl<L: TaskList> Tasks<L> {
             return false;
         }
         // A command that is found late may have started processes already.
-        let before = core::mem::replace(&mut self.youngest, youngest);
+        let before = mem::replace(&mut self.youngest, youngest);
         let youngest = match scope {
             Scope::Commands => before,
             _ => youngest,
         };
-        for (seen, name) in new {
-            self.add(seen, &name, youngest, date(&seen), out);
+        let (new, names) = (mem::take(&mut self.new), mem::take(&mut self.new_names));
+        for (seen, name) in &new {
+            let (name, time) = (&names[name.clone()], date(seen));
+            if scope == Scope::Shells && !seen.is_command && self.arrivals.is_none() {
+                self.add_resting(out);
+                self.resting = Some((*seen, time));
+                self.resting_name.clear();
+                self.resting_name.extend_from_slice(name);
+            } else {
+                self.add(*seen, name, youngest, time, out);
+            }
         }
+        (self.new, self.new_names) = (new, names);
         true
     }
 
@@ -293,76 +356,83 @@ impl<L: TaskList> Tasks<L> {
         time: Micros,
         out: &mut Encoder,
     ) {
-        let program = (seen.process_id != 0).then(|| self.list.program(seen.address));
+        let has_program = seen.process_id != 0 && (seen.is_command || !seen.is_shell);
+        let wants_start = self.arrivals.is_some();
+        let program = has_program.then(|| self.list.program(seen.address, wants_start));
         let program = program.flatten().unwrap_or_default();
         let runs_file = seen.is_command || (!seen.is_shell && program.has_own_file);
-        let path = decode(raw_name);
         let name = match runs_file {
-            _ if path.is_empty() => "?unnamed",
-            true => path.rsplit([':', '/']).next().unwrap_or(&path),
-            false => &path,
+            _ if raw_name.is_empty() => b"?unnamed",
+            true => {
+                (raw_name.rsplit(|byte| matches!(byte, b':' | b'/')).next()).unwrap_or(raw_name)
+            }
+            false => raw_name,
         };
 
-        let is_starter = |(_, entry): &(_, &Entry)| entry.process_id == seen.parent_id;
-        let starter = (seen.parent_id != 0).then(|| self.known.iter().find(is_starter));
-        let starter = starter.flatten();
-        let is_started_by_us = starter.is_some_and(|(&at, _)| at == self.own.main);
+        let known = self.known.get(&seen.address);
+        let (parent, is_started_by_us) = match known {
+            Some(entry) if seen.process_id != 0 && entry.process_id == seen.process_id => {
+                (entry.parent, entry.is_started_by_us)
+            }
+            _ => self.origin(&seen, runs_file),
+        };
         let is_profiler = [self.own.main, self.own.collector, self.own.sampler]
             .contains(&seen.address)
             || (!seen.is_shell && is_started_by_us);
         // Only a shell has had other programs before, and that of `RUN` none before its first.
-        let is_first =
-            !seen.is_shell || is_started_by_us && !self.known.contains_key(&seen.address);
-        // A shell that was there before its parent's present command is no child of that command.
-        let parent = starter.map(|(_, entry)| entry).filter(|entry| {
-            !(seen.is_shell || runs_file) || seen.process_id > entry.youngest_before
-        });
-        let of_parent = parent
-            .filter(|_| !seen.is_shell)
-            .and_then(|entry| entry.program);
-        let same_process = (self.known.get(&seen.address))
-            .filter(|entry| seen.process_id != 0 && entry.process_id == seen.process_id);
-        let parent = same_process.map_or(parent.map(|entry| entry.task.id), |entry| entry.parent);
+        let is_first = !seen.is_shell || is_started_by_us && known.is_none();
+        let former = known.map(|it| it.task);
+        let is_parent = |it: &&Entry| Some(it.task.id) == parent;
+        let of_parent = (!seen.is_shell).then(|| self.known.values().find(is_parent)?.program);
 
-        let task = Task {
-            id: next_id(&mut self.count),
-            role: match () {
-                () if is_profiler => TaskRole::Profiler,
-                () if is_idle(name) => TaskRole::Idle,
-                () => TaskRole::Ordinary,
-            },
-            name: name.into(),
-            program: if runs_file { path } else { String::new() },
-            process_id: seen.process_id,
-            parent,
-            priority: seen.priority,
+        let task = &mut self.last_added;
+        decode(name, &mut task.name);
+        decode(if runs_file { raw_name } else { &[] }, &mut task.program);
+        task.id = next_id(&mut self.count);
+        task.role = match () {
+            () if is_profiler => TaskRole::Profiler,
+            () if is_idle(&task.name) => TaskRole::Idle,
+            () => TaskRole::Ordinary,
         };
-        let is_68k = program.is_68k;
-        let entry = Entry {
+        (task.process_id, task.parent, task.priority) = (seen.process_id, parent, seen.priority);
+        out.add_task(task);
+        self.new_command = seen.is_command.then_some(seen.address);
+
+        let entry = self.known.entry(seen.address).or_default();
+        let mut name = mem::take(&mut entry.name);
+        name.clear();
+        name.extend_from_slice(identifying_name(&seen, raw_name));
+        *entry = Entry {
             task: KnownTask {
                 id: task.id,
                 is_profiler,
-                is_68k,
+                is_68k: program.is_68k,
             },
             process_id: seen.process_id,
-            name: identifying_name(&seen, raw_name).into(),
+            name,
             parent,
             program: runs_file
                 .then_some(Member {
                     id: task.id,
                     process_id: seen.process_id,
                 })
-                .or(of_parent),
+                .or(of_parent.flatten()),
+            is_started_by_us,
             youngest_before: if is_first { 0 } else { youngest },
             last_refresh: self.refreshes,
             since: time,
-            former: self.known.get(&seen.address).map(|it| it.task),
+            former,
         };
-        let replaced = self.known.insert(seen.address, entry).map(|it| it.task.id);
-        let ended = replaced.filter(|&id| Some(id) != self.ended);
-        let mark = |kind| Mark { time, kind };
-        self.changes.extend(ended.map(MarkKind::TaskEnd).map(mark));
-        self.changes.push(mark(MarkKind::TaskStart(task.id)));
+        if let Some(former) = former.filter(|it| Some(it.id) != self.ended) {
+            let resting = self.resting.take_if(|it| it.0.address == seen.address);
+            let (time, kind) = (
+                resting.map_or(time, |it| it.1),
+                MarkKind::TaskEnd(former.id),
+            );
+            self.changes.push(Mark { time, kind });
+        }
+        let kind = MarkKind::TaskStart(task.id);
+        self.changes.push(Mark { time, kind });
         if let Some(arrivals) = &mut self.arrivals {
             let task = task.clone();
             arrivals.push(Arrival {
@@ -371,7 +441,21 @@ impl<L: TaskList> Tasks<L> {
                 program,
             });
         }
-        out.add(&Event::Task(Box::new(task)));
+    }
+
+    /// The parent of a new process, and whether our main process has started it.
+    fn origin(&self, seen: &SeenTask, runs_file: bool) -> (Option<TaskId>, bool) {
+        let is_starter = |(_, entry): &(_, &Entry)| entry.process_id == seen.parent_id;
+        let starter = (seen.parent_id != 0).then(|| self.known.iter().find(is_starter));
+        let Some((&address, starter)) = starter.flatten() else {
+            return (None, false);
+        };
+        // A shell that was there before its parent's present command is no child of that command.
+        let is_child = !(seen.is_shell || runs_file) || seen.process_id > starter.youngest_before;
+        (
+            is_child.then_some(starter.task.id),
+            address == self.own.main,
+        )
     }
 }
 

@@ -4,11 +4,12 @@ use alloc::vec::Vec;
 use core::mem;
 
 use crate::chunk::{self, HEAD, Head};
-use crate::event::Event;
+use crate::event::{Event, Mark};
 use crate::limits;
 use crate::module::CodeBlock;
 use crate::record::{self, Context};
 use crate::sample::{Sample, Stack};
+use crate::task::Task;
 
 /// A chunk ends once it is this long, so that damage to one costs little.
 const FULL_CHUNK: usize = 16 * 1024;
@@ -65,10 +66,7 @@ impl Encoder {
         }
         match event {
             Event::Run(_) | Event::Counting(_) | Event::Module(_) | Event::Task(_) => {
-                self.recap.take_if(|recap| recap.len() > LONGEST_RECAP);
-                if let Some(recap) = &mut self.recap {
-                    recap.extend_from_slice(&self.bytes[start..]);
-                }
+                self.add_to_recap(start);
             }
             Event::Status(status) if status.finished => {
                 self.seal(chunk::EVENTS);
@@ -89,6 +87,27 @@ impl Encoder {
             | Event::Calls(_)
             | Event::Memory(_) => {}
         }
+        self.seal_if_full();
+    }
+
+    fn add_to_recap(&mut self, start: usize) {
+        self.recap.take_if(|recap| recap.len() > LONGEST_RECAP);
+        if let Some(recap) = &mut self.recap {
+            recap.extend_from_slice(&self.bytes[start..]);
+        }
+    }
+
+    /// Adds a task, whose names are short, without the allocation that its [`Event`] would need.
+    pub fn add_task(&mut self, task: &Task) {
+        let start = self.bytes.len();
+        record::put_task(task, &mut self.bytes);
+        self.add_to_recap(start);
+        self.seal_if_full();
+    }
+
+    /// Adds a mark that has no text, without wrapping it in an [`Event`].
+    pub fn add_mark(&mut self, mark: &Mark) {
+        self.context.put_mark(mark, &mut self.bytes);
         self.seal_if_full();
     }
 

@@ -6,7 +6,7 @@ use crate::event::{Event, Mark, MarkKind};
 use crate::limits;
 use crate::module::{CodeBlock, Frame, ModuleId};
 use crate::sample::{Micros, Sample, SampleFlags, Stack, StackId};
-use crate::task::TaskId;
+use crate::task::{Task, TaskId};
 use crate::wire::{self, Wire};
 
 // Tags below `SHORT` are followed by a length, so that a reader can skip those it does not know.
@@ -104,7 +104,7 @@ impl Context {
             Event::Module(module) => sized(MODULE, out, &|out| module.put(out)),
             Event::Slots(slots) => sized(SLOTS, out, &|out| slots.put(out)),
             Event::Code(block) => put_code(block, out),
-            Event::Task(task) => sized(TASK, out, &|out| task.put(out)),
+            Event::Task(task) => put_task(task, out),
             Event::Names(names) => sized(NAMES, out, &|out| names.put(out)),
             Event::Choices(choices) => sized(CHOICES, out, &|out| choices.put(out)),
             Event::Zone(zone) => sized(ZONE, out, &|out| zone.put(out)),
@@ -166,7 +166,7 @@ impl Context {
         (self.newest_stack, self.module, out[start]) = (id.0, module, tag);
     }
 
-    fn put_mark(&mut self, mark: &Mark, out: &mut Vec<u8>) {
+    pub fn put_mark(&mut self, mark: &Mark, out: &mut Vec<u8>) {
         let (tag, task) = match &mark.kind {
             MarkKind::Label { task, text } => {
                 return sized(LABEL, out, &|out| {
@@ -278,6 +278,10 @@ impl Context {
     }
 }
 
+pub fn put_task(task: &Task, out: &mut Vec<u8>) {
+    sized(TASK, out, &|out| task.put(out));
+}
+
 pub fn put_code(block: &CodeBlock, out: &mut Vec<u8>) {
     sized(CODE, out, &|out| block.put(out));
 }
@@ -294,13 +298,25 @@ fn given<T: Wire>(bit: u8, input: &mut &[u8], otherwise: T) -> Option<T> {
 
 /// Writes a tag, a length and a body, without a second copy of a body that may be megabytes.
 fn sized(tag: u8, out: &mut Vec<u8>, body: &dyn Fn(&mut Vec<u8>)) {
-    out.push(tag);
+    out.extend_from_slice(&[tag, 0]);
     let start = out.len();
     body(out);
+    let length = out.len() - start;
+    out[start - 1] = length as u8;
+    if length >= 0x80 {
+        lengthen(start, out);
+    }
+}
+
+/// Writes the rest of a length that does not fit the byte before `start`.
+#[cold]
+#[inline(never)]
+fn lengthen(start: usize, out: &mut Vec<u8>) {
     let end = out.len();
-    ((end - start) as u32).put(out);
-    let length_bytes = out.len() - end;
-    out[start..].rotate_right(length_bytes);
+    out[start - 1] |= 0x80;
+    ((end - start) as u32 >> 7).put(out);
+    let more_bytes = out.len() - end;
+    out[start..].rotate_right(more_bytes);
 }
 
 #[inline(never)]

@@ -67,7 +67,7 @@ impl Candidates {
             }
             "" => {
                 search("", &files, true);
-                search(home(file), &files[..1], false);
+                search(home(file), &files, false);
             }
             own => search(own, &files, true),
         }

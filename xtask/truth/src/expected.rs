@@ -75,7 +75,11 @@ impl<'a> Expected<'a> {
                 Bounds::new(1.0, most) * expected.unit()
             }
         };
-        for ((task, stack, blind), (times, was)) in sums.0 {
+        for ((task, stack, blind), (mut times, was)) in sums.0 {
+            if trial.may_seem_unrelated(task) {
+                let first = usize::from(report.selection.binary.is_none());
+                times[first..].iter_mut().for_each(|it| it.least = 0.0);
+            }
             let mut path = trial.names.path(&trial.truth.stacks[stack]);
             if let Some(row) = blind {
                 path.pop();
@@ -147,10 +151,9 @@ impl<'a> Expected<'a> {
     /// Whether `BINARY` and `TASK` keep a task wherever it is.
     pub fn keeps_all_of(&self, task: usize) -> bool {
         let selection = &self.report.selection;
-        selection
-            .binary
-            .iter()
-            .all(|it| self.trial.is_of_family(task, it))
+        let is_known =
+            |file: &str| self.task_name(task) == file || !self.trial.may_seem_unrelated(task);
+        (selection.binary.iter()).all(|it| self.trial.is_of_family(task, it) && is_known(it))
             && selection.task.iter().all(|it| it == self.task_name(task))
     }
 

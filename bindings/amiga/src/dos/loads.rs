@@ -1,5 +1,6 @@
 //! News of each file that `LoadSeg` loads, from dos.library 54.50 on.
 
+use alloc::boxed::Box;
 use core::ffi::c_void;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -25,6 +26,7 @@ struct Shared {
     hook: Hook,
     clock: Clock,
     owner: Waker,
+    reminder: Option<*const dyn Fn()>,
     /// How many tasks are inside the hook.
     callers: AtomicU32,
     /// The seglist of the last task to have entered the hook, until a task leaves it.
@@ -41,11 +43,13 @@ pub struct LoadNews {
     _installed: Held,
     shared: Locked<Shared>,
     signal: Signal,
+    _reminder: Option<Box<dyn Fn()>>,
 }
 
 impl LoadNews {
-    /// `None` if DOS is too old.
-    pub fn new(clock: Clock) -> Result<Option<Self>> {
+    /// `None` if DOS is too old. A `reminder` is called in place of the signal, unless many loads are
+    /// waiting. It runs in the loader's task, and must not wait, allocate or panic.
+    pub fn new(clock: Clock, reminder: Option<Box<dyn Fn()>>) -> Result<Option<Self>> {
         if version() < FIRST_VERSION {
             return Ok(None);
         }
@@ -56,6 +60,7 @@ impl LoadNews {
                 hook: hook::raw(note_load, core::ptr::null_mut()),
                 clock,
                 owner: signal.waker(),
+                reminder: reminder.as_deref().map(core::ptr::from_ref),
                 callers: AtomicU32::new(0),
                 inside: AtomicU32::new(0),
                 written: AtomicU32::new(0),
@@ -70,6 +75,7 @@ impl LoadNews {
                 _installed: Held::new(Order::Interrupt, [shared.as_ptr() as u32, 0, 0], remove)?,
                 shared,
                 signal,
+                _reminder: reminder,
             }))
         }
     }
@@ -89,6 +95,11 @@ impl LoadNews {
         let loads = self.shared.loads.iter();
         let of_it = loads.filter(|(_, loaded)| loaded.load(Relaxed) == seglist);
         of_it.map(|(time, _)| time.get()).max()
+    }
+
+    /// Whether a load has not been taken.
+    pub fn has_any(&self) -> bool {
+        self.shared.taken.load(Relaxed) != self.shared.written.load(Relaxed)
     }
 
     /// The time base and the seglist of the oldest load that has not been taken.
@@ -114,14 +125,19 @@ unsafe extern "C" fn note_load(hook: *mut Hook, _name: *mut c_void, seglist: *mu
     shared.callers.fetch_add(1, Relaxed);
     let alone = Forbid::new();
     let written = shared.written.load(Relaxed);
-    if written.wrapping_sub(shared.taken.load(Relaxed)) < QUEUE as u32 {
+    let waiting = written.wrapping_sub(shared.taken.load(Relaxed));
+    if waiting < QUEUE as u32 {
         let load = &shared.loads[written as usize % QUEUE];
         load.0.set(shared.clock.now());
         load.1.store(seglist as u32, Relaxed);
         shared.written.store(written.wrapping_add(1), Relaxed);
     }
     shared.inside.store(seglist as u32, Relaxed);
-    shared.owner.wake(system());
+    match shared.reminder.filter(|_| waiting < QUEUE as u32 / 4) {
+        // SAFETY: the owner keeps it for as long as the hook.
+        Some(reminder) => unsafe { (*reminder)() },
+        None => shared.owner.wake(system()),
+    }
     drop(alone);
     shared.inside.store(0, Relaxed);
     shared.callers.fetch_sub(1, Relaxed);

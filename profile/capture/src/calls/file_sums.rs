@@ -1,5 +1,6 @@
 //! Names the files, and sums the calls on them in the interval that is under way.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -52,7 +53,8 @@ impl FileSums {
             return FileId::OTHERS;
         }
         self.ids.insert(key, id);
-        let name = decode(path);
+        let mut name = String::new();
+        decode(path, &mut name);
         self.new.push(FileName { id, name });
         id
     }

@@ -288,3 +288,50 @@ fn a_shared_object_that_is_opened_again_at_once_gets_no_second_segment() {
         assert_eq!(bench.name(start + 16), "plugin.so+0x10");
     }
 }
+
+#[test]
+fn a_command_that_runs_again_is_found_at_its_start_unless_it_has_been_rebuilt() {
+    const START: u32 = 0x10_0000;
+    let mut bench = Bench::new();
+    for (word, is_found) in [(CALL, false), (CALL, true), (BLR, false), (BLR, true)] {
+        bench.machine.load("C:Copy", START, vec![word; 64]);
+        bench.change_programs();
+        assert_eq!(
+            bench.map.find_again("copy", &mut bench.reader.out),
+            is_found
+        );
+        let top = if word == CALL {
+            TopFrame::FRAMED
+        } else {
+            TopFrame::ENTRY
+        };
+        assert_eq!(bench.top(START + 16), Some(top));
+        bench.machine.wait(5000);
+        bench.empty_batch();
+        assert_eq!(bench.name(START + 16), "C:Copy+0x10");
+        bench.machine.unload("C:Copy");
+        bench.change_programs();
+    }
+    assert_eq!(bench.reader.modules.len(), 2);
+}
+
+#[test]
+fn a_command_that_has_just_ended_keeps_its_samples_without_a_question() {
+    const START: u32 = 0x10_0000;
+    let mut bench = Bench::new();
+    bench.machine.has_load_hook = true;
+    bench.machine.load("C:Copy", START, vec![CALL; 64]);
+    bench.change_programs();
+    assert_eq!(bench.name(START + 16), "C:Copy+0x10");
+    bench.machine.wait(5000);
+    bench.machine.unload("C:Copy");
+    let questions = bench.machine.questions.get();
+    bench.map.expect_new_programs();
+    bench.map.begin_batch();
+    bench.map.vouch_for_commands(|it| it.0 == START);
+    assert_eq!(bench.name(START + 20), "C:Copy+0x14");
+    bench.map.check_programs();
+    bench.map.forget_ended_commands(|_| false);
+    assert_eq!(bench.machine.questions.get(), questions);
+    assert_eq!(bench.name(START + 20), "?unloaded");
+}

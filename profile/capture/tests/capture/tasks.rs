@@ -305,3 +305,43 @@ fn a_command_that_came_and_went_while_the_collector_waited_is_recorded() {
     });
     assert_eq!(Vec::from_iter(names), ["Shell", "Echo", "Shell"]);
 }
+
+#[test]
+fn a_shell_between_two_commands_is_recorded_only_if_it_is_sampled() {
+    let mut world = World::new();
+    world.start(command(10, 0), "Copy", GAME);
+    world.intake.begin(0);
+    world.refresh(&|_| ());
+    for (name, is_sampled) in [
+        ("Shell", false),
+        ("Copy", false),
+        ("Shell", true),
+        ("List", false),
+        ("Shell", false),
+    ] {
+        let seen = SeenTask {
+            is_command: name != "Shell",
+            ..command(10, 0)
+        };
+        world.os.now.update(|now| now + 10_000);
+        world.start(seen, name, GAME);
+        world.os.changed_shell.set(Some(10));
+        world.intake.tasks.expect_command();
+        world.refresh(&|_| ());
+        if is_sampled {
+            world.run(10);
+        }
+    }
+    world.intake.finish_tasks();
+    let (mut names, mut ends) = (Vec::new(), Vec::new());
+    for event in world.events() {
+        match event {
+            Event::Task(task) => names.push(task.name.clone()),
+            Event::Mark(mark) if matches!(mark.kind, MarkKind::TaskEnd(_)) => ends.push(mark.time),
+            _ => {}
+        }
+    }
+    assert_eq!(names, ["Copy", "Copy", "Shell", "List", "Shell"]);
+    assert_eq!(ends, [10_000, 30_000, 41_000, 51_000]);
+    assert_eq!(world.samples()[0].task, TaskId(2));
+}

@@ -39,6 +39,8 @@ pub struct Os {
     pub captures: Rc<Cell<u32>>,
     /// Whether tasks have changed while the collector was waiting.
     pub is_behind: Rc<Cell<bool>>,
+    /// The address of a shell, if nothing else has changed.
+    pub changed_shell: Rc<Cell<Option<u32>>>,
     pub glimpse: Rc<Cell<Option<Glimpse>>>,
 }
 
@@ -64,11 +66,15 @@ impl TaskList for Os {
         (self.tasks.borrow().iter()).for_each(|task| visit(task.seen, &task.name));
     }
 
-    fn census_of_shells(&mut self, _: &mut dyn FnMut(SeenTask, &[u8])) -> bool {
-        false
+    fn census_of_shells(&mut self, visit: &mut dyn FnMut(SeenTask, &[u8])) -> bool {
+        self.changed_shell.take().is_some_and(|address| {
+            let tasks = self.tasks.borrow();
+            let shell = tasks.iter().find(|it| it.seen.address.0 == address);
+            shell.inspect(|it| visit(it.seen, &it.name)).is_some()
+        })
     }
 
-    fn program(&mut self, _: TaskAddress) -> Option<Program> {
+    fn program(&mut self, _: TaskAddress, _: bool) -> Option<Program> {
         Some(Program::default())
     }
 

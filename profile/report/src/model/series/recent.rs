@@ -87,6 +87,14 @@ impl Recent {
                 (held.span, held.amount) = (0, sample.weight);
             } else if sample.weight == 1 {
                 held.span = 0;
+            } else if (sample.flags).contains(SampleFlags::DEFERRED | SampleFlags::NO_PC)
+                && let Some(tick) = self.running.pop_back_if(|it| {
+                    it.stack == held.stack && it.owner == owner && it.end > held.start()
+                })
+            {
+                // The slots of a `Disable()` come after the tick that ends it, and begin before that.
+                held.span = (span + tick.amount).min(LONGEST_SPAN);
+                held.amount = held.span;
             }
             held.end = held.end.max(self.running.back().map_or(0, |last| last.end));
             self.running.push_back(held);
