@@ -144,9 +144,12 @@ fn probe(
     let nanos = sampler.clock().micros(stolen);
     let known = prices.of(counts) + timed_picos(sampler, counts);
     prices.tick = saturated((nanos * 1000).saturating_sub(known / u64::from(ticks)));
+    // With swap, a stack that is longer than ours may need the sampler task as well.
+    let may_defer = source == Source::Monitor && !sampler.shared().paging.is_off();
+    let deferring = (u64::from(prices.sampler_wake) + u64::from(prices.switch)) / 1000;
     Ok(ProbeResult {
         prices,
-        nanos_per_sample: saturated(nanos),
+        nanos_per_sample: saturated(nanos + u64::from(may_defer) * deferring),
         has_callers,
         // The spin's entry and exit are blocks too, and may get a sample.
         is_block_aligned: aligned >= ALIGNED_SAMPLES && aligned + 1 >= found,

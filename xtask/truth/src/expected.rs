@@ -1,7 +1,7 @@
 //! The true time of each task and stack that a report's options keep.
 
 use crate::bounds::Bounds;
-use crate::names::{DISABLE, FORBID, hides_function, is_unknown};
+use crate::names::{DISABLE, FORBID, PROFILER, hides_function, is_unknown};
 use crate::report::Report;
 use crate::trial::Trial;
 use crate::truth::window::Window;
@@ -219,13 +219,25 @@ impl<'a> Expected<'a> {
         let selection = &self.report.selection;
         let goes_by_stacks = [&selection.binary, &selection.focus, &selection.hide];
         let callers = callers || goes_by_stacks.iter().any(|it| it.is_some());
+        self.stated(member, |frame| {
+            hides_function(frame) || callers && is_unknown(frame)
+        })
+    }
+
+    /// The time that the profiler gives its own hooks in other tasks.
+    pub fn time_in_hooks(&self, member: &str) -> f64 {
+        self.stated(member, |frame| module_of(frame) == PROFILER)
+    }
+
+    /// The sum of some functions' totals in the whole run.
+    fn stated(&self, member: &str, is_meant: impl Fn(&str) -> bool) -> f64 {
         let members = self
             .states(member)
             .iter()
             .map(|&it| ["total", "ready", "waiting"][it]);
         let rows = self.trial.whole.rows("functions").filter(|row| {
             let frame = format!("{}`{}", row.text("module"), row.text("function"));
-            hides_function(&frame) || callers && is_unknown(&frame)
+            is_meant(&frame)
         });
         let amounts = rows.flat_map(|row| members.clone().filter_map(move |it| row.known(it)));
         amounts.sum()

@@ -309,6 +309,7 @@ fn a_command_that_came_and_went_while_the_collector_waited_is_recorded() {
 #[test]
 fn a_shell_between_two_commands_is_recorded_only_if_it_is_sampled() {
     let mut world = World::new();
+    world.intake.tasks = hieronymus_capture::Tasks::new(world.os.clone(), OWN, false);
     world.start(command(10, 0), "Copy", GAME);
     world.intake.begin(0);
     world.refresh(&|_| ());

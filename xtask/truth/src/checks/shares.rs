@@ -7,6 +7,7 @@ use crate::names::{PROFILER, is_unknown};
 use crate::report::Row;
 use crate::truth::{IDLE, module_of};
 use crate::verdict::{Estimate, Verdict};
+use std::collections::BTreeMap;
 
 pub fn check(expected: &Expected, verdict: &mut Verdict) {
     header(expected, verdict);
@@ -156,9 +157,21 @@ fn code(
         member,
         needs,
     };
+    // What a hook of the profiler's calls may have all the time of the hooks.
+    let mut judge = |column: Column,
+                     rows: &BTreeMap<String, Vec<Row>>,
+                     belongs: &dyn Fn(&String, &Part) -> bool| {
+        for (name, rows) in rows {
+            let mut truth = column.truth(|part| belongs(name, part));
+            if in_hooks.contains(&name.as_str()) {
+                truth.most += expected.time_in_hooks(column.member);
+            }
+            column.judge(name, rows, truth, verdict);
+        }
+    };
     if expected.report.selection.state.is_none() {
         for member in ["ready", "waiting"] {
-            column(member, Needs::Callers).judge_all(&rows, passes, verdict);
+            judge(column(member, Needs::Callers), &rows, &passes);
         }
     }
     for frame in expected.parts.iter().flat_map(|part| &part.path) {
@@ -166,6 +179,6 @@ fn code(
             rows.entry(key(frame).into()).or_default();
         }
     }
-    column("self", Needs::Function).judge_all(&rows, runs, verdict);
-    column("total", Needs::Callers).judge_all(&rows, passes, verdict);
+    judge(column("self", Needs::Function), &rows, &runs);
+    judge(column("total", Needs::Callers), &rows, &passes);
 }
