@@ -102,7 +102,14 @@ impl Census {
             let index = self.tasks.iter().position(|it| it.address == address)?;
             let last = &mut self.tasks[index];
             // SAFETY: it was listed under this `Forbid()`, and nothing has waited since.
-            let (info, name) = unsafe { read(Alive::at(&alone, address), paging) };
+            let (info, name) = unsafe {
+                let task = Alive::at(&alone, address);
+                if paging.is_off() && still_runs(task, last.seglist, &self.names[last.name.clone()])
+                {
+                    continue;
+                }
+                read(task, paging)
+            };
             let is_same = (info.is_command, info.seglist, info.is_name_paged_out)
                 == (last.is_command, last.seglist, last.is_name_paged_out);
             if !is_same || info.is_command && self.names[last.name.clone()] != *name {
@@ -187,6 +194,23 @@ impl Census {
 #[inline]
 fn hash(task: Alive) -> u32 {
     task.address().wrapping_mul(0x9e37_79b1).rotate_left(15) ^ task.process_id()
+}
+
+/// Whether a shell has this command, or for a `seglist` of 0 none. It is quicker than [`read`].
+///
+/// # Safety
+/// The task must not run meanwhile, and no memory may be paged out.
+#[inline]
+unsafe fn still_runs(shell: Alive, seglist: BPTR, name: &[u8]) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let shell =
+            (shell.process()).and_then(|it| baddr::<CommandLineInterface>((*it).pr_CLI).as_ref());
+        shell.is_some_and(|it| {
+            it.cli_Module == seglist
+                && (seglist == 0 || text::bcpl_bytes(it.cli_CommandName) == name)
+        })
+    }
 }
 
 /// Shows up to 32 shells that run a command to `visit`, with its name. Nothing here waits or allocates.

@@ -243,6 +243,7 @@ impl<'a> Collector<'a> {
             map.resolve(address, out);
         }
         map.end_batch(out);
+        out.end_chunk();
     }
 
     /// Copies the stacks that `WAITS` needs. Returns whether they call for a batch.
@@ -413,18 +414,15 @@ impl<'a> Collector<'a> {
             stream,
             ..
         } = &mut self.intake;
-        let new = tasks.take_new_command();
-        let found = new.filter(|(_, name)| resolver.map.find_again(name, &mut stream.out));
+        let (count, command) = tasks.take_new_programs();
+        let found = command.filter(|(_, name)| resolver.map.find_again(name, &mut stream.out));
         let found = found.map(|(address, _)| address.0);
-        for task in tasks.list.census.last() {
-            match Some(task.address) == found {
-                true => self.sampler.know_task(task.address),
-                false if task.is_command || !task.is_shell => {
-                    self.sampler.forget_task(task.address)
-                }
-                false => {}
-            }
+        if count > found.is_some().into() {
+            let all = tasks.list.census.last().iter();
+            let programs = all.filter(|it| it.is_command || !it.is_shell);
+            programs.for_each(|it| self.sampler.forget_task(it.address));
         }
+        found.inspect(|&address| self.sampler.know_task(address));
     }
 
     /// How many samples may wait to be resolved, while some loaded code is so new that it may soon

@@ -112,6 +112,7 @@ impl TaskList for ExecTasks {
         task::is_stopped(process_id)
     }
 
+    #[inline]
     fn is_behind(&mut self) -> bool {
         self.news.as_mut().is_some_and(|news| {
             let switches = news.shared.watched_switches(system());

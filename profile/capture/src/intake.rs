@@ -4,9 +4,7 @@ mod unseen;
 
 use core::ops::Range;
 
-use hieronymus_recording::{
-    Encoder, Mark, MarkKind, Micros, Sample, SampleFlags, StackId, TaskId,
-};
+use hieronymus_recording::{Encoder, Mark, MarkKind, Micros, Sample, SampleFlags, StackId, TaskId};
 
 use crate::chosen::{Chooser, Chosen};
 use crate::machine::{Inspect, Machine, SeenTask, TaskAddress, TaskList, TimeBase};
@@ -260,6 +258,7 @@ impl<M: Machine> Intake<M> {
 
     /// Finds the commands that have begun while the collector was waiting, so that what they have done
     /// is not taken for their shells'. It must come before the records so far are added.
+    #[inline]
     pub fn follow_commands(&mut self) {
         loop {
             let now = self.clock.now();

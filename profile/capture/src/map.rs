@@ -509,7 +509,12 @@ impl<S: System> ModuleMap<S> {
             self.changes.note_start(&mut loaded.lifetime);
         }
         for index in (0..self.regions.list.len()).rev() {
-            if !(self.modules).is_library(self.regions.list[index].frame.module) {
+            let region = &self.regions.list[index];
+            let may_go = region
+                .loaded
+                .as_ref()
+                .is_some_and(|it| it.identity.kind == ModuleKind::File);
+            if may_go && !self.modules.is_library(region.frame.module) {
                 self.keep_if_unchanged(index);
             }
         }

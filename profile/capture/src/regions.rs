@@ -87,7 +87,10 @@ impl Regions {
 
     /// Forgets the regions that are no segments, and of which `is_stale` says so.
     pub fn forget_gaps(&mut self, is_stale: impl Fn(&Region) -> bool) {
-        (self.list).retain(|region| region.loaded.is_some() || !is_stale(region));
+        // Most often there is none, and looking costs a third as much.
+        if self.list.iter().any(|region| region.loaded.is_none()) {
+            (self.list).retain(|region| region.loaded.is_some() || !is_stale(region));
+        }
     }
 
     /// Adds a gap around `address`, unless a region holds that.

@@ -117,6 +117,7 @@ pub struct Tasks<L> {
     resting_name: Vec<u8>,
     /// The address of the task that was added last, if it is a command.
     new_command: Option<TaskAddress>,
+    new_programs: u32,
 }
 
 /// With the process id, this tells a task from a later one at the same address. A process that is
@@ -149,6 +150,7 @@ impl<L: TaskList> Tasks<L> {
             resting: None,
             resting_name: Vec::new(),
             new_command: None,
+            new_programs: 0,
         }
     }
 
@@ -248,9 +250,14 @@ impl<L: TaskList> Tasks<L> {
             .any(|(&address, entry)| entry.task.id == id && !self.is_resting(address))
     }
 
-    /// The address and the name of the task that was added last, if it is a command. It is given once.
-    pub fn take_new_command(&mut self) -> Option<(TaskAddress, &str)> {
-        Some((self.new_command.take()?, &self.last_added.name))
+    /// How many tasks have been added since the last call, but for shells without a command. If the last
+    /// is a command, also its address and its name.
+    pub fn take_new_programs(&mut self) -> (u32, Option<(TaskAddress, &str)>) {
+        let command = self
+            .new_command
+            .take()
+            .map(|it| (it, &*self.last_added.name));
+        (mem::take(&mut self.new_programs), command)
     }
 
     /// The next refresh is for news from DOS, which is most often only of a shell's command.
@@ -396,6 +403,7 @@ impl<L: TaskList> Tasks<L> {
         };
         (task.process_id, task.parent, task.priority) = (seen.process_id, parent, seen.priority);
         out.add_task(task);
+        self.new_programs += u32::from(seen.is_command || !seen.is_shell);
         self.new_command = seen.is_command.then_some(seen.address);
 
         let entry = self.known.entry(seen.address).or_default();

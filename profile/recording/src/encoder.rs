@@ -148,6 +148,11 @@ impl Encoder {
         mem::replace(&mut self.bytes, next)
     }
 
+    /// Finishes the open chunk, so that its checksum is not left for later.
+    pub fn end_chunk(&mut self) {
+        self.seal(chunk::EVENTS);
+    }
+
     #[inline]
     fn seal_if_full(&mut self) {
         if self.bytes.len() - self.payload >= FULL_CHUNK {

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use crate::code::Code;
+use crate::helpers::restores_register;
 use crate::instruction::{Effect, Plainness, changes_saved_register, decode, effect, plainness};
 use crate::rule::analyse;
 use crate::top_frame::{Holder, TopFrame};
@@ -146,7 +147,8 @@ fn end_of(start: u32, limit: u32, code: &mut Code) -> u32 {
         }
         if closed
             && at > reach
-            && is_entry(at, !follows_call && !has_dispatch, code)
+            && (is_entry(at, !follows_call && !has_dispatch, code)
+                || !follows_call && restores_register(word))
             && !branches_back(start, at, limit, code)
         {
             return at;

@@ -35,6 +35,12 @@ fn saves_register(word: u32) -> bool {
     }
 }
 
+/// Whether `word` loads a callee-saved register from below r11, as `_restgpr_N_x` and its kin begin by
+/// doing. Epilogues jump to those, so no call shows where they are.
+pub fn restores_register(word: u32) -> bool {
+    matches!(fields(word), (32 | 50, FIRST_SAVED_REGISTER.., 11)) && (word as i16) < 0
+}
+
 fn is_link_loaded(at: u32, code: &mut Code) -> bool {
     (1..=LONGEST)
         .map_while(|back| code.word(at.wrapping_sub(4 * back)))

@@ -105,12 +105,7 @@ fn functions_are_told_apart_without_symbols() {
             code.get(at as usize / 4).copied()
         });
         start += function.len() as u32 * 4;
-        // The helper that follows is only ever jumped to, with its caller's frame.
-        assert!(
-            end.at == start || function[0].0 == "_savegpr_30",
-            "{}",
-            function[0].0
-        );
+        assert_eq!(end.at, start, "{}", function[0].0);
     }
 }
 

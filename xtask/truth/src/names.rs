@@ -13,6 +13,8 @@ pub const DISABLE: &str = "?`?disable";
 const COUNTING: &str = "?`?counting";
 /// Any stub that the linker has made for a call into another file.
 const STUB: &str = "@plt";
+/// The entries of the epilogue that gcc shares at `-Os`. Each falls into the next.
+const RESTORING: &str = "_restgpr";
 pub const INSIDE: &str = " (inside)";
 /// The sections of a module have their offsets so far apart.
 const SECTION_SPACING: u32 = 0x0800_0000;
@@ -73,6 +75,14 @@ impl Names {
             for offset in skewed.into_iter().chain([offset]) {
                 by_start.insert(format!("{module}`?+{offset:#x}"), frame.clone());
             }
+            // Without symbols, those entries are one function that begins with r14.
+            let register = function_of(frame)
+                .strip_prefix(RESTORING)
+                .and_then(|it| it.get(1..3)?.parse::<u32>().ok());
+            if let Some(first) = register.and_then(|it| offset.checked_sub(4 * it.checked_sub(14)?))
+            {
+                by_start.insert(format!("{module}`?+{first:#x}"), frame.clone());
+            }
             for (slot, _) in SLOTS.iter().filter(|it| it.1 == function_of(frame)) {
                 by_start.insert(format!("{module}`{slot}"), frame.clone());
             }
@@ -125,6 +135,9 @@ impl Names {
             _ if self.interrupt_entry.contains(&given) => format!("{PROFILER}`{whole}"),
             _ if function.ends_with(STUB) => format!("{module}`{STUB}"),
             Some(frame) if self.is_stub(frame) => format!("{module}`{STUB}"),
+            frame if function_of(frame.unwrap_or(&given)).starts_with(RESTORING) => {
+                format!("{module}`{RESTORING}")
+            }
             frame => format!("{}{part}", frame.unwrap_or(&given)),
         }
     }
@@ -181,6 +194,8 @@ impl Names {
             let caller = path.last_mut().filter(|it| module_of(it) == module);
             if frame == UNTRACKED && self.is_counting {
                 path.extend((index + 1 == frames.len()).then(|| COUNTING.into()));
+            } else if function.starts_with(RESTORING) {
+                path.push(format!("{module}`{RESTORING}"));
             } else if self.is_stub(frame) {
                 path.push(format!("{module}`{STUB}"));
             } else if let Some(caller) =
