@@ -199,7 +199,7 @@ impl<'a> Collector<'a> {
         self.describe_system();
         self.refresh_tasks();
         self.sampler.forget_tasks();
-        self.scan_stacks(true);
+        self.scan_all_stacks(0);
         (self.listener).start(self.link.listens(), &mut self.intake);
         self.accounts.skip_to(self.sampler.counts());
         self.busy_before = Some(self.sampler.own_time().busy());
@@ -389,20 +389,23 @@ impl<'a> Collector<'a> {
             return Err(End::Duration);
         } else if got.intersects(self.timer.signals()) && self.start_round() {
             self.end_round()?;
-        } else {
-            self.scan_stacks(false);
+        } else if let Some(scans) = &mut self.stack_scans {
+            scans.look(&mut self.intake);
         }
         Ok(())
     }
 
-    fn scan_stacks(&mut self, all: bool) {
+    fn scan_all_stacks(&mut self, now: Micros) {
         if let Some(scans) = &mut self.stack_scans {
-            scans.look(&mut self.intake, all);
+            scans.look_at_all(&mut self.intake, now);
         }
     }
 
     fn write_stack_use(&mut self) {
-        self.scan_stacks(true);
+        if let Some(scans) = &mut self.stack_scans {
+            scans.begin_round(&self.intake);
+            scans.look(&mut self.intake);
+        }
         self.intake.deepest.write(&mut self.intake.stream.out);
     }
 
@@ -579,7 +582,8 @@ impl<'a> Collector<'a> {
         if let Some(waits) = &mut self.waits {
             waits.flush(&mut self.intake);
         }
-        self.write_stack_use();
+        self.scan_all_stacks(time);
+        self.intake.deepest.write(&mut self.intake.stream.out);
         self.update_status();
         (self.accounts.status.time, self.accounts.status.finished) = (time, true);
         let status = Box::new(self.accounts.status.clone());

@@ -10,10 +10,19 @@ use hieronymus_recording::{Event, Mark, MarkKind, Micros, StackId, StackUse, Tas
 use crate::inspector::Inspector;
 use crate::os::Intake;
 
+/// Scans take a twentieth of the CPU at most, however many and large the stacks are. They may use
+/// the share of a second at once.
+const TIMES_AS_LONG: Micros = 20;
+const MOST_AHEAD: Micros = 1_000_000;
+
 pub struct StackScans {
     inspector: Inspector,
     /// In order of their ids.
     tasks: Vec<Watched>,
+    /// The index of the task that had the last turn.
+    last: usize,
+    /// The time up to which the scans have used their share.
+    busy_until: Micros,
 }
 
 struct Watched {
@@ -28,38 +37,60 @@ struct Watched {
     looked_at: Micros,
     /// The stack of the task's last samples.
     sampled: Range<u32>,
+    is_due: bool,
 }
 
 impl StackScans {
     pub fn new(inspector: Inspector) -> Self {
-        let tasks = Vec::new();
-        Self { inspector, tasks }
+        Self {
+            inspector,
+            tasks: Vec::new(),
+            last: 0,
+            busy_until: 0,
+        }
     }
 
-    /// Looks at all stacks, or else at the new ones. A stack is freed with no warning, so it is scanned
-    /// more often while it is young.
-    pub fn look(&mut self, intake: &mut Intake, at_all: bool) {
-        let (now, newest) = (intake.now(), self.tasks.last().map(|it| it.task.id));
-        let is_new = |it: &&LiveTask| Some(it.id) > newest;
-        let new = intake.chosen.tasks.iter().rev().take_while(is_new).count();
-        let new = intake.chosen.tasks[intake.chosen.tasks.len() - new..].iter();
+    /// Looks at every stack, however long that takes: before sampling begins, and when it has ended.
+    pub fn look_at_all(&mut self, intake: &mut Intake, now: Micros) {
+        self.follow_tasks(intake, now);
+        for watched in &mut self.tasks {
+            watched.look(&self.inspector, intake, now);
+        }
+    }
+
+    /// Comes after a refresh of the tasks, and makes every stack due.
+    pub fn begin_round(&mut self, intake: &Intake) {
+        let is_there = |it: &Watched| intake.tasks.is_at(it.task.id, it.task.address);
+        self.tasks.retain(is_there);
+        self.tasks.iter_mut().for_each(|it| it.is_due = true);
+    }
+
+    /// Looks at the stacks that are due, in turn, for as long as their share of the CPU allows.
+    pub fn look(&mut self, intake: &mut Intake) {
+        let start = intake.now();
+        self.follow_tasks(intake, start);
+        let mut now = start;
+        let busy_until = self.busy_until.max(start);
+        let paid_for = |now: Micros| busy_until + (now - start) * TIMES_AS_LONG;
+        for _ in 0..self.tasks.len() {
+            if paid_for(now) > start + MOST_AHEAD {
+                break;
+            }
+            self.last = (self.last + 1) % self.tasks.len();
+            let watched = &mut self.tasks[self.last];
+            if watched.needs_look(intake, now) {
+                watched.look(&self.inspector, intake, now);
+                now = intake.now();
+            }
+        }
+        self.busy_until = paid_for(now);
+    }
+
+    fn follow_tasks(&mut self, intake: &Intake, now: Micros) {
+        let (chosen, newest) = (&intake.chosen.tasks, self.tasks.last().map(|it| it.task.id));
+        let new = chosen[chosen.partition_point(|it| Some(it.id) <= newest)..].iter();
         let new = new.filter(|it| it.role == TaskRole::Ordinary);
         self.tasks.extend(new.map(|&task| Watched::new(task, now)));
-        self.tasks.retain_mut(|watched| {
-            let sampled = intake.deepest.newest_stack(watched.task.id);
-            let sampled = sampled.filter(|&it| *it != watched.sampled).cloned();
-            let has_moved = sampled.as_ref().is_some_and(|it| *it != watched.bounds);
-            watched.sampled = sampled.unwrap_or(watched.sampled.clone());
-            let is_due = now - watched.looked_at >= (now - watched.found_at) / 2;
-            if !(at_all || has_moved || is_due) {
-                return true;
-            }
-            let is_there = intake.tasks.is_at(watched.task.id, watched.task.address);
-            if is_there {
-                watched.look(&self.inspector, intake, now);
-            }
-            is_there
-        });
     }
 }
 
@@ -73,12 +104,27 @@ impl Watched {
             found_at: now,
             looked_at: now,
             sampled: 0..0,
+            is_due: true,
         }
+    }
+
+    /// A stack is freed with no warning, so it is scanned more often while it is young. Samples tell
+    /// when a task has moved to another.
+    fn needs_look(&mut self, intake: &Intake, now: Micros) -> bool {
+        let sampled = intake.deepest.newest_stack(self.task.id);
+        if let Some(bounds) = sampled.filter(|&it| *it != self.sampled) {
+            self.sampled = bounds.clone();
+            self.is_due |= self.sampled != self.bounds;
+        }
+        self.is_due || now - self.looked_at >= (now - self.found_at) / 2
     }
 
     fn look(&mut self, inspector: &Inspector, intake: &mut Intake, time: Micros) {
         let (address, since) = (self.task.address.0, self.looked_at);
-        self.looked_at = time;
+        (self.looked_at, self.is_due) = (time, false);
+        if !intake.tasks.is_at(self.task.id, self.task.address) {
+            return;
+        }
         // SAFETY: a pattern neither waits nor allocates, and is written only where the stack is unused.
         let deepest = unsafe { inspector.hold_stack(address, |stack| self.scan(stack, time)) };
         let used = deepest.flatten().map_or(0, |frame| self.bounds.end - frame);
