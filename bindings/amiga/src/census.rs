@@ -260,7 +260,9 @@ unsafe fn read(alive: Alive<'_>, paging: Paging) -> (TaskInfo, &[u8]) {
                 .then(|| text::bcpl_bytes(shell.cli_CommandName))
         });
         let command = command.filter(|name| name.is_none_or(|name| !name.is_empty()));
-        let name = command.unwrap_or_else(|| resident_name((*task).tc_Node.ln_Name, paging));
+        // clib4 pads the names of its threads with blanks.
+        let own_name = || resident_name((*task).tc_Node.ln_Name, paging).map(<[u8]>::trim_ascii);
+        let name = command.unwrap_or_else(own_name);
         let info = TaskInfo {
             address: alive.address(),
             process_id: alive.process_id(),

@@ -24,7 +24,7 @@ pub fn task_name() -> Text {
                 .rsplit(|byte| matches!(byte, b':' | b'/'))
                 .next()
                 .unwrap_or_default(),
-            _ => c_bytes((*system().this_task()).tc_Node.ln_Name, TEXT_BYTES),
+            _ => c_bytes((*system().this_task()).tc_Node.ln_Name, TEXT_BYTES).trim_ascii(),
         }
     })
 }

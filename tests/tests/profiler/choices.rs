@@ -26,6 +26,43 @@ const GAME: &str = r#"
         return 0;
     }"#;
 
+#[test]
+fn a_task_goes_by_its_name_without_the_blanks_around_it() {
+    let source = r#"
+        NOINLINE void thread(void) { for (;;) burn(100000); }
+        int main(void) {
+            IDOS->CreateNewProc(TAGS(NP_Entry, (uint32)thread, NP_Name, (uint32) "pthread id #1      ", NP_Child, TRUE));
+            return 0;
+        }"#;
+    let padded = c("padded", source).build();
+    let sim = || {
+        Sim::new()
+            .install(&padded)
+            .start("padded")
+            .option("--profiler-at", 0.01)
+    };
+    for (command, printed) in [
+        (
+            "profile duration=0.1 format=json",
+            "\"task\": \"pthread id #1\"",
+        ),
+        ("profile duration=0.1 waits", "pthread id #1 (process"),
+        ("stacks", "pthread id #1, process"),
+        ("stat duration=0.1", "CPU time"),
+    ] {
+        for task in ["task=pthread id #1", "task=pthread id #1      "] {
+            sim()
+                .args(command)
+                .arg(task)
+                .run()
+                .success()
+                .prints(printed);
+        }
+    }
+    let top = sim().break_at(1.2).args("top").run().success();
+    assert_eq!(top.stdout.matches("pthread id #1").count(), 1, "{top}");
+}
+
 fn record() -> Run {
     let game = with_library_header(c("game", GAME)).flags("-g -fno-builtin");
     let sim = Sim::new().install(&game.build()).option("--mips", 20);

@@ -65,7 +65,8 @@ impl Filter {
 
     /// Whether `TASK` was given, and is the task's name or a pattern for it.
     pub(crate) fn names_task(&self, task: &Task) -> bool {
-        (self.task.as_deref()).is_some_and(|wanted| pattern::matches(wanted, &task.name))
+        (self.task.as_deref())
+            .is_some_and(|wanted| pattern::matches(wanted.trim_ascii(), task.name.trim_ascii()))
     }
 
     /// Whether the task passes `TASK`, so that `BINARY` may choose some or all of its stacks.

@@ -180,7 +180,11 @@ impl Profile {
                 self.run = Some(run);
                 self.prepare_series(false);
             }
-            Event::Task(task) if task.id.0 < limits::TASKS => {
+            Event::Task(mut task) if task.id.0 < limits::TASKS => {
+                // The first release recorded names with the blanks around them.
+                if task.name.trim_ascii().len() != task.name.len() {
+                    task.name = task.name.trim_ascii().into();
+                }
                 self.lifetimes.see(task.id, self.clock.end());
                 let id = task.id.0;
                 *slot(&mut self.tasks, id) = Some(task);
@@ -518,11 +522,7 @@ impl Profile {
     /// A task's name; `?` if it has none.
     pub fn task_name(&self, id: TaskId) -> &str {
         let name = self.task(id).name.as_str();
-        if name.trim_ascii().is_empty() {
-            "?"
-        } else {
-            name
-        }
+        if name.is_empty() { "?" } else { name }
     }
 
     /// Every stack but the empty one, in order of their ids.
