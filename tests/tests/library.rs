@@ -87,6 +87,40 @@ fn misuse_is_safe_and_names_stay_text() {
 }
 
 #[test]
+fn zones_that_an_error_has_left_open_are_unwound() {
+    let source = r#"#include "amiga.h"
+        #include "hieronymus.h"
+        int main(void) {
+            HieroOpen(IExec);
+            HieroUnwindZones(0);
+            CHECK(HieroGetZoneDepth() == 0);
+            HIERO_BEGIN("outer");
+            for (int round = 0; round < 5; round++) {
+                unsigned depth = HieroGetZoneDepth();
+                for (int level = 0; level < 100; level++)
+                    HIERO_BEGIN("inner");
+                HieroUnwindZones(1000);
+                CHECK(depth == 1 && HieroGetZoneDepth() == 101);
+                HieroUnwindZones(depth);
+            }
+            HIERO_END();
+            HieroPrintZones(0);
+            /* 1.0 has neither method. */
+            HIERO_BEGIN("last");
+            ((struct Library *)((struct Interface *)IHieronymus)->Data.LibBase)->lib_Revision = 0;
+            CHECK(HieroGetZoneDepth() == 0);
+            HieroClose(IExec);
+            return 0;
+        }"#;
+    let guest = with_library_header(Guest::c("unwinds", source)).build();
+    let run = Sim::new().program(&guest).run().success();
+    assert_eq!([row(&run, "outer")[0], row(&run, "inner")[0]], ["1", "5"]);
+    for fault in ["still open", "without a beginning"] {
+        assert!(!run.stdout.contains(fault), "{run}");
+    }
+}
+
+#[test]
 fn two_programs_use_it_at_once() {
     play(Sim::new().start("scenes counting"), "second");
 }
@@ -243,6 +277,10 @@ fn the_header_the_description_and_the_autodoc_agree() {
         "HieroMethods, base",
         "offsetof(struct InterfaceData, LibBase)",
     );
+    for (ours, theirs) in [("version", "lib_Version"), ("revision", "lib_Revision")] {
+        let offset = format!("offsetof(struct Library, {theirs})");
+        same(&format!("HieroLibrary, {ours}"), &offset);
+    }
     for (ours, theirs) in [
         ("open_library", "OpenLibrary"),
         ("close_library", "CloseLibrary"),

@@ -91,6 +91,14 @@ struct HieroMethods {
     int (*ReadCounters)(void *, HieroCount *values, unsigned count);
     int (*AccumulateCounters)(void *, HieroCount *values, unsigned count);
     const char *(*ErrorText)(void *, int error);
+    /* These came with 1.1. */
+    unsigned (*GetZoneDepth)(void *);
+    void (*UnwindZones)(void *, unsigned depth);
+};
+
+/* The start of a library's base. */
+struct HieroLibrary {
+    unsigned short before[10], version, revision;
 };
 
 /* The four methods of exec's main interface that opening and closing need. */
@@ -106,6 +114,8 @@ struct HieroExec {
 
 #define HIERO_METHODS_ ((const struct HieroMethods *)(const void *)IHieronymus)
 #define HIERO_CALL_(absent, call) (IHieronymus ? HIERO_METHODS_->call : (absent))
+#define HIERO_BASE_ ((const struct HieroLibrary *)HIERO_METHODS_->base)
+#define HIERO_HAS_1_1_ (IHieronymus && (HIERO_BASE_->revision >= 1 || HIERO_BASE_->version > 1))
 
 /* Takes IExec. Returns whether the library is open. Call it before other tasks use the library. */
 static __inline__ int HieroOpen(void *exec) {
@@ -136,6 +146,8 @@ static __inline__ void HieroClose(void *exec) {
 #define HieroBeginZone(name) HIERO_CALL_((void)0, BeginZone(IHieronymus, name))
 #define HieroEndZone() HIERO_CALL_((void)0, EndZone(IHieronymus))
 #define HieroBeginZoneCopy(name) HIERO_CALL_((void)0, BeginZoneCopy(IHieronymus, name))
+#define HieroGetZoneDepth() (HIERO_HAS_1_1_ ? HIERO_METHODS_->GetZoneDepth(IHieronymus) : 0u)
+#define HieroUnwindZones(depth) (HIERO_HAS_1_1_ ? HIERO_METHODS_->UnwindZones(IHieronymus, depth) : (void)0)
 #define HieroResetZones() HIERO_CALL_((void)0, ResetZones(IHieronymus))
 #define HieroGetZone(index, zone) \
     HIERO_CALL_(HIERO_ERROR_ABSENT, GetZone(IHieronymus, index, zone, sizeof(struct HieroZone)))
@@ -171,6 +183,8 @@ static __inline__ void HieroClose(void *exec) {
 #define HieroBeginZone(name) HIERO_USE_((const char *)(name))
 #define HieroEndZone() ((void)0)
 #define HieroBeginZoneCopy(name) HieroBeginZone(name)
+#define HieroGetZoneDepth() HIERO_GIVE_(0u, 0, 0)
+#define HieroUnwindZones(depth) HIERO_USE_(depth)
 #define HieroResetZones() ((void)0)
 #define HieroGetZone(index, zone) HIERO_GIVE_(HIERO_ERROR_ABSENT, index, (char *)(zone))
 #define HieroPrintZones(file) HIERO_GIVE_(HIERO_ERROR_ABSENT, file, 0)

@@ -53,5 +53,9 @@
 		<method name="ErrorText" result="CONST_STRPTR">
 			<arg name="error" type="int32"/>
 		</method>
+		<method name="GetZoneDepth" result="uint32"/>
+		<method name="UnwindZones" result="void">
+			<arg name="depth" type="uint32"/>
+		</method>
 	</interface>
 </library>

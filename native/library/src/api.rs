@@ -14,12 +14,13 @@ use crate::figures::Figures;
 use crate::interface::{This, Word};
 use crate::output_file::make_room;
 use crate::program::Program;
+use crate::table::Table;
 use crate::text::text;
 use crate::writer::{Writer, with_dos};
 use crate::{print, profilers, slow};
 
 /// The methods, in the order of `include/hieronymus.xml`. New ones are only ever added at the end.
-pub const METHODS: [Word; 17] = [
+pub const METHODS: [Word; 19] = [
     begin_zone_copy as Word,
     reset_zones as Word,
     get_zone as Word,
@@ -37,6 +38,8 @@ pub const METHODS: [Word; 17] = [
     read_counters as Word,
     accumulate_counters as Word,
     error_text as Word,
+    get_zone_depth as Word,
+    unwind_zones as Word,
 ];
 
 /// How much of a list of event names is read. No list that fits the counters is as long.
@@ -64,6 +67,16 @@ fn code(result: Result) -> i32 {
 unsafe extern "C" fn begin_zone_copy(this: This, name: *const u8) {
     // SAFETY: the caller passes a string or null.
     unsafe { slow::begin(this, name, ptr::null()) }
+}
+
+extern "C" fn get_zone_depth(this: This) -> u32 {
+    program(this).own_table().map_or(0, Table::depth)
+}
+
+extern "C" fn unwind_zones(this: This, depth: u32) {
+    for _ in depth..get_zone_depth(this) {
+        slow::end(this, program(this).clock.now() as u32);
+    }
 }
 
 extern "C" fn reset_zones(this: This) {

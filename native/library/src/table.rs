@@ -218,6 +218,12 @@ impl Table {
         chain(&self.current, |zone| &zone.parent).take_while(|zone| zone.depth != 0)
     }
 
+    /// How many zones are open, those past a limit too.
+    pub fn depth(&self) -> u32 {
+        let measured = self.current.get().map_or(0, |zone| zone.depth as u32);
+        measured.saturating_add(self.skipped.get())
+    }
+
     /// The zone of this name inside the current one. If there can be none, the entry is counted as
     /// skipped.
     pub fn find(&self, key: *const u8, name: impl FnOnce() -> Text) -> Option<&'static Zone> {

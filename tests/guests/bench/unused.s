@@ -12,6 +12,7 @@
 	UNUSED	freopen64, fwrite, getc, printf, vprintf, stderr, stdin, stdout, strerror, localeconv
 	UNUSED	isalnum, iscntrl, isgraph, ispunct, isspace, isxdigit, strstr, strtod
 	UNUSED	fmod, frexp, ldexp, pow
+	UNUSED	fopen, freopen, sprintf
 	trap
 
 	.section .note.GNU-stack

@@ -3,7 +3,8 @@
 use crate::recording::{self, Recording};
 use crate::runs::{by_source, each_by_source, own_instructions, profile};
 use crate::table::{Measure, Results, Target, Unit};
-use crate::workloads::{self, Workload};
+use crate::workloads::packages::PACKAGES;
+use crate::workloads::{self, Workload, scripts};
 use hieronymus_tests::{Guest, Run, guest_file, zone_cost};
 use std::collections::BTreeMap;
 
@@ -22,6 +23,11 @@ pub fn zones(results: &mut Results) {
     results.single(
         Measure::new(name, Unit::Count, Target::AtMost(100.0)),
         zone_cost("x5000"),
+    );
+    let name = "Instructions that `hieronymus_lua.h` adds to a call, beyond an empty hook";
+    results.single(
+        Measure::new(name, Unit::Count, Target::AtMost(400.0)),
+        scripts::call_cost(&scripts::scripted(PACKAGES[0].directory)),
     );
 }
 

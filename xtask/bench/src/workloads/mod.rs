@@ -3,6 +3,7 @@
 pub mod hard;
 pub mod large;
 pub mod packages;
+pub mod scripts;
 
 use crate::runs::in_parallel;
 use hieronymus_tests::{Built, Guest, Sim};

@@ -10,13 +10,13 @@ pub struct Package {
     pub title: &'static str,
     /// Of the program, and of its driver in `tests/guests/bench`.
     pub name: &'static str,
-    driver: &'static str,
-    krate: (&'static str, &'static str),
+    pub(super) driver: &'static str,
+    pub(super) krate: (&'static str, &'static str),
     /// Inside the crate. Its headers are all taken.
-    directory: &'static str,
+    pub directory: &'static str,
     /// Ends of the paths of the sources that are left out.
-    unused: &'static str,
-    flags: &'static str,
+    pub(super) unused: &'static str,
+    pub(super) flags: &'static str,
 }
 
 pub const PACKAGES: [Package; 5] = [
