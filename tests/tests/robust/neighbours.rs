@@ -103,7 +103,7 @@ fn the_other_commands_look_at_them_too() {
         for (command, expected) in [
             ("stacks", "busy`"),
             ("profile duration=1.2 waits", "busy_work"),
-            ("profile duration=0.6 memory", "busy_work"),
+            ("profile duration=1.2 memory", "busy_work"),
             ("stat task=busy duration=0.4", "CPU time"),
             ("top", "busy_work"),
         ] {

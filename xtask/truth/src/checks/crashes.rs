@@ -23,6 +23,13 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
         || "nothing has crashed",
     );
 
+    // No generated program runs out of stack.
+    verdict.require(
+        "invented.overflow",
+        !report.has_note("stack_overflow"),
+        || "a crash is called a stack overflow",
+    );
+
     let (is_run, run) = (scenario.run.start == Start::Run, &scenario.run);
     let is_chosen = run.option("task").is_none() && (is_run || run.option("binary").is_some());
     for (task, time) in crashes {
