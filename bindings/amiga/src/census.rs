@@ -80,27 +80,30 @@ impl Census {
     }
 
     /// Only the shells that have begun or ended a command since they were last found, unless a task has
-    /// come or gone since [`take`](Self::take).
+    /// come or gone since [`take`](Self::take), or this one is a shell.
     pub fn take_changed_shells(&mut self) -> Option<impl Iterator<Item = (&TaskInfo, &[u8])>> {
         let (paging, alone, system) = (Paging::get(), Forbid::new(), system());
         let (shells, mut checksum) = (&mut self.addresses, 0_u32);
         shells.clear();
         // SAFETY: interrupts are off, and the tasks cannot run.
         disabled(|| unsafe {
-            let all = task::ready(system).chain(task::waiting(system));
-            all.chain([system.this_task() as u32]).for_each(|address| {
-                let task = Alive::at(&alone, address);
-                checksum = checksum.wrapping_add(hash(task));
-                if task.is_shell() && shells.len() < shells.capacity() {
-                    shells.push(address);
+            let this = Alive::at(&alone, system.this_task() as u32);
+            checksum = hash(this, this.is_shell());
+            for list in task::lists(system) {
+                for node in task::nodes(list) {
+                    let task = Alive::at(&alone, node as u32);
+                    let is_shell = task.is_shell();
+                    checksum = checksum.wrapping_add(hash(task, is_shell));
+                    if is_shell && shells.len() < shells.capacity() {
+                        shells.push(task.address());
+                    }
                 }
-            });
+            }
         });
         self.last_checksum.filter(|&last| last == checksum)?;
         let mut changed = heapless::Vec::<u16, 8>::new();
-        for &address in &self.addresses {
-            let index = self.tasks.iter().position(|it| it.address == address)?;
-            let last = &mut self.tasks[index];
+        for (index, last) in self.tasks.iter_mut().enumerate().filter(|it| it.1.is_shell) {
+            let address = *self.addresses.iter().find(|&&it| it == last.address)?;
             // SAFETY: it was listed under this `Forbid()`, and nothing has waited since.
             let (info, name) = unsafe {
                 let task = Alive::at(&alone, address);
@@ -132,8 +135,10 @@ impl Census {
     /// Tells the tasks that have been listed from any others, in whatever order they are.
     fn checksum(&self, alone: &Forbid) -> u32 {
         // SAFETY: they were listed under this `Forbid()`.
-        let of = |&address: &u32| hash(unsafe { Alive::at(alone, address) });
-        self.addresses.iter().map(of).fold(0, u32::wrapping_add)
+        let tasks = (self.addresses.iter()).map(|&address| unsafe { Alive::at(alone, address) });
+        tasks
+            .map(|it| hash(it, it.is_shell()))
+            .fold(0, u32::wrapping_add)
     }
 
     /// The tasks as they were last found.
@@ -191,9 +196,10 @@ impl Census {
     }
 }
 
-#[inline]
-fn hash(task: Alive) -> u32 {
-    task.address().wrapping_mul(0x9e37_79b1).rotate_left(15) ^ task.process_id()
+#[inline(always)]
+fn hash(task: Alive, is_shell: bool) -> u32 {
+    let id = task.process_id() << 1 | u32::from(is_shell);
+    task.address().wrapping_mul(0x9e37_79b1).rotate_left(15) ^ id
 }
 
 /// Whether a shell has this command, or for a `seglist` of 0 none. It is quicker than [`read`].

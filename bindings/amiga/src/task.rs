@@ -68,6 +68,18 @@ pub(crate) unsafe fn waiting(system: System) -> impl Iterator<Item = u32> {
     unsafe { nodes(&raw const (*system.base()).TaskWait) }.map(|node| node as u32)
 }
 
+/// The lists of [`ready`] and [`waiting`].
+#[inline]
+pub(crate) fn lists(system: System) -> [*const List; 2] {
+    // SAFETY: exec's base is always there, and nothing is read.
+    unsafe {
+        [
+            &raw const (*system.base()).TaskReady,
+            &raw const (*system.base()).TaskWait,
+        ]
+    }
+}
+
 /// Changes when a task comes or goes, which for a plain task nothing announces. It must always be
 /// the same task that asks.
 pub fn checksum() -> u32 {
@@ -236,18 +248,21 @@ impl<'a> Alive<'a> {
         unsafe { (*self.0).tc_SPLower as u32..(*self.0).tc_SPUpper as u32 }
     }
 
+    #[inline]
     pub(crate) fn process(self) -> Option<*mut Process> {
         // SAFETY: the task is alive.
         let kind = unsafe { (*self.0).tc_Node.ln_Type };
         (u32::from(kind) == NT_PROCESS).then_some(self.0.cast())
     }
 
+    #[inline]
     pub(crate) fn is_shell(self) -> bool {
         // SAFETY: the process is alive.
         (self.process()).is_some_and(|process| unsafe { (*process).pr_CLI } != 0)
     }
 
     /// `pr_ProcessID`; 0 for a task that is no process.
+    #[inline]
     pub(crate) fn process_id(self) -> u32 {
         // SAFETY: the process is alive.
         (self.process()).map_or(0, |process| unsafe { (*process).pr_ProcessID })

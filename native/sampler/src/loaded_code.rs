@@ -44,6 +44,8 @@ pub struct Amiga {
     stubs: Option<&'static Block>,
     clock: Option<Clock>,
     loads: Option<LoadNews>,
+    /// The date when DOS was last asked for it, and that time.
+    last_date: Option<(LoadDate, Micros)>,
 }
 
 /// A resolver for this machine's code. Without a clock, it is for the stacks of one moment. The
@@ -59,6 +61,7 @@ pub fn resolver(
         elf: ElfLibrary::open().ok(),
         stubs: Block::find(),
         clock,
+        last_date: None,
         // Without the hook, the map checks its segments more often.
         loads: clock.and_then(|clock| LoadNews::new(clock, reminder).ok()?),
     };
@@ -218,7 +221,14 @@ impl System for Amiga {
     }
 
     fn time_of(&mut self, date: LoadDate) -> Range<Micros> {
-        date.times(LoadDate(tracking::today()), self.now())
+        let now = self.now();
+        // The commands of a script are often loaded within one tick of the date.
+        let last = self
+            .last_date
+            .filter(|&(today, then)| today == date && now < then + LoadDate::TICK);
+        let (today, then) = last.unwrap_or_else(|| (LoadDate(tracking::today()), now));
+        self.last_date = Some((today, then));
+        date.times(today, then)
     }
 
     fn announces_loads(&self) -> bool {

@@ -43,6 +43,8 @@ pub struct Lifetime {
     pub came_with_program: bool,
     /// It was a command's before this batch, so the tasks will show whether it is still there.
     pub is_vouched_for: bool,
+    /// It is known to have been a command's file.
+    pub was_a_command: bool,
 }
 
 impl Lifetime {
@@ -191,6 +193,7 @@ impl Changes {
             is_announced: announced.is_some(),
             came_with_program,
             is_vouched_for: false,
+            was_a_command: false,
         }
     }
 
@@ -221,7 +224,7 @@ impl Changes {
 
     /// A command has run this segment until now. Any loading since the last check leaves that in doubt.
     pub fn vouch_for(&self, lifetime: &mut Lifetime) {
-        lifetime.is_vouched_for = true;
+        (lifetime.is_vouched_for, lifetime.was_a_command) = (true, true);
         if !lifetime.may_be_replaced() && !self.is_distrustful() {
             lifetime.checked = self.now;
         }

@@ -35,6 +35,8 @@ struct Sighting {
     is_stubs: bool,
     /// Taken only of a new segment, or if it would cover twice as much as the last one.
     fingerprint: Option<Fingerprint>,
+    /// The index of its region, if it has one.
+    known: Option<usize>,
     /// The first frame of a retired segment that has come back to its address. Then neither its name nor
     /// its page has been copied.
     revived: Option<Frame>,
@@ -140,7 +142,17 @@ impl<S: System> ModuleMap<S> {
         self.changes.now = self.system.now();
         let mut has_loaded = self.take_loads();
         self.checks_due = self.changes.now;
-        let list = self.system.library_list();
+        // Between the commands of a script, the list matters only if there may be a library among the files.
+        let may_be_library = |it: &Region| match it.loaded.as_deref() {
+            Some(it) => it.identity.kind == ModuleKind::File && !it.lifetime.was_a_command,
+            None => true,
+        };
+        let list = match !self.changes.programs_have_changed
+            || self.regions.list.iter().any(may_be_library)
+        {
+            true => self.system.library_list(),
+            false => self.library_list,
+        };
         if mem::replace(&mut self.library_list, list) != list {
             (has_loaded, self.libraries_changed) = (true, self.changes.now);
             for region in self.regions.list.iter().filter(|it| it.loaded.is_some()) {
@@ -166,7 +178,7 @@ impl<S: System> ModuleMap<S> {
     /// After that batch: forgets those of them that are no command's any more.
     pub fn forget_ended_commands(&mut self, is_command: impl Fn(Seglist) -> bool) {
         for index in (0..self.regions.list.len()).rev() {
-            if let Some(loaded) = self.regions.list[index].unloadable()
+            if let Some(loaded) = self.regions.list[index].loaded.as_deref_mut()
                 && mem::take(&mut loaded.lifetime.is_vouched_for)
                 && !is_command(loaded.identity.loading.seglist)
             {
@@ -534,12 +546,19 @@ impl<S: System> ModuleMap<S> {
         if self.regions.find(address).is_none() {
             self.ask(address, out);
         }
-        let found = self.regions.find(address).map(|it| &self.regions.list[it]);
-        let is_there = found.is_some_and(|it| it.frame == frame);
-        if !is_there {
-            self.regions.forget_gaps(|_| true);
+        let found = self
+            .regions
+            .find(address)
+            .map(|it| &mut self.regions.list[it]);
+        if let Some(loaded) = found
+            .filter(|it| it.frame == frame)
+            .and_then(Region::unloadable)
+        {
+            loaded.lifetime.was_a_command = true;
+            return true;
         }
-        is_there
+        self.regions.forget_gaps(|_| true);
+        false
     }
 
     /// After a batch: checks the regions in turn, each at most once, for as long as `has_time` says.
@@ -590,7 +609,8 @@ impl<S: System> ModuleMap<S> {
         self.system.visit(RuntimeAddress(address), &mut |code| {
             let identity = Identity::of(code);
             let section = code.in_section.start.0..code.in_section.end.0;
-            let is_covered = regions.position(identity).is_some_and(|index| {
+            let known = regions.position(identity);
+            let is_covered = known.is_some_and(|index| {
                 let loaded = regions.list[index].loaded.as_ref();
                 loaded.is_some_and(|loaded| section.len() as u32 / 2 <= loaded.fingerprinted)
             });
@@ -613,6 +633,7 @@ impl<S: System> ModuleMap<S> {
             if addresses.contains(&address) {
                 found = Ok(Sighting {
                     identity,
+                    known,
                     revived,
                     addresses,
                     is_stubs: code.is_stubs,
@@ -632,7 +653,7 @@ impl<S: System> ModuleMap<S> {
         out: &mut Encoder,
     ) -> Result<(), NoModule> {
         let Range { start, end } = found.addresses;
-        let known = self.regions.position(found.identity);
+        let known = found.known;
         let mut region = match known {
             Some(index) => {
                 let mut region = self.regions.list.remove(index);
@@ -739,6 +760,18 @@ impl<S: System> ModuleMap<S> {
             });
             differs
         };
+        // DOS tracks a file before it announces it, and the announcement ends what was seen until then.
+        // Without a size, nothing else would show that this is the same code.
+        if let Some(first) = self
+            .retired
+            .frame_of(identity)
+            .filter(|_| identity.size.is_none())
+            && !is_rebuilt(first, self.modules.blocks(first.module))
+        {
+            self.modules
+                .set_fingerprint(first, segment.fingerprint, out);
+            return Some(first);
+        }
         let kind = identity.kind;
         (self.modules).add(sibling, path, kind, segment, &mut is_rebuilt, out)
     }

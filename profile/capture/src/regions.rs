@@ -31,6 +31,8 @@ pub struct Regions {
     hints: Hints,
     /// No region overlaps another, and none is empty.
     pub list: Vec<Region>,
+    /// Most often no region is a gap, and a batch need not look for any.
+    may_have_gaps: bool,
     recently_unloaded: heapless::HistoryBuf<Range<u32>, 16>,
 }
 
@@ -75,6 +77,7 @@ impl Regions {
         let replaced = self.overlapping(&region.addresses);
         let index = replaced.start;
         self.remove(replaced);
+        self.may_have_gaps |= region.loaded.is_none();
         self.list.insert(index, region);
         index
     }
@@ -87,9 +90,9 @@ impl Regions {
 
     /// Forgets the regions that are no segments, and of which `is_stale` says so.
     pub fn forget_gaps(&mut self, is_stale: impl Fn(&Region) -> bool) {
-        // Most often there is none, and looking costs a third as much.
-        if self.list.iter().any(|region| region.loaded.is_none()) {
+        if self.may_have_gaps {
             (self.list).retain(|region| region.loaded.is_some() || !is_stale(region));
+            self.may_have_gaps = self.list.iter().any(|region| region.loaded.is_none());
         }
     }
 
@@ -114,6 +117,7 @@ impl Regions {
         let end = if is_alike(end - 1) { end } else { address + 1 };
         let was_code = (self.recently_unloaded.iter()).any(|gone| gone.contains(&address));
         let why = if was_code { NoModule::Unloaded } else { why };
+        self.may_have_gaps = true;
         (self.list).insert(index, Region::uniform(start..end, why.frame()));
     }
 }

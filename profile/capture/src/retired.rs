@@ -7,7 +7,7 @@ use hieronymus_recording::{Frame, ModuleId};
 
 use crate::blocks::BlockFilter;
 use crate::code::{Answers, Pages};
-use crate::region::{Loaded, Region};
+use crate::region::{Identity, Loaded, Region};
 
 const KEPT: usize = 8;
 /// A segment with more blocks of answers is not kept: their memory is worth more than their time.
@@ -20,8 +20,8 @@ struct Segment {
     frame: Frame,
     answers: Answers,
     blocks: BlockFilter,
-    /// Its address, and copies of its code there.
-    start: u32,
+    /// Its loading, and copies of its code at that address.
+    identity: Identity,
     pages: Pages,
     /// Whether it lived long enough to be sampled, and no other new code was met meanwhile.
     was_alone: bool,
@@ -46,7 +46,7 @@ impl Retired {
         let mut pages = mem::take(&mut loaded.code.earlier_pages);
         pages.take_from(&mut loaded.code.pages, MOST_PAGES);
         _ = self.0.push(Segment {
-            start: loaded.identity.start,
+            identity: loaded.identity,
             pages,
             was_alone,
             frame: region.frame,
@@ -60,10 +60,15 @@ impl Retired {
         if let Some(index) = self.0.iter().rposition(|it| it.frame == frame) {
             let segment = self.0.remove(index);
             (loaded.code.answers, loaded.blocks) = (segment.answers, segment.blocks);
-            if segment.start == loaded.identity.start {
+            if segment.identity.start == loaded.identity.start {
                 loaded.code.earlier_pages = segment.pages;
             }
         }
+    }
+
+    /// The first frame of the segment that had this identity.
+    pub fn frame_of(&self, identity: Identity) -> Option<Frame> {
+        Some(self.0.iter().rfind(|it| it.identity == identity)?.frame)
     }
 
     /// The first frames of the segments that were alone, each with an address in a page that is kept.
@@ -74,7 +79,7 @@ impl Retired {
 
     /// The first frames of the segments that began at `start`, and whose page of `address` is kept.
     pub fn with_page(&self, start: u32, address: u32) -> impl Iterator<Item = Frame> {
-        let has_it = move |it: &&Segment| it.start == start && it.pages.has(address);
+        let has_it = move |it: &&Segment| it.identity.start == start && it.pages.has(address);
         self.0.iter().rev().filter(has_it).map(|it| it.frame)
     }
 }

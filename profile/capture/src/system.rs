@@ -50,7 +50,7 @@ pub struct Seglist(pub u32);
 pub struct LoadDate(pub u32);
 
 impl LoadDate {
-    const TICK: Micros = 20_000;
+    pub const TICK: Micros = 20_000;
 
     /// The times that it may stand for, if `today` is the date at the time `now`. A date that lies
     /// ahead is from before the clock was set back, and is taken to be long ago.

@@ -8,7 +8,8 @@ use crate::event::{Event, Mark};
 use crate::limits;
 use crate::module::CodeBlock;
 use crate::record::{self, Context};
-use crate::sample::{Sample, Stack};
+use crate::sample::{Micros, Sample, Stack};
+use crate::stack_use::StackUse;
 use crate::task::Task;
 
 /// A chunk ends once it is this long, so that damage to one costs little.
@@ -108,6 +109,12 @@ impl Encoder {
     /// Adds a mark that has no text, without wrapping it in an [`Event`].
     pub fn add_mark(&mut self, mark: &Mark) {
         self.context.put_mark(mark, &mut self.bytes);
+        self.seal_if_full();
+    }
+
+    /// Adds such a mark without the allocation that its [`Event`] would need.
+    pub fn add_stack_use(&mut self, time: Micros, found: &StackUse) {
+        record::put_stack_use(time, found, &mut self.bytes);
         self.seal_if_full();
     }
 

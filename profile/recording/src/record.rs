@@ -6,6 +6,7 @@ use crate::event::{Event, Mark, MarkKind};
 use crate::limits;
 use crate::module::{CodeBlock, Frame, ModuleId};
 use crate::sample::{Micros, Sample, SampleFlags, Stack, StackId};
+use crate::stack_use::StackUse;
 use crate::task::{Task, TaskId};
 use crate::wire::{self, Wire};
 
@@ -181,7 +182,7 @@ impl Context {
             MarkKind::Collected(micros) => return put_mark(COLLECTED, mark.time, micros, out),
             MarkKind::CommandEnd(end) => return put_mark(COMMAND_END, mark.time, end, out),
             MarkKind::FrameCall(call) => return put_mark(FRAME_CALL, mark.time, call, out),
-            MarkKind::StackUse(found) => return put_mark(STACK_USE, mark.time, found, out),
+            MarkKind::StackUse(found) => return put_stack_use(mark.time, found, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -276,6 +277,10 @@ impl Context {
         };
         Some(Mark { time, kind })
     }
+}
+
+pub fn put_stack_use(time: Micros, found: &StackUse, out: &mut Vec<u8>) {
+    put_mark(STACK_USE, time, found, out);
 }
 
 pub fn put_task(task: &Task, out: &mut Vec<u8>) {

@@ -177,16 +177,18 @@ impl Meter {
         special == Special::Float || special == Special::Vector && self.machine.has_altivec()
     }
 
-    /// What the first instruction that makes a frame, among these, adds to r1.
-    fn frame_step(&self, pc: u32, count: u32) -> Option<i32> {
-        (0..count).find_map(|index| Instruction(self.memory.load(pc + 4 * index, 4)).frame_step())
+    /// What each instruction that makes or grows a frame, among these, adds to r1.
+    fn frame_steps(&self, pc: u32, count: u32) -> impl Iterator<Item = i32> {
+        (0..count)
+            .filter_map(move |index| Instruction(self.memory.load(pc + 4 * index, 4)).frame_step())
     }
 
     /// Tells the truth how deep the instructions that are about to run take r1. The size of a frame of
     /// over 32 KB, or of an `alloca`, shows only at the start of the next block.
     fn follow_depth(&mut self, pc: u32, count: u32, stack_pointer: u32) {
-        let step = self.frame_step(pc, count);
-        if (step == Some(0)) != std::mem::replace(&mut self.awaits_frame, step == Some(0)) {
+        let step = self.frame_steps(pc, count).next();
+        let is_unknown = self.frame_steps(pc, count).any(|step| step == 0);
+        if is_unknown != std::mem::replace(&mut self.awaits_frame, is_unknown) {
             self.choose_attention();
         }
         if let Some(tracer) = &mut self.tracer {
@@ -199,7 +201,7 @@ impl Meter {
         let exit = Instruction(self.memory.load(pc + 4 * count - 4, 4)).exit();
         let os = if KICKSTART.contains(&pc) { mark::OS } else { 0 };
         let follows_depth = self.tracer.as_ref().is_some_and(Tracer::follows_depth);
-        let has_frame = follows_depth && self.frame_step(pc, count).is_some();
+        let has_frame = follows_depth && self.frame_steps(pc, count).next().is_some();
         let frame = if has_frame { mark::FRAME } else { 0 };
         let specials = (0..count).filter_map(|index| self.special_at(pc + 4 * index));
         specials

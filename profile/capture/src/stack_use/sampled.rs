@@ -1,10 +1,9 @@
 //! Each task's deepest sample since the last were written.
 
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use hieronymus_recording::{Encoder, Event, Mark, MarkKind, Micros, StackId, StackUse, TaskId};
+use hieronymus_recording::{Encoder, Micros, StackId, StackUse, TaskId};
 
 use crate::record::Record;
 
@@ -18,6 +17,8 @@ struct Deepest {
 #[derive(Default)]
 pub struct DeepestSamples {
     all: Vec<Deepest>,
+    /// No task among them has this id or a higher one, which saves each new command a search.
+    ids_below: u32,
     /// An r1 among so many bytes from this address is no deeper than the last task has been. A plain
     /// sample needs only that one comparison.
     known_from: u32,
@@ -28,7 +29,9 @@ impl DeepestSamples {
     /// Must come between the records of two tasks: the second may have the first one's memory.
     #[inline]
     pub(crate) fn switch_to(&mut self, task: TaskId) {
-        let known = self.all.iter().rfind(|it| it.found.task == task);
+        let known = (task.0 < self.ids_below)
+            .then(|| self.all.iter().rfind(|it| it.found.task == task))
+            .flatten();
         let (upper, used) = known.map_or((0, 0), |it| (it.bounds.end, it.found.used));
         (self.known_from, self.known_bytes) = (upper - used, used);
     }
@@ -53,7 +56,11 @@ impl DeepestSamples {
         }
         let (upper, used) = (bounds.end, bounds.end - registers.sp);
         let is_it = |it: &&mut Deepest| it.found.task == task && it.bounds == bounds;
-        let known = self.all.iter_mut().find(is_it);
+        let is_new = task.0 >= self.ids_below;
+        self.ids_below = self.ids_below.max(task.0 + 1);
+        let known = (!is_new)
+            .then(|| self.all.iter_mut().rfind(is_it))
+            .flatten();
         self.known_bytes = known.as_ref().map_or(used, |it| it.found.used.max(used));
         self.known_from = upper - self.known_bytes;
         if known.as_ref().is_some_and(|it| it.found.used >= used) {
@@ -85,9 +92,9 @@ impl DeepestSamples {
     /// Writes them, and begins afresh. So a part of a recording has figures of its own.
     pub fn write(&mut self, out: &mut Encoder) {
         self.forget_task();
-        for Deepest { time, found, .. } in self.all.drain(..) {
-            let kind = MarkKind::StackUse(Box::new(found));
-            out.add(&Event::Mark(Mark { time, kind }));
-        }
+        self.all
+            .iter()
+            .for_each(|it| out.add_stack_use(it.time, &it.found));
+        self.all.clear();
     }
 }

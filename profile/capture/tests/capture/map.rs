@@ -335,3 +335,18 @@ fn a_command_that_has_just_ended_keeps_its_samples_without_a_question() {
     assert_eq!(bench.machine.questions.get(), questions);
     assert_eq!(bench.name(START + 20), "?unloaded");
 }
+
+#[test]
+fn a_file_that_is_seen_before_its_announcement_stays_one_module() {
+    const START: u32 = 0x10_0000;
+    let mut bench = Bench::new();
+    bench.machine.load("game", START, vec![CALL; 64]).is_sized = false;
+    bench.empty_batch();
+    assert_eq!(bench.name(START + 16), "game+0x10");
+    bench.machine.wait(100);
+    bench.machine.announce(START);
+    bench.machine.wait(100);
+    bench.empty_batch();
+    assert_eq!(bench.name(START + 16), "game+0x10");
+    assert_eq!(bench.reader.modules.len(), 1);
+}

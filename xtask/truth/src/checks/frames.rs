@@ -4,7 +4,7 @@ use super::disturbance::{collector_within, may_withhold_times};
 use crate::bounds::Bounds;
 use crate::expected::Expected;
 use crate::report::Row;
-use crate::truth::Span;
+use crate::truth::{Slice, Span, UNTRACKED};
 use crate::verdict::Verdict;
 
 pub fn check(expected: &Expected, verdict: &mut Verdict) {
@@ -20,6 +20,23 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             ends.entry(call.task)
                 .or_default()
                 .push(Span::new(call.outer.start, call.inner.start));
+        }
+        // A task may have lost the CPU for good in the stub, which has noted a call that never came.
+        for (&task, ends) in &mut ends {
+            let last = trial.truth.slices.iter().rfind(|it| it.task == task);
+            let is_in_stub = |it: &&Slice| {
+                trial.truth.stacks[it.stack]
+                    .iter()
+                    .any(|it| it == UNTRACKED)
+            };
+            if let Some(slice) = last.filter(is_in_stub)
+                && let Some(end) = ends
+                    .last()
+                    .map(|it| it.end)
+                    .filter(|&it| it < slice.span.start)
+            {
+                ends.push(Span::new(end, f64::INFINITY));
+            }
         }
     }
     let rows = expected.report.rows("frames");
