@@ -73,6 +73,7 @@ fn descriptions(functions: u32, depth: u32) -> Vec<Event> {
         waits: false,
         block_aligned: false,
         keeps_turns: None,
+        forgotten: 0,
     };
     let module = Module {
         id: GAME,

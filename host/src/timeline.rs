@@ -105,6 +105,7 @@ impl TimelineBuilder {
                     | MarkKind::TaskStart(_)
                     | MarkKind::TaskEnd(_)
                     | MarkKind::StackUse(_)
+                    | MarkKind::Trigger(_)
                     | MarkKind::Collected(_) => {}
                     _ => self.marks.extend(is_kept.then(|| mark.clone())),
                 }

@@ -27,6 +27,7 @@
 
 mod allocations;
 mod binaries;
+mod churn;
 mod drawer;
 mod folded;
 mod guest;
@@ -38,6 +39,7 @@ mod zones;
 
 pub use allocations::Allocations;
 pub use binaries::{binary, guest_file, project_dir, target_dir};
+pub use churn::with_churn;
 pub use drawer::Drawer;
 pub use folded::Folded;
 pub use guest::{Built, Guest};

@@ -79,6 +79,7 @@ impl Script {
                 waits: false,
                 block_aligned: false,
                 keeps_turns: None,
+                forgotten: 0,
             },
             time: 0,
             named: true,

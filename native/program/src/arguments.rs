@@ -163,7 +163,7 @@ impl<'a> Arguments<'a> {
 }
 
 /// Takes `2`, `0.5` and `.5`. A comma could mean two things, and is refused.
-fn parse_seconds(text: &str) -> Option<Micros> {
+pub fn parse_seconds(text: &str) -> Option<Micros> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     if whole.len() + fraction.len() == 0
         || !whole

@@ -85,6 +85,13 @@ impl CrashWatch {
         }
     }
 
+    /// Makes room for later crashes, in place of those that `LAST` no longer has.
+    pub fn forget_before(&mut self, time: Micros) {
+        if self.found.len() == MOST_KEPT {
+            self.found.retain(|it| it.0 >= time);
+        }
+    }
+
     /// Returns the crashes that are new. A process that was restarted may crash again.
     pub fn look(&mut self, time: Micros) -> &[(Micros, Crashed)] {
         let (now, before) = (crashed_processes(), self.found.len());

@@ -17,6 +17,7 @@ mod crashes;
 #[allow(unsafe_code)]
 mod entry;
 mod failure;
+mod flight;
 mod help;
 mod language;
 mod naming;

@@ -86,6 +86,8 @@ pub struct Outlet {
     /// What the writer has not been given yet.
     pending: Vec<u8>,
     thinner: Thinner,
+    /// False if the recording comes only after sampling, and so can wait for the writer.
+    pub may_thin: bool,
 }
 
 impl Outlet {
@@ -105,6 +107,7 @@ impl Outlet {
                     destination,
                     pending: Vec::new(),
                     thinner: Thinner::default(),
+                    may_thin: true,
                 });
             }
             Err(error) => complain(shell, &destination, Trouble::System(error)),
@@ -114,7 +117,7 @@ impl Outlet {
 
     /// Queues whole chunks, without their samples if the writer is far behind.
     pub fn add(&mut self, chunks: &[u8]) {
-        let is_behind = self.pending.len() > self.destination.backlog();
+        let is_behind = self.may_thin && self.pending.len() > self.destination.backlog();
         self.thinner.copy(chunks, is_behind, &mut self.pending);
     }
 

@@ -5,6 +5,7 @@ use alloc::string::String;
 
 use amiga::Error;
 use amiga::dos::file::{self, File};
+use amiga::text;
 use amiga_sys::ERROR_OBJECT_NOT_FOUND;
 use hieronymus_recording::FileKind;
 use hieronymus_report::text::safe;
@@ -33,6 +34,29 @@ pub struct OutputFile<'a> {
 impl<'a> OutputFile<'a> {
     /// Refuses a console, a program, a debug file and any of `inputs`, which need not all be files.
     pub fn prepare(shell: &'a Shell, path: &str, inputs: &[&str]) -> Outcome<Self> {
+        let (mut output, earlier) = Self::look_at(shell, path, inputs)?;
+        if let Some(kind) = earlier {
+            output.move_aside(kind)?;
+        }
+        // A device is opened only to find out that it can be.
+        let file = File::create(path).map_err(|error| output.cannot_create(error))?;
+        output.claim = file::is_on_file_system(path).then_some(file);
+        Ok(output)
+    }
+
+    /// Refuses what [`prepare`](Self::prepare) would, as far as that shows without writing to a disk.
+    pub fn check(shell: &'a Shell, path: &str, inputs: &[&str]) -> Outcome {
+        let (output, _) = Self::look_at(shell, path, inputs)?;
+        let drawer = &path[..path.len() - text::file_name(path).len()];
+        let found = match file::is_on_file_system(path) {
+            true => file::kind(drawer).map(drop),
+            false => File::create(path).map(drop),
+        };
+        found.map_err(|error| output.cannot_create(error))
+    }
+
+    /// Also gives the kind of the file that is in the way.
+    fn look_at(shell: &'a Shell, path: &str, inputs: &[&str]) -> Outcome<(Self, Option<FileKind>)> {
         let mut output = Self {
             shell,
             path: path.into(),
@@ -44,20 +68,18 @@ impl<'a> OutputFile<'a> {
         if is_console(path) {
             return Err(Failure::BadInput(text!(shell, OutputIsConsole, safe(path))));
         }
-        let is_file = file::is_on_file_system(path);
-        if is_file {
-            output.is_new = file::find(path)?.is_none();
-            if let Some(kind) = kind_of(path).map_err(|error| output.cannot_create(error))? {
-                output.move_aside(kind, inputs)?;
-            }
+        if !file::is_on_file_system(path) {
+            return Ok((output, None));
         }
-        // A device is opened only to find out that it can be.
-        let file = File::create(path).map_err(|error| output.cannot_create(error))?;
-        output.claim = is_file.then_some(file);
-        Ok(output)
+        output.is_new = file::find(path)?.is_none();
+        let earlier = kind_of(path).map_err(|error| output.cannot_create(error))?;
+        if let Some(kind) = earlier {
+            output.may_replace(kind, inputs)?;
+        }
+        Ok((output, earlier))
     }
 
-    fn move_aside(&mut self, kind: FileKind, inputs: &[&str]) -> Outcome {
+    fn may_replace(&self, kind: FileKind, inputs: &[&str]) -> Outcome {
         let (shell, path, name) = (self.shell, &self.path, safe(&self.path));
         if kind == FileKind::Program {
             return Err(Failure::BadInput(text!(shell, OutputIsProgram, name)));
@@ -68,7 +90,11 @@ impl<'a> OutputFile<'a> {
             }
         }
         // Renaming would get around the protection of a file that must not be written.
-        File::check_writable(path).map_err(|error| self.cannot_create(error))?;
+        File::check_writable(path).map_err(|error| self.cannot_create(error))
+    }
+
+    fn move_aside(&mut self, kind: FileKind) -> Outcome {
+        let (shell, path, name) = (self.shell, &self.path, safe(&self.path));
         let new_path = match kind {
             FileKind::Recording => unused_name(&format!("{path}.previous"))?,
             _ => unused_name(&format!("{path}.old"))?,

@@ -7,12 +7,13 @@ use alloc::vec::Vec;
 
 use amiga::heap;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Decoder, Encoder, Event, Micros, Sink, Source};
+use hieronymus_recording::{Decoder, Encoder, Event, Mark, MarkKind, Micros, Sink, Source};
 use hieronymus_report::{Options, Profile, Resolved};
-use hieronymus_sampler::{Batch, End, Session, Settings, StartError, USUAL_RATE};
+use hieronymus_sampler::{Batch, End, Origin, Session, Settings, StartError, USUAL_RATE};
 
 use crate::arguments::{Arguments, Keyword};
 use crate::failure::{Failure, Outcome};
+use crate::flight::Flight;
 use crate::outlet::{Destination, Outlet};
 use crate::output_file::OutputFile;
 use crate::shell::Shell;
@@ -58,6 +59,10 @@ pub struct Recorder<'a> {
     pub session: Session,
     /// How long sampling has gone on, to within a quarter of a second.
     pub time: Micros,
+    /// With `LAST` this takes the batches, until it [lands](Self::land).
+    pub flight: Option<Flight<'a>>,
+    /// Where the recording begins.
+    origin: Origin,
     profile: Profile,
     decoder: Decoder,
     /// The batches that the profile does not have yet, and their size.
@@ -97,6 +102,8 @@ impl<'a> Recorder<'a> {
             session,
             profile: Profile::new(options),
             time: 0,
+            flight: None,
+            origin: Origin::default(),
             decoder: Decoder::new(),
             unsummed: VecDeque::new(),
             unsummed_bytes: 0,
@@ -110,10 +117,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// Also writes the recording to a destination. That is possible only in the first seconds of
-    /// sampling, while the recording is still all there. A destination that fails costs only
-    /// itself.
+    /// sampling, while the recording is still all there; or with `LAST`, until it lands. A destination
+    /// that fails costs only itself.
     pub fn send_to(&mut self, destination: Destination) {
         if let Some(mut outlet) = Outlet::open(self.shell, destination, PRIORITY) {
+            outlet.may_thin = self.flight.is_none();
             self.unsummed.iter().for_each(|bytes| outlet.add(bytes));
             self.outlets.push(outlet);
         }
@@ -124,7 +132,10 @@ impl<'a> Recorder<'a> {
         while let Some(batch) = self.session.take() {
             self.follow(&batch);
             self.catch_up(&batch);
-            self.keep(batch.bytes);
+            match &mut self.flight {
+                Some(flight) => flight.add(batch, &self.session),
+                None => self.keep(batch.bytes),
+            }
         }
         self.outlets.retain_mut(|outlet| outlet.flush(self.shell));
         while self.unsummed_bytes > self.most_unsummed && !heap::is_low() {
@@ -168,9 +179,18 @@ impl<'a> Recorder<'a> {
         self.unsummed.push_back(bytes);
     }
 
-    /// Adds an event of the main process's own. Only once sampling has ended.
-    pub fn add(&mut self, event: &Event) {
-        self.keep(encode(event));
+    /// Once sampling has ended: makes the recording of what `LAST` has kept.
+    pub fn land(&mut self) {
+        if let Some(flight) = self.flight.take() {
+            self.origin = flight.window.join(&mut |bytes| self.keep(bytes));
+        }
+    }
+
+    /// Adds a mark of the main process's own, at a time of the run. Only once sampling has ended.
+    pub fn mark(&mut self, time: Micros, kind: MarkKind) {
+        if let Some(mark) = self.origin.mark(Mark { time, kind }) {
+            self.keep(encode(&Event::Mark(mark)));
+        }
     }
 
     fn sum_oldest(&mut self) {

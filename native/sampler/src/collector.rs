@@ -15,9 +15,10 @@ use amiga::system::system;
 use amiga::task;
 use amiga::timer::Timer;
 use hieronymus_capture::{
-    Accounts, Budget, Counts, IntakeSettings, OwnTasks, Ratio, TaskAddress, Tasks, Waits,
+    Accounts, Budget, Counts, Epochs, IntakeSettings, NewEpoch, OwnTasks, Ratio, TaskAddress,
+    Tasks, Waits,
 };
-use hieronymus_recording::{Event, MarkKind, Micros, Run, Source, Unit};
+use hieronymus_recording::{Encoder, Event, MarkKind, Micros, Run, Source, Unit};
 
 use crate::inspector::Inspector;
 use crate::link::{Batch, COMMAND, Command, Link};
@@ -62,6 +63,8 @@ struct Collector<'a> {
     intake: Intake,
     waits: Option<Waits>,
     stack_scans: Option<StackScans>,
+    /// `None` without `LAST`.
+    epochs: Option<Epochs>,
     /// With `WAITS`, the checksum of the tasks at the last refresh.
     task_checksum: u32,
     /// Their checksum when one had ended since then, and none had come.
@@ -143,7 +146,10 @@ impl<'a> Collector<'a> {
             takes_own_stacks: settings.own_stacks,
             enable: loaded_code::enable_code(),
         };
-        let intake = Intake::new(wanted, resolver, tasks, CpuClock(clock), inspector);
+        let mut intake = Intake::new(wanted, resolver, tasks, CpuClock(clock), inspector);
+        if settings.window.is_some() {
+            intake.stream.out = Encoder::continuing();
+        }
         let (version, revision) = system().version();
         let run = Run {
             machine: surroundings.machine,
@@ -158,6 +164,7 @@ impl<'a> Collector<'a> {
             waits: settings.waits,
             block_aligned: probed.is_block_aligned,
             keeps_turns: Some(sampler.keeps_turns()),
+            forgotten: 0,
         };
         listener.patch_slots();
         let collector = Self {
@@ -166,6 +173,7 @@ impl<'a> Collector<'a> {
             intake,
             waits: run.waits.then(|| Waits::new(run.rate)),
             stack_scans,
+            epochs: settings.window.map(Epochs::new),
             task_checksum: 0,
             checksum_after_end: None,
             timer,
@@ -495,12 +503,18 @@ impl<'a> Collector<'a> {
                     task: None,
                     text: text.clone(),
                 },
+                &Command::EndAt(time) => {
+                    // The timer is set for the end of this round.
+                    let earliest = (self.intake.now() + 1).next_multiple_of(ROUND);
+                    self.intake.stream.end_by(time.max(earliest));
+                    continue;
+                }
             };
             self.listener.mark(mark, &mut self.intake);
             match command {
                 Command::Pause => self.sampler.stop(),
                 Command::Resume if !self.sampler.is_running() => self.start()?,
-                Command::Resume | Command::Mark(_) => {}
+                Command::Resume | Command::Mark(_) | Command::EndAt(_) => {}
             }
             self.drain();
         }
@@ -536,10 +550,20 @@ impl<'a> Collector<'a> {
         }
         (self.intake.stream.out).add(&Event::Status(Box::new(status)));
         if self.link.has_room() {
-            let batch = self.batch();
+            let mut batch = self.batch();
+            batch.next_epoch = self.next_epoch();
             self.link.send(batch);
         }
         Ok(())
+    }
+
+    /// Nothing is forgotten while the main process is behind, since `TRIGGER` may yet want it.
+    fn next_epoch(&mut self) -> Option<NewEpoch> {
+        let epochs = self.epochs.as_mut().filter(|_| self.link.is_empty())?;
+        let new = epochs.advance(&mut self.intake)?;
+        self.listener.forget_unused(epochs.in_window, &self.intake);
+        self.waits.iter_mut().for_each(Waits::renew);
+        Some(new)
     }
 
     fn check_modules(&mut self) {
@@ -565,6 +589,7 @@ impl<'a> Collector<'a> {
             bytes: self.intake.stream.out.take(),
             status: self.accounts.status.clone(),
             source: self.run.source,
+            next_epoch: None,
         }
     }
 

@@ -7,7 +7,8 @@ use amiga::signal::Signals;
 use amiga::system::Guarded;
 use amiga::thread::Parent;
 use heapless::Deque;
-use hieronymus_recording::{Source, Status};
+use hieronymus_capture::NewEpoch;
+use hieronymus_recording::{Micros, Source, Status};
 
 use crate::outcome::{Attempts, End, StartError};
 
@@ -18,6 +19,8 @@ pub enum Command {
     Resume,
     Pause,
     Mark(Box<str>),
+    /// Sampling is to end at this time, or soon if that has passed.
+    EndAt(Micros),
 }
 
 /// The next part of the recording, and how things stand at its end.
@@ -26,6 +29,7 @@ pub struct Batch {
     pub bytes: Vec<u8>,
     pub status: Status,
     pub source: Source,
+    pub next_epoch: Option<NewEpoch>,
 }
 
 #[derive(Default)]
@@ -72,6 +76,11 @@ impl Link<'_> {
     pub fn has_room(&self) -> bool {
         self.0
             .with(|mailbox| mailbox.batches.len() + 1 < mailbox.batches.capacity())
+    }
+
+    /// Whether the main process has taken every batch.
+    pub fn is_empty(&self) -> bool {
+        self.0.with(|mailbox| mailbox.batches.is_empty())
     }
 
     pub fn send(&self, batch: Batch) {

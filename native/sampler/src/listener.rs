@@ -250,6 +250,11 @@ impl Listener {
         }
     }
 
+    /// Ends an epoch, and forgets what has been gone for more than so many.
+    pub fn forget_unused(&mut self, epochs: u32, intake: &Intake) {
+        (self.intervals).forget_unused(epochs, &|task| intake.tasks.exists(task));
+    }
+
     /// Whether any program is known to have zones.
     pub fn has_zones(&self) -> bool {
         self.has_zones

@@ -7,6 +7,7 @@ use amiga::paging::Paging;
 use amiga::signal::Signals;
 use amiga::system::{Guarded, system};
 use amiga::thread::{Parent, Process};
+use hieronymus_recording::Micros;
 
 use crate::collector::{self, Surroundings};
 use crate::link::{Batch, COMMAND, Command, Link, Mailbox};
@@ -121,6 +122,11 @@ impl Session {
 
     pub fn mark(&self, text: &str) {
         self.order(Command::Mark(text.into()));
+    }
+
+    /// Has sampling end as if its duration were `time`.
+    pub fn end_at(&self, time: Micros) {
+        self.order(Command::EndAt(time));
     }
 
     /// Ends sampling. The last batch, and then the [`end`](Self::end), follow.

@@ -21,6 +21,8 @@ pub struct Settings {
     /// Samples on this rather than on time.
     pub event: Option<HardwareEvent>,
     pub duration: Option<Micros>,
+    /// `LAST`: the batches are for a [`Window`](crate::Window) of this length, and are no recording by themselves.
+    pub window: Option<Micros>,
     /// Whether the chosen tasks are also sampled while they do not run.
     pub waits: bool,
     /// `MEMORY`: the chosen tasks' stacks are also watched between samples.
@@ -45,6 +47,7 @@ impl Settings {
             source: None,
             event: None,
             duration: None,
+            window: None,
             waits: false,
             memory: false,
             counting: None,

@@ -3,13 +3,29 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use hieronymus_recording::{Encoder, Frame, ModuleId, Stack, StackId};
+use hieronymus_recording::{Encoder, Frame, ModuleId, Stack, StackId, limits};
 
 const BUCKETS: usize = 1 << 16;
 /// Nodes come in blocks, so that growing never needs twice their memory.
 const BLOCK: usize = 2048;
 /// Ends a bucket's list. It lies beyond every block, so that one check finds the end.
 const NONE: u32 = u32::MAX;
+/// So many bits of an id count the stacks. The rest tell one [generation](Interner::renew) from the next.
+const INDEX_BITS: u32 = 22;
+const GENERATIONS: u32 = limits::STACKS >> INDEX_BITS;
+/// No generation may have more stacks.
+pub const MOST_STACKS: u32 = (1 << INDEX_BITS) - 2 * BLOCK as u32;
+
+/// A stack's place in its generation, from 1.
+#[inline(always)]
+pub fn index_of(stack: StackId) -> usize {
+    (stack.0 % (1 << INDEX_BITS)) as usize
+}
+
+/// Whether a stack is of the generation that began after so many renewals, as far as its id can tell.
+pub fn is_of_generation(stack: StackId, renewals: u32) -> bool {
+    stack.0 >> INDEX_BITS == renewals % GENERATIONS
+}
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -22,9 +38,11 @@ struct Node {
 /// A hash table of stacks, which tells the recording of each new one.
 pub struct Interner {
     buckets: Box<[u32; BUCKETS]>,
-    /// Indexed by id.
+    /// Indexed by [`index_of`].
     blocks: Vec<Box<[Node; BLOCK]>>,
     count: u32,
+    /// What this generation's ids count from.
+    base: u32,
 }
 
 /// An array that is never on the stack.
@@ -46,6 +64,7 @@ impl Default for Interner {
             buckets: boxed_array(NONE),
             blocks: Vec::new(),
             count: 0,
+            base: 0,
         }
     }
 }
@@ -55,9 +74,23 @@ impl Interner {
         self.count
     }
 
+    /// Forgets every stack. The new ones get other ids, so that those which are still on their way into the
+    /// recording keep their meaning.
+    pub fn renew(&mut self) {
+        let nodes = self.blocks.iter().flat_map(|block| block.iter());
+        match self.count as usize {
+            count if count > BUCKETS / 8 => self.buckets.fill(NONE),
+            count => (nodes.take(count + 1))
+                .for_each(|node| self.buckets[bucket(node.callers, node.frame)] = NONE),
+        }
+        self.count = 0;
+        self.base = (self.base + (1 << INDEX_BITS)) % limits::STACKS;
+    }
+
     #[inline(always)]
     fn node(&self, id: u32) -> Option<&Node> {
-        Some(&self.blocks.get(id as usize / BLOCK)?[id as usize % BLOCK])
+        let index = index_of(StackId(id));
+        Some(&self.blocks.get(index / BLOCK)?[index % BLOCK])
     }
 
     /// The stack of `frame` below `callers`. `None` if it is new, and there are `limit` stacks.
@@ -99,7 +132,7 @@ impl Interner {
     #[inline(always)]
     pub fn reserve(&mut self, callers: StackId, frame: Frame) -> StackId {
         self.count += 1;
-        let (id, index) = (StackId(self.count), self.count as usize);
+        let (id, index) = (StackId(self.base + self.count), self.count as usize);
         let node = Node {
             callers,
             frame,
@@ -112,9 +145,12 @@ impl Interner {
         id
     }
 
-    /// The callers of a stack and its innermost frame, unless it is empty.
+    /// The callers of a stack and its innermost frame, unless it is empty or forgotten.
     pub fn parts(&self, stack: StackId) -> Option<(StackId, Frame)> {
-        let node = self.node(stack.0).filter(|_| stack != StackId::EMPTY)?;
+        let node = self.node(stack.0)?;
+        (self.base + 1..=self.base + self.count)
+            .contains(&stack.0)
+            .then_some(())?;
         Some((node.callers, node.frame))
     }
 

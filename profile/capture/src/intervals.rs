@@ -2,7 +2,7 @@
 
 use alloc::boxed::Box;
 
-use hieronymus_recording::{Event, MarkKind, Micros};
+use hieronymus_recording::{Event, MarkKind, Micros, TaskId};
 
 use crate::calls::CallCounter;
 use crate::stream::Stream;
@@ -31,6 +31,14 @@ pub struct Intervals {
 }
 
 impl Intervals {
+    /// Ends an epoch. Forgets the files and zones that have been gone for more than so many.
+    pub fn forget_unused(&mut self, epochs: u32, exists: &dyn Fn(TaskId) -> bool) {
+        self.zones.forget_unused(epochs);
+        if let Some(calls) = &mut self.calls {
+            calls.forget_unused(epochs, exists);
+        }
+    }
+
     /// Adds a mark of the user's.
     pub fn user_mark(&mut self, kind: MarkKind, now: Instant, stream: &mut Stream) {
         if kind == MarkKind::Pause || kind == MarkKind::Resume {

@@ -20,6 +20,7 @@ mod chosen;
 mod code;
 mod event_period;
 mod fingerprints;
+mod flight;
 mod frequent;
 mod intake;
 mod interner;
@@ -59,6 +60,7 @@ pub use calls::{
 };
 pub use chosen::{Chooser, Chosen, LiveTask};
 pub use event_period::EventPeriod;
+pub use flight::{Epochs, FrameWatch, NewEpoch, Origin, Window};
 pub use intake::{Intake, IntakeSettings};
 pub use interner::Interner;
 pub use intervals::{Instant, Intervals};

@@ -4,6 +4,7 @@
 //! first used by a new batch of samples. [`crate::lifetime`] says which samples a segment gets.
 
 use alloc::boxed::Box;
+use alloc::vec::Vec;
 use core::mem;
 use core::ops::Range;
 
@@ -109,6 +110,15 @@ impl<S: System> ModuleMap<S> {
 
     pub fn module(&self, id: ModuleId) -> Option<&Module> {
         self.modules.get(id)
+    }
+
+    /// Ends an epoch. Forgets the modules that have been gone for more than so many, and returns their ids.
+    pub(crate) fn forget_modules(&mut self, epochs: u32) -> Vec<ModuleId> {
+        let loaded = self.regions.list.iter().map(|it| it.frame.module);
+        let (forgotten, blocks) = self.modules.forget_unused(loaded, epochs);
+        self.retired.forget(&forgotten);
+        self.block_count -= blocks;
+        forgotten
     }
 
     /// A program has started or ended. Until [`check_programs`](Self::check_programs), samples are
@@ -229,7 +239,7 @@ impl<S: System> ModuleMap<S> {
 
     #[cold]
     #[inline(never)]
-    fn forget_answers(&mut self) {
+    pub(crate) fn forget_answers(&mut self) {
         (self.current.addresses, self.next_expiry) = (0..0, Micros::MAX);
         self.version = self.version.wrapping_add(1);
     }
@@ -718,6 +728,7 @@ impl<S: System> ModuleMap<S> {
         let frame = found
             .revived
             .or_else(|| self.add_module(found, address, out))?;
+        self.modules.note_loaded(frame.module);
         self.modules.describe_again(frame.module, self.library_list);
         (loaded.iter_mut()).for_each(|loaded| self.retired.revive(frame, loaded));
         let module = self.modules.get(frame.module)?;

@@ -22,6 +22,8 @@ pub struct Modules {
     all: Vec<Entry>,
     /// The modules whose interfaces are still to be looked for, each once.
     undescribed: Vec<ModuleId>,
+    /// The ids of forgotten modules, whose entries have no segments.
+    free: Vec<ModuleId>,
 }
 
 struct Entry {
@@ -33,6 +35,8 @@ struct Entry {
     described_for: Option<u32>,
     is_undescribed: bool,
     blocks: RecordedBlocks,
+    /// How many epochs have ended since it was last loaded.
+    idle: u32,
 }
 
 impl Modules {
@@ -72,6 +76,31 @@ impl Modules {
         let ids = mem::take(&mut self.undescribed);
         (ids.iter()).for_each(|&id| self.entry(id).is_undescribed = false);
         ids.into_iter().filter_map(|id| self.get(id)).collect()
+    }
+
+    pub fn note_loaded(&mut self, id: ModuleId) {
+        self.entry(id).idle = 0;
+    }
+
+    /// Ends an epoch. Returns the modules that have not been `loaded` for more than so many, and the number of
+    /// their blocks. Their ids are given out again.
+    pub fn forget_unused(
+        &mut self,
+        loaded: impl Iterator<Item = ModuleId>,
+        epochs: u32,
+    ) -> (Vec<ModuleId>, usize) {
+        (loaded.filter(|&id| id != ModuleId::NONE)).for_each(|id| self.note_loaded(id));
+        let (mut forgotten, mut blocks) = (Vec::new(), 0);
+        for entry in (self.all.iter_mut()).filter(|it| !it.module.segments.is_empty()) {
+            entry.idle += 1;
+            if entry.idle > epochs && !entry.is_undescribed {
+                entry.module.segments.clear();
+                blocks += mem::take(&mut entry.blocks).count();
+                forgotten.push(entry.module.id);
+            }
+        }
+        self.free.extend(&forgotten);
+        (forgotten, blocks)
     }
 
     pub fn blocks(&mut self, id: ModuleId) -> &mut RecordedBlocks {
@@ -128,21 +157,27 @@ impl Modules {
         let id = match sibling.and_then(|id| self.get(id)).filter(has_room) {
             Some(module) => module.id,
             None => {
-                let id = Some(self.all.len() as u32 + 1).filter(|&id| id < limits::MODULES)?;
+                let id = (self.free.pop()).map_or(self.all.len() as u32 + 1, |id| id.0);
+                (id < limits::MODULES).then_some(())?;
                 let module = Module {
                     id: ModuleId(id),
                     path,
                     kind,
                     segments: Vec::new(),
                 };
-                self.all.push(Entry {
+                let entry = Entry {
                     module,
                     path_hash,
                     is_library: false,
                     described_for: None,
                     is_undescribed: false,
                     blocks: RecordedBlocks::default(),
-                });
+                    idle: 0,
+                };
+                match self.all.get_mut(id as usize - 1) {
+                    Some(forgotten) => *forgotten = entry,
+                    None => self.all.push(entry),
+                }
                 ModuleId(id)
             }
         };

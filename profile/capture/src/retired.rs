@@ -55,6 +55,10 @@ impl Retired {
         });
     }
 
+    pub fn forget(&mut self, modules: &[ModuleId]) {
+        self.0.retain(|it| !modules.contains(&it.frame.module));
+    }
+
     /// Gives a new loading what is known of the segment that begins at `frame`.
     pub fn revive(&mut self, frame: Frame, loaded: &mut Loaded) {
         if let Some(index) = self.0.iter().rposition(|it| it.frame == frame) {

@@ -37,6 +37,12 @@ impl Stream {
         self.end
     }
 
+    /// Brings the end forward to a time that has not come yet.
+    pub fn end_by(&mut self, time: Micros) {
+        self.end = self.end.min(time);
+        self.next_deadline = self.next_deadline.min(time);
+    }
+
     pub fn is_paused(&self) -> bool {
         self.paused_since.is_some()
     }
@@ -109,6 +115,7 @@ impl Stream {
             | MarkKind::VerticalBlank
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_)
+            | MarkKind::Trigger(_)
             | MarkKind::Collected(_)
             | MarkKind::StackUse(_)
             | MarkKind::Switch(_) => !self.is_full(),

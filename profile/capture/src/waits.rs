@@ -99,6 +99,12 @@ impl Waits {
         watch.set_pace(self.rate.div_ceil(snapshots), self.longest_ready);
     }
 
+    /// Has every stack read again, since the recording is about to forget them.
+    pub fn renew(&mut self) {
+        self.reader.tasks.iter_mut().for_each(Seen::forget_stack);
+        self.reader.expire();
+    }
+
     /// Reads the stacks for the snapshots up to the present. It must come first whenever the collector
     /// wakes. `switches` gives the present count of the kind that the snapshots have.
     pub fn read(

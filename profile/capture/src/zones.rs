@@ -27,11 +27,14 @@ struct Known {
 /// The zones' interval that is under way.
 #[derive(Default)]
 pub struct ZoneLog {
-    /// Each table's task, which may end long before its program does.
-    tasks: BTreeMap<u64, TaskId>,
+    /// Each table's task, which may end long before its program does; and how many epochs have ended since
+    /// the task or a report was last seen.
+    tasks: BTreeMap<u64, (TaskId, u32)>,
     ids: BTreeMap<ZoneKey, ZoneId>,
     /// The zones, by id.
     known: Vec<Known>,
+    /// The ids of forgotten zones.
+    free: Vec<ZoneId>,
     /// The tasks that have tables: those that are still there, and when the others were found gone.
     living: Vec<TaskId>,
     ended: BTreeMap<TaskId, Micros>,
@@ -41,14 +44,33 @@ pub struct ZoneLog {
 impl ZoneLog {
     /// The task that a table belongs to. `look_up` is asked only the first time.
     pub fn task_of(&mut self, table: u64, look_up: impl FnOnce() -> TaskId) -> TaskId {
-        if self.tasks.len() < limits::ZONES as usize {
-            return *self.tasks.entry(table).or_insert_with(|| {
-                let task = look_up();
-                self.living.push(task);
-                task
-            });
+        if let Some((task, idle)) = self.tasks.get_mut(&table) {
+            *idle = 0;
+            return *task;
         }
-        self.tasks.get(&table).copied().unwrap_or_else(look_up)
+        let task = look_up();
+        if self.tasks.len() < limits::ZONES as usize {
+            self.tasks.insert(table, (task, 0));
+            self.living.push(task);
+        }
+        task
+    }
+
+    /// Ends an epoch. Forgets the tables that have been gone for more than so many, and gives the ids of their
+    /// zones out again.
+    pub fn forget_unused(&mut self, epochs: u32) {
+        self.tasks.retain(|_, (task, idle)| {
+            let has_ended = self.ended.contains_key(task);
+            *idle = if has_ended { *idle + 1 } else { 1 };
+            *idle <= epochs
+        });
+        self.ids.retain(|key, id| {
+            let is_kept = self.tasks.contains_key(&key.table);
+            self.free.extend((!is_kept).then_some(*id));
+            is_kept
+        });
+        let tasks = sort::unique(self.tasks.values().map(|it| it.0.0));
+        (self.ended).retain(|task, _| tasks.binary_search(&task.0).is_ok());
     }
 
     /// Notes which tasks have ended or crashed by `now`. The library cannot tell, and goes on timing
@@ -90,17 +112,22 @@ impl ZoneLog {
         task: TaskId,
         name: String,
     ) -> Option<ZoneId> {
-        let id = Some(ZoneId(self.known.len() as u32)).filter(|id| id.0 < limits::ZONES)?;
         let parent = match parent {
             Some(number) => Some(*self.ids.get(&ZoneKey { number, ..key })?),
             None => None,
         };
+        let id = self.free.pop().unwrap_or(ZoneId(self.known.len() as u32));
+        (id.0 < limits::ZONES).then_some(())?;
         self.ids.insert(key, id);
-        self.known.push(Known {
+        let known = Known {
             task,
             parent,
             row: None,
-        });
+        };
+        match self.known.get_mut(id.0 as usize) {
+            Some(forgotten) => *forgotten = known,
+            None => self.known.push(known),
+        }
         self.interval.names.push(ZoneName {
             id,
             task,

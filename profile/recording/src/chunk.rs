@@ -52,3 +52,12 @@ impl Head {
         (crc32fast::hash(&head[..9]) as u16).to_be_bytes()
     }
 }
+
+/// The kind and the payload of each of an [`Encoder`](crate::Encoder)'s chunks, and all of its bytes.
+pub fn split(mut chunks: &[u8]) -> impl Iterator<Item = (u8, &[u8], &[u8])> {
+    core::iter::from_fn(move || {
+        let Head { kind, length, .. } = Head::read(chunks.first_chunk()?)?;
+        let whole = chunks.split_off(..HEAD + length)?;
+        Some((kind, &whole[HEAD..], whole))
+    })
+}

@@ -69,6 +69,8 @@ pub struct Run {
     /// Whether a task that the profiler preempts still has the rest of its turn before others of its
     /// priority. Older recordings do not tell.
     pub keeps_turns: Option<bool>,
+    /// For how long sampling had gone on before the recording's time 0. `LAST` has not kept that.
+    pub forgotten: Micros,
 }
 
 impl Run {
@@ -138,6 +140,17 @@ pub enum MarkKind {
     /// A task's deepest sample in a quarter of a second, written at the end of that; or what a scan of its
     /// stack has found.
     StackUse(Box<StackUse>),
+    /// Follows the end of the game frame for which `TRIGGER` has ended the run.
+    Trigger(Box<Trigger>),
+}
+
+/// A game frame that took longer than `TRIGGER` allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trigger {
+    pub task: TaskId,
+    /// It may have begun before the recording does.
+    pub length: Micros,
+    pub limit: Micros,
 }
 
 /// How a `RUN` command has ended, or that it has not.

@@ -10,7 +10,7 @@ use crate::calls::{
     CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FileName,
     FileOperation, FrameCall, FrameCalls, PublicFunction, StraddlingFrames,
 };
-use crate::event::{CommandEnd, Crash, Run, Source, Status, Unit, Zone};
+use crate::event::{CommandEnd, Crash, Run, Source, Status, Trigger, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
 use crate::memory::{Allocated, Allocator, Freed, HeldChange, Memory, MemoryStop, Site, SiteId};
@@ -62,7 +62,7 @@ macro_rules! structs {
 }
 
 structs! {
-    Run { machine, cpu, kernel, date, source, unit, rate, depth, command, waits; block_aligned, keeps_turns }
+    Run { machine, cpu, kernel, date, source, unit, rate, depth, command, waits; block_aligned, keeps_turns, forgotten }
     Module { id, path, kind, segments }
     Segment { offset, address, size, fingerprint }
     Fingerprint { start, span, hash }
@@ -89,6 +89,7 @@ structs! {
     Count { event, count }
     Crash { process_id, task, place; overflowed }
     StackUse { task, used, size, stack; since }
+    Trigger { task, length, limit }
     CommandEnd { process_id, has_start, has_crashed, return_code }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
     Counting { count, frame, files }

@@ -21,10 +21,12 @@ mod event;
 mod fields;
 mod file_kind;
 mod fingerprint;
+mod frame_calls;
 pub mod limits;
 mod memory;
 mod module;
 mod names;
+mod own;
 mod probes;
 mod record;
 mod renumber;
@@ -44,9 +46,12 @@ pub use calls::{
 pub use chunk::VERSION;
 pub use decoder::{DecodeError, Decoder, Warning};
 pub use encoder::Encoder;
-pub use event::{CommandEnd, Crash, Event, Mark, MarkKind, Run, Sink, Source, Status, Unit, Zone};
+pub use event::{
+    CommandEnd, Crash, Event, Mark, MarkKind, Run, Sink, Source, Status, Trigger, Unit, Zone,
+};
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
+pub use frame_calls::FrameCallCounts;
 pub use memory::{Allocated, Allocator, Freed, HeldChange, Memory, MemoryStop, Site, SiteId};
 pub use module::{
     CodeBlock, Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name,
@@ -55,6 +60,7 @@ pub use names::{
     Build, CodeTraits, Function, FunctionKind, Inlined, Line, NameProblem, NameSource, Names,
     Section,
 };
+pub use own::read_own;
 pub use probes::{ProbeFact, ProbeNote};
 pub use sample::{Micros, Sample, SampleFlags, Stack, StackId};
 pub use stack_use::StackUse;

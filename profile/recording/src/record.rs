@@ -32,6 +32,7 @@ const COMMAND_END: u8 = 32;
 const FRAME_CALL: u8 = 35;
 const MEMORY: u8 = 36;
 const STACK_USE: u8 = 40;
+const TRIGGER: u8 = 45;
 
 const SHORT: u8 = 0x30;
 const FRAME_END: u8 = 0x30;
@@ -183,6 +184,7 @@ impl Context {
             MarkKind::CommandEnd(end) => return put_mark(COMMAND_END, mark.time, end, out),
             MarkKind::FrameCall(call) => return put_mark(FRAME_CALL, mark.time, call, out),
             MarkKind::StackUse(found) => return put_stack_use(mark.time, found, out),
+            MarkKind::Trigger(frame) => return put_mark(TRIGGER, mark.time, frame, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -348,6 +350,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         TASK_END => get_mark(body, MarkKind::TaskEnd),
         COLLECTED => get_mark(body, MarkKind::Collected),
         STACK_USE => get_mark(body, MarkKind::StackUse),
+        TRIGGER => get_mark(body, MarkKind::Trigger),
         _ => return Err(Unread::Unknown),
     };
     let sound = |event: &Event| match event {

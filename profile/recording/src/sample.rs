@@ -37,6 +37,15 @@ pub struct Sample {
     pub flags: SampleFlags,
 }
 
+impl Sample {
+    /// How much of a weight that counts slots, at `rate` a second, lies after `time`. Each slot counts where it
+    /// ends, so the parts on either side add up to the weight.
+    pub fn weight_after(&self, time: Micros, rate: u32) -> u32 {
+        let slots = self.time.saturating_sub(time).saturating_mul(rate.into());
+        slots.div_ceil(1_000_000).min(self.weight.into()) as u32
+    }
+}
+
 bitflags::bitflags! {
     /// What else is known of a sample. Without `WAITING` or `READY` its task had the CPU.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

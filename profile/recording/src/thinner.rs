@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::chunk::{self, HEAD, Head};
+use crate::chunk::{self, Head};
 use crate::event::{Event, MarkKind};
 use crate::record::Context;
 
@@ -16,19 +16,15 @@ pub struct Thinner {
 impl Thinner {
     /// Appends whole `chunks` to `out`. If `is_behind`, that is without their samples and the marks
     /// that are as frequent.
-    pub fn copy(&mut self, mut chunks: &[u8], is_behind: bool, out: &mut Vec<u8>) {
-        while let Some((head, rest)) = chunks.split_first_chunk::<HEAD>()
-            && let Some(Head { kind, length, .. }) = Head::read(head)
-            && let Some((payload, rest)) = rest.split_at_checked(length)
-        {
+    pub fn copy(&mut self, chunks: &[u8], is_behind: bool, out: &mut Vec<u8>) {
+        for (kind, payload, whole) in chunk::split(chunks) {
             if kind == chunk::EVENTS && (is_behind || self.left_out != 0) {
                 let thinned = self.thin(payload, is_behind);
                 out.extend_from_slice(&Head::write(kind, &thinned));
                 out.extend_from_slice(&thinned);
             } else {
-                out.extend_from_slice(&chunks[..HEAD + length]);
+                out.extend_from_slice(whole);
             }
-            chunks = rest;
         }
     }
 

@@ -69,6 +69,7 @@ fn every_event() -> [Vec<Event>; 3] {
         waits: true,
         block_aligned: false,
         keeps_turns: None,
+        forgotten: 0,
     };
     let fingerprint = Fingerprint {
         start: 4,
@@ -723,6 +724,14 @@ fn the_marks_that_have_a_length_come_back() {
         mark(0, MarkKind::TaskStart(task)),
         mark(5_000_000_000, MarkKind::TaskEnd(task)),
         mark(5_000_001_000, MarkKind::Collected(700)),
+        mark(
+            5_000_001_000,
+            MarkKind::Trigger(Box::new(hieronymus_recording::Trigger {
+                task: TaskId(3),
+                length: 104_000,
+                limit: 50_000,
+            })),
+        ),
         mark(
             9,
             MarkKind::StackUse(Box::new(hieronymus_recording::StackUse {

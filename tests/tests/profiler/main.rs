@@ -8,6 +8,7 @@ mod choices;
 mod coroutines;
 mod debug_data;
 mod findings;
+mod flight;
 mod guests;
 mod hard_programs;
 mod interfaces;

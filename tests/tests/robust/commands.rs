@@ -13,7 +13,13 @@ use crate::messages::identify;
 use crate::sweep::Ending;
 
 /// What is said when all goes well.
-const PROGRESS: [&str; 3] = ["SAMPLING", "DELAYING", "STAT_COUNTING"];
+const PROGRESS: [&str; 5] = [
+    "SAMPLING",
+    "DELAYING",
+    "STAT_COUNTING",
+    "KEEPING_LAST",
+    "NOT_TRIGGERED",
+];
 
 /// The messages with which a command may give up, by return code.
 const REFUSALS: [(i32, &str); 3] = [
@@ -111,6 +117,9 @@ impl Command {
             Self::new("profile run=busy+100 count=busy/busy_#? frame=busy/busy_round to=new.rec", "", " busy", "busy`busy_work"),
             Self::new("profile duration=0.1 binary=busy count=busy/busy_work", odd, " busy", "busy`busy_work"),
             Self::new("profile run=busy+100 stack=20000 memory", "--quirk swap", " busy", "20000  busy"),
+            Self::new("profile run=busy+100 last=1 waits files to=new.rec stream", "", " busy", "busy_work"),
+            Self::new("profile duration=4.4 samples=50 last=0.5 trigger=400 frame=busy/busy_round to=new.rec", "--mips 20", " busy", "busy_work"),
+            Self::new("profile duration=0.3 trigger=1 frame=busy/busy_round", "--mips 20", " busy", "A frame of busy took"),
             Self::new("report old.rec lines spikes", "", "busy_work", "hostile.h:"),
             Self::new("stacks lines", "--profiler-at 0.01", "busy, process", "busy`busy_work"),
             Self::new("selftest", "--mips 40", "Verdict:", "works here, with the monitor source"),

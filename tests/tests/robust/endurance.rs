@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use hieronymus_tests::{Run, Sim};
+use hieronymus_tests::{Run, Sim, with_churn};
 
 use crate::commands::Command;
 use crate::guests::{FRAMES, SOURCES};
@@ -98,4 +98,42 @@ fn memory_is_flat_for_an_hour() {
         });
     }
     sweep.run("A long run", 1);
+}
+
+/// The most memory that `LAST` holds beside `churn`, which has a hitch shortly before `seconds` are over.
+fn peak_of_flight((source, machine): (&str, &str), window: u64, seconds: u64) -> u64 {
+    let sim = with_churn(Sim::new().stats().machine(machine));
+    let line = format!(
+        "profile source={source} samples={RATE} last={window} trigger=150 files to=end.rec"
+    );
+    let sim = sim.start(&format!("churn {}", seconds * 46)).args(&line);
+    let run = sim
+        .timeout(2.0 * seconds as f64)
+        .run()
+        .success()
+        .prints("think < main");
+    assert_stacks_have_room(&run);
+    run.stat("peak_bytes")
+}
+
+#[test]
+fn the_flight_recorder_is_flat_for_an_hour_in_which_nothing_repeats() {
+    let (window, early, late) = if is_full() {
+        (10, 60, 3600)
+    } else {
+        (2, 15, 100)
+    };
+    let mut sweep = Sweep::default();
+    for source in SOURCES {
+        sweep.add(format!("LAST {source:?}"), move || {
+            let [before, after] = [early, late].map(|it| peak_of_flight(source, window, it));
+            println!(
+                "{} with LAST: {before} bytes after {early} s, {after} after {late} s",
+                source.0
+            );
+            assert!(after <= before + before / 20);
+            "grew by less than 5%"
+        });
+    }
+    sweep.run("A long flight", 1);
 }

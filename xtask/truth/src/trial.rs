@@ -17,6 +17,8 @@ pub struct Trial<'a> {
     pub truth: Truth,
     pub timing: Timing,
     pub clock: Clock,
+    /// The same for all that was sampled, of which `LAST` keeps only the end.
+    pub whole_run: Clock,
     /// The pauses that were asked for while the profiler listened.
     pub pauses: Vec<Window>,
     pub names: Names,
@@ -82,7 +84,9 @@ impl<'a> Trial<'a> {
         let live = report_of(stage.simulate(&stage.profile_arguments())?, &chosen)?;
         let truth = Truth::parse(&std::fs::read_to_string(stage.root.join("timeline"))?)?;
         let whole = report_on_pc(&stage, &Selection::default())?.context("there is no sample")?;
-        let clock = Clock::new(&truth, whole.run().number("until"), run)?;
+        // Earlier releases forget nothing.
+        let forgotten = whole.run().known("forgotten").unwrap_or(0.0);
+        let clock = Clock::new(&truth, forgotten + whole.run().number("until"), run)?;
         let [before, after] = halves(&stage, &whole).map(|it| report_on_pc(&stage, &it));
         let timing = Timing::new(&truth);
         Ok(Self {
@@ -94,7 +98,8 @@ impl<'a> Trial<'a> {
             chosen,
             stage,
             truth,
-            clock,
+            clock: clock.without_first(forgotten),
+            whole_run: clock,
             live,
             whole,
         })

@@ -38,7 +38,7 @@ fn the_first_seeds_of_each_theme_pass() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     let made = "functions.self tree.total waits.waiting files.reads zones.total frames.mean \
                 ranges.functions agreement.profile disturbance.frames spikes.scene run.own_cost \
-                callers.total lines.self notes.worth slow_frames.slow";
+                callers.total lines.self notes.worth slow_frames.slow flight.kept";
     for check in made.split_whitespace() {
         assert!(pool.count(check) > 0, "no seed makes the check {check}");
     }

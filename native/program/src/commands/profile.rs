@@ -13,7 +13,8 @@ use amiga::text;
 use amiga::thread::Priority;
 use amiga::timer::Timer;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Event, Mark, MarkKind, Micros, Source};
+use hieronymus_recording::{MarkKind, Micros, Source};
+use hieronymus_report::number::millis;
 use hieronymus_report::text::safe;
 use hieronymus_report::{Filter, Options};
 use hieronymus_sampler::{Chooser, Settings};
@@ -23,6 +24,7 @@ use crate::command::Command;
 use crate::counting::{self, COUNT, FILES, FRAME, MEMORY};
 use crate::crashes::{self, CrashWatch};
 use crate::failure::{Failure, Outcome};
+use crate::flight::{self, Flight, LAST, TRIGGER};
 use crate::outlet::Destination;
 use crate::output_file::OutputFile;
 use crate::recorder::{self, DEPTH, Recorder, SAMPLES};
@@ -53,6 +55,7 @@ pub const COMMAND: Command = Command {
             DURATION, SAMPLES, DELAY, HOTKEY, RUN, STACK, WAITS, SOURCE, EVENT, DEPTH, TO, STREAM,
         ],
         &[COUNT, FILES, FRAME, MEMORY],
+        &[LAST, TRIGGER],
         reporting::KEYWORDS,
     ],
     run,
@@ -62,6 +65,8 @@ pub const COMMAND: Command = Command {
 struct Plan {
     delay: Micros,
     hotkey: Option<Hotkey>,
+    /// The values of `LAST` and `TRIGGER`.
+    last: Option<(Micros, Option<Micros>)>,
     duration: Option<Micros>,
     command: Option<String>,
     stack: Option<u32>,
@@ -71,13 +76,18 @@ struct Plan {
 impl Plan {
     fn read(shell: &Shell, arguments: &Arguments) -> Outcome<Self> {
         let (asked, command) = (arguments.seconds(&DURATION)?, arguments.name(&RUN)?);
-        arguments.refuse_both(&DELAY, &HOTKEY)?;
+        let last = flight::read(shell, arguments)?;
+        if last.is_none() {
+            arguments.refuse_both(&DELAY, &HOTKEY)?;
+        }
         let claim = |key: &str| Hotkey::new(key, &text!(shell, HotkeyPurpose)).transpose();
         let hotkey = arguments
             .parse(&HOTKEY, claim, || text!(shell, ExpectKey))?
             .transpose()?;
         let duration = match asked {
-            None if command.is_none() && hotkey.is_none() => Some(DEFAULT_DURATION),
+            None if command.is_none() && hotkey.is_none() && last.is_none() => {
+                Some(DEFAULT_DURATION)
+            }
             _ => asked.filter(|&duration| duration != 0),
         };
         if let Some(line) = &command {
@@ -87,11 +97,17 @@ impl Plan {
         Ok(Self {
             delay: arguments.seconds(&DELAY)?.unwrap_or(0),
             hotkey,
+            last,
             duration,
             stack: run_command::stack(shell, arguments, command.is_some())?,
             command,
             ends_with_command,
         })
+    }
+
+    /// The key that begins sampling. With `LAST` it only ends it.
+    fn starting_key(&self) -> Option<&Hotkey> {
+        self.hotkey.as_ref().filter(|_| self.last.is_none())
     }
 }
 
@@ -104,14 +120,24 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     let (counting, _libraries) =
         counting::plan(shell, arguments, &options, plan.command.as_deref())?.unzip();
     settings.counting = counting;
-    let mut output = output_file(shell, arguments, &plan, &options)?;
+    let (path, inputs) = (arguments.name(&TO)?, inputs(&plan, &options));
+    let prepare = |path: &String| OutputFile::prepare(shell, path, &inputs);
+    // `LAST` writes nothing to the disk until sampling has ended.
+    let later = path.as_ref().filter(|_| plan.last.is_some());
+    (later.iter()).try_for_each(|path| OutputFile::check(shell, path, &inputs))?;
+    let mut output = (path.as_ref().filter(|_| later.is_none()))
+        .map(prepare)
+        .transpose()?;
     let socket = arguments.parse(&STREAM, Destination::socket, || text!(shell, ExpectAddress))?;
 
     let news = plan.ends_with_command.then(ProcessNews::new).transpose()?;
     let mut recorder = Recorder::open(shell, settings, &options)?;
     recorder.session.listen();
     let mut watch = CrashWatch::new(&options);
-    if plan.delay == 0 && plan.hotkey.is_none() {
+    let chosen = || chooser(&options, plan.command.as_deref());
+    recorder.flight = (plan.last).map(|last| Flight::new(shell, arguments, last, chosen()));
+    let has_start = plan.delay == 0 && plan.starting_key().is_none();
+    if has_start {
         begin(shell, &recorder, &plan)?;
     }
     let start = |line| RunCommand::start(shell, line, priority.before, plan.stack);
@@ -122,7 +148,7 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     if plan.delay != 0 {
         wait_for_delay(shell, plan.delay, news, awaited)?;
         begin(shell, &recorder, &plan)?;
-    } else if let Some(hotkey) = &plan.hotkey {
+    } else if let Some(hotkey) = plan.starting_key() {
         note!(
             shell,
             AwaitingHotkey,
@@ -136,11 +162,16 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     }
 
     sample(shell, &mut recorder, &plan, awaited, &mut watch);
-    let has_start = plan.delay == 0 && plan.hotkey.is_none();
+    // The report is still printed if the file has become impossible meanwhile.
+    match later.map(prepare) {
+        Some(Ok(file)) => recorder.send_to(output.insert(file).hand_over()),
+        Some(Err(failure)) => shell.note(&failure.text(shell)),
+        None => {}
+    }
+    recorder.land();
     if let Some(command) = &command {
         let kind = MarkKind::CommandEnd(command.end(has_start).into());
-        let time = recorder.time;
-        recorder.add(&Event::Mark(Mark { time, kind }));
+        recorder.mark(recorder.time, kind);
     }
     let crashed = report_crashes(&mut recorder, watch);
     let is_whole_run = plan.ends_with_command && has_start;
@@ -170,7 +201,7 @@ fn tell(recorder: &mut Recorder, time: Micros, text: String) {
     recorder.shell.note(&text);
     let (task, text) = (None, text.into());
     let kind = MarkKind::Label { task, text };
-    recorder.add(&Event::Mark(Mark { time, kind }));
+    recorder.mark(time, kind);
 }
 
 /// Names each crash, now that this no longer disturbs sampling. Returns the ids of the processes.
@@ -182,7 +213,7 @@ fn report_crashes(recorder: &mut Recorder, mut watch: CrashWatch) -> Vec<u32> {
         ids.push(crash.process_id);
         tell(recorder, time, crashes::describe(recorder.shell, &crash));
         let kind = MarkKind::Crash(crash.into());
-        recorder.add(&Event::Mark(Mark { time, kind }));
+        recorder.mark(time, kind);
     }
     ids
 }
@@ -223,6 +254,7 @@ fn settings(
         source,
         event,
         duration: plan.duration,
+        window: plan.last.map(|(length, _)| length),
         waits: arguments.has(&WAITS),
         memory: arguments.has(&MEMORY),
         counting: None,
@@ -244,18 +276,11 @@ fn chooser(options: &Options, command: Option<&str>) -> Chooser {
     }
 }
 
-/// Makes room for `TO`. Any word of `RUN` may name a file that the command reads.
-fn output_file<'a>(
-    shell: &'a Shell,
-    arguments: &Arguments,
-    plan: &Plan,
-    options: &Options,
-) -> Outcome<Option<OutputFile<'a>>> {
+/// The files that `TO` must not replace. Any word of `RUN` may name one that the command reads.
+fn inputs<'a>(plan: &'a Plan, options: &'a Options) -> Vec<&'a str> {
     let words = arguments::words(plan.command.as_deref().unwrap_or_default());
     let words = words.map(|word| word.trim_start_matches(['<', '>']).trim_matches('"'));
-    let inputs: Vec<&str> = words.chain(options.symbols.as_deref()).collect();
-    let prepare = |path: String| OutputFile::prepare(shell, &path, &inputs);
-    arguments.name(&TO)?.map(prepare).transpose()
+    words.chain(options.symbols.as_deref()).collect()
 }
 
 /// The failure for a command that is over before sampling has begun. `text` says that it has ended.
@@ -278,11 +303,18 @@ fn begin(shell: &Shell, recorder: &Recorder, plan: &Plan) -> Outcome {
     }
     let until = match (plan.duration, plan.ends_with_command) {
         (Some(duration), _) => text!(shell, ForSeconds, seconds(duration)),
-        (None, _) if plan.hotkey.is_some() => text!(shell, UntilHotkey),
+        (None, _) if let Some((_, Some(limit))) = plan.last => {
+            text!(shell, UntilSlowFrame, millis(limit))
+        }
+        (None, _) if plan.starting_key().is_some() => text!(shell, UntilHotkey),
+        (None, _) if plan.hotkey.is_some() => text!(shell, UntilKey),
         (None, true) => text!(shell, UntilCommandEnds),
         (None, false) => text!(shell, UntilStopped),
     };
     note!(shell, Sampling, until);
+    if let Some((length, _)) = plan.last {
+        note!(shell, KeepingLast, seconds(length));
+    }
     // Keys that were pressed before now were not meant for this run.
     (Signals::CTRL_D | Signals::CTRL_E | Signals::CTRL_F).take();
     recorder.session.start();
@@ -367,6 +399,7 @@ fn sample(
         let is_new_second = shown.replace(second) != Some(second);
         let is_new_batch = looked.replace(recorder.time) != Some(recorder.time);
         let crashes = if is_new_batch {
+            watch.forget_before(recorder.flight.as_ref().map_or(0, |it| it.window.start()));
             watch.look(recorder.time)
         } else {
             &[]

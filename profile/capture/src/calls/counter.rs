@@ -149,6 +149,13 @@ impl CallCounter {
         self.memory.iter_mut().for_each(|it| it.forget_callers());
     }
 
+    /// Ends an epoch. Forgets the files that have been closed for more than so many, and the frames of tasks
+    /// that have ended.
+    pub(crate) fn forget_unused(&mut self, epochs: u32, exists: &dyn Fn(TaskId) -> bool) {
+        self.files.forget_unused(epochs);
+        self.frames.forget_ended(exists);
+    }
+
     /// Leaves out the calls up to a reading.
     pub fn skip(
         &mut self,
@@ -377,6 +384,7 @@ impl CallCounter {
             | MarkKind::FrameCall(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_)
+            | MarkKind::Trigger(_)
             | MarkKind::Collected(_)
             | MarkKind::StackUse(_)
             | MarkKind::TaskStart(_)

@@ -32,8 +32,10 @@ pub struct Amount {
 
 #[derive(Default)]
 pub struct FileSums {
-    /// The files' ids, by their paths in small letters.
-    ids: HashMap<Vec<u8>, FileId, FxBuildHasher>,
+    /// By their paths in small letters: the files' ids, and how many epochs have ended since each was used.
+    ids: HashMap<Vec<u8>, (FileId, u32), FxBuildHasher>,
+    /// The ids of forgotten files.
+    free: Vec<FileId>,
     /// The files that the recording has not been told of.
     new: Vec<FileName>,
     /// Until the interval ends they have ticks in place of microseconds, since a division is slow.
@@ -47,16 +49,27 @@ impl FileSums {
     pub fn id(&mut self, path: &[u8]) -> FileId {
         let key = path.to_ascii_lowercase();
         let id = FileId(FileId::OTHERS.0 + 1 + self.ids.len() as u32);
-        if let Some(&known) = self.ids.get(&key) {
-            return known;
+        if let Some((known, idle)) = self.ids.get_mut(&key) {
+            *idle = 0;
+            return *known;
         } else if id.0 == limits::FILES {
             return FileId::OTHERS;
         }
-        self.ids.insert(key, id);
+        let id = self.free.pop().unwrap_or(id);
+        self.ids.insert(key, (id, 0));
         let mut name = String::new();
         decode(path, &mut name);
         self.new.push(FileName { id, name });
         id
+    }
+
+    /// Ends an epoch. The ids of the files that have not been used for more than so many are given out again.
+    pub fn forget_unused(&mut self, epochs: u32, is_open: &dyn Fn(FileId) -> bool) {
+        self.ids.retain(|_, (id, idle)| {
+            *idle = if is_open(*id) { 1 } else { *idle + 1 };
+            self.free.extend((*idle > epochs).then_some(*id));
+            *idle <= epochs
+        });
     }
 
     /// Returns the row of the sum.

@@ -289,6 +289,12 @@ impl Files {
         }
     }
 
+    /// Ends an epoch. Forgets the files that have had no handle for more than so many.
+    pub fn forget_unused(&mut self, epochs: u32) {
+        let open = sort::unique(self.handles.values().map(|it| it.file.0));
+        (self.sums).forget_unused(epochs, &|file| open.binary_search(&file.0).is_ok());
+    }
+
     /// Gives up waiting for the opens that might follow the looks which ended at these times.
     pub fn settle(&mut self, is_old: &dyn Fn(u64) -> bool) {
         self.fail_looks(&|look| is_old(look.ticks.end));

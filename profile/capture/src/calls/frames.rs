@@ -147,6 +147,12 @@ impl FrameCounts {
         }
     }
 
+    /// Makes room for the frames of later tasks.
+    pub fn forget_ended(&mut self, exists: &dyn Fn(TaskId) -> bool) {
+        let has_news = |it: &Frames| it.ended != 0 || it.frames != 0 || it.straddling.is_some();
+        self.tasks.retain(|it| has_news(it) || exists(it.task));
+    }
+
     /// Leaves out the frames under way, since a pause has begun or ended.
     pub fn interrupt(&mut self) {
         self.tasks

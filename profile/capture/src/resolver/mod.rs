@@ -72,6 +72,13 @@ impl<S: System> Resolver<S> {
         }
     }
 
+    /// Forgets every stack.
+    pub(crate) fn renew(&mut self) {
+        self.interner.renew();
+        self.frequent = Frequent::default();
+        self.map.forget_answers();
+    }
+
     /// The module in which a stack begins.
     pub fn outermost_module(&self, stack: StackId) -> Option<&Module> {
         self.map.module(self.interner.outermost_module(stack))

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use hieronymus_recording::Micros;
+use hieronymus_recording::{Micros, TaskId};
 
 use super::culprits::Culprit;
 use crate::model::collector_runs::Lengthened;
@@ -28,6 +28,25 @@ pub struct FrameReport {
 }
 
 impl Resolved<'_> {
+    /// The same for the frame that `TRIGGER` has found, if the recording has all of it and a usual one.
+    pub(crate) fn trigger_frame(&self, task: TaskId) -> Option<FrameReport> {
+        let frames = self.series()?.frames.iter().find(|it| it.task == task)?;
+        let (times, frame) = (frames.times()?, frames.pinned.as_ref()?);
+        let is_usual = |it: &&Stretch| it.length() <= times.slow_limit() && it.end != frame.end;
+        let usual = self.sum_of(&mut frames.pool.drawn().filter(is_usual));
+        let lengthened = frames
+            .lengthened
+            .iter()
+            .filter(|it| it.start == frame.start);
+        (usual.stretches != 0).then(|| FrameReport {
+            times,
+            lengthened: lengthened.copied().collect(),
+            slowest: core::iter::once(frame.start..frame.end).collect(),
+            usual_frames: usual.stretches,
+            culprits: self.culprits(self.sum_of(&mut [frame].into_iter()), usual, 1),
+        })
+    }
+
     /// The frames of each task that is kept and has marked some.
     pub fn frames(&self) -> Vec<FrameReport> {
         let mut reports = Vec::new();

@@ -211,6 +211,10 @@ pub fn run(query: &Query) -> Json {
         ("until", Json::seconds(query.span().end)),
         ("elapsed", Json::seconds(profile.elapsed())),
         ("paused", Json::seconds(profile.paused())),
+        (
+            "forgotten",
+            run.map(|run| Json::seconds(run.forgotten)).into(),
+        ),
         ("samples", profile.samples().into()),
         ("lost", status.lost.into()),
         ("missed", status.missed.into()),

@@ -43,6 +43,7 @@ impl Script {
             waits: false,
             block_aligned: false,
             keeps_turns: None,
+            forgotten: 0,
         };
         change(&mut run);
         Self {

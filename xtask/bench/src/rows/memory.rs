@@ -4,6 +4,7 @@ use crate::recording;
 use crate::runs::{by_source, in_parallel, profile};
 use crate::table::{Measure, Results, Table, Target, Unit};
 use crate::workloads::{self, Workload};
+use hieronymus_tests::{Sim, with_churn};
 use std::sync::LazyLock;
 
 const RATE: u32 = 10_000;
@@ -61,6 +62,23 @@ pub fn ten_minutes(results: &mut Results) {
         [0, 1].map(|source| long[source].bytes / VARIED[source].bytes),
     );
     add_shortfall(results, Target::None, &long);
+}
+
+/// Beside a game whose stacks, commands, files and zones never repeat.
+pub fn flight(results: &mut Results) {
+    let peak = |source: &str, seconds: u32| {
+        let line = format!("profile source={source} samples=100 duration={seconds} last=10 files");
+        let sim = with_churn(Sim::new()).start("churn").stats().args(&line);
+        sim.arg(recording::TO).run().success().stat("peak_bytes") as f64
+    };
+    results.by_source(
+        Measure::new(
+            "Peak memory with `LAST=10`, an hour against a minute",
+            Unit::Times,
+            Target::AtMost(1.1),
+        ),
+        by_source(|source| peak(source, 3600) / peak(source, 60)),
+    );
 }
 
 /// With the monitor alone: both sources keep the same things.

@@ -60,6 +60,7 @@ pub const GROUPS: &[Group] = &[
     group("cost/sampler", "the interrupt's instructions, and OS calls", cost::sampler),
     group("memory", "peak memory in 60 s", memory::minute),
     group("endurance", "peak memory in 600 s", memory::ten_minutes),
+    group("flight", "peak memory in an hour with LAST", memory::flight),
     group("memory-real", "peak memory on the demo and the real programs", memory::real_programs),
     group("ctrl-c", "from Ctrl-C to the report on a large program", large::measure),
     group("tree", "`TREE` on 300,000 stacks", tree::measure),

@@ -33,11 +33,10 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
         allowed,
     );
 
-    let due = truth
-        .samples
-        .iter()
-        .filter(|&&time| time >= sampled.start)
-        .count() as f64;
+    // With `LAST`, interrupts come from the recording's very start.
+    let is_cut = trial.whole_run.sampled.start < sampled.start;
+    let first = if is_cut { whole.start } else { sampled.start };
+    let due = truth.samples.iter().filter(|&&time| time >= first).count() as f64;
     // The last interrupts may come after the duration.
     let counted = run.number("samples") + run.number("lost");
     verdict.exact(

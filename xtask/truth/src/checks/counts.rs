@@ -42,7 +42,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
 /// A call that began before the stubs were there is not seen. They come after the first probe, and before
 /// any `DELAY`.
 fn is_after_start(expected: &Expected, call: &Call) -> Bounds {
-    let whole = expected.trial.clock.window(0.0, f64::INFINITY);
+    let whole = expected.trial.whole_run.window(0.0, f64::INFINITY);
     let count = whole.count(Span::new(call.outer.start, call.inner.start));
     let probe = expected.trial.truth.sampling.first();
     let may_be_seen = probe.is_some_and(|it| it.start < call.inner.start);

@@ -33,7 +33,8 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     let (is_run, run) = (scenario.run.start == Start::Run, &scenario.run);
     let is_chosen = run.option("task").is_none() && (is_run || run.option("binary").is_some());
     for (task, time) in crashes {
-        let is_seen = (sampled.start..sampled.start + run.seconds - NOTICED_WITHIN).contains(&time);
+        let end = trial.whole_run.sampled.start + run.seconds;
+        let is_seen = (sampled.start..end - NOTICED_WITHIN).contains(&time);
         if is_chosen && is_seen && trial.is_of_family(task, PROGRAM) {
             let is_named = scenario.build.symbols != Symbols::Stripped;
             let tells = note.is_some_and(|note| !is_named || note.text("text").contains(CRASH));
@@ -42,7 +43,8 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
                 format!("no note tells where {name} has crashed")
             });
             // The user may start it again.
-            let goes_on = is_run || report.run().number("until") >= run.seconds - 1e-3;
+            let forgotten = report.run().known("forgotten").unwrap_or(0.0);
+            let goes_on = is_run || forgotten + report.run().number("until") >= run.seconds - 1e-3;
             verdict.require(
                 "notes.crashed",
                 goes_on,

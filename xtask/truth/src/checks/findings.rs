@@ -42,9 +42,10 @@ const LEAST_OF_RUN: f64 = 0.05;
 /// A cause is found in a phase of this length, if that is also `LEAST_OF_RUN`.
 const SHORTEST_PHASE: f64 = 0.5;
 
-/// What is at stake in a finding on memory or on a stack is no time.
+/// What is at stake in a finding on memory or on a stack is no time, and `TRIGGER`'s frame is not ranked.
 fn is_on_time(finding: &crate::report::Row) -> bool {
-    !finding.text("kind").starts_with("memory_") && finding.text("kind") != "stack"
+    !finding.text("kind").starts_with("memory_")
+        && !["stack", "trigger"].contains(&finding.text("kind"))
 }
 
 pub fn check(expected: &Expected, verdict: &mut Verdict) {

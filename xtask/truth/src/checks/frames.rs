@@ -4,11 +4,13 @@ use super::disturbance::{collector_within, may_withhold_times};
 use crate::bounds::Bounds;
 use crate::expected::Expected;
 use crate::report::Row;
+use crate::trial::Trial;
 use crate::truth::{Slice, Span, UNTRACKED};
 use crate::verdict::Verdict;
+use std::collections::BTreeMap;
 
-pub fn check(expected: &Expected, verdict: &mut Verdict) {
-    let trial = expected.trial;
+/// By task: the calls that have ended its frames.
+pub fn true_ends(trial: &Trial) -> BTreeMap<usize, Vec<Span>> {
     let mut ends = trial.timing.frame_ends.clone();
     if trial.stage.scenario.run.option("frame").is_some() {
         let calls = trial
@@ -39,6 +41,12 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             }
         }
     }
+    ends
+}
+
+pub fn check(expected: &Expected, verdict: &mut Verdict) {
+    let trial = expected.trial;
+    let ends = true_ends(trial);
     let rows = expected.report.rows("frames");
     for row in rows.clone() {
         let is_true = ends

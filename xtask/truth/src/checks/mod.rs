@@ -10,6 +10,7 @@ mod exports;
 mod figures;
 mod file_causes;
 mod findings;
+mod flight;
 mod frames;
 mod lines;
 mod measures;
@@ -56,6 +57,7 @@ const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
 const OF_THE_TRIAL: &[fn(&Trial, &mut Verdict) -> Result<()>] = &[
     cost::check,
     crashes::check,
+    flight::check,
     ranges::check,
     agreement::check,
     exports::check,

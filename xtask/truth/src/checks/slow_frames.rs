@@ -49,13 +49,32 @@ pub fn check(expected: &Expected, times: Row, frames: &[(Span, Span)], verdict: 
     if is_sharp {
         hitch_is_blamed(expected, &rows, &slow, verdict);
     }
+    culprits(
+        expected,
+        "slow_frames",
+        &rows,
+        [&slow, &usual],
+        is_sharp,
+        verdict,
+    );
+}
+
+/// The rows of a table of culprits. Their amounts are judged only if it `is_sharp` which frames they are of.
+pub fn culprits(
+    expected: &Expected,
+    table: &str,
+    rows: &[Row],
+    [slow, usual]: [&[Window]; 2],
+    is_sharp: bool,
+    verdict: &mut Verdict,
+) {
     if rows.is_empty() {
         return;
     }
-    let kept = report.of_culprits();
-    for (member, frames) in [("slow", &slow), ("usual", &usual)] {
+    let (report, kept) = (expected.report, expected.report.of_culprits());
+    for (member, frames) in [("slow", slow), ("usual", usual)] {
         let during = Expected::within(expected.trial, &kept, &joined(frames));
-        for &row in &rows {
+        for &row in rows {
             let (state, callers) = (row.text("state"), row.list("callers"));
             let what = format!("{} {state} in {}", row.text("task"), callers.join(" < "));
             if member == "slow" && !callers.first().is_some_and(|it| changes_stacks(it)) {
@@ -66,8 +85,8 @@ pub fn check(expected: &Expected, times: Row, frames: &[(Span, Span)], verdict: 
             }
             let stated = (row.estimate(member)).or(row.estimate(&format!("{member}_events")));
             if is_sharp && report.run().text("source") != "stack" {
-                let truth = amount(&during, row, &rows) * (1.0 / frames.len() as f64);
-                let (check, stated) = (format!("slow_frames.{member}"), stated.unwrap_or_default());
+                let truth = amount(&during, row, rows) * (1.0 / frames.len() as f64);
+                let (check, stated) = (format!("{table}.{member}"), stated.unwrap_or_default());
                 verdict.sampled(&check, what, stated, truth);
             }
         }
@@ -119,7 +138,7 @@ fn amount(during: &Expected, row: Row, rows: &[Row]) -> Bounds {
 }
 
 /// Where each slow frame has a planted hitch, a culprit names that.
-fn hitch_is_blamed(expected: &Expected, rows: &[Row], slow: &[Window], verdict: &mut Verdict) {
+pub fn hitch_is_blamed(expected: &Expected, rows: &[Row], slow: &[Window], verdict: &mut Verdict) {
     let (trial, report) = (expected.trial, expected.report);
     let hitches = trial.truth.invocations(|name| name.starts_with(HITCH));
     let has_hitch = |frame: &Window| {

@@ -29,6 +29,17 @@ pub fn add(dice: &mut Dice, scenario: &mut Scenario) {
                 fill_stack(dice, scenario);
             }
         }
+        "last" => {
+            if dice.chance(0.15) {
+                count_events(dice, scenario);
+            }
+            if dice.chance(0.15) {
+                pause(dice, scenario);
+            }
+            if dice.chance(0.3) {
+                probe(scenario);
+            }
+        }
         "hitch" if dice.chance(0.4) => scenario.tasks[0].round.push(Kind::EndFrame.alone()),
         _ => {}
     }

@@ -133,6 +133,19 @@ impl Clock {
         })
     }
 
+    /// The clock of what `LAST` has kept of the run: all but its first so many seconds.
+    pub fn without_first(self, forgotten: f64) -> Self {
+        if forgotten == 0.0 {
+            return self;
+        }
+        let origin = self.instant(forgotten);
+        Self {
+            sampled: Span::new(origin.end, self.sampled.end),
+            origin,
+            until: self.until - forgotten,
+        }
+    }
+
     /// Where one of the profiler's seconds lies.
     pub fn instant(self, second: f64) -> Span {
         Span::new(self.origin.start + second, self.origin.end + second)

@@ -13,7 +13,7 @@ use amiga::Error;
 use amiga::thread::Priority;
 use amiga::timer::Timer;
 use hieronymus_catalogs::Msg;
-use hieronymus_recording::{Event, Mark, MarkKind, ProbeNote, Source};
+use hieronymus_recording::{MarkKind, ProbeNote, Source};
 use hieronymus_report::number::decimal;
 use hieronymus_report::text::safe;
 use hieronymus_report::{Options, probe_notes};
@@ -156,9 +156,6 @@ fn tell_of_trial(
 fn add_marks(recorder: &mut Recorder, lines: Vec<String>) {
     for line in lines {
         let (task, text) = (None, line.into());
-        recorder.add(&Event::Mark(Mark {
-            time: recorder.time,
-            kind: MarkKind::Label { task, text },
-        }));
+        recorder.mark(recorder.time, MarkKind::Label { task, text });
     }
 }

@@ -13,6 +13,7 @@ mod phases;
 mod rule;
 mod running;
 mod stack_use;
+mod trigger;
 
 use alloc::vec::Vec;
 
@@ -22,7 +23,7 @@ use super::query::Query;
 use finding::Finding;
 
 impl Query<'_> {
-    /// Those that have no time at stake come first, and then the most time.
+    /// `TRIGGER`'s frame comes first, then those that have no time at stake, and then the most time.
     ///
     /// There are none on time if shares are of something else, or are changed by `STATE`, `HIDE` or `FOCUS`, or if
     /// the source cannot see the running function.
@@ -47,5 +48,5 @@ fn find(query: &Query) -> Vec<Finding> {
         findings.extend(phases::find(query, &findings));
     }
     sort::descending(&mut findings, |finding| (finding.stake == 0, finding.stake));
-    findings
+    trigger::find(query).into_iter().chain(findings).collect()
 }

@@ -92,14 +92,7 @@ fn hide_times(query: &Query, table: &mut Table, times: FrameTimes) {
 }
 
 fn slow_frames(query: &Query, report: &FrameReport) -> Table {
-    let slow = CulpritColumn::new(query, ["slow", "slow_events"], [Msg::ColumnSlow; 2]);
-    let usual = CulpritColumn::new(query, ["usual", "usual_events"], [Msg::ColumnUsual; 2]);
-    let (keys, columns) = (
-        &["frames_of", "task", "state", "callers"],
-        [slow.columns(), usual.columns()].concat(),
-    );
-    let mut table = (query.new_table("slow_frames", keys, columns))
-        .with_label(Msg::ColumnCulprit, culprit_label);
+    let mut table = causes(query, "slow_frames", report);
     let count = report.slowest.len() as u64;
     let sum: u64 = report.slowest.iter().map(|it| it.end - it.start).sum();
     let message = match query.resolved.profile.event() {
@@ -107,6 +100,20 @@ fn slow_frames(query: &Query, report: &FrameReport) -> Table {
         None => Msg::SlowFramesAre,
     };
     (table.heading).push(query.text(message, &[&count, &millis(sum / count)]));
+    table
+}
+
+/// What ran in a report's slowest frames, against the usual ones.
+pub(super) fn causes(query: &Query, id: &'static str, report: &FrameReport) -> Table {
+    let slow = CulpritColumn::new(query, ["slow", "slow_events"], [Msg::ColumnSlow; 2]);
+    let usual = CulpritColumn::new(query, ["usual", "usual_events"], [Msg::ColumnUsual; 2]);
+    let (keys, columns) = (
+        &["frames_of", "task", "state", "callers"],
+        [slow.columns(), usual.columns()].concat(),
+    );
+    let mut table =
+        (query.new_table(id, keys, columns)).with_label(Msg::ColumnCulprit, culprit_label);
+    let count = report.slowest.len() as u64;
     for culprit in &report.culprits {
         let values = [
             slow.values(culprit.state, culprit.amount, count),

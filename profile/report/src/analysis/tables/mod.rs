@@ -16,6 +16,7 @@ pub mod spikes;
 pub mod stack_use;
 pub mod tasks;
 pub mod tree;
+pub mod trigger;
 pub mod waits;
 pub mod zones;
 
@@ -30,6 +31,7 @@ use definition::{Definition, View};
 
 /// In the order in which a report has them.
 pub static DEFINITIONS: &[Definition] = &[
+    trigger::TRIGGER,
     tasks::TASKS,
     commands::COMMANDS,
     tree::TREE,

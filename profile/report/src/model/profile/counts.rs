@@ -7,12 +7,11 @@ use core::mem;
 use core::ops::Range;
 
 use hieronymus_recording::{
-    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, Micros, ProbeNote,
-    PublicFunction, TaskId, limits,
+    CallCount, Calls, CountedFrames, CountedId, Counting, FileCalls, FileId, FrameCallCounts,
+    Micros, ProbeNote, PublicFunction, TaskId, limits,
 };
 
 use super::clock::Clock;
-use super::frame_calls::FrameCallCounts;
 use super::span::{Choice, Span};
 use crate::model::paged::slot;
 

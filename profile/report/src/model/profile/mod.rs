@@ -4,7 +4,6 @@ mod callers;
 mod clock;
 pub mod counts;
 mod edge;
-mod frame_calls;
 pub mod history;
 mod lifetimes;
 pub mod memory;
@@ -23,7 +22,7 @@ use core::ops::Range;
 
 use hieronymus_recording::{
     CountedId, Crash, Event, Mark, MarkKind, Micros, ModuleId, Run, Sample, SampleFlags, Sink,
-    Stack, StackId, StackUse, Status, Task, TaskId, TaskRole, Unit, limits,
+    Stack, StackId, StackUse, Status, Task, TaskId, TaskRole, Trigger, Unit, limits,
 };
 
 use crate::cancel::Cancel;
@@ -97,6 +96,8 @@ pub struct Profile {
     pub(crate) modules: Modules,
     labels: Vec<Mark>,
     crashes: Vec<(Micros, Crash)>,
+    /// The frame for which `TRIGGER` has ended the run, and its end. A range has none.
+    pub(crate) trigger: Option<(Micros, Trigger)>,
     pub(crate) more_labels: usize,
     pub zones: ZoneSums,
     counts: Counts,
@@ -133,6 +134,7 @@ impl Profile {
             modules: Modules::default(),
             labels: Vec::new(),
             crashes: Vec::new(),
+            trigger: None,
             more_labels: 0,
             zones: ZoneSums::default(),
             counts: Counts::default(),
@@ -335,18 +337,12 @@ impl Profile {
     fn clip_to(&self, clock: &Clock, sample: &mut Sample) -> bool {
         let is_time = self.event().is_none() || State::of(sample.flags) != State::Running;
         if is_time && sample.weight > 1 && (clock.from != 0 || sample.time > clock.until) {
-            // Each slot counts where it ends, so the parts in adjacent ranges add up to the weight.
-            let (weight, rate) = (u64::from(sample.weight), u64::from(self.rate()));
-            let after = |time: Micros| {
-                let slots = sample.time.saturating_sub(time).saturating_mul(rate);
-                slots.div_ceil(1_000_000).min(weight)
+            let after = |time| sample.weight_after(time, self.rate());
+            let after_from = match clock.from {
+                0 => sample.weight,
+                from => after(from),
             };
-            let after_from = if clock.from == 0 {
-                weight
-            } else {
-                after(clock.from)
-            };
-            sample.weight = after_from.saturating_sub(after(clock.until)) as u32;
+            sample.weight = after_from.saturating_sub(after(clock.until));
             sample.time = sample.time.min(clock.until);
         }
         sample.weight != 0 && clock.contains(sample.time)
@@ -396,11 +392,18 @@ impl Profile {
             MarkKind::TaskStart(task) | MarkKind::TaskEnd(task) if task.0 >= limits::TASKS => {
                 return None;
             }
+            MarkKind::Trigger(frame) if frame.length >= limits::TIME => return None,
+            MarkKind::Trigger(frame) if !clock.is_ranged => {
+                self.trigger = Some((mark.time, *frame));
+                let all = self.series.iter_mut().flat_map(|it| &mut it.frames);
+                (all.filter(|it| it.task == frame.task)).for_each(|it| it.pin(mark.time));
+            }
             MarkKind::Collected(length) => self.collector_runs.add(mark.time, length),
             MarkKind::TaskStart(task) => self.lifetimes.start(task, mark.time),
             MarkKind::TaskEnd(task) => self.lifetimes.end(task, mark.time),
             MarkKind::Label { .. }
             | MarkKind::Crash(_)
+            | MarkKind::Trigger(_)
             | MarkKind::CommandEnd(_)
             | MarkKind::VerticalBlank
             | MarkKind::Switch(_) => {}

@@ -8,7 +8,7 @@ use core::ops::Range;
 use hieronymus_recording::{CountedId, Micros, TaskId};
 
 use super::digest::Digest;
-use super::pool::Pool;
+use super::pool::{Pool, Stretch};
 use super::recent::Recent;
 use crate::model::collector_runs::{CollectorRuns, Lengthened};
 
@@ -113,6 +113,9 @@ pub struct Frames {
     pub pool: Pool,
     /// The longest of the frames that the collector has lengthened, the longest first.
     pub lengthened: Vec<Lengthened>,
+    /// The end of a frame that is kept whatever the pool does, and then that frame.
+    pinned_end: Option<Micros>,
+    pub pinned: Option<Stretch>,
     latest: Micros,
     /// Whether a frame began at `latest`.
     under_way: bool,
@@ -130,6 +133,8 @@ impl Frames {
             ended_by,
             pool: Pool::new(KEPT_SLOWEST, KEPT_USUAL),
             lengthened: Vec::new(),
+            pinned_end: None,
+            pinned: None,
             latest: first_mark,
             under_way: true,
             lengths: Lengths::default(),
@@ -144,6 +149,11 @@ impl Frames {
 
     pub fn count(&self) -> u64 {
         self.lengths.all.count
+    }
+
+    /// Keeps the frame that has just ended, at `end`.
+    pub fn pin(&mut self, end: Micros) {
+        self.pinned_end = Some(end);
     }
 
     /// The frame under way will have no length.
@@ -189,6 +199,9 @@ impl Frames {
                 return;
             }
             self.pending.pop_front();
+            if self.pinned_end == Some(end) {
+                self.pinned = Some(Stretch::new(start, end, self.open.1.clone()));
+            }
             let length = u32::try_from(end - start).unwrap_or(u32::MAX);
             self.pool
                 .offer(start, end, length, mem::take(&mut self.open.1));

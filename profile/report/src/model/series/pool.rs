@@ -25,6 +25,17 @@ pub struct Stretch {
 }
 
 impl Stretch {
+    pub fn new(start: Micros, end: Micros, digest: Digest) -> Self {
+        Self {
+            start,
+            end,
+            digest,
+            is_gap: false,
+            rank: 0,
+            lot: 0,
+        }
+    }
+
     pub fn length(&self) -> Micros {
         self.end - self.start
     }
@@ -72,12 +83,9 @@ impl Pool {
         self.seen = self.seen.wrapping_add(1);
         let rank = u64::from(oddness) << 32 | u64::from(!self.seen);
         self.append(Stretch {
-            start,
-            end,
-            digest,
-            is_gap: false,
             rank,
             lot: lot(self.seen),
+            ..Stretch::new(start, end, digest)
         });
         if self.kept >= (self.most_odd + self.most_drawn) * 3 / 2 {
             self.narrow_draw();

@@ -26,6 +26,12 @@ pub const FAST_FRAMES: Theme = Theme {
     draw: fast_frames,
 };
 
+pub const TRIGGER: Theme = Theme {
+    name: "trigger",
+    weight: 0,
+    draw: trigger,
+};
+
 pub const CRASH: Theme = Theme {
     name: "crash",
     weight: 1,
@@ -99,6 +105,22 @@ fn hitches(dice: &mut Dice) -> Parts {
         hitch,
         Kind::WaitTof.alone(),
     ];
+    (dice.build(), vec![Task::of(round)], run)
+}
+
+/// A hitch comes once, and is over the limit or not.
+fn trigger(dice: &mut Dice) -> Parts {
+    let mut run = spiky_run(dice, 8.0);
+    let seconds = dice.between(0.02, 0.4);
+    let hitch = Kind::Every(1000, dice.rng.u32(30..400)).around([work(&run, HITCH, seconds)]);
+    let play = work(&run, "play", dice.between(0.002, 0.008));
+    let mut round = vec![play, hitch, Kind::WaitTof.alone()];
+    match dice.pick(&[None, Some("auto"), Some("graphics.library/WaitTOF")]) {
+        Some(frame) => run.options.push(format!("frame={frame}")),
+        None => round.push(Kind::EndFrame.alone()),
+    }
+    let last = format!("last={:.2}", dice.between(2.0, 5.0));
+    run.options.extend([last, "trigger=60".into()]);
     (dice.build(), vec![Task::of(round)], run)
 }
 

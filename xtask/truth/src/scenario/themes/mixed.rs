@@ -10,8 +10,30 @@ pub const MIXED: Theme = Theme {
     draw: mixed,
 };
 
+/// The same for long enough that the flight recorder forgets some epochs.
+pub const LAST: Theme = Theme {
+    name: "last",
+    weight: 0,
+    draw: last,
+};
+
 fn mixed(dice: &mut Dice) -> Parts {
-    let mut run = dice.run();
+    let run = dice.run();
+    tasks_for(dice, run)
+}
+
+fn last(dice: &mut Dice) -> Parts {
+    let (usual, seconds) = (dice.run(), dice.between(4.0, 9.0));
+    let mut run = Run {
+        rate: usual.rate.min(1000),
+        options: usual.options,
+        ..dice.plain_run(seconds)
+    };
+    (run.options).push(format!("last={:.2}", dice.between(0.8, 4.5)));
+    tasks_for(dice, run)
+}
+
+fn tasks_for(dice: &mut Dice, mut run: Run) -> Parts {
     let count = dice.pick(&[1, 1, 2, 2, 3, 4, 5, 6]);
     let has_zones = dice.chance(0.4);
     let tasks = Vec::from_iter((0..count).map(|index| task(dice, index, has_zones, &run)));

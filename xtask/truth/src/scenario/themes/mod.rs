@@ -37,6 +37,10 @@ pub fn draw(seed: u64) -> Scenario {
     // A theme with a weight would give nearly every seed another scenario.
     let theme = if seed.is_multiple_of(25) {
         &causes::MEMORY
+    } else if seed % 25 == 14 {
+        &mixed::LAST
+    } else if seed % 50 == 16 {
+        &game::TRIGGER
     } else {
         theme
     };

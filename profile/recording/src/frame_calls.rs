@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-use hieronymus_recording::{CountedId, FrameCall, TaskId};
+use crate::calls::{CountedId, FrameCall};
+use crate::task::TaskId;
 
 const MOST_CANDIDATES: usize = 256;
 /// A function that was called this often has shown more than a splash screen.
