@@ -106,6 +106,7 @@ impl TimelineBuilder {
                     | MarkKind::TaskEnd(_)
                     | MarkKind::StackUse(_)
                     | MarkKind::Trigger(_)
+                    | MarkKind::LockWait(_)
                     | MarkKind::Collected(_) => {}
                     _ => self.marks.extend(is_kept.then(|| mark.clone())),
                 }

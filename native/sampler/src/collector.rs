@@ -561,7 +561,8 @@ impl<'a> Collector<'a> {
     fn next_epoch(&mut self) -> Option<NewEpoch> {
         let epochs = self.epochs.as_mut().filter(|_| self.link.is_empty())?;
         let new = epochs.advance(&mut self.intake)?;
-        self.listener.forget_unused(epochs.in_window, &self.intake);
+        self.listener
+            .forget_unused(epochs.in_window, &mut self.intake);
         self.waits.iter_mut().for_each(Waits::renew);
         Some(new)
     }

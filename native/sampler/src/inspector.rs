@@ -1,6 +1,7 @@
 //! Captures tasks that are not running, from an ordinary task.
 
 use alloc::vec::Vec;
+use core::mem::offset_of;
 use core::ops::Range;
 use core::sync::atomic::AtomicU32;
 
@@ -8,7 +9,8 @@ use amiga::debug::{Debugger, RegisterReader};
 use amiga::paging::{PAGE_BYTES, Paging};
 use amiga::system::Forbid;
 use amiga::task::{self, State};
-use hieronymus_capture::{HeldStack, Record, Tick, has_overflowed};
+use amiga_sys::{NT_SIGNALSEM, Node, SemaphoreRequest, SignalSemaphore};
+use hieronymus_capture::{HeldStack, Record, SemaphoreLayout, Tick, has_overflowed};
 use hieronymus_recording::SampleFlags;
 
 use crate::walk::write_task;
@@ -82,11 +84,35 @@ impl Inspector {
         // SAFETY: neither reading its registers nor memory that is mapped waits.
         let task = unsafe { task::find_stopped_too(&alone, address) }?;
         let ((pc, registers), bounds) = (self.reader.read_all(task)?, task.stack());
-        let read = |address: u32| {
-            let is_readable = address.is_multiple_of(4) && self.paging.is_plain_memory(address);
-            // SAFETY: the MMU has just said that it is ordinary memory.
-            is_readable.then(|| unsafe { (address as *const u32).read_volatile() })
-        };
+        let read = |address| self.read(&alone, address);
         has_overflowed(&bounds, pc, &registers, &read).then_some(bounds.len() as u32)
+    }
+
+    /// The address of the task that holds the semaphore which the one at `address` waits for, if that can be told. It is
+    /// 0 if the semaphore is held shared.
+    pub fn semaphore_holder(&self, address: u32) -> Option<u32> {
+        const STACK_WORDS: u32 = 64;
+        const LAYOUT: SemaphoreLayout = SemaphoreLayout {
+            node_type: offset_of!(Node, ln_Type) as u32,
+            semaphore_type: NT_SIGNALSEM as u8,
+            queue: offset_of!(SignalSemaphore, ss_WaitQueue) as u32,
+            owner: offset_of!(SignalSemaphore, ss_Owner) as u32,
+            waiter: offset_of!(SemaphoreRequest, sr_Waiter) as u32,
+        };
+        let alone = Forbid::new();
+        // SAFETY: neither reading its registers nor memory that is mapped waits.
+        let task = unsafe { task::find(&alone, address) }?;
+        let ((_, registers), read) = (self.reader.read_all(task)?, |address| {
+            self.read(&alone, address)
+        });
+        let top = (0..STACK_WORDS).map_while(|at| read(registers[1].checked_add(4 * at)?));
+        LAYOUT.owner_awaited_by(address, registers.into_iter().chain(top), &read)
+    }
+
+    /// The word at any address, if it is ordinary memory.
+    fn read(&self, _: &Forbid, address: u32) -> Option<u32> {
+        let is_readable = address.is_multiple_of(4) && self.paging.is_plain_memory(address);
+        // SAFETY: the MMU has just said so, and no page can go under `Forbid()`.
+        is_readable.then(|| unsafe { (address as *const u32).read_volatile() })
     }
 }

@@ -53,8 +53,8 @@ pub use counting::patcher::unpatched_tables;
 pub use counting::plan::{CodeFile, CodeFunction, CountingPlan, Patch, SlotTable};
 pub use counting::selftest::{CountingTrial, try_function, try_slot};
 pub use hieronymus_capture::{
-    ALLOCATORS, C_LIBRARY, Chooser, Effect, FrameWatch, Origin, PatchedFunction, SIGNATURES,
-    Signature, USUAL_RATE, Window, is_idle,
+    ALLOCATORS, C_LIBRARY, Chooser, Effect, FrameWatch, LOCK_CALLS, Origin, PatchedFunction,
+    SIGNATURES, Signature, USUAL_RATE, Window, deadlocks, is_idle,
 };
 pub use link::Batch;
 pub use outcome::{Attempts, End, ProbeResult, Refusal, StartError};

@@ -97,7 +97,8 @@ impl Listener {
             at_present: Vec::new(),
         };
         if let Some(plan) = plan {
-            let has_notices = plan.memory || plan.asked.files || !plan.asked.frame.is_empty();
+            let has_notices =
+                plan.memory || plan.asked.locks || plan.asked.files || !plan.asked.frame.is_empty();
             let patcher = Patcher::claim(has_notices, depth)?;
             let counters = patcher.block.counters();
             listener.at_present.reserve(counters.capacity());
@@ -195,6 +196,7 @@ impl Listener {
             .calls
             .iter_mut()
             .for_each(CallCounter::forget_sites);
+        (self.intervals.calls.iter_mut()).for_each(|it| it.locks.forget_ended(intake));
         if let Some((memory, stubs)) = self.memory() {
             memory.find_ended(stubs.patcher.block.shared.written.get(), intake);
         }
@@ -251,7 +253,8 @@ impl Listener {
     }
 
     /// Ends an epoch, and forgets what has been gone for more than so many.
-    pub fn forget_unused(&mut self, epochs: u32, intake: &Intake) {
+    pub fn forget_unused(&mut self, epochs: u32, intake: &mut Intake) {
+        (self.intervals.calls.iter_mut()).for_each(|it| it.locks.renew(intake));
         (self.intervals).forget_unused(epochs, &|task| intake.tasks.exists(task));
     }
 
@@ -264,6 +267,7 @@ impl Listener {
     pub fn mark(&mut self, kind: MarkKind, intake: &mut Intake) {
         let now = self.catch_up(matches!(kind, MarkKind::Label { .. }), intake);
         self.intervals.user_mark(kind, now, &mut intake.stream);
+        (self.intervals.calls.iter_mut()).for_each(|it| it.pause_locks(now.time, intake));
     }
 
     /// Writes the last intervals, and takes the patches back. A second call does nothing.
@@ -277,6 +281,9 @@ impl Listener {
             let of_files = stubs.files.finish(calls, now.time);
             calls.note_displaced(stubs.patcher.displaced() + of_files);
             calls.settle();
+            calls
+                .locks
+                .finish(now.time.min(intake.stream.end()), intake);
         }
         self.intervals.end(now, &mut intake.stream);
         (self.ring, self.counting, self.intervals) = (None, None, Intervals::default());
@@ -385,6 +392,7 @@ impl Listener {
             has_zones: mark.follows_all_zones != 0,
         };
         self.intervals.mark(kind, now, &mut intake.stream);
+        (self.intervals.calls.iter_mut()).for_each(|it| it.pause_locks(time, intake));
     }
 
     fn add_faults(&mut self, report: &FaultReport, intake: &mut Intake) {

@@ -24,6 +24,8 @@ pub struct TaskState {
     pub stack: StackId,
     /// The size of its stack, if it has crashed by overflowing that.
     pub overflowed: Option<u32>,
+    /// The address of the task that holds the semaphore which it waits for, or 0 if that is held shared.
+    pub holder: Option<u32>,
 }
 
 pub struct Snapshot {
@@ -58,6 +60,9 @@ pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
             .find(|it| it.address == address)?;
         let overflowed =
             (info.state == State::Crashed).then(|| inspector.overflowed_stack(address));
+        let may_await_semaphore =
+            info.state == State::Waiting && info.awaited.bits() & amiga_sys::SIGF_SINGLE != 0;
+        let holder = may_await_semaphore.then(|| inspector.semaphore_holder(address));
         let record = inspector.capture(address)?;
         Some(TaskState {
             task: arrival.task,
@@ -65,6 +70,7 @@ pub fn snapshot(depth: u32) -> amiga::Result<Snapshot> {
             state: info.state,
             awaited: info.awaited,
             overflowed: overflowed.flatten(),
+            holder: holder.flatten(),
             stack: resolver.stack(record, arrival.program.is_68k, &mut out),
         })
     };

@@ -324,6 +324,15 @@ impl<M: Machine> Intake<M> {
         }
     }
 
+    /// Whether the task at `address` is there, and not ready to run.
+    pub(crate) fn is_waiting(&mut self, address: TaskAddress) -> bool {
+        let record = self.inspector.capture(address);
+        record.is_some_and(|it| {
+            !it.flags()
+                .contains(hieronymus_recording::SampleFlags::READY)
+        })
+    }
+
     /// The stack of the task at `address`, which is not running, unless it has ended.
     pub fn stack_of(&mut self, address: TaskAddress) -> Option<StackId> {
         let record = self.inspector.capture(address)?;

@@ -118,6 +118,7 @@ impl Stream {
             | MarkKind::Trigger(_)
             | MarkKind::Collected(_)
             | MarkKind::StackUse(_)
+            | MarkKind::LockWait(_)
             | MarkKind::Switch(_) => !self.is_full(),
         }
     }

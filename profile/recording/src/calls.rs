@@ -30,6 +30,7 @@ pub struct Counting {
     pub count: String,
     pub frame: String,
     pub files: bool,
+    pub locks: bool,
 }
 
 /// The calls of one interval. An interval ends at every label, and several times a second; in older

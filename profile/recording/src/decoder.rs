@@ -232,6 +232,10 @@ impl Decoder {
             Event::Memory(memory) => {
                 (memory.sites.iter_mut().map(|it| &mut it.stack)).for_each(translate)
             }
+            Event::Mark(Mark {
+                kind: MarkKind::LockWait(wait),
+                ..
+            }) => wait.stacks_mut().for_each(translate),
             Event::Choices(event) => {
                 let choices = event.choices.iter_mut().map(|it| &mut it.callers);
                 choices.chain([&mut event.stack]).for_each(translate);

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use crate::callers::Choices;
 use crate::calls::{Calls, Counting, FrameCall};
+use crate::locks::LockWait;
 use crate::memory::Memory;
 use crate::module::{CodeBlock, Module, Slots};
 use crate::names::Names;
@@ -140,6 +141,8 @@ pub enum MarkKind {
     /// A task's deepest sample in a quarter of a second, written at the end of that; or what a scan of its
     /// stack has found.
     StackUse(Box<StackUse>),
+    /// A wait for a lock has ended.
+    LockWait(Box<LockWait>),
     /// Follows the end of the game frame for which `TRIGGER` has ended the run.
     Trigger(Box<Trigger>),
 }

@@ -13,6 +13,7 @@ use crate::calls::{
 use crate::event::{CommandEnd, Crash, Run, Source, Status, Trigger, Unit, Zone};
 use crate::fingerprint::Fingerprint;
 use crate::limits;
+use crate::locks::{Hold, LockWait};
 use crate::memory::{Allocated, Allocator, Freed, HeldChange, Memory, MemoryStop, Site, SiteId};
 use crate::module::{CodeBlock, Module, ModuleId, ModuleKind, Segment, Slot, Slots};
 use crate::names::{
@@ -92,7 +93,9 @@ structs! {
     Trigger { task, length, limit }
     CommandEnd { process_id, has_start, has_crashed, return_code }
     Status { time, ticks, missed, lost, merged, switches, own_cost, rate, finished }
-    Counting { count, frame, files }
+    LockWait { task, priority, stack, lock, start, holds }
+    Hold { length, holder, priority, stack }
+    Counting { count, frame, files; locks }
     Calls { from, until, functions, files, counts, file_calls, frames, lost, displaced; straddling, probes }
     ProbeNote { fact, file, function, time }
     PublicFunction { id, library, name }
@@ -148,7 +151,7 @@ enums! {
     MemoryStop { 0 RingFull, 1 TableFull, 2 OutOfMemory, 3 Displaced }
     ProbeFact {
         0 NotLoaded, 1 OtherBuild, 2 Late, 3 Inlined, 4 NotCode, 5 NotAnEntry, 6 Unmovable,
-        7 LoopsToStart, 8 Changed, 9 OutOfReach, 10 Protected, 11 NoStub
+        7 LoopsToStart, 8 Changed, 9 OutOfReach, 10 Protected, 11 NoStub, 12 NoMalloc
     }
     NameProblem {
         0 NotFound(file), 1 Stripped(file), 2 OtherBuild(file), 3 Damaged(file), 4 NoLines(file),

@@ -23,6 +23,7 @@ mod file_kind;
 mod fingerprint;
 mod frame_calls;
 pub mod limits;
+mod locks;
 mod memory;
 mod module;
 mod names;
@@ -52,6 +53,7 @@ pub use event::{
 pub use file_kind::{FileKind, find_start};
 pub use fingerprint::Fingerprint;
 pub use frame_calls::FrameCallCounts;
+pub use locks::{Hold, LockWait};
 pub use memory::{Allocated, Allocator, Freed, HeldChange, Memory, MemoryStop, Site, SiteId};
 pub use module::{
     CodeBlock, Frame, Module, ModuleId, ModuleKind, NoModule, Segment, Slot, Slots, file_name,

@@ -42,4 +42,6 @@ pub enum ProbeFact {
     Protected,
     /// All stubs were in use.
     NoStub,
+    /// `MEMORY` could not tell whether the file has a C library, or could not follow that.
+    NoMalloc,
 }

@@ -31,6 +31,7 @@ const COLLECTED: u8 = 27;
 const COMMAND_END: u8 = 32;
 const FRAME_CALL: u8 = 35;
 const MEMORY: u8 = 36;
+const LOCK_WAIT: u8 = 37;
 const STACK_USE: u8 = 40;
 const TRIGGER: u8 = 45;
 
@@ -185,6 +186,7 @@ impl Context {
             MarkKind::FrameCall(call) => return put_mark(FRAME_CALL, mark.time, call, out),
             MarkKind::StackUse(found) => return put_stack_use(mark.time, found, out),
             MarkKind::Trigger(frame) => return put_mark(TRIGGER, mark.time, frame, out),
+            MarkKind::LockWait(wait) => return put_mark(LOCK_WAIT, mark.time, wait, out),
             MarkKind::FrameEnd(task) => (FRAME_END, Some(*task)),
             MarkKind::VerticalBlank => (VERTICAL_BLANK, None),
             MarkKind::Switch(task) => (SWITCH, Some(*task)),
@@ -349,6 +351,7 @@ fn get_sized(tag: u8, body: &mut &[u8]) -> Result<Event, Unread> {
         TASK_START => get_mark(body, MarkKind::TaskStart),
         TASK_END => get_mark(body, MarkKind::TaskEnd),
         COLLECTED => get_mark(body, MarkKind::Collected),
+        LOCK_WAIT => get_mark(body, MarkKind::LockWait),
         STACK_USE => get_mark(body, MarkKind::StackUse),
         TRIGGER => get_mark(body, MarkKind::Trigger),
         _ => return Err(Unread::Unknown),

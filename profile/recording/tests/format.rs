@@ -338,7 +338,24 @@ fn later_events() -> Vec<Event> {
             count,
             frame,
             files: true,
+            locks: true,
         })),
+        mark(
+            9,
+            MarkKind::LockWait(Box::new(LockWait {
+                task: TaskId(1),
+                priority: -3,
+                stack: StackId(2),
+                lock: 0x6f00_1000,
+                start: 4,
+                holds: vec![Hold {
+                    length: 5,
+                    holder: Some(TaskId(0)),
+                    priority: Some(-5),
+                    stack: StackId(1),
+                }],
+            })),
+        ),
         Event::Calls(Box::new(calls)),
         Event::Memory(Box::new(Memory {
             number: 3,

@@ -13,7 +13,7 @@ const LONGEST_TEXT: u32 = 255;
 
 impl Sim {
     /// Adds a line to the timeline, if one is being kept.
-    pub(super) fn note_event(&self, event: Arguments) {
+    pub fn note_event(&self, event: Arguments) {
         if self.options.truth_timeline.is_some() {
             self.trace(|tracer| tracer.note(event));
         }

@@ -151,7 +151,7 @@ int main(int argc, char **argv) {
         start("freer", serve);
         plain(), deleted_pools(), kept_pool(), objects(), failures(), hand_over(), grow(), churn(3000);
     } else if (!strcmp(argv[1], "brief")) {
-        churn(600), burn(2000000), grow();
+        leak(4321), churn(600), burn(2000000), grow();
     } else if (!strcmp(argv[1], "hand_over")) {
         start("giver", hand_over);
         serve();

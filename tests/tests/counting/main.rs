@@ -1,4 +1,4 @@
-//! `COUNT`, `FILES`, `FRAME` and `MEMORY`, in the shipped executable on the simulator.
+//! `COUNT`, `FILES`, `FRAME`, `MEMORY` and `LOCKS`, in the shipped executable on the simulator.
 
 mod builds;
 mod callers;
@@ -9,6 +9,7 @@ mod frames;
 mod functions;
 mod guests;
 mod interfaces;
+mod locks;
 mod memory;
 mod patched_code;
 mod ranges;

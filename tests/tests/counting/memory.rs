@@ -92,6 +92,24 @@ fn a_c_library_that_is_linked_in_counts_at_its_own_level() {
 }
 
 #[test]
+fn a_report_says_so_if_a_stripped_program_may_have_a_c_library() {
+    let has_note = |program: Guest, command| {
+        profile(&program.build(), command)
+            .run()
+            .success()
+            .stdout
+            .contains("probe_no_malloc")
+    };
+    assert!(has_note(
+        guest("blocks").flags("-DCLIB2").strip(),
+        "blocks leak 1000"
+    ));
+    assert!(!has_note(guest("blocks"), "blocks leak 1000"));
+    let source = "int main(void) { burn(1000000); return !c_malloc(10); }";
+    assert!(!has_note(Guest::newlib("port", source).strip(), "port"));
+}
+
+#[test]
 fn a_programs_own_malloc_is_not_taken_for_one_that_gives_back() {
     let (_, run) = exact(profile(&blocks(false), "blocks leak 1000"));
     assert_eq!([sum(&run, "given_back"), sum(&run, "lost")], [0, 1008]);

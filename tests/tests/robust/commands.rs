@@ -37,7 +37,8 @@ const REFUSALS: [(i32, &str); 3] = [
 ];
 
 /// What a result says when it lacks something.
-const EXCUSES: [&str; 10] = [
+const EXCUSES: [&str; 11] = [
+    "No malloc was followed",
     "Memory is as of",
     "could not be patched",
     "Could not open",
@@ -128,7 +129,8 @@ impl Command {
             Self::new("top profile gui", "--break-at 1.2", " busy", "busy_work"),
             Self::new("stat run=busy+20", "", "CPU time", "instructions"),
             Self::new("stat task=busy duration=0.05", "--machine g4", "CPU time", "instructions"),
-            Self::new("profile run=blocks+brief memory files to=new.rec", "", " blocks", "and 4096 left"),
+            Self::new("profile run=blocks+brief memory files to=new.rec", "", " blocks", " 4321 "),
+            Self::new("profile run=locks+brief locks to=new.rec", "", " locks", "held by loader"),
             Self::new("help profile", "", "DURATION", "SYMBOLS"),
         ]);
         all

@@ -37,11 +37,15 @@ static BLOCKS: LazyLock<Built> = LazyLock::new(|| {
         .build()
 });
 
-/// A machine on which `busy` and `blocks` are installed. A run that hangs ends with the timeout.
+static LOCKS: LazyLock<Built> =
+    LazyLock::new(|| Guest::new("locks").file("counting/locks.c").build());
+
+/// A machine on which `busy`, `blocks` and `locks` are installed. A run that hangs ends with the timeout.
 pub fn machine() -> Sim {
     Sim::new()
         .install(&BUSY)
         .install(&BLOCKS)
+        .install(&LOCKS)
         .stats()
         .timeout(60.0)
 }

@@ -113,7 +113,7 @@ impl Names {
             stripped_libraries: Vec::from_iter(libraries.map(String::from)),
             generated: Vec::from_iter(stage.modules.iter().map(|it| it.name.clone())),
             has_kickstart_symbols: run.has_quirk("kickstart-symbols"),
-            is_counting: ["count", "files", "frame", "memory"]
+            is_counting: ["count", "files", "frame", "memory", "locks"]
                 .iter()
                 .any(|it| run.option(it).is_some()),
         }

@@ -21,7 +21,7 @@ use hieronymus_sampler::{Chooser, Settings};
 
 use crate::arguments::{self, Arguments, Keyword};
 use crate::command::Command;
-use crate::counting::{self, COUNT, FILES, FRAME, MEMORY};
+use crate::counting::{self, COUNT, FILES, FRAME, LOCKS, MEMORY};
 use crate::crashes::{self, CrashWatch};
 use crate::failure::{Failure, Outcome};
 use crate::flight::{self, Flight, LAST, TRIGGER};
@@ -54,7 +54,7 @@ pub const COMMAND: Command = Command {
         &[
             DURATION, SAMPLES, DELAY, HOTKEY, RUN, STACK, WAITS, SOURCE, EVENT, DEPTH, TO, STREAM,
         ],
-        &[COUNT, FILES, FRAME, MEMORY],
+        &[COUNT, FILES, FRAME, MEMORY, LOCKS],
         &[LAST, TRIGGER],
         reporting::KEYWORDS,
     ],
@@ -228,10 +228,9 @@ fn settings(
     let events = HardwareEvent::ALL.map(|event| (event.name, event));
     let event = arguments.choice(&EVENT, &events)?;
     arguments.refuse_both(&EVENT, &WAITS)?;
-    if let Some(state) = options
-        .state
-        .filter(|it| it.needs_waits() && !arguments.has(&WAITS))
-    {
+    arguments.refuse_both(&EVENT, &LOCKS)?;
+    let waits = arguments.has(&WAITS) || arguments.has(&LOCKS);
+    if let Some(state) = options.state.filter(|it| it.needs_waits() && !waits) {
         return Err(Failure::BadInput(text!(
             shell,
             StateNeedsWaits,
@@ -255,7 +254,7 @@ fn settings(
         event,
         duration: plan.duration,
         window: plan.last.map(|(length, _)| length),
-        waits: arguments.has(&WAITS),
+        waits,
         memory: arguments.has(&MEMORY),
         counting: None,
         chooser: chooser(options, plan.command.as_deref()),

@@ -11,7 +11,7 @@ use amiga_sys as sys;
 use hieronymus_catalogs::Msg;
 use hieronymus_report::text::safe;
 use hieronymus_report::{Inlining, Options, Resolved, explain_missing_names};
-use hieronymus_sampler::TaskState;
+use hieronymus_sampler::{TaskState, deadlocks};
 
 use crate::arguments::Arguments;
 use crate::command::Command;
@@ -64,9 +64,25 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
                 out,
                 "{}{}",
                 if index == 0 { "" } else { "\n" },
-                heading(shell, state)
+                heading(shell, state, &states)
             )?;
             frames(out, &resolved, state, &options)
+        })?;
+        let holder = |state: &TaskState| {
+            states
+                .iter()
+                .position(|it| Some(it.address) == state.holder)
+        };
+        let is_chosen = |&at: &usize| chosen.iter().any(|it| it.address == states[at].address);
+        let cycles = deadlocks(&Vec::from_iter(states.iter().map(holder)));
+        (cycles.iter().filter(|it| it.iter().any(is_chosen))).try_for_each(|cycle| {
+            let names = Vec::from_iter(
+                cycle
+                    .iter()
+                    .chain(&cycle[..1])
+                    .map(|&at| name(shell, &states[at])),
+            );
+            writeln!(out, "\n{}", text!(shell, StacksDeadlock, names.join(" > ")))
         })
     })?;
     if !shell.is_abandoned() {
@@ -78,6 +94,14 @@ fn run(shell: &Shell, arguments: &Arguments) -> Outcome {
     Ok(())
 }
 
+/// As in `game (process 2)`.
+fn name(shell: &Shell, TaskState { task, .. }: &TaskState) -> String {
+    match task.process_id {
+        0 => safe(&task.name),
+        id => text!(shell, TaskWithProcess, safe(&task.name), id),
+    }
+}
+
 fn heading(
     shell: &Shell,
     TaskState {
@@ -86,11 +110,21 @@ fn heading(
         state,
         awaited,
         overflowed,
+        holder,
         ..
     }: &TaskState,
+    all: &[TaskState],
 ) -> String {
     let state = match state {
-        State::Waiting => text!(shell, StateWaiting, signals(*awaited)),
+        State::Waiting => {
+            let waiting = text!(shell, StateWaiting, signals(*awaited));
+            match (holder, all.iter().find(|it| Some(it.address) == *holder)) {
+                (None, _) => waiting,
+                (Some(0), _) => text!(shell, StacksHeldShared, waiting),
+                (_, Some(holder)) => text!(shell, StacksHeldBy, waiting, name(shell, holder)),
+                (_, None) => text!(shell, StacksHolderGone, waiting),
+            }
+        }
         State::Running | State::Ready | State::Changing => text!(shell, StateReady),
         State::Suspended => text!(shell, StateSuspended),
         State::Crashed => match overflowed {

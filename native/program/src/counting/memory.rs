@@ -3,7 +3,8 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use hieronymus_sampler::{ALLOCATORS, C_LIBRARY, Signature};
+use hieronymus_recording::{ProbeFact, ProbeNote};
+use hieronymus_sampler::{ALLOCATORS, C_LIBRARY, CodeFile, Signature};
 
 use super::files::{Files, Purpose};
 use super::libraries::{CLIB4, EXEC, Libraries};
@@ -34,13 +35,13 @@ pub fn follow_libraries(libraries: &mut Libraries) -> Outcome {
     Ok(())
 }
 
-/// Follows the C library that is linked into the program at `path`, if there is one.
+/// Asks for the C library that is linked into the program at `path`. Returns whether it may have one.
 pub fn follow_program(
-    path: String,
+    path: &str,
     files: &mut Files,
     namer: &Namer,
     places: &[String],
-) -> Outcome {
+) -> Outcome<bool> {
     let is_wanted = |symbol: &[u8]| {
         LINKED_IN
             .iter()
@@ -48,16 +49,34 @@ pub fn follow_program(
             .any(|it| it.as_bytes() == symbol)
     };
     let found = namer
-        .find_functions(&path, places, &is_wanted)?
-        .unwrap_or_default()
-        .functions;
-    let (parts, allocators): (Vec<_>, Vec<_>) =
-        found.iter().partition(|it| it.symbol == PART_OF_CLIB2);
+        .find_functions(path, places, &is_wanted)?
+        .unwrap_or_default();
+    let (parts, allocators): (Vec<_>, Vec<_>) = found
+        .functions
+        .iter()
+        .partition(|it| it.symbol == PART_OF_CLIB2);
     let has_free = allocators.iter().any(|it| it.symbol == LINKED_IN[0]);
     if !parts.is_empty() && has_free && allocators.iter().all(|it| it.entry.is_ok()) {
         for signature in of_library(C_LIBRARY).filter(|it| LINKED_IN.contains(&it.function)) {
-            files.want(path.clone(), signature.function, Purpose::Memory(signature));
+            files.want(path.into(), signature.function, Purpose::Memory(signature));
         }
     }
-    Ok(())
+    Ok(!parts.is_empty() || !found.has_names)
+}
+
+/// The note for a program that may have a C library, unless that is among the files to patch.
+pub fn note_if_missed(path: &str, files: &mut [CodeFile]) -> Option<ProbeNote> {
+    let followed = files
+        .iter_mut()
+        .find(|it| it.functions.iter().any(|it| it.function.frees()));
+    // The user should hear of it if the file is not found in memory.
+    followed
+        .map(|it| it.is_optional = false)
+        .is_none()
+        .then(|| ProbeNote {
+            fact: ProbeFact::NoMalloc,
+            file: amiga::text::file_name(path).into(),
+            function: String::new(),
+            time: 0,
+        })
 }

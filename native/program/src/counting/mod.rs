@@ -14,7 +14,7 @@ use hieronymus_catalogs::Msg;
 use hieronymus_recording::Counting;
 use hieronymus_report::text::{list, safe};
 use hieronymus_report::{Filter, Options, pattern};
-use hieronymus_sampler::{CODE_STUBS, CountingPlan, STUBS};
+use hieronymus_sampler::{CODE_STUBS, CountingPlan, LOCK_CALLS, STUBS};
 
 use self::files::{Files, Purpose};
 use self::libraries::{EXEC, LISTED, Libraries};
@@ -26,6 +26,7 @@ use crate::shell::Shell;
 pub const COUNT: Keyword = Keyword::new("COUNT/K", "COUNT=dos.library", Msg::HelpCount);
 pub const FILES: Keyword = Keyword::new("FILES/S", "FILES", Msg::HelpFiles);
 pub const FRAME: Keyword = Keyword::new("FRAME/K", "FRAME=auto", Msg::HelpFrame);
+pub const LOCKS: Keyword = Keyword::new("LOCKS/S", "LOCKS", Msg::HelpLocks);
 pub const MEMORY: Keyword = Keyword::new("MEMORY/S", "MEMORY", Msg::HelpMemory);
 
 /// What `FRAME=auto` tries, the best first. One may call those after it. These are in a program, or in
@@ -79,6 +80,7 @@ pub fn plan(
         count: arguments.name(&COUNT)?.unwrap_or_default(),
         frame: arguments.name(&FRAME)?.unwrap_or_default(),
         files: arguments.has(&FILES),
+        locks: arguments.has(&LOCKS),
     };
     let memory = arguments.has(&MEMORY);
     if asked == Counting::default() && !memory {
@@ -100,13 +102,23 @@ pub fn plan(
         }
         function => planner.end_frames_at(function)?,
     }
+    if asked.locks {
+        planner.libraries.find(EXEC, Some("ObtainSemaphore"))?;
+        LOCK_CALLS
+            .iter()
+            .for_each(|it| planner.libraries.wrap(EXEC, it));
+    }
+    let mut with_c_library = None;
     if memory {
         memory::follow_libraries(&mut planner.libraries)?;
-        if let Some(path) = planner.files.program(options.binary.as_deref()) {
-            memory::follow_program(path, &mut planner.files, namer, places)?;
+        if let Some(path) = planner.files.program(options.binary.as_deref())
+            && memory::follow_program(&path, &mut planner.files, namer, places)?
+        {
+            with_c_library = Some(path);
         }
     }
-    let (files, notes) = planner.files.read()?;
+    let (mut files, mut notes) = planner.files.read()?;
+    notes.extend(with_c_library.and_then(|it| memory::note_if_missed(&it, &mut files)));
     let (patches, kept) = planner.libraries.finish(asked.files);
     let functions = files.iter().map(|it| it.functions.len()).sum();
     for (wanted, most) in [(patches.len(), STUBS), (functions, CODE_STUBS)] {

@@ -22,6 +22,7 @@ pub const DIRECT_SITES: usize = DEEP_SITES + 4096;
 pub const SITES: usize = DIRECT_SITES + 512;
 pub const BUCKET_BITS: u32 = 12;
 pub const LAST_SUM_BITS: u32 = 8;
+pub const WAITER_BITS: u32 = 8;
 /// The lowest of the ten bits of a task's address that index `ignored`.
 pub const IGNORED_SHIFT: u32 = 9;
 pub const PAGE_WORDS: usize = 1024;
@@ -35,6 +36,8 @@ pub struct Shared {
     pub buckets: [AtomicU32; 1 << BUCKET_BITS],
     /// By a hash of route, task and subject: the value of `written` when a sum was last begun.
     pub last_sums: [AtomicU32; 1 << LAST_SUM_BITS],
+    /// By a hash of a lock: how many tasks wait for it in a stub, since whichever run.
+    pub waiters: [AtomicU32; 1 << WAITER_BITS],
     /// Lets a later run find the block by name. Nobody obtains it.
     pub semaphore: UnsafeCell<SignalSemaphore>,
     pub name: [u8; NAME.len()],
@@ -95,7 +98,7 @@ pub struct Route {
     pub subject: AtomicU16,
     pub size_argument: AtomicU16,
     pub list: AtomicU16,
-    /// The slot of the function of DOS that gives the path of the result, or 0.
+    /// The slot of the function of DOS that gives the path of the result, or 0. For a lock, that of the attempt.
     pub namer: AtomicU16,
     /// The kind of notice that tells of a free.
     pub notice_of_free: AtomicU16,

@@ -63,11 +63,13 @@ posted:
 crowded:
     cmplwi 7, 9, {room_for_all} >> 16
     lwz 3, {notice_kind}(23)
+    cmplwi 3, {awaits}
+    bge 5f
     cmplwi 3, {allocated}
     bge overflow
     cmplwi 3, {frame_end}
     bne 1f
-    blt 7, seal
+5:  blt 7, seal
     b lose
 
     # DOS may call itself through its interface, and the outer call stands for the inner ones.

@@ -11,11 +11,11 @@ use amiga::memory::LockedBytes;
 use amiga::paging::Paging;
 use amiga::signal::{Signal, Signals};
 use amiga::system::{Forbid, disabled, system};
-use amiga_sys::DOSIFace;
+use amiga_sys::{DOSIFace, ExecIFace};
 use hashbrown::HashMap;
 use hieronymus_capture::{
-    Allocation, BlockNotice, BlockSize, Effect, MOST_BLOCK_RETURNS, PatchedFunction, Register,
-    Signature, Size, Subject, Varargs, Way, Word,
+    Allocation, BlockNotice, BlockSize, Effect, MOST_BLOCK_RETURNS, Obtaining, PatchedFunction,
+    Register, Signature, Size, Subject, Varargs, Way, Word,
 };
 use hieronymus_recording::CountedId;
 use rustc_hash::FxBuildHasher;
@@ -268,6 +268,8 @@ impl Routes {
         let (for_all, for_chosen) = match signature.map(|it| it.effect) {
             Some(Effect::Free(_)) => (Routine::Free, Routine::Free),
             Some(Effect::Allocate(_)) => (Routine::Allocate, Routine::AllocateChosen),
+            Some(Effect::Unlock) => (Routine::Release, Routine::Release),
+            Some(Effect::Obtain(_)) => (Routine::Obtain, Routine::ObtainChosen),
             _ => (Routine::Wrap, Routine::WrapChosen),
         };
         let wrapper = signature.map_or(target, |_| block.routine(for_all));
@@ -287,7 +289,10 @@ impl Routes {
             route.entry.set(place.entry);
             route.position.store(place.position, Relaxed);
             if let Some(signature) = signature {
-                describe(route, signature, self.common_actions & flags::IS_CLASSIC);
+                // A lock may be released, or obtained while it is free, where a page fault is fatal.
+                let is_on_lock = matches!(signature.effect, Effect::Obtain(_) | Effect::Unlock);
+                let common = flags::IS_CLASSIC | flag(is_on_lock, flags::KEEPS_TO_PAGE);
+                describe(route, signature, self.common_actions & common);
             }
             route.bypass.set(if is_for_all { wrapper } else { target });
             route.after_entry.set(wrapper);
@@ -350,6 +355,13 @@ fn describe(route: &Route, signature: &Signature, common: u32) {
             Way::Stored => (flags::STORES_BLOCK, 0),
             Way::Line => (flags::READS_LINE, 0),
         },
+        Effect::Obtain(Obtaining::Semaphore) => {
+            (flags::SHOWS_OWNER, ExecIFace::SLOT_AttemptSemaphore)
+        }
+        Effect::Obtain(Obtaining::SharedSemaphore) => {
+            (flags::SHOWS_OWNER, ExecIFace::SLOT_AttemptSemaphoreShared)
+        }
+        Effect::Obtain(Obtaining::Mutex) => (0, ExecIFace::SLOT_MutexAttempt),
         Effect::Interface => (flags::GIVES_INTERFACE, 0),
         Effect::Context => (flags::GIVES_INTERFACE | flags::GIVES_CONTEXT, 0),
         Effect::Open => (0, DOSIFace::SLOT_NameFromFH),

@@ -6,8 +6,8 @@ use core::mem::offset_of;
 use amiga::paging::PAGE_BYTES;
 use amiga_sys::{
     DOSIFace, EX_FileHandleInput, EX_LockInput, EX_StringNameInput, ExecBase, ExecIFace,
-    IFLF_CLONED, InterfaceData, LK_Name, Library, NT_PROCESS, Node, Process, SHARED_LOCK, TAG_DONE,
-    TAG_MORE, TAG_SKIP, Task,
+    IFLF_CLONED, InterfaceData, LK_Name, Library, NT_PROCESS, Node, Process, SHARED_LOCK,
+    SignalSemaphore, TAG_DONE, TAG_MORE, TAG_SKIP, Task,
 };
 use hieronymus_capture::{BlockNotice, NoticeKind};
 
@@ -62,6 +62,9 @@ pub mod flags {
     pub const RESIZES: u32 = 1 << 7;
     pub const STORES_BLOCK: u32 = 1 << 8;
     pub const READS_LINE: u32 = 1 << 9;
+
+    // Signatures of locks.
+    pub const SHOWS_OWNER: u32 = 1 << 2;
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +79,9 @@ pub enum Routine {
     Free,
     Allocate,
     AllocateChosen,
+    Release,
+    Obtain,
+    ObtainChosen,
 }
 
 unsafe extern "C" {
@@ -89,6 +95,9 @@ unsafe extern "C" {
     static hieronymus_stubs_free: u32;
     static hieronymus_stubs_allocate: u32;
     static hieronymus_stubs_allocate_chosen: u32;
+    static hieronymus_stubs_release: u32;
+    static hieronymus_stubs_obtain: u32;
+    static hieronymus_stubs_obtain_chosen: u32;
     static hieronymus_stubs_end: u32;
 }
 
@@ -107,6 +116,9 @@ impl Routine {
             Self::Free => &raw const hieronymus_stubs_free,
             Self::Allocate => &raw const hieronymus_stubs_allocate,
             Self::AllocateChosen => &raw const hieronymus_stubs_allocate_chosen,
+            Self::Release => &raw const hieronymus_stubs_release,
+            Self::Obtain => &raw const hieronymus_stubs_obtain,
+            Self::ObtainChosen => &raw const hieronymus_stubs_obtain_chosen,
         })
     }
 }
@@ -157,6 +169,7 @@ global_asm!(
     include_str!("interfaces.s"),
     // A return address before these tells that a call on a file lies within another.
     include_str!("memory.s"),
+    include_str!("locks.s"),
     "routine hieronymus_stubs_end",
     ".text",
     // The OS.
@@ -321,4 +334,15 @@ global_asm!(
     entered = const NoticeKind::ENTERED.0,
     returned = const NoticeKind::RETURNED.0,
     overflow = const NoticeKind::OVERFLOW.0,
+    // Locks.
+    node_priority = const offset_of!(Node, ln_Pri),
+    semaphore_owner = const offset_of!(SignalSemaphore, ss_Owner),
+    switch_count = const offset_of!(ExecBase, DispCount),
+    waiters = const offset_of!(Shared, waiters),
+    waiter_bits = const layout::WAITER_BITS,
+    shows_owner = const flags::SHOWS_OWNER,
+    most_lock_returns = const hieronymus_capture::MOST_BLOCK_RETURNS,
+    awaits = const NoticeKind::AWAITS.0,
+    obtained = const NoticeKind::OBTAINED.0,
+    releases = const NoticeKind::RELEASES.0,
 );

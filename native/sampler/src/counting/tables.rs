@@ -59,8 +59,12 @@ impl Stubs for Routes {
         while taken.get() != written
             && let Some(notice) = self.notice(taken.get())
         {
-            if notice.kind.get() >= NoticeKind::ALLOCATED.0 {
-                visit(Taken::Block(Self::as_block(notice)));
+            let kind = notice.kind.get();
+            if kind >= NoticeKind::ALLOCATED.0 {
+                match kind < NoticeKind::AWAITS.0 {
+                    true => visit(Taken::Block(Self::as_block(notice))),
+                    false => visit(Taken::Lock(Self::as_block(notice))),
+                }
             } else if let Some(notice) = self.read(notice) {
                 visit(Taken::Call(notice));
             }

@@ -17,6 +17,7 @@ use super::frames::FrameCounts;
 use super::recent::{Key, RecentCallers};
 use super::stubs::{Call, Notice, NoticeKind, PatchedFunction, Stubs, Taken, wide};
 use crate::intake::Intake;
+use crate::locks::LockFollower;
 use crate::machine::{Machine, TimeBase};
 use crate::memory::MemoryFollower;
 use crate::word::Word;
@@ -99,6 +100,8 @@ pub struct CallCounter {
     recent: RecentCallers<Known, 16>,
     /// `None` without `MEMORY`. Its notices lie among the others.
     pub memory: Option<Box<MemoryFollower>>,
+    /// It gets no notices without `LOCKS`.
+    pub locks: LockFollower,
     /// Turns ticks into microseconds where no clock is at hand.
     micros_of_2_32_ticks: Micros,
     frames: FrameCounts,
@@ -127,6 +130,7 @@ impl CallCounter {
             files: Files::default(),
             recent: RecentCallers::new(7),
             memory: None,
+            locks: LockFollower::default(),
             micros_of_2_32_ticks: 0,
             lost: 0,
             is_paused: false,
@@ -211,6 +215,9 @@ impl CallCounter {
                 break;
             }
         }
+        if lost != 0 {
+            self.locks.forget_all();
+        }
         let is_old = |ticks| intake.time_of(ticks).unwrap_or(0) + LOOK_MICROS <= intake.now();
         self.files.settle(&is_old);
     }
@@ -294,6 +301,9 @@ impl CallCounter {
             written,
             #[inline(always)]
             |taken| match taken {
+                Taken::Lock(notice) => {
+                    _ = self.locks.add(notice, self.takes_all_tasks, stubs, intake)
+                }
                 Taken::Block(notice) => {
                     if let Some(memory) = &mut self.memory {
                         memory.add(notice, &self.functions, stubs, intake);
@@ -387,6 +397,7 @@ impl CallCounter {
             | MarkKind::Trigger(_)
             | MarkKind::Collected(_)
             | MarkKind::StackUse(_)
+            | MarkKind::LockWait(_)
             | MarkKind::TaskStart(_)
             | MarkKind::TaskEnd(_) => {}
         }
@@ -401,6 +412,11 @@ impl CallCounter {
             (self.is_paused, self.is_uncertain) = (is_paused, self.is_uncertain || !is_read);
         }
         counts
+    }
+
+    /// Has the waits for locks follow a mark that has just been taken.
+    pub fn pause_locks(&mut self, time: Micros, intake: &mut Intake<impl Machine>) {
+        self.locks.set_paused(self.is_paused, time, intake);
     }
 
     /// Gives the calls so far to the frames that have ended.

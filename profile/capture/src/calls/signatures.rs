@@ -1,6 +1,7 @@
 //! The functions whose arguments and results are wanted. One wrapper serves them all, by their rows.
 
 use super::stubs::NoticeKind;
+use crate::locks::Obtaining;
 use crate::memory::{Allocation, Way};
 
 /// The register of an argument, from r3 to r8. A method's interface is in r3.
@@ -95,6 +96,9 @@ pub enum Effect {
     Allocate(Allocation),
     /// Frees its subject, of which a notice of this kind tells beforehand.
     Free(NoticeKind),
+    /// Obtains or releases the semaphore or mutex that is its subject.
+    Obtain(Obtaining),
+    Unlock,
 }
 
 impl Effect {
@@ -119,10 +123,6 @@ impl Effect {
                     ..
                 })
         )
-    }
-
-    pub fn is_on_memory(self) -> bool {
-        matches!(self, Self::Free(_) | Self::Allocate(_))
     }
 
     /// Whether it may make or end a handle.

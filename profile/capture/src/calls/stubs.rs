@@ -19,7 +19,7 @@ pub trait Stubs {
     /// Shows the waiting notices to `visit` and frees them, until `written` have been taken in all.
     fn take_notices(&self, written: u32, visit: impl FnMut(Taken));
 
-    /// The call that has allocated; `None` if it is from an earlier run.
+    /// The call that such a notice tells of; `None` if it is from an earlier run.
     fn allocating_call<'a>(&self, notice: &'a BlockNotice) -> Option<Call<'a>>;
 
     /// Unpacks [`Notice::names`].
@@ -57,6 +57,7 @@ pub struct Call<'a> {
 pub enum Taken<'a> {
     Call(Notice<'a>),
     Block(&'a BlockNotice),
+    Lock(&'a BlockNotice),
 }
 
 /// What it tells of a call.

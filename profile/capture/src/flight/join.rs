@@ -150,6 +150,13 @@ impl Joiner {
             MarkKind::FrameCall(call) => self.renumber_task(&mut call.task),
             MarkKind::Trigger(frame) => self.renumber_task(&mut frame.task),
             MarkKind::StackUse(found) => self.renumber(&mut found.task, &mut found.stack),
+            MarkKind::LockWait(wait) => {
+                for hold in &mut wait.holds {
+                    hold.holder = hold.holder.and_then(|it| self.task(it));
+                    hold.stack = self.stacks.join(hold.stack, &mut self.out);
+                }
+                self.renumber(&mut wait.task, &mut wait.stack)
+            }
             MarkKind::Label { task: None, .. }
             | MarkKind::VerticalBlank
             | MarkKind::Pause

@@ -26,6 +26,14 @@ impl Origin {
             MarkKind::StackUse(found) if let Some(since) = found.since => {
                 found.since = Some(self.start(since)?);
             }
+            MarkKind::LockWait(wait) => {
+                let mut before = self.0.saturating_sub(wait.start);
+                wait.start = wait.start.saturating_sub(self.0);
+                for hold in &mut wait.holds {
+                    let cut = before.min(hold.length);
+                    (before, hold.length) = (before - cut, hold.length - cut);
+                }
+            }
             _ => {}
         }
         Some(Mark { time, kind })

@@ -27,7 +27,7 @@ impl NoticeKind {
     pub const OVERFLOW: Self = Self(12);
 }
 
-/// It lies in the ring among the other notices, and begins as they do. All but an allocation end after `shape`.
+/// Of a block of memory, or of a lock. It lies in the ring among the other notices, and begins as they do. All but an allocation end after `shape`.
 #[repr(C)]
 pub struct BlockNotice {
     pub bytes: AtomicU32,

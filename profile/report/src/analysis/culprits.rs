@@ -30,6 +30,8 @@ pub struct Culprit {
     /// Microseconds, except for running in a run that counts events.
     pub amount: u64,
     pub usual: u64,
+    /// With `LOCKS`: the task whose lock it has waited for.
+    pub holder: Option<TaskId>,
 }
 
 /// A function that a task was in, in one state.
@@ -155,6 +157,7 @@ impl Resolved<'_> {
                     path,
                     amount,
                     usual: usual_amount,
+                    holder: None,
                 });
             }
         }

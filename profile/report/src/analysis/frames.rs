@@ -43,7 +43,10 @@ impl Resolved<'_> {
             lengthened: lengthened.copied().collect(),
             slowest: core::iter::once(frame.start..frame.end).collect(),
             usual_frames: usual.stretches,
-            culprits: self.culprits(self.sum_of(&mut [frame].into_iter()), usual, 1),
+            culprits: self.blame_holders(
+                self.culprits(self.sum_of(&mut [frame].into_iter()), usual, 1),
+                core::slice::from_ref(&(frame.start..frame.end)),
+            ),
         })
     }
 
@@ -67,12 +70,16 @@ impl Resolved<'_> {
                 is_worst || slow.iter().any(|frame| frame.start == it.start)
             };
             let lengthened = frames.lengthened.iter().filter(is_among_slowest);
+            let slowest = Vec::from_iter(slow.iter().map(|frame| frame.start..frame.end));
             reports.push(FrameReport {
                 times,
                 lengthened: lengthened.copied().collect(),
-                slowest: slow.iter().map(|frame| frame.start..frame.end).collect(),
                 usual_frames: usual.stretches,
-                culprits: self.culprits(self.sum_of(&mut slow.into_iter()), usual, 1),
+                culprits: self.blame_holders(
+                    self.culprits(self.sum_of(&mut slow.into_iter()), usual, 1),
+                    &slowest,
+                ),
+                slowest,
             });
         }
         reports

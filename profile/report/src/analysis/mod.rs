@@ -12,6 +12,7 @@ pub mod files;
 pub mod find;
 pub mod findings;
 pub mod frames;
+mod locks;
 pub mod memory;
 pub mod namer;
 pub mod no_match;

@@ -2,16 +2,19 @@
 //! served in the order in which they came.
 
 use super::messages::add_public_calls;
-use crate::abi::{constant, field};
+use crate::abi::{constant, field, struct_size};
 use crate::{Args, Library, Owner, Result, Rule, Sim, cost};
 
 const HELD: &str = "semaphore";
+const REQUEST: &str = "semaphore request";
 
 #[derive(Clone, Copy)]
 struct Waiter {
     task: u32,
     semaphore: u32,
     shared: bool,
+    /// Its `SemaphoreRequest` in the queue, or 0.
+    request: u32,
 }
 
 #[derive(Default)]
@@ -42,7 +45,9 @@ pub fn add_calls(exec: &mut Library) {
             obtain_name,
             cost::LIGHT,
             async move |sim: &Sim, args: Args| {
-                sim.obtain_semaphore(args[0], shared).await.map(|()| 0)
+                obtain(sim, args[0], shared, obtain_name != "MutexObtain")
+                    .await
+                    .map(|()| 0)
             },
         );
         exec.call(
@@ -71,6 +76,7 @@ fn waiter(sim: &Sim, semaphore: u32, shared: bool) -> Waiter {
         task: sim.task().address,
         semaphore,
         shared,
+        request: 0,
     }
 }
 
@@ -95,6 +101,7 @@ fn try_take(
         task,
         semaphore,
         shared,
+        ..
     }: Waiter,
 ) -> Result<bool> {
     if sim.get(semaphore, field!(Node.ln_Type))? != constant!(NT_SIGNALSEM) {
@@ -126,6 +133,49 @@ fn waits_for_itself(sim: &Sim, waiters: &[Waiter], task: u32) -> bool {
     owners.take(waiters.len()).any(|owner| owner == task)
 }
 
+/// A mutex is opaque, and so does not `show_queue`. Where a request lies is not documented.
+async fn obtain(sim: &Sim, semaphore: u32, shared: bool, shows_queue: bool) -> Result<()> {
+    let mut waiter = waiter(sim, semaphore, shared);
+    if !try_take(sim, waiter)? {
+        add_to_counts(sim, semaphore, 0, 1)?;
+        if shows_queue {
+            waiter.request = sim.allocate_system(struct_size!(SemaphoreRequest), REQUEST);
+            sim.set(
+                waiter.request,
+                field!(SemaphoreRequest.sr_Waiter),
+                waiter.task,
+            )?;
+            sim.add_tail(
+                semaphore + field!(SignalSemaphore.ss_WaitQueue).offset,
+                waiter.request,
+            )?;
+        }
+        let deadlocked = sim.with(|Waiters(waiters): &mut Waiters| {
+            waiters.push(waiter);
+            waits_for_itself(sim, waiters, waiter.task)
+        });
+        if deadlocked && sim.owner() == Owner::Profiler {
+            return Rule::Deadlock.broken("tasks wait for each other's semaphores");
+        }
+        let owner = sim.get(semaphore, field!(SignalSemaphore.ss_Owner))?;
+        sim.note_event(format_args!("blocked {semaphore} {owner}"));
+        while sim.with(|all: &mut Waiters| all.0.iter().any(|other| other.task == waiter.task)) {
+            sim.wait_signals(constant!(SIGF_SINGLE)).await?;
+        }
+    }
+    sim.hold(HELD, semaphore, "");
+    Ok(())
+}
+
+/// Takes a waiter's request out of its queue, unless that has been freed.
+fn dequeue(sim: &Sim, waiter: Waiter) -> Result<()> {
+    if waiter.request != 0 {
+        _ = sim.remove_node(waiter.request);
+        sim.free(waiter.request, REQUEST)?;
+    }
+    Ok(())
+}
+
 impl Sim {
     pub fn init_semaphore(&self, semaphore: u32) -> Result<()> {
         self.set(semaphore, field!(Node.ln_Type), constant!(NT_SIGNALSEM))?;
@@ -136,23 +186,7 @@ impl Sim {
     }
 
     pub async fn obtain_semaphore(&self, semaphore: u32, shared: bool) -> Result<()> {
-        let waiter = waiter(self, semaphore, shared);
-        if !try_take(self, waiter)? {
-            add_to_counts(self, semaphore, 0, 1)?;
-            let deadlocked = self.with(|Waiters(waiters): &mut Waiters| {
-                waiters.push(waiter);
-                waits_for_itself(self, waiters, waiter.task)
-            });
-            if deadlocked && self.owner() == Owner::Profiler {
-                return Rule::Deadlock.broken("tasks wait for each other's semaphores");
-            }
-            while self.with(|all: &mut Waiters| all.0.iter().any(|other| other.task == waiter.task))
-            {
-                self.wait_signals(constant!(SIGF_SINGLE)).await?;
-            }
-        }
-        self.hold(HELD, semaphore, "");
-        Ok(())
+        obtain(self, semaphore, shared, true).await
     }
 
     pub fn release_semaphore(&self, semaphore: u32) -> Result<()> {
@@ -173,6 +207,8 @@ impl Sim {
         for waiter in self.with(|all: &mut Waiters| std::mem::take(&mut all.0)) {
             if waiter.semaphore == semaphore && try_take(self, waiter)? {
                 add_to_counts(self, semaphore, 0, -1)?;
+                dequeue(self, waiter)?;
+                self.note_event(format_args!("granted {semaphore} {}", waiter.task));
                 self.signal(waiter.task, constant!(SIGF_SINGLE))?;
             } else {
                 still_waiting.push(waiter);
@@ -185,6 +221,7 @@ impl Sim {
 
 /// Forgets that a task which is ending waits for a semaphore.
 pub fn forget_task(sim: &Sim, task: u32) -> Result<()> {
-    sim.with(|all: &mut Waiters| all.0.retain(|waiter| waiter.task != task));
-    Ok(())
+    let gone =
+        sim.with(|all: &mut Waiters| Vec::from_iter(all.0.extract_if(.., |it| it.task == task)));
+    gone.into_iter().try_for_each(|it| dequeue(sim, it))
 }

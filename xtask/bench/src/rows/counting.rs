@@ -1,4 +1,4 @@
-//! What `COUNT` and `FILES` cost.
+//! What `COUNT`, `FILES` and `LOCKS` cost.
 
 use crate::recording;
 use crate::table::{Measure, Results, Target, Unit};
@@ -58,5 +58,23 @@ pub fn measure(results: &mut Results) {
     results.single(
         Measure::new(name, Unit::Count, Target::AtMost(1000.0)),
         (in_ten_seconds("count=probe.library") - in_ten_seconds("")) / 10.0,
+    );
+}
+
+pub fn locks(results: &mut Results) {
+    const PAIRS: u32 = 200_000;
+    let program = Guest::new("locks").file("counting/locks.c").build();
+    let seconds = |option: &str, pairs: u32| {
+        let sim = Sim::new().install(&program).option("--mips", 100).stats();
+        let sim = sim.args("profile samples=10").arg(option);
+        let run = sim.arg(&format!("run=locks free {pairs}")).run().success();
+        run.stats()["sampling_seconds"].as_f64().unwrap()
+    };
+    let each =
+        |option| (seconds(option, 2 * PAIRS) - seconds(option, PAIRS)) * 100e6 / f64::from(PAIRS);
+    let name = "Instructions added to an uncontended obtain and release";
+    results.single(
+        Measure::new(name, Unit::Count, Target::AtMost(300.0)),
+        each("locks") - each("waits"),
     );
 }

@@ -78,6 +78,7 @@ pub const GROUPS: &[Group] = &[
     group("counting", "the cost of COUNT and FILES", counting::measure),
     group("allocations/cost", "the cost of MEMORY", allocations::cost),
     group("allocations/bytes", "… and the size of its recording", allocations::recording_size),
+    group("locks", "the cost of LOCKS", counting::locks),
     group("waits", "the cost of WAITS", features::waits),
     group("loss/script", "what a script of short commands loses", losses::script),
     group("loss/waits", "what a busy program loses with WAITS, and the stated cost", losses::waits),

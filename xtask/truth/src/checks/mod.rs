@@ -13,6 +13,7 @@ mod findings;
 mod flight;
 mod frames;
 mod lines;
+mod locks;
 mod measures;
 mod memory;
 mod memory_causes;
@@ -45,6 +46,7 @@ const OF_EACH_REPORT: &[fn(&Expected, &mut Verdict)] = &[
     counts::check,
     probes::check,
     memory::check,
+    locks::check,
     frames::check,
     zones::check,
     findings::check,

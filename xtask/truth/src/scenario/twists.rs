@@ -28,6 +28,9 @@ pub fn add(dice: &mut Dice, scenario: &mut Scenario) {
             if dice.chance(0.15) {
                 fill_stack(dice, scenario);
             }
+            if dice.chance(0.3) {
+                contend(dice, scenario);
+            }
         }
         "last" => {
             if dice.chance(0.15) {
@@ -75,6 +78,19 @@ fn probe(Scenario { build, run, .. }: &mut Scenario) {
         let functions = PROBED.join("|");
         run.options
             .push(format!("count={PROGRAM}/({functions})_#?"));
+    }
+}
+
+/// Has the program's threads take one lock for a part of each round, and follows their waits for it.
+fn contend(dice: &mut Dice, Scenario { tasks, run, .. }: &mut Scenario) {
+    // The stubs try a lock before they obtain it, so the OS sees other calls than the program makes.
+    let counts_exec = run.option("count").is_some_and(|it| it.starts_with("exec"));
+    if run.option("waits").is_some() && !counts_exec {
+        run.options.push("locks".into());
+        for task in tasks.iter_mut().filter(|it| it.starts_at.is_none()) {
+            let at = dice.rng.usize(..task.round.len());
+            task.round[at] = Kind::Lock(0).around([task.round[at].clone()]);
+        }
     }
 }
 

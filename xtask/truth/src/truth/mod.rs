@@ -115,6 +115,17 @@ pub struct Block {
     pub freed: Option<usize>,
 }
 
+/// A task's wait for a semaphore or a mutex.
+pub struct LockWait {
+    pub task: usize,
+    pub stack: usize,
+    pub lock: u32,
+    /// From the task's last instruction before the call until it was blocked.
+    pub begins: Span,
+    /// Who has held the lock, in order, and when each gave it up. The last may not have.
+    pub holds: Vec<(Option<usize>, Span)>,
+}
+
 #[derive(Default)]
 pub struct Truth {
     /// How long one instruction takes.
@@ -130,6 +141,7 @@ pub struct Truth {
     pub spells: Vec<Spell>,
     pub overheads: Vec<Overhead>,
     pub calls: Vec<Call>,
+    pub lock_waits: Vec<LockWait>,
     pub blocks: Vec<Block>,
     /// When each allocation and each free was under way, with any stubs.
     pub block_changes: Vec<Span>,

@@ -1,7 +1,8 @@
 //! Reads the lines that docs/simulator.md describes.
 
 use super::{
-    Block, Call, Depth, Overhead, Priority, Slice, Span, Spell, State, Task, Truth, UNTRACKED,
+    Block, Call, Depth, LockWait, Overhead, Priority, Slice, Span, Spell, State, Task, Truth,
+    UNTRACKED,
 };
 use anyhow::{Context, Result};
 use std::collections::HashMap;
@@ -39,6 +40,8 @@ struct Reader {
     /// For each interrupt that is being served: its first overhead, and whether it is the profiler's.
     interrupts: Vec<(usize, bool)>,
     is_in_profiler: bool,
+    /// The waits for locks that are under way.
+    blocked: Vec<usize>,
 }
 
 impl Truth {
@@ -134,6 +137,18 @@ impl Reader {
                 self.nest([first, second].map(|it| it != "0"))
             }
             "nesting" => {}
+            "blocked" => {
+                let progress = &self.progress[self.running];
+                self.blocked.push(self.truth.lock_waits.len());
+                self.truth.lock_waits.push(LockWait {
+                    task: self.running,
+                    stack: progress.stack,
+                    lock: first.parse().ok()?,
+                    begins: Span::new(progress.left_own_code, now),
+                    holds: vec![(self.task(second), Span::new(NEVER, NEVER))],
+                });
+            }
+            "granted" => self.hand_on(first.parse().ok()?, self.task(second)?),
             "block" => self.add_block(second)?,
             "freed" => {
                 let change = self.add_block_change();
@@ -288,6 +303,21 @@ impl Reader {
                 }
             }
         }
+    }
+
+    fn hand_on(&mut self, lock: u32, next: usize) {
+        let release = Span::new(self.progress[self.running].left_own_code, self.now());
+        self.blocked.retain(|&index| {
+            let wait = &mut self.truth.lock_waits[index];
+            if let Some(hold) = wait.holds.last_mut().filter(|_| wait.lock == lock) {
+                hold.1 = release;
+                if wait.task == next {
+                    return false;
+                }
+                wait.holds.push((Some(next), Span::new(NEVER, NEVER)));
+            }
+            true
+        });
     }
 
     fn add_block_change(&mut self) -> usize {

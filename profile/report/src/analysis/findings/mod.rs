@@ -7,6 +7,7 @@
 mod files;
 pub mod finding;
 mod hot_calls;
+mod locks;
 mod memory;
 mod off_cpu;
 mod phases;
@@ -43,6 +44,7 @@ fn find(query: &Query) -> Vec<Finding> {
     findings.extend(memory::find(query, judges_time));
     if judges_time {
         findings.extend(files::find(query));
+        findings.extend(locks::find(query));
         findings.extend(running::find(query));
         findings.extend(off_cpu::find(query));
         findings.extend(phases::find(query, &findings));

@@ -9,20 +9,16 @@ use super::finding::{Cause, Finding, Share};
 use super::rule::{Cell, FEWEST_SAMPLES, reaches};
 use crate::analysis::query::Query;
 use crate::analysis::table::{Name, Row};
-use crate::analysis::tables::waits;
+use crate::analysis::tables::waits::{self, DISPLAY, SLEEPS};
 use crate::model::resolved::function::FunctionId;
 use crate::model::resolved::paths::Inlining;
 use crate::model::state::{State, Weights};
 use crate::model::tally::Tally;
 use crate::text::number::percent;
 
-/// Calls that wait for the display.
-const DISPLAY: &str = "WaitTOF WaitBOVP ChangeScreenBuffer SwitchDisplay MGLSwitchDisplay \
-    aglSwapBuffers SwapBuffers";
-/// Calls that sleep for a time, and calls that wait for anything, a timer or the user included.
-const SLEEPS: &str = "Delay MicroDelay sleep usleep nanosleep SDL_Delay pthread_cond_timedwait";
+/// Calls that wait for anything, a timer or the user included.
 const EVENTS: &str = "Wait WaitPort WaitIO DoIO";
-/// Such calls pace a program's frames if they take less than this on average.
+/// These and sleeps pace a program's frames if they take less than this on average.
 const LONGEST_FRAME: Micros = 200_000;
 
 /// Whether a wait holds its program up. The sleep between two frames does not. In a phase, neither

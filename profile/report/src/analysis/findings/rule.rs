@@ -91,7 +91,7 @@ impl Query<'_> {
     }
 
     /// Whether a function is the system's or the runtime's, and has one of these names.
-    pub(super) fn is_among(&self, id: FunctionId, names: &str) -> bool {
+    pub(crate) fn is_among(&self, id: FunctionId, names: &str) -> bool {
         let functions = &self.resolved.functions;
         let name = functions[id].symbol.split('@').next().unwrap_or_default();
         !functions.is_own(id) && !functions[id].is_guess && is_in(names, name)

@@ -219,6 +219,12 @@ fn counting(query: &Query) -> Vec<Note> {
         notes.push(query.note(Msg::NoteNoFrameEnd, &[&asked.frame]));
     }
     notes.extend(probes::probe_notes(&counts.probes, query.catalog));
+    // A program that is seen to call newlib or clib4 has no clib2.
+    if (query.resolved.profile.memory().sites())
+        .any(|it| it.site.allocator == hieronymus_recording::Allocator::CLibrary)
+    {
+        notes.retain(|it| it.message != Msg::NoteProbeNoMalloc);
+    }
     for (count, message) in [
         (
             query.resolved.calls_beyond_focus(),

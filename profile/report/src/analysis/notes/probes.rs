@@ -46,5 +46,6 @@ fn message(fact: ProbeFact) -> Msg {
         ProbeFact::OutOfReach => Msg::NoteProbeOutOfReach,
         ProbeFact::Protected => Msg::NoteProbeProtected,
         ProbeFact::NoStub => Msg::NoteProbeNoStub,
+        ProbeFact::NoMalloc => Msg::NoteProbeNoMalloc,
     }
 }

@@ -81,11 +81,18 @@ impl Resolved<'_> {
             let windows = stretches.iter().map(Stretch::length).sum::<u64>() / window;
             let mut sum = self.sum_of(&mut stretches.iter());
             sum.stretches = windows;
+            let span = stretches
+                .first()
+                .zip(stretches.last())
+                .map_or(0..0, |(a, b)| a.start..b.end);
             Spike {
                 start: spike.start,
                 length: spike.length,
                 error: spike.error,
-                culprits: self.culprits(sum, calm.clone(), windows),
+                culprits: self.blame_holders(
+                    self.culprits(sum, calm.clone(), windows),
+                    core::slice::from_ref(&span),
+                ),
             }
         };
         Some(Spikes {

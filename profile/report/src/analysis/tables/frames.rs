@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use hieronymus_catalogs::Msg;
 
 use super::definition::{Definition, View};
-use super::spikes::{CulpritColumn, culprit_key, culprit_label};
+use super::spikes::{CulpritColumn, culprit_key, culprit_label, holder_column, holder_value};
 use crate::analysis::column::{Column, Form};
 use crate::analysis::frames::FrameReport;
 use crate::analysis::notes::disturbance::{frames_lengthened, lost_turns};
@@ -109,7 +109,12 @@ pub(super) fn causes(query: &Query, id: &'static str, report: &FrameReport) -> T
     let usual = CulpritColumn::new(query, ["usual", "usual_events"], [Msg::ColumnUsual; 2]);
     let (keys, columns) = (
         &["frames_of", "task", "state", "callers"],
-        [slow.columns(), usual.columns()].concat(),
+        [
+            slow.columns(),
+            usual.columns(),
+            Vec::from_iter(holder_column(query)),
+        ]
+        .concat(),
     );
     let mut table =
         (query.new_table(id, keys, columns)).with_label(Msg::ColumnCulprit, culprit_label);
@@ -118,6 +123,7 @@ pub(super) fn causes(query: &Query, id: &'static str, report: &FrameReport) -> T
         let values = [
             slow.values(culprit.state, culprit.amount, count),
             usual.values(culprit.state, culprit.usual, report.usual_frames),
+            Vec::from_iter(holder_value(query, culprit)),
         ];
         let key = culprit_key(Name::Task(report.times.task), Some(culprit));
         table.rows.push(Row::new(key, values.concat()));

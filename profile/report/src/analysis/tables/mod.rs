@@ -8,6 +8,7 @@ mod definition;
 pub mod files;
 pub mod frames;
 pub mod lines;
+pub mod locks;
 pub mod marks;
 pub mod memory;
 pub mod phases;
@@ -38,6 +39,7 @@ pub static DEFINITIONS: &[Definition] = &[
     callers::CALLERS,
     tasks::STATES,
     waits::WAITS,
+    locks::LOCKS,
     waits::RIVALS,
     shares::MODULES,
     shares::FUNCTIONS,

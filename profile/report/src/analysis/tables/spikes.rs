@@ -31,6 +31,7 @@ fn spikes(query: &Query) -> Vec<Table> {
             .cells(Cells::AmountOnce),
     ]);
     columns.extend(extra.columns());
+    columns.extend(holder_column(query));
     let mut table = (query.new_table("spikes", &["spike", "task", "state", "callers"], columns))
         .with_label(Msg::ColumnCulprit, culprit_label);
     let Some(spikes) = query.resolved.spikes(query.top) else {
@@ -55,6 +56,7 @@ fn spikes(query: &Query) -> Vec<Table> {
             let mut values = Vec::from(when.clone());
             if let Some(culprit) = culprit {
                 values.extend(extra.values(culprit.state, culprit.amount - culprit.usual, 1));
+                values.extend(holder_value(query, culprit));
             }
             values.resize(table.columns.len(), Value::Blank);
             (table.rows).push(Row::new(culprit_key(Name::Number(number), culprit), values));
@@ -110,6 +112,15 @@ impl<'a> CulpritColumn<'a> {
     }
 }
 
+/// Only a run with `LOCKS` has it.
+pub(super) fn holder_column(query: &Query) -> Option<Column> {
+    (query.resolved.profile.has_locks()).then(|| Column::names("holder", Msg::ColumnLockHolder))
+}
+
+pub(super) fn holder_value(query: &Query, culprit: &Culprit) -> Option<Value> {
+    holder_column(query).map(|_| Value::Name(culprit.holder.map_or(Name::None, Name::Task)))
+}
+
 /// `first`, and then the culprit's task, state and functions.
 pub(super) fn culprit_key(first: Name, culprit: Option<&Culprit>) -> Key {
     let Some(culprit) = culprit else {
@@ -120,7 +131,7 @@ pub(super) fn culprit_key(first: Name, culprit: Option<&Culprit>) -> Key {
     [first, task, state, callers].into()
 }
 
-pub(super) fn culprit_label(namer: &Namer, _: &Table, row: &Row) -> String {
+pub(super) fn culprit_label(namer: &Namer, table: &Table, row: &Row) -> String {
     let [_, task @ Name::Task(id), Name::State(state), callers] = &row.key.0[..] else {
         return String::new();
     };
@@ -134,7 +145,10 @@ pub(super) fn culprit_label(namer: &Namer, _: &Table, row: &Row) -> String {
         }
         State::Ready => return query.text(Msg::CulpritReady, &[&task]),
         State::Running => format!("{task}: "),
-        State::Waiting => query.text(Msg::CulpritWaits, &[&task]) + " ",
+        State::Waiting => match table.value(row, "holder").name() {
+            Name::None => query.text(Msg::CulpritWaits, &[&task]) + " ",
+            holder => query.text(Msg::CulpritWaitsFor, &[&task, &namer.name(holder)]) + " ",
+        },
     };
     let room = namer.room.saturating_sub(lead.chars().count());
     lead + &namer.functions.chain(callers.functions(), 1, None, room)

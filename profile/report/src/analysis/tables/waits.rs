@@ -38,6 +38,12 @@ pub const RUNNING_CALLS: Definition = Definition {
     build: running_calls,
 };
 
+/// Calls that wait for the display, for a time, and for a lock.
+pub const DISPLAY: &str = "WaitTOF WaitBOVP ChangeScreenBuffer SwitchDisplay MGLSwitchDisplay \
+    aglSwapBuffers SwapBuffers";
+pub const SLEEPS: &str = "Delay MicroDelay sleep usleep nanosleep SDL_Delay pthread_cond_timedwait";
+const LOCKS: &str = "ObtainSemaphore ObtainSemaphoreShared MutexObtain pthread_mutex_lock";
+
 /// Less would be printed as 0.00 seconds.
 const LEAST_MICROS: u64 = 5000;
 
@@ -83,6 +89,22 @@ fn running_calls(query: &Query) -> Vec<Table> {
     Vec::from([table])
 }
 
+/// Puts the waits for locks before the sleeps, which are mostly those between frames and hold nothing up.
+fn raise_lock_waits(query: &Query, calls: &mut [&Call]) {
+    let is_in = |call: &Call, names| call.key.end.iter().any(|&id| query.is_among(id, names));
+    let is_sleep = |it: &&Call| is_in(it, DISPLAY) || is_in(it, SLEEPS);
+    let first = calls.iter().position(is_sleep).unwrap_or(calls.len());
+    let has_run = |it: &Call| {
+        it.tasks
+            .iter()
+            .any(|it| query.resolved.weights(it.0).running != 0)
+    };
+    let has_locks = query.resolved.profile.has_locks();
+    sort::descending(&mut calls[first..], |it| {
+        is_in(it, LOCKS) && (has_locks || has_run(it))
+    });
+}
+
 /// A row for each call, and under it a detail for each task that made it.
 fn call_table(
     query: &Query,
@@ -102,7 +124,10 @@ fn call_table(
         .with_details(ids[1], DetailsInText::None)
         .with_label(Msg::ColumnTask, tasks_label)
         .with_label(Msg::ColumnWaitsIn, chain_label);
-    let visible = Vec::from_iter(calls.iter().filter(|it| is_visible(query, it.weight)));
+    let mut visible = Vec::from_iter(calls.iter().filter(|it| is_visible(query, it.weight)));
+    if state == State::Waiting {
+        raise_lock_waits(query, &mut visible);
+    }
     let shown = query.top(&visible);
     for call in query.resolved.cancel.steps(shown.iter()) {
         let time = |weight| match state {

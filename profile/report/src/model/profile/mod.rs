@@ -6,6 +6,7 @@ pub mod counts;
 mod edge;
 pub mod history;
 mod lifetimes;
+pub mod locks;
 pub mod memory;
 pub mod modules;
 pub mod span;
@@ -40,6 +41,7 @@ use counts::Counts;
 use edge::Edge;
 use history::History;
 use lifetimes::Lifetimes;
+use locks::LockSums;
 use memory::MemorySums;
 use modules::{ModuleInfo, Modules};
 use stack_peaks::StackPeaks;
@@ -102,6 +104,7 @@ pub struct Profile {
     pub zones: ZoneSums,
     counts: Counts,
     memory: MemorySums,
+    pub(crate) locks: LockSums,
     /// The samples around the start and the end of the range, if calls are counted.
     edges: Option<Box<[Edge; 2]>>,
     /// Whether the edges or the waits need each sample before the range cuts it.
@@ -139,6 +142,7 @@ impl Profile {
             zones: ZoneSums::default(),
             counts: Counts::default(),
             memory: MemorySums::default(),
+            locks: LockSums::default(),
             edges: None,
             follows_samples: false,
             refused: 0,
@@ -285,12 +289,20 @@ impl Profile {
         self.rate().div_ceil(MOST_SNAPSHOTS_A_SECOND).into()
     }
 
+    /// Whether the run had `LOCKS`.
+    pub fn has_locks(&self) -> bool {
+        self.counts.asked.as_ref().is_some_and(|it| it.locks)
+    }
+
     fn follow(&mut self, sample: &Sample) {
         if self.has_waits() {
             self.waits.follow(sample, self.snapshot_weight());
         }
         let rate = self.rate().into();
         let start = || (sample.time).saturating_sub(scale(sample.weight.into(), 1_000_000, rate));
+        if self.has_locks() {
+            self.locks.follow(start(), sample, &self.clock);
+        }
         if let Some(edges) = self
             .edges
             .as_mut()
@@ -379,6 +391,25 @@ impl Profile {
             {
                 self.add_overflow(mark.time, &crash);
                 self.crashes.push((mark.time, *crash));
+            }
+            MarkKind::LockWait(mut wait) => {
+                let tasks = wait
+                    .holds
+                    .iter()
+                    .filter_map(|it| it.holder)
+                    .chain([wait.task]);
+                let has_tasks = tasks.max().is_some_and(|it| it.0 < limits::TASKS);
+                let end = wait
+                    .holds
+                    .iter()
+                    .fold(wait.start, |end, it| end.saturating_add(it.length));
+                if !has_tasks
+                    || end > mark.time
+                    || wait.stacks_mut().any(|it| it.0 >= self.stacks.len())
+                {
+                    return None;
+                }
+                self.locks.add(end, *wait, clock);
             }
             MarkKind::StackUse(found) => {
                 let is_known = found.task.0 < limits::TASKS && found.stack.0 < self.stacks.len();
