@@ -45,7 +45,23 @@ pub(crate) fn open() -> Result<SysObject<c_void>> {
     Ok(pool)
 }
 
-/// How many bytes the heap has from the system, beside its reserve.
+/// Counts memory that is not the heap's among the [`taken_bytes`], for as long as it lives.
+pub(crate) struct Charge(u32);
+
+impl Charge {
+    pub(crate) fn new(bytes: u32) -> Self {
+        TAKEN.fetch_add(bytes, Relaxed);
+        Self(bytes)
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        TAKEN.fetch_sub(self.0, Relaxed);
+    }
+}
+
+/// How many bytes the heap and the stacks of our processes have from the system, beside the reserve.
 pub fn taken_bytes() -> u32 {
     TAKEN.load(Relaxed)
 }

@@ -27,6 +27,7 @@ pub struct Process {
     task: *mut Task,
     job: Box<Job>,
     _death: Locked<DeathMessage>,
+    _stack: crate::heap::Charge,
     port: Port,
 }
 
@@ -94,6 +95,7 @@ impl Process {
                 task,
                 job,
                 _death: death,
+                _stack: crate::heap::Charge::new(stack_bytes),
                 port,
             })
         }

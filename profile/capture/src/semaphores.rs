@@ -26,6 +26,11 @@ impl SemaphoreLayout {
         words: impl IntoIterator<Item = u32>,
         read: &dyn Fn(u32) -> Option<u32>,
     ) -> Option<u32> {
+        // The OS's structs are aligned to two bytes.
+        let read = &|address: u32| match address % 4 {
+            2 => Some(read(address - 2)? << 16 | read(address.checked_add(2)?)? >> 16),
+            _ => read(address),
+        };
         // A request on the stack points at the head or the tail of its queue.
         let mut candidates = words
             .into_iter()

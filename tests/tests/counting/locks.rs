@@ -168,9 +168,7 @@ fn spikes_and_slow_frames_name_the_holder() {
         .success();
     for table in ["spikes", "slow_frames"] {
         let rows = rows(&run, table);
-        let waiting = rows
-            .iter()
-            .find(|it| it["task"] == "locks" && it["state"] == "waiting");
+        let waiting = rows.iter().find(|it| it["callers"][0] == "MutexObtain");
         assert_eq!(waiting.unwrap()["holder"], "loader", "{run}");
     }
 }

@@ -110,6 +110,17 @@ fn a_report_says_so_if_a_stripped_program_may_have_a_c_library() {
 }
 
 #[test]
+fn the_systems_free_memory_falls_by_what_is_lost_and_not_by_what_we_take() {
+    for leak in [16, 500_000] {
+        let sim = profile(&blocks(false), &format!("blocks leak {leak}")).arg("to=run.rec");
+        let report = json_of(&sim.run().success());
+        let free = |when| report["run"]["memory"][when].as_i64().unwrap();
+        let beyond = free("free_at_start") - free("free_at_end") - leak;
+        assert!(beyond.abs() < 8192, "{beyond}");
+    }
+}
+
+#[test]
 fn a_programs_own_malloc_is_not_taken_for_one_that_gives_back() {
     let (_, run) = exact(profile(&blocks(false), "blocks leak 1000"));
     assert_eq!([sum(&run, "given_back"), sum(&run, "lost")], [0, 1008]);
