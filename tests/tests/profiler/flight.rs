@@ -101,6 +101,7 @@ fn a_late_hitch_ends_the_run_and_leads_the_report() {
         "{run}"
     );
     let run = run.prints("churn: find_path < think < main");
+    assert!(!run.stdout.contains("the whole run"), "{run}");
     let host = |line: &str| run.drawer.host(line.split(' ')).success();
     let report = json(&host("report hitch.rec --format json"));
     let (frame, cause) = (

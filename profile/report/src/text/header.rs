@@ -92,7 +92,7 @@ fn memory(query: &Query) -> String {
 fn what_is_shown(query: &Query) -> Vec<String> {
     let (resolved, options) = (query.resolved, query.options);
     let mut parts = Vec::new();
-    if let Some(before @ 1..) = resolved.profile.run().map(|run| run.forgotten) {
+    if let before @ 1.. = resolved.profile.forgotten() {
         parts.push(query.text(Msg::ShownLast, &[&seconds(before)]));
     }
     if resolved.profile.clock.is_ranged {

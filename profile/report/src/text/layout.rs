@@ -101,8 +101,11 @@ impl<'a> Layout<'a> {
         self.out.write_char('\n')?;
         let [span, asked] =
             [&table.span, &self.query.span()].map(|it| [it.start, it.end].map(seconds));
-        let is_ranged = self.query.resolved.profile.clock.is_ranged;
-        if table.heading.is_empty() && !table.span.is_empty() && is_ranged && span != asked {
+        let profile = self.query.resolved.profile;
+        // `LAST` leaves out an interval that began before its window.
+        let differs = profile.clock.is_ranged && span != asked
+            || profile.forgotten() != 0 && span[0] != asked[0];
+        if table.heading.is_empty() && !table.span.is_empty() && differs {
             self.wrap("", &self.query.text(Msg::SpanIs, &[&span[0], &span[1]]))?;
         }
         (table.heading.iter()).try_for_each(|sentence| self.wrap("", sentence))?;

@@ -55,7 +55,7 @@ fn table(query: &Query, zones: &[ZoneSum]) -> Table {
     if profile.clock.is_ranged || !profile.zone_span().is_empty() {
         table.span = profile.zone_span();
     }
-    if profile.clock.is_ranged {
+    if profile.clock.is_ranged || profile.forgotten() != 0 {
         let (start, end) = (seconds(table.span.start), seconds(table.span.end));
         (table.heading).push(query.text(Msg::ZonesInRange, &[&name, &start, &end]));
     } else {

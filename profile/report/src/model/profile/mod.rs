@@ -474,6 +474,11 @@ impl Profile {
         self.run.as_deref()
     }
 
+    /// How long the run had gone on before the part that `LAST` has kept.
+    pub fn forgotten(&self) -> Micros {
+        self.run().map_or(0, |run| run.forgotten)
+    }
+
     /// Whether the run had `WAITS`.
     pub fn has_waits(&self) -> bool {
         self.run().is_some_and(|run| run.waits)
