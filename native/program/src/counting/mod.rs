@@ -184,8 +184,11 @@ impl Planner<'_> {
             Some(Err(failure)) => format!(" {}", failure.text(self.shell)),
             None => String::new(),
         };
-        let missing =
-            || Failure::BadInput(text!(self.shell, CountNoFile, safe(given)) + &no_library);
+        // With no memory, the search says nothing of the file.
+        let missing = || match text!(self.shell, CountNoFile, safe(given)) + &no_library {
+            _ if amiga::heap::is_low() => amiga::Error::Memory.into(),
+            text => Failure::BadInput(text),
+        };
         self.files
             .locate(given)
             .map(Owner::File)
