@@ -358,12 +358,10 @@ fn threads_count_under_binary_and_tasks_of_one_name_get_a_row_each() {
         .run()
         .success()
         .prints("plain");
-    assert_eq!(
-        run.stdout.matches(" thread (process ").count(),
-        2,
-        "{}",
-        run.stdout
-    );
+    // The table of stack use lists them too, without shares.
+    let is_row = |line: &&str| line.contains('%') && line.contains(" thread (process ");
+    let rows = run.stdout.lines().filter(is_row);
+    assert_eq!(rows.count(), 2, "{}", run.stdout);
     assert!(!run.stdout.contains("busy"));
 }
 
