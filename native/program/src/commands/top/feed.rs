@@ -21,7 +21,8 @@ use crate::{reporting, sources};
 const DEPTH: u32 = 64;
 /// A session remembers every stack, task and module that it has met. With so many, it is full.
 const MOST_STACKS: u32 = 50_000;
-const MOST_TASKS: u32 = 2000;
+/// More tasks come before the next session takes over, and at 2,048 the tables by id would double.
+const MOST_TASKS: u32 = 1750;
 const MOST_MODULES: u32 = 500;
 
 #[derive(Clone, Copy)]
