@@ -120,8 +120,14 @@ fn later(sim: Sim, arguments: &str) -> hieronymus_tests::Run {
 #[test]
 fn stacks_shows_a_hang() {
     let run = later(Sim::new().start("game hang"), "stacks binary=game").success();
-    let tasks: Vec<&str> = run.stdout.split("\n\n").collect();
+    let parts: Vec<&str> = run.stdout.split("\n\n").collect();
+    let (cycle, tasks) = parts.split_last().unwrap();
     assert_eq!(tasks.len(), 2, "{}", run.stdout);
+    let names = "game (process 2) > game music (process 3) > game (process 2)";
+    assert!(
+        cycle.starts_with("Deadlock") && cycle.contains(names),
+        "{cycle}"
+    );
     for (task, function) in tasks.iter().zip(["save_game", "stream_music"]) {
         assert!(
             task.contains("waiting for 0x00000010 (semaphore)")
