@@ -4,13 +4,24 @@
 use core::cell::{Cell, RefCell};
 use core::mem::ManuallyDrop;
 
-use amiga::census;
+use amiga::census::{self, TaskInfo};
 use amiga::paging::Paging;
 use amiga::signal::Signals;
 use amiga::system::Forbid;
-use hieronymus_capture::Glimpse;
+use hieronymus_capture::{Glimpse, SeenTask, Seglist, TaskAddress};
 
-use crate::os::seen;
+pub fn seen(info: &TaskInfo) -> SeenTask {
+    SeenTask {
+        address: TaskAddress(info.address),
+        process_id: info.process_id,
+        parent_id: info.parent_id,
+        priority: info.priority,
+        is_shell: info.is_shell,
+        is_command: info.is_command,
+        seglist: Seglist(info.seglist),
+        is_name_paged_out: info.is_name_paged_out,
+    }
+}
 
 /// Only the collector uses it.
 #[derive(Default)]

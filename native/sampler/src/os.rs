@@ -2,7 +2,7 @@
 
 use alloc::rc::Rc;
 
-use amiga::census::{Census, TaskInfo};
+use amiga::census::Census;
 use amiga::clock::Clock;
 use amiga::memory::Locked;
 use amiga::signal::Signals;
@@ -13,6 +13,7 @@ use hieronymus_capture::{
 };
 use hieronymus_recording::RuntimeAddress;
 
+use crate::glimpses::seen;
 use crate::inspector::Inspector;
 use crate::loaded_code::Amiga;
 use crate::shared::SharedState;
@@ -124,19 +125,6 @@ impl TaskList for ExecTasks {
 
     fn next_glimpse(&mut self) -> Option<Glimpse> {
         self.news.as_ref()?.shared.glimpses.take()
-    }
-}
-
-pub fn seen(info: &TaskInfo) -> SeenTask {
-    SeenTask {
-        address: TaskAddress(info.address),
-        process_id: info.process_id,
-        parent_id: info.parent_id,
-        priority: info.priority,
-        is_shell: info.is_shell,
-        is_command: info.is_command,
-        seglist: Seglist(info.seglist),
-        is_name_paged_out: info.is_name_paged_out,
     }
 }
 

@@ -45,6 +45,7 @@ mod schedule;
 mod semaphores;
 mod stack_use;
 mod stream;
+mod stubs;
 mod system;
 mod tasks;
 mod turns;
@@ -56,23 +57,17 @@ mod zones;
 
 pub use accounts::{Accounts, Counts, Prices};
 pub use budget::{Budget, USUAL_RATE};
-pub use calls::{
-    Call, CallCounter, Effect, Names, Notice, NoticeKind, PatchedFunction, Path, Reading, Register,
-    SIGNATURES, SeekOrigin, Signature, Size, Stubs, Subject, Taken, Values, Varargs,
-};
+pub use calls::{CallCounter, Reading};
 pub use chosen::{Chooser, Chosen, LiveTask};
 pub use event_period::EventPeriod;
 pub use flight::{Epochs, FrameWatch, NewEpoch, Origin, Window};
 pub use intake::{Intake, IntakeSettings};
 pub use interner::Interner;
 pub use intervals::{Instant, Intervals};
-pub use locks::{LOCK_CALLS, LockFollower, Obtaining};
+pub use locks::{LOCK_CALLS, LockFollower};
 pub use machine::{Glimpse, Inspect, Machine, Program, SeenTask, TaskAddress, TaskList, TimeBase};
 pub use map::ModuleMap;
-pub use memory::{
-    ALLOCATORS, Allocation, BlockNotice, BlockSize, C_LIBRARY, MOST_BLOCK_RETURNS, MemoryFollower,
-    Way,
-};
+pub use memory::{ALLOCATORS, C_LIBRARY, MemoryFollower};
 pub use own_time::{Moment, OwnTime};
 pub use random::Ratio;
 pub use record::{Ending, Record, Registers, Tick};
@@ -87,6 +82,11 @@ pub use stack_use::overflow::has_overflowed;
 pub use stack_use::pattern::{HeldStack, Pattern, Scan};
 pub use stack_use::sampled::DeepestSamples;
 pub use stream::Stream;
+pub use stubs::{
+    Allocation, BlockNotice, BlockSize, Call, Effect, MOST_BLOCK_RETURNS, Names, Notice,
+    NoticeKind, Obtaining, PatchedFunction, Path, Register, SIGNATURES, SeekOrigin, Signature,
+    Size, Stubs, Subject, Taken, Values, Varargs, Way,
+};
 pub use system::{Interface, Load, LoadDate, LoadedCode, Seglist, System};
 pub use tasks::{Arrival, KnownTask, OwnTasks, Tasks, is_idle};
 pub use turns::{Runner, Turns};

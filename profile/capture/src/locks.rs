@@ -10,10 +10,11 @@ use hieronymus_recording::{
     Hold, LockWait, MarkKind, Micros, NoModule, RuntimeAddress, StackId, TaskId,
 };
 
-use crate::calls::{Effect, NoticeKind, Register, Signature, Stubs, Subject, stack_of, wide};
 use crate::intake::Intake;
 use crate::machine::{Machine, TaskAddress};
-use crate::memory::BlockNotice;
+use crate::stubs::{
+    BlockNotice, Effect, NoticeKind, Obtaining, Register, Signature, Stubs, Subject, stack_of, wide,
+};
 use crate::word::Word;
 
 /// Further holders of one wait are not told apart.
@@ -27,14 +28,6 @@ impl NoticeKind {
     pub const OBTAINED: Self = Self(14);
     /// A task is about to release a lock that another may be waiting for.
     pub const RELEASES: Self = Self(15);
-}
-
-/// How a function obtains a lock. The stub first tries the function that does the same without waiting.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Obtaining {
-    Semaphore,
-    SharedSemaphore,
-    Mutex,
 }
 
 const fn row(function: &'static str, effect: Effect) -> Signature {

@@ -50,6 +50,14 @@
     addi 1, 1, \bytes
 .endm
 
+# Passes on a list of tags that points at those in the caller's frame, and leaves their address in r0.
+.macro pass_tags frame
+    li 0, {tag_more}
+    stw 0, 8(1)
+    addi 0, 1, \frame + 8
+    stw 0, 12(1)
+.endm
+
 # Calls a method of the interface in r3.
 .macro call_method position
     lwz 0, \position(3)

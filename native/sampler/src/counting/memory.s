@@ -77,10 +77,7 @@ allocate:
     mtctr 12
     andi. 0, 28, {has_varargs}
     beq+ 1f
-    li 0, {tag_more}
-    stw 0, 8(1)
-    addi 0, 1, block_frame + 8
-    stw 0, 12(1)
+    pass_tags block_frame
 1:  bctrl
 
     # r19 is the result, r27 the block and r25 its size.

@@ -32,10 +32,7 @@ routine hieronymus_stubs_wrap
 
     # The variable arguments lie in the caller's frame, and nothing says how many there are. A list of
     # tags can point at them. For an array, the function in the slot before takes such a pointer.
-    li 0, {tag_more}
-    stw 0, 8(1)
-    addi 0, 1, wrapper_frame + 8
-    stw 0, 12(1)
+    pass_tags wrapper_frame
     lhz 20, {list}(31)
     add 20, 20, 1
     stw 0, arguments(20)

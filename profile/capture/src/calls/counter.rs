@@ -6,20 +6,22 @@ use core::mem;
 
 use hashbrown::HashMap;
 use hieronymus_recording::{
-    CallCount, Calls, CountedId, MarkKind, Micros, NoModule, ProbeNote, PublicFunction,
-    RuntimeAddress, StackId, TaskId,
+    CallCount, Calls, CountedId, MarkKind, Micros, ProbeNote, PublicFunction, RuntimeAddress,
+    StackId, TaskId,
 };
 use rustc_hash::FxBuildHasher;
 
 use super::file_sums::Caller;
 use super::files::{Files, Repeat};
 use super::frames::FrameCounts;
-use super::recent::{Key, RecentCallers};
-use super::stubs::{Call, Notice, NoticeKind, PatchedFunction, Stubs, Taken, wide};
 use crate::intake::Intake;
 use crate::locks::LockFollower;
 use crate::machine::{Machine, TimeBase};
 use crate::memory::MemoryFollower;
+use crate::stubs::{
+    Call, Key, Notice, NoticeKind, PatchedFunction, RecentCallers, Stubs, Taken, stack_of, wide,
+    without_callers,
+};
 use crate::word::Word;
 
 /// How long a lock that has failed waits for an open of the same name, before it counts by itself.
@@ -464,24 +466,4 @@ fn counted_task(
     let is_counted =
         takes_all_tasks || intake.is_chosen(task) || intake.is_chosen_code(RuntimeAddress(caller));
     is_counted.then_some(task)
-}
-
-pub fn stack_of(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
-    if call.returns.first().is_none_or(|first| first.get() == 0) {
-        return without_callers(call, intake);
-    }
-    let (out, missing) = (
-        &mut intake.stream.out,
-        (!call.is_whole).then_some(NoModule::Cut),
-    );
-    (intake.resolver).call(call.entry, call.returns, missing, out)
-}
-
-fn without_callers(call: Call, intake: &mut Intake<impl Machine>) -> StackId {
-    (intake.resolver).call(
-        call.entry,
-        &[],
-        Some(NoModule::Merged),
-        &mut intake.stream.out,
-    )
 }

@@ -9,8 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::file_sums::{Amount, Caller, FileSums};
 use super::position::Position;
-use super::signatures::Effect;
-use super::stubs::{Names, Path, SeekOrigin, Stubs, Values, wide};
+use crate::stubs::{Effect, Names, Path, SeekOrigin, Stubs, Values, wide};
 use crate::word::Word;
 
 /// Before it opens a file, clib4 locks it up to so many times.

@@ -12,7 +12,15 @@ use hieronymus_recording::{
 use super::descriptions::{Descriptions, slot};
 use super::origin::Origin;
 use super::stacks::JoinedStacks;
-use super::window::Cut;
+
+/// The end of a round, where a recording can begin with whole intervals of calls and zones.
+#[derive(Clone, Default)]
+pub(super) struct Cut {
+    pub time: Micros,
+    /// The round's status, which was written a moment later.
+    pub status: Status,
+    pub is_paused: bool,
+}
 
 /// Each task, module, stack and name is written when the window first uses it.
 pub(super) struct Joiner {

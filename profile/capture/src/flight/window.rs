@@ -8,22 +8,13 @@ use hieronymus_recording::{Event, MarkKind, Micros, Sample, Sink, Status, limits
 use super::descriptions::Descriptions;
 use super::epochs::{NewEpoch, OVERLAP};
 use super::frame_watch::FrameWatch;
-use super::join::Joiner;
+use super::join::{Cut, Joiner};
 use super::origin::Origin;
 
 /// The window begins at the end of one of the collector's rounds, and may be short by half of one.
 const SHORTFALL: Micros = 125_000;
 /// More tasks than start while the last batches are on their way.
 const SPARE_TASKS: u32 = 4096;
-
-/// The end of a round, where a recording can begin with whole intervals of calls and zones.
-#[derive(Clone, Default)]
-pub(super) struct Cut {
-    pub time: Micros,
-    /// The round's status, which was written a moment later.
-    pub status: Status,
-    pub is_paused: bool,
-}
 
 #[derive(Default)]
 struct Epoch {

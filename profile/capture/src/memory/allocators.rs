@@ -2,42 +2,12 @@
 
 use hieronymus_recording::Allocator;
 
-use crate::calls::{Effect, NoticeKind, Register, Signature, Subject, Varargs};
+use crate::stubs::{
+    Allocation, BlockSize, Effect, NoticeKind, Register, Signature, Subject, Varargs, Way,
+};
 
 /// Stands for newlib, clib4 and clib2 alike. Their functions take no interface.
 pub const C_LIBRARY: &str = "C";
-
-/// How a function that allocates tells of its block.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Allocation {
-    pub allocator: Allocator,
-    pub size: BlockSize,
-    pub way: Way,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BlockSize {
-    Unknown,
-    Argument(Register),
-    Product(Register, Register),
-    /// That of the string which it returns.
-    String,
-}
-
-/// What becomes of the call's subject.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
-    /// It has none, and returns the block or 0.
-    Plain,
-    /// The block is taken from this pool.
-    Pooled,
-    /// This block, if any, is freed unless the call fails.
-    Resize,
-    /// The block is stored here if the call returns 0.
-    Stored,
-    /// As in `getline`, it points at a block that may be resized, and the argument for the size at its size.
-    Line,
-}
 
 const R3: Register = Register::new(3);
 const R4: Register = Register::new(4);

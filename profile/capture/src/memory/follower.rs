@@ -10,16 +10,15 @@ use hieronymus_recording::{
 };
 use rustc_hash::FxBuildHasher;
 
-use super::allocators::Way;
 use super::blocks::Block;
 use super::holders::{Holder, Holders};
 use super::ledger::Ledger;
-use super::notice::{BlockNotice, MOST_BLOCK_RETURNS};
-use crate::calls::{
-    Call, Effect, NoticeKind, PatchedFunction, RecentCallers, Stubs, stack_of, wide,
-};
 use crate::intake::Intake;
 use crate::machine::{Machine, TimeBase};
+use crate::stubs::{
+    BlockNotice, Call, Effect, MOST_BLOCK_RETURNS, NoticeKind, PatchedFunction, RecentCallers,
+    Stubs, Way, stack_of, wide,
+};
 use crate::word::Word;
 
 /// A program that allocates much does so through some hundreds of chains of callers at a time.

@@ -7,8 +7,6 @@ mod holders;
 mod ledger;
 #[cfg(test)]
 mod ledger_tests;
-mod notice;
 
-pub use allocators::{ALLOCATORS, Allocation, BlockSize, C_LIBRARY, Way};
+pub use allocators::{ALLOCATORS, C_LIBRARY};
 pub use follower::MemoryFollower;
-pub use notice::{BlockNotice, MOST_BLOCK_RETURNS};

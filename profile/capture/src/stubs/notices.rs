@@ -6,9 +6,10 @@ use core::sync::atomic::AtomicU32;
 
 use hieronymus_recording::{CountedId, RuntimeAddress};
 
+use super::block_notice::BlockNotice;
+use super::kind::NoticeKind;
 use super::signatures::Signature;
 use crate::machine::TaskAddress;
-use crate::memory::BlockNotice;
 use crate::word::Word;
 
 /// The tables that the stubs write.
@@ -71,21 +72,6 @@ pub struct Notice<'a> {
     pub values: &'a Values,
     /// Only a [`NAMED_CALL`](NoticeKind::NAMED_CALL) has them.
     pub names: &'a [AtomicU32],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct NoticeKind(pub u32);
-
-impl NoticeKind {
-    /// A function that may end a game frame has been called. Of its values it has only `end`.
-    pub const FRAME_END: Self = Self(0);
-    /// A function that has a [`Signature`] has returned.
-    pub const CALL: Self = Self(1);
-    pub const NAMED_CALL: Self = Self(2);
-    /// Such calls on one handle, which the ring has had no room for one by one.
-    pub const SUM_BY_SUBJECT: Self = Self(3);
-    /// The same on any handles. Its subject is 1 if the function opens or closes and has returned 0.
-    pub const SUM_BY_FUNCTION: Self = Self(4);
 }
 
 /// A notice's numbers, as the stubs write them. Wide ones have their upper half first.

@@ -1,8 +1,8 @@
 //! The functions whose arguments and results are wanted. One wrapper serves them all, by their rows.
 
-use super::stubs::NoticeKind;
-use crate::locks::Obtaining;
-use crate::memory::{Allocation, Way};
+use hieronymus_recording::Allocator;
+
+use super::kind::NoticeKind;
 
 /// The register of an argument, from r3 to r8. A method's interface is in r3.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +59,46 @@ pub enum Varargs {
     Tags(Register),
     /// The function in the slot before takes their address in this register, and is called instead.
     Array(Register),
+}
+
+/// How a function that allocates tells of its block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Allocation {
+    pub allocator: Allocator,
+    pub size: BlockSize,
+    pub way: Way,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BlockSize {
+    Unknown,
+    Argument(Register),
+    Product(Register, Register),
+    /// That of the string which it returns.
+    String,
+}
+
+/// What becomes of the call's subject.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    /// It has none, and returns the block or 0.
+    Plain,
+    /// The block is taken from this pool.
+    Pooled,
+    /// This block, if any, is freed unless the call fails.
+    Resize,
+    /// The block is stored here if the call returns 0.
+    Stored,
+    /// As in `getline`, it points at a block that may be resized, and the argument for the size at its size.
+    Line,
+}
+
+/// How a function obtains a lock. The stub first tries the function that does the same without waiting.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obtaining {
+    Semaphore,
+    SharedSemaphore,
+    Mutex,
 }
 
 /// What a call does.

@@ -2,7 +2,8 @@
 
 use core::sync::atomic::AtomicU32;
 
-use crate::calls::{Key, NoticeKind};
+use super::kind::NoticeKind;
+use super::recent::Key;
 use crate::word::Word;
 
 /// The most callers that an allocation keeps.
