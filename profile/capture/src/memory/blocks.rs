@@ -30,10 +30,11 @@ pub struct Blocks {
     parts: [Part; 1 << PART_BITS],
 }
 
-/// Addresses come at even steps, which the golden ratio spreads more evenly than chance would.
+/// Addresses come at even steps, which the golden ratio spreads more evenly than chance would, and best
+/// where the steps are small. So the three bits that alignment leaves empty go to the top.
 #[inline(always)]
 fn hash(key: u32) -> u32 {
-    key.wrapping_mul(0x9e37_79b9)
+    key.rotate_right(3).wrapping_mul(0x9e37_79b9)
 }
 
 impl Part {

@@ -69,6 +69,12 @@ pub struct MemoryFollower {
     pub system_free: u64,
 }
 
+#[cold]
+fn are_of_two_programs(sites: &[(Holder, Allocator)], one: SiteId, other: SiteId) -> bool {
+    let holder = |site: SiteId| sites[site.0 as usize].0;
+    holder(one).is_of_another_program(holder(other))
+}
+
 impl MemoryFollower {
     pub fn new(takes_all_tasks: bool) -> Self {
         Self {
@@ -160,20 +166,27 @@ impl MemoryFollower {
         }
         let (key, returns) = notice.chain();
         let known = match self.recent.get(key, returns, notice.hash.get()) {
-            Some(&mut known) => known,
-            None => self.look_up(notice, functions, stubs, intake),
+            Some(&mut Some(known)) => known,
+            Some(None) => return,
+            None => match self.look_up(notice, functions, stubs, intake) {
+                Some(known) => known,
+                None => return,
+            },
         };
-        if let (Some(known), Some(ledger)) = (known, &mut self.ledger) {
+        if let Some(ledger) = &mut self.ledger {
             let words = [
                 block | known.family,
                 notice.size.get(),
                 notice.subject.get() & known.pool_mask,
             ];
-            let holder = |site: SiteId| self.sites[site.0 as usize].0;
-            let is_given_back = |other| {
-                known.family == IN_C && holder(other).is_of_another_program(holder(known.site))
-            };
-            if let Err(why) = ledger.allocate(known.site, words, is_given_back) {
+            let (sites, Known { site, family, .. }) = (&self.sites, known);
+            let allocated = ledger.allocate(
+                site,
+                words,
+                #[inline(always)]
+                move |other| family == IN_C && are_of_two_programs(sites, other, site),
+            );
+            if let Err(why) = allocated {
                 self.stop(why, intake.now());
             }
         }
