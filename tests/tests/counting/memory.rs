@@ -110,6 +110,14 @@ fn a_report_says_so_if_a_stripped_program_may_have_a_c_library() {
 }
 
 #[test]
+fn a_report_says_so_if_the_programs_file_is_not_found() {
+    let sim = Sim::new().file("Games/blocks", blocks(true).bytes());
+    let sim = sim.start("Games/blocks leak 1000@0.5");
+    let run = sim.args("profile memory binary=blocks duration=1").run();
+    run.success().prints("No malloc was followed in blocks");
+}
+
+#[test]
 fn the_systems_free_memory_falls_by_what_is_lost_and_not_by_what_we_take() {
     for leak in [16, 500_000] {
         let sim = profile(&blocks(false), &format!("blocks leak {leak}")).arg("to=run.rec");

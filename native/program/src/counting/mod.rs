@@ -111,11 +111,17 @@ pub fn plan(
     let mut with_c_library = None;
     if memory {
         memory::follow_libraries(&mut planner.libraries)?;
-        if let Some(path) = planner.files.program(options.binary.as_deref())
-            && memory::follow_program(&path, &mut planner.files, namer, places)?
-        {
-            with_c_library = Some(path);
-        }
+        let binary = options.binary.as_deref();
+        with_c_library = match planner.files.program(binary) {
+            Some(path) => {
+                memory::follow_program(&path, &mut planner.files, namer, places)?.then_some(path)
+            }
+            // Without its file nothing says that it has none.
+            None => command
+                .map(amiga::dos::command::name)
+                .or(binary)
+                .map(String::from),
+        };
     }
     let (mut files, mut notes) = planner.files.read()?;
     notes.extend(with_c_library.and_then(|it| memory::note_if_missed(&it, &mut files)));

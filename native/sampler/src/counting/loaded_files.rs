@@ -243,6 +243,9 @@ impl Followed {
                 }
             }
         }
+        if lacks_a_free {
+            self.note(ProbeFact::NoMalloc, None, intake.now(), calls);
+        }
         Some(patches)
     }
 
