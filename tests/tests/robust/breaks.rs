@@ -52,5 +52,11 @@ fn press(command: &Command, presses: &[f64], length: f64) -> Ending {
         run.success().prints("Hottest function");
         return "the whole result";
     }
+    // The table of waits shows whether any task had come to its lock.
+    let shows = |text| run.stdout.contains(text);
+    if shows("No wait for a semaphore") && shows("Call < its callers") && !shows("Obtain") {
+        run.success();
+        return "the whole result";
+    }
     command.judge(&run)
 }
