@@ -89,7 +89,8 @@ fn a_build_with_pg_has_only_true_callers_around_mcount() {
     let mcount = include_str!("../../../xtask/callers/src/mcount.s");
     let program = c("pg", source).bare().source("mcount.s", mcount);
     let sim = Sim::new().install(&program.flags("-pg").build());
-    let run = (sim.start("pg").truth_samples())
+    let sim = sim.start("pg").option("--profiler-at", 0.05);
+    let run = (sim.truth_samples())
         .args("profile duration=0.3 samples=10000 format=folded")
         .run()
         .success();
