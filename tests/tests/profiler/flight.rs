@@ -1,14 +1,13 @@
 //! `LAST` and `TRIGGER`. `cargo xtask truth` holds their figures to the truth.
 
 use std::collections::BTreeSet;
-use std::io::Read;
-use std::net::TcpListener;
 use std::thread;
 
 use hieronymus_tests::{Run, Sim, with_churn};
 use serde_json::Value;
 
 use crate::guests::{EXACT, c, json, marking, spinner};
+use crate::recording::{loopback, read_all};
 
 fn churn(arguments: &str) -> Sim {
     (with_churn(Sim::new()).start(&format!("churn {arguments}"))).timeout(200.0)
@@ -294,18 +293,8 @@ fn nothing_is_written_before_the_end() {
 
 #[test]
 fn a_stream_gets_what_the_file_gets() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let stream = format!("run=phases stream={}", listener.local_addr().unwrap());
-    let received = thread::spawn(move || {
-        let mut bytes = Vec::new();
-        listener
-            .accept()
-            .unwrap()
-            .0
-            .read_to_end(&mut bytes)
-            .unwrap();
-        bytes
-    });
-    let run = phases().args(&stream).run().success();
+    let (listener, stream) = loopback();
+    let received = thread::spawn(move || read_all(&listener));
+    let run = phases().args("run=phases").arg(&stream).run().success();
     assert_eq!(received.join().unwrap(), run.drawer.read("end.rec"));
 }

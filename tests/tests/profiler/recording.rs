@@ -8,13 +8,13 @@ use hieronymus_tests::{Drawer, Sim};
 
 use crate::guests::{assert_near, c, header, spinner};
 
-fn loopback() -> (TcpListener, String) {
+pub fn loopback() -> (TcpListener, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let stream = format!("stream={}", listener.local_addr().unwrap());
     (listener, stream)
 }
 
-fn read_all(listener: &TcpListener) -> Vec<u8> {
+pub fn read_all(listener: &TcpListener) -> Vec<u8> {
     let mut bytes = Vec::new();
     listener
         .accept()

@@ -82,19 +82,21 @@ fn peak((source, machine): (&str, &str), seconds: u64) -> u64 {
 
 const RATE: u64 = 100;
 
+/// Compares the peaks of two runs of so many seconds.
+fn assert_flat(name: &str, [early, late]: [u64; 2], peak: impl Fn(u64) -> u64) -> &'static str {
+    let (before, after) = (peak(early), peak(late));
+    println!("{name}: {before} bytes after {early} s, {after} after {late} s");
+    assert!(after <= before + before / 20);
+    "grew by less than 5%"
+}
+
 #[test]
 fn memory_is_flat_for_an_hour() {
     let (early, late) = if is_full() { (600, 3600) } else { (30, 60) };
     let mut sweep = Sweep::default();
     for source in SOURCES {
         sweep.add(format!("{source:?}"), move || {
-            let (before, after) = (peak(source, early), peak(source, late));
-            println!(
-                "{}: {before} bytes after {early} s, {after} after {late} s",
-                source.0
-            );
-            assert!(after <= before + before / 20);
-            "grew by less than 5%"
+            assert_flat(source.0, [early, late], |it| peak(source, it))
         });
     }
     sweep.run("A long run", 1);
@@ -126,13 +128,10 @@ fn the_flight_recorder_is_flat_for_an_hour_in_which_nothing_repeats() {
     let mut sweep = Sweep::default();
     for source in SOURCES {
         sweep.add(format!("LAST {source:?}"), move || {
-            let [before, after] = [early, late].map(|it| peak_of_flight(source, window, it));
-            println!(
-                "{} with LAST: {before} bytes after {early} s, {after} after {late} s",
-                source.0
-            );
-            assert!(after <= before + before / 20);
-            "grew by less than 5%"
+            let name = format!("{} with LAST", source.0);
+            assert_flat(&name, [early, late], |it| {
+                peak_of_flight(source, window, it)
+            })
         });
     }
     sweep.run("A long flight", 1);
