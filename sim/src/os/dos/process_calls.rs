@@ -180,14 +180,15 @@ async fn process_scan(sim: &Sim, args: Args) -> Result<u32> {
     if args[2] != 0 {
         return Ok(0);
     }
-    let mut processes: Vec<_> = sim.with(|all: &mut Processes| {
-        all.by_address
-            .iter()
-            .map(|(&address, p)| (p.id, address))
-            .collect()
-    });
-    processes.sort_unstable();
     let scan = async {
+        // Processes may have ended while this one waited for the list.
+        let mut processes: Vec<_> = sim.with(|all: &mut Processes| {
+            all.by_address
+                .iter()
+                .map(|(&address, p)| (p.id, address))
+                .collect()
+        });
+        processes.sort_unstable();
         for &(_, process) in processes.iter().rev() {
             sim.spend(cost::PER_ITEM).await;
             if let result @ 1.. = sim.call_hook(args[0], [args[1], process], None).await? {
