@@ -77,3 +77,15 @@ fn events_under_a_long_disable_are_counted() {
     let share = run.run().success().folded().self_share("?`?disable");
     assert!((0.44..0.56).contains(&share), "{share}");
 }
+
+#[test]
+fn short_work_after_a_long_disable_gets_its_events() {
+    let source = r#"#include "amiga.h"
+        int main(void) { for (;;) { IExec->Disable(); burn(450000); IExec->Enable(); burn(50000); } }"#;
+    let sim = Sim::new()
+        .install(&Guest::c("blind", source).build())
+        .start("blind");
+    let run = sim.args("profile duration=1 samples=500 event=instructions format=folded");
+    let share = run.run().success().folded().self_share("?`?disable");
+    assert!((0.86..0.94).contains(&share), "{share}");
+}

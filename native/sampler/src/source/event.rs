@@ -86,15 +86,21 @@ unsafe extern "C" fn hieronymus_interrupt_event(
     unsafe {
         let (shared, state) = (*state).parts();
         let registers = walk::registers(Registers::of(context));
+        let mut under_way = None;
         if state.enable.contains(&registers.pc.0) {
             core::hint::cold_path();
+            // Periods go on under `Disable()`. A new one from here would pass over the code that follows it.
             let since_overflow = state.resource.read(state.counter).saturating_sub(OVERFLOW);
-            state.weight = state.weight.saturating_add(since_overflow);
+            let period = state.period.count();
+            let passed = since_overflow.checked_rem(period).unwrap_or(0);
+            state.weight = state.weight.saturating_add(since_overflow - passed);
+            under_way = Some((period, passed));
         }
         let tick = shared.tick(system, state.weight);
         shared.capture(system, tick, registers, || is_user_mode(context));
-        state.weight = state.period.next(tick.time as u32);
-        let start = OVERFLOW.wrapping_sub(state.weight).cast_signed();
+        let (period, passed) = under_way.unwrap_or((state.period.next(tick.time as u32), 0));
+        state.weight = period;
+        let start = OVERFLOW.wrapping_sub(period - passed).cast_signed();
         // Only the time base's counter is known to take a new value while it runs.
         freeze(shared, state, Freeze::ALWAYS);
         (state.resource.raw()).CounterControl(state.counter, start, state.item);
