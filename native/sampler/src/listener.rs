@@ -191,8 +191,12 @@ impl Listener {
             while let Some(ring) = &this.ring
                 && let Some(message) = ring.take(end, &mut this.at_mark)
             {
-                if let Message::Zone(report) = message {
-                    this.note_earlier_zone(&report, intake);
+                match message {
+                    Message::Zone(report) => this.note_earlier_zone(&report, intake),
+                    Message::Mark(mark) if mark.kind == Kind::NEW_TABLE => {
+                        this.note_table(mark.time, mark.task, intake)
+                    }
+                    _ => {}
                 }
             }
         });
@@ -212,14 +216,20 @@ impl Listener {
     }
 
     /// For a zone from before the start. Its task may have ended without closing the library.
-    fn note_earlier_zone(&mut self, report: &ZoneReport, intake: &Intake) {
+    fn note_earlier_zone(&mut self, report: &ZoneReport, intake: &mut Intake) {
         let present = intake.tasks.identity(TaskAddress(report.task));
         if present.is_some_and(|(id, command)| channel::owner(id, command) == report.owner) {
-            self.has_zones = true;
+            self.note_table(report.table, report.task, intake);
         } else if !self.abandoned.contains(&report.table) {
             self.abandoned.push(report.table);
             reporter::retire_table(report.table);
         }
+    }
+
+    /// Finds a table's task while that is still there.
+    fn note_table(&mut self, table: u64, task: u32, intake: &mut Intake) {
+        self.has_zones = true;
+        (self.intervals.zones).task_of(table, || intake.task_then(TaskAddress(task), table).id);
     }
 
     pub fn signals(&self) -> Signals {
@@ -418,11 +428,7 @@ impl Listener {
             Kind::FRAME_END => MarkKind::FrameEnd(task()),
             Kind::PAUSE => MarkKind::Pause,
             Kind::RESUME => MarkKind::Resume,
-            Kind::NEW_TABLE => {
-                self.has_zones = true;
-                self.intervals.zones.task_of(mark.time, task);
-                return;
-            }
+            Kind::NEW_TABLE => return self.note_table(mark.time, mark.task, intake),
             _ => return,
         };
         let Some(time) = intake.time_of(mark.time) else {

@@ -252,3 +252,19 @@ fn a_zone_that_a_command_has_abandoned_is_not_the_next_ones() {
         }
     }
 }
+
+#[test]
+fn a_program_that_ends_soon_after_the_start_keeps_its_zones() {
+    let source = r#"#include "amiga.h"
+        #include <hieronymus.h>
+        int main(void) {
+            HieroOpen(IExec);
+            for (int i = 0; i < 15; i++) { HIERO_BEGIN("step"), burn(100000), HIERO_END(); IDOS->Delay(1); }
+            return 0;
+        }"#;
+    let brief = with_library_header(Guest::c("brief", source)).build();
+    let sim = Sim::new().install(&brief).start("brief");
+    let sim = sim.option("--profiler-at", 0.2);
+    let run = sim.args("profile duration=0.5 to=z.rec").run().success();
+    assert_eq!(zone(&json(&run, ""), "step")["task"], "brief");
+}
