@@ -122,8 +122,9 @@ unsafe extern "C" fn init(root: *mut Root, seglist: *mut c_void, exec: This) -> 
         ours.write_bytes(0, size_of::<Root>() - size_of::<Library>());
         describe(root.cast());
         ((*root).seglist, (*root).clock) = (seglist, Clock::new());
-        let now = (*root).clock.map_or(0, |clock| clock.now());
-        (*root).directory.start_codes_at(now as u32);
+        // A code for each 100 µs, so loads within 6 s repeat none unless zones are defined faster than that.
+        let nanos = (*root).clock.map_or(0, |clock| clock.nanos(clock.now()));
+        (*root).directory.start_codes_at((nanos / 100_000) as u32);
         Reporter::publish(&raw mut (*root).reporter, report, retire);
     }
     root
