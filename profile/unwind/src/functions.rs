@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use crate::code::Code;
-use crate::helpers::restores_register;
+use crate::helpers::{is_shared_epilogue, restores_register};
 use crate::instruction::{Effect, Plainness, changes_saved_register, decode, effect, plainness};
 use crate::rule::analyse;
 use crate::top_frame::{Holder, TopFrame};
@@ -189,8 +189,7 @@ fn end_of(start: u32, limit: u32, code: &mut Code) -> u32 {
             Effect::Branch(to) => Some(to),
             // With its frame in place this is no tail call, but it may lead to a shared epilogue.
             Effect::Jump(to) if is_framed && to < limit => {
-                (!code.word(to).is_some_and(restores_register) && !is_entry(to, false, code))
-                    .then_some(to)
+                (!is_shared_epilogue(to, code) && !is_entry(to, false, code)).then_some(to)
             }
             _ => None,
         };

@@ -41,6 +41,14 @@ pub fn restores_register(word: u32) -> bool {
     matches!(fields(word), (32 | 50, FIRST_SAVED_REGISTER.., 11)) && (word as i16) < 0
 }
 
+/// Whether `at` is an entry of such an epilogue. That for r31 alone loads the return address first.
+pub fn is_shared_epilogue(at: u32, code: &mut Code) -> bool {
+    /// `lwz r0,4(r11)`
+    const LOAD_RETURN: u32 = 0x800b_0004;
+    let skipped = 4 * u32::from(code.word(at) == Some(LOAD_RETURN));
+    (code.word(at.wrapping_add(skipped))).is_some_and(restores_register)
+}
+
 fn is_link_loaded(at: u32, code: &mut Code) -> bool {
     (1..=LONGEST)
         .map_while(|back| code.word(at.wrapping_sub(4 * back)))

@@ -83,6 +83,15 @@ position_independent_leaf:
     addi 1,1,16         # lr 2
     blr                 # lr 1
 
+restores_only_r31:
+    stwu 1,-16(1)       # lr 1
+    mflr 0              # lr 2
+    stw 31,12(1)        # lr 2
+    stw 0,20(1)         # lr 2
+    bl leaf             # 1
+    addi 11,1,16        # 1
+    b _restgpr_30_x+4   # 1
+
 uses_helpers:
     mflr 0              # lr 1
     stwu 1,-32(1)       # lr 1
