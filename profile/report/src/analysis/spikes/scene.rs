@@ -76,8 +76,15 @@ impl Search<'_> {
             };
             let lengths = inner.clone().map(|at| self.stretches[at].length());
             let sum = inner.map(|at| share(at) * self.stretches[at].length());
+            // An end that has little of the scene can still be odd by it, and would be a hitch of its own.
+            let is_end = |at: usize| {
+                let oddities = || self.oddities(&self.stretches[at]);
+                self.is_odd[at] && oddities().iter().any(|it| it.1 == feature)
+            };
+            let before = start > first && self.touches(start - 1) && is_end(start - 1);
+            let after = last + 1 < self.stretches.len() && self.touches(last) && is_end(last + 1);
             Scene {
-                stretches: start..last + 1,
+                stretches: start - usize::from(before)..last + 1 + usize::from(after),
                 feature,
                 level: scale(sum.sum(), 1, lengths.sum()),
             }

@@ -31,7 +31,7 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn touches(&self, before: usize) -> bool {
+    pub fn touches(&self, before: usize) -> bool {
         self.stretches[before].end == self.stretches[before + 1].start
     }
 
