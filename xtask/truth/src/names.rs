@@ -21,11 +21,13 @@ pub const INSIDE: &str = " (inside)";
 const SECTION_SPACING: u32 = 0x0800_0000;
 /// The slot of a generated library's only function.
 const ENTRY_SLOT: &str = "slot 4";
-/// The functions of a generated library that its interfaces lead to, by the names of their slots.
-const SLOTS: [(&str, &str); 8] = [
+/// The functions of a library that its interfaces lead to, by the names of their slots.
+const SLOTS: [(&str, &str); 10] = [
     (ENTRY_SLOT, LIBRARY_ENTRY),
     ("slot 0", "interface_obtain"),
     ("slot 1", "interface_release"),
+    ("slot 0", "Obtain"),
+    ("slot 1", "Release"),
     ("Obtain", "interface_obtain"),
     ("Release", "interface_release"),
     ("Open", "library_open"),

@@ -14,6 +14,9 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     // The run begins a moment before the interrupt is armed.
     let sampled = trial.clock.sampled;
     let whole = Span::new(trial.clock.instant(0.0).start, sampled.end);
+    // The interrupt may be disarmed a while after the duration.
+    let end = trial.clock.instant(run.number("until")).start;
+    let sampled = Span::new(sampled.start, sampled.end.min(end));
     let mut cost = Bounds::default();
     for overhead in &truth.overheads {
         let is_sure = f64::from(overhead.is_profilers);

@@ -82,7 +82,17 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
             .filter(|it| it.number("depth") == 0.0)
             .map(all_of)
             .sum::<f64>();
-    let undrawn: f64 = tree.map(all_of).filter(|&it| it <= thinnest).sum();
+    let rows = Vec::from_iter(tree.clone());
+    let state_boxes = (0..rows.len()).flat_map(|at| {
+        let depth = rows[at].number("depth");
+        let inside = rows[at + 1..].iter();
+        let inside = inside.take_while(move |it| it.number("depth") > depth);
+        let callees = inside.filter(move |it| it.number("depth") == depth + 1.0);
+        let of = |row: &Row, state| row.known(state).unwrap_or(0.0);
+        ["ready", "waiting"].map(|it| of(&rows[at], it) - sum(callees.clone().copied(), it))
+    });
+    let boxes = tree.map(all_of).chain(state_boxes);
+    let undrawn: f64 = boxes.filter(|&it| it <= thinnest).sum();
     for name in stated.keys().chain(exported.keys()) {
         let [exported, stated] =
             [&exported, &stated].map(|it| it.get(name).copied().unwrap_or(0.0));

@@ -5,7 +5,8 @@ use super::figures::by_key;
 use crate::expected::{Expected, reach};
 use crate::names::is_unknown;
 use crate::report::Row;
-use crate::truth::{Depth, IDLE, Span};
+use crate::scenario::source::COROUTINE;
+use crate::truth::{Depth, IDLE, Span, State, function_of};
 use crate::verdict::Verdict;
 
 /// What an interrupt's frames may add, if it runs on the task's stack.
@@ -117,7 +118,16 @@ fn at_least(expected: &Expected, name: &str, rows: &[Row], verdict: &mut Verdict
         );
     }
 
-    let can_scan = run.option("memory").is_some() && !run.has_quirk("page-fault-waits");
+    // While a task is on a coroutine's stack, nothing tells how much of its own is in use.
+    let is_in_coroutine = |stack: usize| {
+        let mut functions = truth.stacks[stack].iter().map(|it| function_of(it));
+        functions.any(|it| it.starts_with(COROUTINE))
+    };
+    let rests = truth.spells.iter().filter(|it| it.state != State::Running);
+    let mut own_rests = rests.filter(|it| expected.task_name(it.task) == name);
+    let can_scan = run.option("memory").is_some()
+        && !run.has_quirk("page-fault-waits")
+        && !own_rests.any(|it| is_in_coroutine(it.stack));
     let is_scanned = |it: &&Depth| {
         let task = &truth.tasks[it.task];
         let end = (it.time + SCANNED_WITHIN).min(trial.clock.sampled.end);

@@ -21,6 +21,8 @@ pub const SET_MARK: &str = "set_mark_";
 pub const END_FRAME: &str = "end_frame";
 pub const PAUSE: &str = "pause_profile";
 pub const RESUME: &str = "resume_profile";
+/// The first function of a coroutine.
+pub const COROUTINE: &str = "script_";
 /// The function in which a task crashes.
 pub const CRASH: &str = "crash";
 /// The functions that a theme plants, and a check looks for in the truth.
@@ -319,11 +321,11 @@ impl Writer {
                 let round = indent(body);
                 self.define(&format!(
                     "static Context home_{n}, job_{n};\nstatic uint32 stack_{n}[8192] __attribute__((aligned(16)));\n\
-                     {KEPT} void script_{n}(void) {{\n    for (uint32 x = {n};;) {{\n{round}        OPAQUE();\n        \
+                     {KEPT} void {COROUTINE}{n}(void) {{\n    for (uint32 x = {n};;) {{\n{round}        OPAQUE();\n        \
                      swap_context(&job_{n}, &home_{n});\n    }}\n}}"
                 ));
                 let statements = format!(
-                    "    if (!job_{n}.words[0]) {{\n        job_{n}.words[0] = (uint32)script_{n};\n        \
+                    "    if (!job_{n}.words[0]) {{\n        job_{n}.words[0] = (uint32){COROUTINE}{n};\n        \
                      job_{n}.words[1] = (uint32)&stack_{n}[8184];\n    }}\n    swap_context(&home_{n}, &job_{n});\n"
                 );
                 self.function(KEPT, &format!("resume_{n}"), &statements)

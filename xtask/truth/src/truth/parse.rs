@@ -52,7 +52,7 @@ impl Truth {
         for line in text.lines() {
             (reader.line(line)).with_context(|| format!("the timeline has the line {line:?}"))?;
         }
-        (0..reader.progress.len()).for_each(|task| reader.set_state(task, None));
+        (0..reader.progress.len()).for_each(|task| reader.finish(task));
         Ok(reader.truth)
     }
 }
@@ -275,6 +275,20 @@ impl Reader {
             _ => {}
         }
         self.set_state(task, state);
+    }
+
+    /// A stub tells of a free before it makes the call. If it has never got so far, any block may be meant.
+    fn finish(&mut self, task: usize) {
+        let progress = &self.progress[task];
+        let is_in_stub = self.truth.stacks[progress.stack].contains(&UNTRACKED.into());
+        if is_in_stub && matches!(progress.state, Some((State::Ready, _))) {
+            self.running = task;
+            let change = self.add_block_change();
+            for block in self.truth.blocks.iter_mut().filter(|it| it.task == task) {
+                block.freed.get_or_insert(change);
+            }
+        }
+        self.set_state(task, None);
     }
 
     fn set_state(&mut self, task: usize, state: Option<State>) {

@@ -166,7 +166,7 @@ impl Clock {
         let edge = |second: f64| match self.instant(second) {
             _ if second <= 0.0 => Span::new(self.origin.start, start),
             // Samples end with the duration, and counts a moment later.
-            span if second >= self.until => Span::new(span.start.min(end), end),
+            span if second >= self.until => Span::new(span.start.min(end), span.end.max(end)),
             span => Span::new(span.start.min(end), span.end.min(end)),
         };
         Window {
