@@ -34,8 +34,10 @@ use crate::{loaded_code, probe};
 /// How often a batch is sent, and tasks, modules, the source and the cost are checked.
 const ROUND: Micros = 250_000;
 /// Rounds are in step with the vertical blank, and so would lengthen the same zone of a game every
-/// time. So their longest work is done at a random instant, up to so many microseconds before.
+/// time. So their longest work is done at a random instant, up to so many microseconds before, and they
+/// end up to so many after.
 const MOST_AHEAD: u32 = 20_000;
+const MOST_BEHIND: u32 = 8_000;
 /// Beside zones a run takes in samples for about a millisecond, but never so few that waking costs much.
 const LONGEST_RUN_NANOS: u32 = 1_000_000;
 const FEWEST_TICKS: u32 = 24;
@@ -233,6 +235,7 @@ impl<'a> Collector<'a> {
             let (got, woken, has_slept) = self.sampler.wait(signals);
             self.intake.tasks.list.note_wake(got, has_slept);
             self.intake.follow_commands();
+            self.intake.tasks.list.glimpse();
             if got.contains(Signals::CTRL_C) {
                 return Ok(End::Stopped);
             }
@@ -535,10 +538,13 @@ impl<'a> Collector<'a> {
 
     /// Sets the timer, unless it is still running. Rounds end at multiples of their length.
     fn start_round(&self) -> bool {
-        let micros = (ROUND - self.intake.now() % ROUND).min(self.intake.time_left());
+        let (has_zones, seed) = (self.listener.has_zones(), self.sampler.clock().now() as u32);
+        let behind = Ratio::scattered(!seed).of(MOST_BEHIND * u32::from(has_zones));
+        let micros = ROUND - self.intake.now() % ROUND + Micros::from(behind);
+        let micros = micros.min(self.intake.time_left());
         let is_started = self.timer.keep_running(micros as u32 + 1);
-        if is_started && self.listener.has_zones() {
-            let ahead = Ratio::scattered(self.sampler.clock().now() as u32).of(MOST_AHEAD);
+        if is_started && has_zones {
+            let ahead = Ratio::scattered(seed).of(MOST_AHEAD);
             (self.early_timer).keep_running((micros as u32).saturating_sub(ahead).max(1));
         }
         is_started

@@ -220,14 +220,18 @@ impl System for Amiga {
         self.clock.map_or(0, |clock| clock.micros(clock.now()))
     }
 
+    fn today(&mut self) -> LoadDate {
+        let now = self.now();
+        self.last_date.insert((LoadDate(tracking::today()), now)).0
+    }
+
     fn time_of(&mut self, date: LoadDate) -> Range<Micros> {
         let now = self.now();
         // The commands of a script are often loaded within one tick of the date.
         let last = self
             .last_date
             .filter(|&(today, then)| today == date && now < then + LoadDate::TICK);
-        let (today, then) = last.unwrap_or_else(|| (LoadDate(tracking::today()), now));
-        self.last_date = Some((today, then));
+        let (today, then) = last.unwrap_or_else(|| (self.today(), now));
         date.times(today, then)
     }
 

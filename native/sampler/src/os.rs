@@ -6,7 +6,7 @@ use amiga::census::Census;
 use amiga::clock::Clock;
 use amiga::memory::Locked;
 use amiga::signal::Signals;
-use amiga::system::system;
+use amiga::system::{Forbid, system};
 use amiga::task;
 use hieronymus_capture::{
     Glimpse, Inspect, Machine, Program, Record, SeenTask, Seglist, TaskAddress, TaskList, TimeBase,
@@ -81,6 +81,14 @@ impl ExecTasks {
     /// Whether the last census has found a command with this code.
     pub fn has_command(&self, Seglist(seglist): Seglist) -> bool {
         (self.census.last().iter()).any(|it| it.seglist == seglist)
+    }
+
+    /// Where the collector has to wait at times, it notes at once what any news is of.
+    pub fn glimpse(&self) {
+        let shared = self.news.as_ref().map(|it| &it.shared);
+        if let Some(it) = shared.filter(|it| it.glimpses.has_waited.get()) {
+            (it.glimpses).look(&Forbid::new(), it.paging, it.clock.now());
+        }
     }
 
     /// Comes after the collector's `Wait()`. If it `has_slept`, any news has ended that at once.

@@ -104,20 +104,16 @@ fn probe(
     trusts_stack_pointer: bool,
 ) -> Result<ProbeResult, Refusal> {
     sampler.set_forbid_rest(0);
-    let before = sampler.counts();
     let plan = Plan {
         trusts_stack_pointer,
         ..plan(sampler, None)
     };
     sampler.start(source, plan)?;
+    // A tick that comes while the source starts or stops may lack a part of its work.
+    let before = sampler.counts();
     let (stack_pointer, stolen) = spin(sampler);
+    let counts = sampler.counts().since(before);
     sampler.stop();
-    // Starting the source may have slept, which is no part of a sample.
-    let counts = Counts {
-        task_switches: 0,
-        untimed_calls: 0,
-        ..sampler.counts().since(before)
-    };
     let ticks = counts.ticks;
 
     let (mut ours, mut found, mut forbidden, mut aligned) = (0, 0, 0, 0);

@@ -21,7 +21,7 @@ pub unsafe extern "C" fn hieronymus_interrupt_deferred(worker: *const Worker<Sha
 fn capture_request(shared: &SharedState, system: System, alone: &Forbid) {
     shared.counters.sampler_wakes.add(1);
     let Some(tick) = shared.request.take() else {
-        return;
+        return shared.counters.hidden_switches.add(2);
     };
     // SAFETY: neither giving its turn back nor reading its registers or its stack waits.
     let task = unsafe {
@@ -66,8 +66,8 @@ unsafe fn hand_over<'a>(
     shared.handed_over_at.set(system.switches());
     // SAFETY: passed on to the caller.
     let task = unsafe { task::find(alone, preempted) };
-    if let Some((turns, task)) = shared.turns.as_ref().zip(task) {
-        shared.give_turn_back(turns, system, task);
+    if task.is_some_and(|task| !shared.give_turn_back(system, task)) {
+        shared.counters.hidden_switches.add(2);
     }
     shared.add_time_since(start, &shared.counters.timed_in_sampler_task);
     task

@@ -34,6 +34,9 @@ pub struct Counters {
     pub task_switches: AtomicU32,
     /// Their OS calls that have slept, but for `Wait()`.
     pub untimed_calls: AtomicU32,
+    /// Two for each time that other tasks may have run although the count of switches looks like sampling's own:
+    /// in such a call, or after a run of the sampler task that has ended a turn.
+    pub hidden_switches: AtomicU32,
     /// The ticks of the time base that went into work which not every sample needs.
     pub timed_in_samples: AtomicU32,
     pub timed_in_blanks: AtomicU32,
@@ -84,6 +87,11 @@ pub struct SharedState {
     pub own_time: OwnTime,
     /// Whether the last call that could sleep has.
     pub has_slept: Cell<bool>,
+    /// The address of the last of our other processes, such as a writer, that has made a call which may sleep.
+    pub helper_task: Cell<u32>,
+    /// Whether the last wake has found that or the main process next to run. It may have woken just before, and
+    /// not yet have given back the turn of the task that it has preempted.
+    pub is_turn_owed: Cell<bool>,
     pub glimpses: Glimpses,
 }
 
@@ -178,11 +186,11 @@ impl SharedState {
         self.zones.needs_attention.set(1);
     }
 
-    /// The task switches so far, less two for each run of the sampler task. It wraps.
+    /// The task switches so far, less two for each run of the sampler task that changes nothing. It wraps.
     #[inline]
     pub fn watched_switches(&self, system: System) -> u32 {
         let own = self.counters.sampler_wakes.get().wrapping_mul(2);
-        system.switches().wrapping_sub(own)
+        (system.switches().wrapping_sub(own)).wrapping_add(self.counters.hidden_switches.get())
     }
 
     #[inline]

@@ -22,7 +22,11 @@ impl SharedState {
 
 impl Watcher for SharedState {
     fn before(&self, alone: &Forbid) {
-        self.own_time.add(self.moment(system(), alone, true));
+        let (system, task) = (system(), system().this_task() as u32);
+        self.own_time.add(self.moment(system, alone, true));
+        if !self.is_own(task) {
+            self.helper_task.set(task);
+        }
     }
 
     fn contested_blanks(&self) -> u32 {
@@ -34,30 +38,36 @@ impl Watcher for SharedState {
         let now = self.moment(system, alone, false);
         let follows_ours = self.own_time.add(now);
         self.has_slept.set(has_slept);
-        (self.counters.untimed_calls)
-            .add((sleep == Some(Sleep::InOtherCall) && !follows_ours).into());
-        if sleep == Some(Sleep::InOtherCall) && system.this_task() == self.collector.task() {
-            self.glimpses.look(alone, self.paging);
+        if sleep == Some(Sleep::InOtherCall) && !follows_ours {
+            self.counters.untimed_calls.add(1);
+            self.counters.hidden_switches.add(2);
         }
-        let is_next_after = |switches: u32| now.switches == switches.wrapping_add(1);
+        if sleep == Some(Sleep::InOtherCall) && system.this_task() == self.collector.task() {
+            self.glimpses.has_waited.set(true);
+            self.glimpses.look(alone, self.paging, now.time_base);
+        }
+        let is_owed = self.is_turn_owed.take();
         if !has_slept {
             return;
-        } else if follows_ours || is_next_after(self.handed_over_at.get()) {
-            // Another of our tasks has done the preempting, and has counted the switch back.
-            return self.counters.task_switches.add(1);
         }
-        self.counters.task_switches.add(2);
-        let find_preempted = || match is_next_after(self.woken_at.get()) {
+        let is_next_after = |switches: u32| now.switches == switches.wrapping_add(1);
+        // If another of our tasks has done the preempting, it has counted the switch back.
+        let has_preempted = !follows_ours && !is_next_after(self.handed_over_at.get());
+        (self.counters.task_switches).add(1 + u32::from(has_preempted));
+        if self.turns.is_none() || follows_ours && !is_owed {
+            return;
+        } else if [self.main_task, self.helper_task.get()].contains(&system.next_task()) {
+            return self.is_turn_owed.set(true);
+        }
+        let preempted = match is_next_after(self.woken_at.get()) {
+            _ if !has_preempted && !follows_ours => None,
             true => Some(self.woken_from.get()),
             // A tick may have made the sampler task ready since.
             false => turn::last_of_several(self.sampler_task.get()),
         };
-        if let Some(turns) = &self.turns
-            && let Some(preempted) = find_preempted()
-            // SAFETY: nothing here waits.
-            && let Some(task) = unsafe { task::find(alone, preempted) }
-        {
-            self.give_turn_back(turns, system, task);
+        // SAFETY: nothing here waits.
+        if let Some(task) = preempted.and_then(|it| unsafe { task::find(alone, it) }) {
+            self.give_turn_back(system, task);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::shared::SharedState;
 
 impl SharedState {
     #[inline]
-    fn is_own(&self, task: u32) -> bool {
+    pub fn is_own(&self, task: u32) -> bool {
         task == self.sampler_task.get()
             || task == self.collector.task() as u32
             || task == self.main_task
@@ -27,13 +27,13 @@ impl SharedState {
         (own, all.wrapping_sub(own))
     }
 
-    /// For any of our tasks, when it has preempted `task`.
+    /// For any of our tasks, when it has preempted `task`. Returns whether that goes on before its equals.
     #[cold]
     #[inline(never)]
-    pub fn give_turn_back(&self, turns: &Turns, system: System, task: Alive) {
+    pub fn give_turn_back(&self, system: System, task: Alive) -> bool {
         let address = task.address();
         if self.is_own(address) || turn::equal_ahead(task).is_none() {
-            return;
+            return true;
         }
         let (own_switches, other_switches) = self.switches(system, 1);
         let runner = Runner {
@@ -43,9 +43,7 @@ impl SharedState {
             own_switches,
             other_switches,
         };
-        if turns.gives_back(runner) {
-            turn::put_first(task);
-        }
+        self.turns.as_ref().is_some_and(|it| it.gives_back(runner)) && turn::put_first(task)
     }
 
     /// Has the sampler task preempt a task whose turn is over.

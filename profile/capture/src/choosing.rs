@@ -1,6 +1,6 @@
 //! Decides, as tasks come and go, which of them are [`Chosen`](crate::chosen::Chosen).
 
-use hieronymus_recording::{RuntimeAddress, Task, TaskId, TaskRole};
+use hieronymus_recording::{Module, RuntimeAddress, Task, TaskId, TaskRole};
 
 use crate::chosen::LiveTask;
 use crate::intake::Intake;
@@ -22,6 +22,12 @@ impl<M: Machine> Intake<M> {
         let map = &mut self.resolver.map;
         let module = map.resolve(address, &mut self.stream.out).frame.module;
         (map.module(module)).is_some_and(|it| self.chosen.would_choose(&Task::default(), it))
+    }
+
+    pub(crate) fn is_our_library(&mut self, address: RuntimeAddress) -> bool {
+        let map = &mut self.resolver.map;
+        let module = map.resolve(address, &mut self.stream.out).frame.module;
+        map.module(module).is_some_and(Module::is_our_library)
     }
 
     /// Follows the tasks that have come and gone.

@@ -292,13 +292,11 @@ impl<M: Machine> Intake<M> {
     #[inline(never)]
     fn add_commands(&mut self, after: u64) -> bool {
         let latest = if self.has_begun { self.now() } else { 0 };
-        let (after, origin) = (self.clock.micros(after), self.origin);
-        let system = &self.resolver.map.system;
-        let date = |seen: &SeenTask| {
-            let start = after.max(system.loaded_at(seen.seglist).unwrap_or(0));
-            start.saturating_sub(origin).min(latest)
-        };
-        self.tasks.add_commands(&date, &mut self.stream.out);
+        let in_run = |micros: Micros| micros.saturating_sub(self.origin).min(latest);
+        let time_of = |time_base| in_run(self.clock.micros(time_base));
+        let (after, system) = (time_of(after), &self.resolver.map.system);
+        let date = |seen: &SeenTask| after.max(system.loaded_at(seen.seglist).map_or(0, in_run));
+        (self.tasks).add_commands(&date, &time_of, &mut self.stream.out);
         let has_any = !self.tasks.changes.is_empty();
         self.mark_task_changes();
         self.last_task = None;

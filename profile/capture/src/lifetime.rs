@@ -16,7 +16,7 @@ use core::ops::Range;
 
 use hieronymus_recording::Micros;
 
-use crate::system::{Load, Loading, Seglist};
+use crate::system::{Load, LoadDate, Loading, Seglist};
 
 /// No file can be unloaded, and another loaded in its place, in less than this.
 const FASTEST_SWAP: Micros = 250;
@@ -97,6 +97,7 @@ pub struct Changes {
     /// The latest announcements, oldest first, each with the loading that it was found to be of.
     loads: heapless::Deque<(Load, Option<Loading>), 32>,
     last_program_change: Micros,
+    date_of_program_change: LoadDate,
     /// When a segment was last found to have gone.
     last_departure: Micros,
     /// When code was last found to have come or gone unannounced.
@@ -119,8 +120,8 @@ impl Changes {
     }
 
     /// All samples from before a program's start or end have been resolved.
-    pub fn finish_program_change(&mut self) {
-        self.programs_have_changed = false;
+    pub fn finish_program_change(&mut self, today: LoadDate) {
+        (self.programs_have_changed, self.date_of_program_change) = (false, today);
         (self.last_program_change, self.last_change) = (self.now, self.now);
     }
 
@@ -185,7 +186,10 @@ impl Changes {
             .filter(|(load, _)| load.time >= loaded.start)
             .filter(|(load, _)| load.time > started || !may_be_successor)
             .and_then(|(load, owner)| (*owner.get_or_insert(loading) == loading).then_some(*load));
-        let came_with_program = announced.map_or(loaded.start, |it| it.time) <= started;
+        let came_with_program = match announced {
+            Some(load) => load.time <= started,
+            None => loaded.start <= started && !loading.date.is_after(self.date_of_program_change),
+        };
         let is_undisputed =
             self.last_departure <= self.last_program_change && !self.is_distrustful();
         // A date is too coarse to tell a program's own files from one that has been loaded just after its start,

@@ -46,7 +46,7 @@ pub trait TaskList {
     /// have run since the last call, as when the collector has had to wait in the middle of its work.
     fn is_behind(&mut self) -> bool;
 
-    /// Takes the oldest command that was found running after such a wait, and may have ended since.
+    /// Takes the oldest of what was found after such waits.
     fn next_glimpse(&mut self) -> Option<Glimpse>;
 }
 
@@ -77,8 +77,13 @@ pub struct SeenTask {
     pub is_name_paged_out: bool,
 }
 
-/// A command, with its name.
-pub type Glimpse = (SeenTask, heapless::Vec<u8, 255>);
+/// What the collector has found when it woke in the middle of its work.
+pub enum Glimpse {
+    /// A command with its name. It may have ended since.
+    Command(SeenTask, heapless::Vec<u8, 255>),
+    /// At this reading of the time base, no other processes were running commands.
+    Processes(u64, heapless::Vec<u32, 32>),
+}
 
 /// The code that a process runs.
 #[derive(Clone, Copy, Debug, Default)]

@@ -28,6 +28,9 @@ pub trait System {
     /// The present time, on the clock that samples are timed by.
     fn now(&mut self) -> Micros;
 
+    /// The date that a file would get if it were loaded now.
+    fn today(&mut self) -> LoadDate;
+
     /// The times that a date may stand for.
     fn time_of(&mut self, date: LoadDate) -> Range<Micros>;
 
@@ -60,6 +63,10 @@ impl LoadDate {
         };
         let age = ticks * Self::TICK;
         now.saturating_sub(age + Self::TICK)..(now + Self::TICK).saturating_sub(age)
+    }
+
+    pub(crate) fn is_after(self, other: Self) -> bool {
+        self.0.wrapping_sub(other.0).cast_signed() > 0
     }
 
     /// Whether the two files may have been loaded together.

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use hieronymus_recording::{Encoder, Mark, MarkKind, Micros, Task, TaskId, TaskRole};
 use rustc_hash::FxBuildHasher;
 
-use crate::machine::{Program, SeenTask, TaskAddress, TaskList, decode};
+use crate::machine::{Glimpse, Program, SeenTask, TaskAddress, TaskList, decode};
 
 /// `idle.task`, and the tasks in which other tools idle to measure the load.
 const IDLE: [&str; 4] = ["idle.task", "Uuno", "CPUClock.CPUTask", "CPUInfo.CPUTask"];
@@ -50,9 +50,20 @@ struct Entry {
     /// When the task took its address over, and who had it until then.
     since: Micros,
     former: Option<KnownTask>,
+    is_command: bool,
+    /// When a glimpse first found its command gone.
+    missed_at: Option<Micros>,
 }
 
 impl Entry {
+    /// The mark of its end, which a census has found at `time`.
+    fn end(&self, time: Micros) -> Mark {
+        Mark {
+            time: self.missed_at.unwrap_or(time).min(time),
+            kind: MarkKind::TaskEnd(self.task.id),
+        }
+    }
+
     #[inline]
     fn is(&self, seen: &SeenTask, name: &[u8]) -> bool {
         self.last_refresh != 0
@@ -287,19 +298,35 @@ impl<L: TaskList> Tasks<L> {
         self.add_new(Scope::All, &|_| time, out);
         let gone = (self.known).extract_if(|_, entry| entry.last_refresh != self.refreshes);
         let gone = gone.inspect(|&(address, _)| forget(address));
-        let ids = gone.map(|(_, entry)| entry.task.id);
-        let ended = ids.filter(|&id| Some(id) != self.ended);
-        (self.changes).extend(ended.map(MarkKind::TaskEnd).map(|kind| Mark { time, kind }));
+        let ended = gone.filter(|(_, entry)| Some(entry.task.id) != self.ended);
+        (self.changes).extend(ended.map(|(_, entry)| entry.end(time)));
     }
 
     /// Adds the commands that have begun since the last census, each at the time that `date` gives.
-    pub(crate) fn add_commands(&mut self, date: &dyn Fn(&SeenTask) -> Micros, out: &mut Encoder) {
+    /// `time_of` takes a reading of the time base.
+    pub(crate) fn add_commands(
+        &mut self,
+        date: &dyn Fn(&SeenTask) -> Micros,
+        time_of: &dyn Fn(u64) -> Micros,
+        out: &mut Encoder,
+    ) {
         self.add_resting(out);
-        while let Some((seen, name)) = self.list.next_glimpse() {
-            let is_known = (self.known.get(&seen.address)).is_some_and(|it| it.is(&seen, &name));
-            // The first refresh has no earlier state to set it against.
-            if !is_known && self.refreshes != 0 {
-                self.add(seen, &name, self.youngest, date(&seen), out);
+        while let Some(glimpse) = self.list.next_glimpse() {
+            match glimpse {
+                // The first refresh has no earlier state to set it against.
+                _ if self.refreshes == 0 => {}
+                Glimpse::Command(seen, name) => {
+                    if !(self.known.get(&seen.address)).is_some_and(|it| it.is(&seen, &name)) {
+                        self.add(seen, &name, self.youngest, date(&seen), out);
+                    }
+                }
+                Glimpse::Processes(time_base, ids) => {
+                    let time = time_of(time_base);
+                    for entry in self.known.values_mut().filter(|it| it.is_command) {
+                        let is_gone = entry.since < time && !ids.contains(&entry.process_id);
+                        entry.missed_at = is_gone.then(|| entry.missed_at.unwrap_or(time));
+                    }
+                }
             }
         }
         self.add_new(Scope::Commands, date, out);
@@ -327,7 +354,7 @@ impl<L: TaskList> Tasks<L> {
                 None if scope == Scope::Commands => {}
                 Some(_) if scope == Scope::Commands && !seen.is_command => {}
                 Some(entry) if entry.is(&seen, name) && resting != Some(seen.address) => {
-                    entry.last_refresh = self.refreshes
+                    (entry.last_refresh, entry.missed_at) = (self.refreshes, None)
                 }
                 _ => {
                     let older = new.partition_point(|(it, _)| it.process_id <= seen.process_id);
@@ -400,6 +427,10 @@ impl<L: TaskList> Tasks<L> {
         // Only a shell has had other programs before, and that of `RUN` none before its first.
         let is_first = !seen.is_shell || is_started_by_us && known.is_none();
         let former = known.map(|it| it.task);
+        if let Some(former) = known.filter(|it| Some(it.task.id) != self.ended) {
+            let resting = self.resting.take_if(|it| it.0.address == seen.address);
+            (self.changes).push(former.end(resting.map_or(time, |it| it.1)));
+        }
         let is_parent = |it: &&Entry| Some(it.task.id) == parent;
         let of_parent = (!seen.is_shell).then(|| self.known.values().find(is_parent)?.program);
 
@@ -441,15 +472,9 @@ impl<L: TaskList> Tasks<L> {
             last_refresh: self.refreshes,
             since: time,
             former,
+            is_command: seen.is_command,
+            missed_at: None,
         };
-        if let Some(former) = former.filter(|it| Some(it.id) != self.ended) {
-            let resting = self.resting.take_if(|it| it.0.address == seen.address);
-            let (time, kind) = (
-                resting.map_or(time, |it| it.1),
-                MarkKind::TaskEnd(former.id),
-            );
-            self.changes.push(Mark { time, kind });
-        }
         let kind = MarkKind::TaskStart(task.id);
         self.changes.push(Mark { time, kind });
         if let Some(arrivals) = &mut self.arrivals {

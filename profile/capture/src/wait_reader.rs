@@ -37,6 +37,8 @@ pub(crate) struct Present<'a> {
 /// What was last read of a task.
 pub(crate) struct Seen {
     address: TaskAddress,
+    /// The time base when it was found. A snapshot from before that may lack it.
+    found: u64,
     /// No flags while the task runs, or its state is not known.
     flags: SampleFlags,
     stack_hash: u32,
@@ -106,9 +108,10 @@ fn state(is_ready: bool) -> SampleFlags {
 }
 
 impl Seen {
-    pub fn new(address: TaskAddress) -> Self {
+    pub fn new(address: TaskAddress, found: u64) -> Self {
         Self {
             address,
+            found,
             flags: SampleFlags::empty(),
             stack_hash: 0,
             unchanged: 0,
@@ -179,6 +182,7 @@ impl WaitReader {
             return self.note(index, SampleFlags::empty(), None);
         }
         let is_ready = snapshot.is_ready(task.address.0);
+        let is_ready = is_ready.filter(|&is_listed| is_listed || snapshot.time() >= task.found);
         let still_waits = is_ready == Some(false) && task.flags == SampleFlags::WAITING;
         if task.is_known && is_ready == Some(true) {
             return self.note(index, SampleFlags::READY, None);
@@ -214,7 +218,7 @@ impl WaitReader {
         let task = &mut self.tasks[index];
         *task = Seen {
             flags,
-            ..Seen::new(task.address)
+            ..Seen::new(task.address, task.found)
         };
         self.changes.push_back(Change {
             task: index,
@@ -246,9 +250,9 @@ impl WaitReader {
     /// Comes before the collector sleeps, with the present count of switches. If no task has run since
     /// it looked at them all, its own switches are no reason to wake it again.
     pub fn rest(&mut self, watch: &Watch, switches: u32) {
-        if self.has_looked && follows_at_once(self.switches, switches) {
-            self.switches = switches.wrapping_add(1);
-            watch.expect(self.switches);
+        let next = switches.wrapping_add(1);
+        if self.has_looked && follows_at_once(self.switches, switches) && watch.expect(next) {
+            self.switches = next;
         }
     }
 }

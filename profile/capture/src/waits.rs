@@ -68,7 +68,7 @@ impl Waits {
         for task in &intake.chosen.tasks {
             if Some(task.id) > self.newest && task.role == TaskRole::Ordinary {
                 self.newest = Some(task.id);
-                self.reader.tasks.push(Seen::new(task.address));
+                (self.reader.tasks).push(Seen::new(task.address, intake.clock.now()));
                 self.stretches.push(Sample {
                     time: 0,
                     task: task.id,

@@ -65,6 +65,8 @@ pub struct Watch<'a> {
     switches: AtomicU32,
     running: AtomicU32,
     ready_sum: AtomicU32,
+    /// 1 if there has been a look since the count of switches was [foretold](Self::expect).
+    has_looked: AtomicU32,
 }
 
 impl<'a> Watch<'a> {
@@ -85,6 +87,7 @@ impl<'a> Watch<'a> {
             switches: AtomicU32::new(0),
             running: AtomicU32::new(UNCHANGED),
             ready_sum: AtomicU32::new(0),
+            has_looked: AtomicU32::new(0),
         }
     }
 
@@ -104,6 +107,7 @@ impl<'a> Watch<'a> {
             return false;
         }
         self.unlooked.set(0);
+        self.has_looked.set(1);
         let ready_sum = ready().fold(0, u32::wrapping_add);
         let is_same = switches == self.switches.get()
             && tick.task == self.running.get()
@@ -188,9 +192,15 @@ impl<'a> Watch<'a> {
         self.longest_quiet.set(longest_quiet);
     }
 
-    /// For the collector: this count of switches is no change.
-    pub(crate) fn expect(&self, switches: u32) {
-        self.switches.set(switches);
+    /// For the collector: this count of switches is no change. Returns `false`, and does nothing, if nobody has
+    /// looked at who ran after the last call.
+    pub(crate) fn expect(&self, switches: u32) -> bool {
+        let has_looked = self.has_looked.get() != 0;
+        if has_looked {
+            self.has_looked.set(0);
+            self.switches.set(switches);
+        }
+        has_looked
     }
 
     /// For the collector: shows the snapshots that are there now to `take`, oldest first.

@@ -133,6 +133,10 @@ impl Module {
         matches!(self.name(), "kernel" | "kernel.debug")
     }
 
+    pub fn is_our_library(&self) -> bool {
+        self.name() == "hieronymus.library"
+    }
+
     /// The segment that a frame's offset falls in.
     pub fn segment(&self, offset: u32) -> Option<&Segment> {
         self.segments

@@ -59,7 +59,10 @@ fn seeds_that_have_shown_a_fault_pass() {
     // Commands within a wait of the collector's, a `Forbid()` right after a `Disable()`, a timer that
     // expires inside one, the price of an interrupt with swap, and pauses at a lowered rate.
     let unseen = [100_202, 400_397, 400_608, 400_145, 400_598];
-    let seeds = [&report[..], &unknown, &twisted, &sampler, &unseen].concat();
+    // Commands that end within such a wait, a turn that a sample ends, our library's `Forbid()` in the
+    // collector, a stripped function after one that ends in `_restgpr_31_x`, and the end of a scene.
+    let brief = [901_430, 1_000_676, 1_000_798, 1_001_762, 1_001_976];
+    let seeds = [&report[..], &unknown, &twisted, &sampler, &unseen, &brief].concat();
     let scenarios = Vec::from_iter(seeds.into_iter().map(Scenario::of_seed));
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         assert_eq!(verdict.faults, [], "seed {}", scenario.seed);

@@ -452,8 +452,11 @@ fn counted_task(
     if stubs.is_profiler(caller) || stubs.is_stub(caller) {
         return None;
     }
-    let task = intake.task_at(call.task).id;
-    let is_counted =
-        takes_all_tasks || intake.is_chosen(task) || intake.is_chosen_code(RuntimeAddress(caller));
-    is_counted.then_some(task)
+    let (task, caller) = (intake.task_at(call.task), RuntimeAddress(caller));
+    // The collector calls our library, and that the OS. Any other call in a task of ours may be an interrupt's.
+    if task.is_profiler && intake.is_our_library(caller) {
+        return None;
+    }
+    let is_counted = takes_all_tasks || intake.is_chosen(task.id) || intake.is_chosen_code(caller);
+    is_counted.then_some(task.id)
 }

@@ -282,3 +282,18 @@ fn a_library_that_is_still_being_loaded_gets_no_sample_however_fast_it_has_come(
     session.batch();
     assert_eq!((session.named, session.unnamed), (0, 1));
 }
+
+#[test]
+fn a_shared_object_with_a_later_date_than_a_programs_start_is_no_part_of_it() {
+    let mut session = Session::new(true);
+    session.machine.wait(19_000);
+    session.machine.load("game", 0x1000, vec![BLR; 8]);
+    session.change_programs();
+    session.next_batch = Micros::MAX;
+    session.load("a.so");
+    session.run(3);
+    session.load("b.so");
+    session.machine.wait(1000);
+    session.batch();
+    assert_eq!((session.named, session.unnamed), (0, 3));
+}

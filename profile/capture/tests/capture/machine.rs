@@ -54,7 +54,7 @@ impl Machine {
             words,
             is_sized: true,
             slots: Vec::new(),
-            date: self.today(),
+            date: self.date(),
         };
         std::cell::RefMut::map(self.files.borrow_mut(), |files| files.push_mut(file))
     }
@@ -73,7 +73,7 @@ impl Machine {
         !self.loads.borrow().is_empty()
     }
 
-    fn today(&self) -> LoadDate {
+    fn date(&self) -> LoadDate {
         LoadDate((self.time.get() / 20_000) as u32)
     }
 
@@ -154,8 +154,12 @@ impl System for Machine {
         self.time.get()
     }
 
+    fn today(&mut self) -> LoadDate {
+        self.date()
+    }
+
     fn time_of(&mut self, date: LoadDate) -> Range<Micros> {
-        date.times(self.today(), self.time.get())
+        date.times(self.date(), self.time.get())
     }
 
     fn announces_loads(&self) -> bool {

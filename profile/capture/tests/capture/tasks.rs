@@ -1,6 +1,6 @@
 //! Who is at a task's address, and which tasks are chosen.
 
-use hieronymus_capture::{Accounts, Counts, Prices, SeenTask, Seglist, TaskAddress};
+use hieronymus_capture::{Accounts, Counts, Glimpse, Prices, SeenTask, Seglist, TaskAddress};
 use hieronymus_recording::{Event, MarkKind, RuntimeAddress, StackId, TaskId, TaskRole};
 
 use crate::world::{GAME, OTHER, OWN, World, command, plain, process};
@@ -296,7 +296,8 @@ fn a_command_that_came_and_went_while_the_collector_waited_is_recorded() {
     };
     world.start(shell, "Shell", GAME);
     world.refresh(&|_| ());
-    (world.os.glimpse).set(Some((command(10, 0), b"C:Echo".iter().copied().collect())));
+    let echo = Glimpse::Command(command(10, 0), b"C:Echo".iter().copied().collect());
+    world.os.glimpse.set(Some(echo));
     world.os.is_behind.set(true);
     world.refresh(&|_| ());
     let names = world.events().iter().filter_map(|event| match event {
@@ -345,4 +346,24 @@ fn a_shell_between_two_commands_is_recorded_only_if_it_is_sampled() {
     assert_eq!(names, ["Copy", "Copy", "Shell", "List", "Shell"]);
     assert_eq!(ends, [10_000, 30_000, 41_000, 51_000]);
     assert_eq!(world.samples()[0].task, TaskId(2));
+}
+
+#[test]
+fn a_command_that_ends_while_the_collector_waits_is_dated_by_the_first_wake_without_it() {
+    let mut world = World::new();
+    world.start(command(10, 0), "Copy", GAME);
+    world.intake.begin(0);
+    world.refresh(&|_| ());
+    let id = world.id(10);
+    world.end(10);
+    let none = Glimpse::Processes(3000, Default::default());
+    world.os.glimpse.set(Some(none));
+    world.os.is_behind.set(true);
+    world.os.now.set(20_000);
+    world.refresh(&|_| ());
+    let ends = world.events().iter().filter_map(|event| match event {
+        Event::Mark(mark) if mark.kind == MarkKind::TaskEnd(id) => Some(mark.time),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(ends), [3000]);
 }

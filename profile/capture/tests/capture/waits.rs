@@ -350,3 +350,31 @@ fn a_stack_that_is_read_long_after_its_snapshot_is_not_put_in_the_place_of_the_w
     ];
     assert_eq!(Vec::from_iter(found), expected);
 }
+
+#[test]
+fn a_task_has_not_waited_in_a_snapshot_from_before_it_was_there() {
+    const NEW: u32 = 12;
+    let mut bench = Bench::new();
+    (0..10).for_each(|tick| _ = bench.interrupt(MAIN, &[], tick != 0));
+    bench.world.start(process(NEW, MAIN), "new", GAME + 8);
+    (bench.world.os.tasks.borrow_mut().iter_mut()).for_each(|task| task.is_ready = true);
+    bench.switches += 2;
+    bench.world.refresh(&|_| ());
+    bench.waits.update(&bench.watch, &mut bench.world.intake);
+    bench.collect();
+    bench.tick(MAIN, &[NEW], false);
+    let samples = bench.samples(NEW);
+    assert!(!samples.is_empty() && samples.iter().all(|it| it.flags == SampleFlags::READY));
+}
+
+#[test]
+fn a_task_that_runs_between_two_wakes_of_the_collector_and_two_looks_is_read_again() {
+    let mut bench = Bench::new();
+    bench.tick(MAIN, &[THREAD], false);
+    bench.world.start(process(THREAD, MAIN), "thread", GAME + 8);
+    bench.collect();
+    (0..3).for_each(|_| bench.tick(MAIN, &[THREAD], true));
+    let samples = bench.samples(THREAD);
+    assert_eq!(Vec::from_iter(samples.iter().map(|it| it.weight)), [1, 3]);
+    assert_ne!(samples[0].stack, samples[1].stack);
+}

@@ -57,7 +57,7 @@ pub fn names<'a>(query: &Query<'a>, shares: &Shares) -> Vec<Note> {
             }
         };
         // The user cannot rebuild our own files, and has no need of their names.
-        if ["hieronymus", "hieronymus.library"].contains(&info.module.name()) {
+        if info.module.name() == "hieronymus" || info.module.is_our_library() {
             continue;
         }
         let Some(names) = &info.names else {
