@@ -67,10 +67,9 @@ fn with_probe(_: &Forbid, table: &'static Table, round: &mut dyn FnMut(&Zone)) {
     let (root, probe) = unsafe { (&*ptr::from_ref(&root), &*ptr::from_ref(&probe)) };
     probe.parent.set(Some(root));
     root.first_child.set(Some(probe));
-    // An interrupt must not be led to this stack, which may be pageable. The slow path would list the table again.
     let was_listed = table.is_listed.get();
     table.set_listed(false);
-    table.is_listed.set(true);
+    table.is_calibrating.set(true);
     let (current, skipped) = (
         table.entry.current.replace(Some(root)),
         table.skipped.take(),
@@ -86,7 +85,7 @@ fn with_probe(_: &Forbid, table: &'static Table, round: &mut dyn FnMut(&Zone)) {
     table.epoch.set(epoch);
     table.overhead.set(overhead);
     table.clear_cache();
-    table.is_listed.set(false);
+    table.is_calibrating.set(false);
     table.set_listed(was_listed);
 }
 

@@ -13,7 +13,7 @@ use crate::text::text;
 /// that is new, or was retired.
 fn update_guard(base: &Base, table: &'static Table) {
     let is_simple = table.skipped.get() == 0 && !base.program.counting.is_for(table);
-    if !table.is_listed.get() {
+    if !table.is_listed.get() && !table.is_calibrating.get() {
         table.set_listed(true);
     }
     table

@@ -143,6 +143,8 @@ pub struct Table {
     directory: Link<Directory<Zone>>,
     /// Whether it is in the directory.
     pub is_listed: Cell<bool>,
+    /// While its zones lie on a stack, which may be pageable, it must stay out of the directory.
+    pub is_calibrating: Cell<bool>,
     pub name: Text,
     pub began: u64,
     /// Tells a profiler that starts later whether the task is still there.

@@ -6,6 +6,7 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
+use core::ops::RangeInclusive;
 
 use amiga::clock::Clock;
 use amiga::debug::Debugger;
@@ -396,11 +397,7 @@ impl<'a> Collector<'a> {
         {
             self.start()?;
         }
-        let limits = [self.ticks_while_young(), self.ticks_beside_zones()];
-        self.sampler.wake_after(limits.into_iter().flatten().min());
-        if self.intake.resolver.map.system.has_new_files() {
-            self.sampler.wake_after(Some(1));
-        }
+        self.sampler.wake_within(self.next_batch());
         if got.intersects(COMMAND) {
             self.obey()?;
         }
@@ -447,6 +444,18 @@ impl<'a> Collector<'a> {
         found.inspect(|&address| self.sampler.know_task(address));
     }
 
+    /// After how many more samples the next batch is due, at the earliest and the latest.
+    fn next_batch(&self) -> Option<RangeInclusive<u32>> {
+        let most = match self.intake.resolver.map.system.has_new_files() {
+            true => Some(1),
+            false => self.ticks_while_young(),
+        };
+        match (self.ticks_beside_zones(), most) {
+            (Some(ticks), Some(most)) => Some(most.min(*ticks.start())..=most.min(*ticks.end())),
+            (ticks, most) => ticks.or(most.map(|it| it..=it)),
+        }
+    }
+
     /// How many samples may wait to be resolved, while some loaded code is so new that it may soon
     /// be gone.
     fn ticks_while_young(&self) -> Option<u32> {
@@ -456,11 +465,12 @@ impl<'a> Collector<'a> {
 
     /// How many samples may wait while programs time zones: a long run in one would outweigh many
     /// calls.
-    fn ticks_beside_zones(&self) -> Option<u32> {
+    fn ticks_beside_zones(&self) -> Option<RangeInclusive<u32>> {
         let ticks = || {
             let mean = (LONGEST_RUN_NANOS / self.intake_nanos().max(1)).max(FEWEST_TICKS);
             // A fixed number would fall into step with the frames, and lengthen the same zone each time.
-            mean / 2 + Ratio::scattered(self.sampler.clock().now() as u32).of(mean)
+            let first = mean / 2 + Ratio::scattered(self.sampler.clock().now() as u32).of(mean / 2);
+            first..=first + mean / 2
         };
         self.listener.has_zones().then(ticks)
     }

@@ -69,8 +69,6 @@ pub struct Listener {
     clock: Clock,
     /// The library's messages; `None` if it is not listened to.
     ring: Option<Receiver>,
-    /// Whether it could not be made.
-    is_unheard: bool,
     counting: Option<Counting>,
     intervals: Intervals,
     has_zones: bool,
@@ -97,7 +95,6 @@ impl Listener {
         let mut listener = Self {
             clock,
             ring: None,
-            is_unheard: false,
             counting: None,
             intervals: Intervals::default(),
             has_zones: false,
@@ -161,7 +158,9 @@ impl Listener {
         let counters = self.counting.as_ref().map(|it| it.counters);
         // The samples are worth having without the library's zones and marks.
         let ring = shared.map(|it| Receiver::open(counters, it));
-        self.is_unheard = matches!(ring, Some(Err(_)));
+        if let Some(Err(_)) = ring {
+            self.intervals.zones.note_unheard();
+        }
         self.ring = ring.and_then(Result::ok);
         self.look_for_other_library();
         if let Some(Counting {
@@ -326,9 +325,6 @@ impl Listener {
         // No later interval could take the zones that have had room.
         now.has_zones = true;
         self.look_for_other_library();
-        if mem::take(&mut self.is_unheard) {
-            self.intervals.zones.note_unheard();
-        }
         self.check_memory(now);
         if let (Some(calls), Some(stubs)) = (&mut self.intervals.calls, &mut self.counting) {
             let of_files = stubs.files.finish(calls, now.time);

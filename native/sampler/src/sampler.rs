@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use core::cell::Cell;
+use core::ops::RangeInclusive;
 use core::sync::atomic::AtomicU32;
 
 use amiga::clock::Clock;
@@ -95,6 +96,7 @@ impl Sampler {
                 seen: [const { AtomicU32::new(0) }; directory::HASHES],
                 zones: ZoneFinder::default(),
                 wake_after: AtomicU32::new(0),
+                patience: AtomicU32::new(0),
                 is_watching: AtomicU32::new(0),
                 is_overdue: AtomicU32::new(0),
                 watch: Watch::new(
@@ -314,8 +316,8 @@ impl Sampler {
         }
     }
 
-    /// Has the collector woken after so many more ticks.
-    pub fn wake_after(&self, ticks: Option<u32>) {
-        self.shared.wake_after(ticks);
+    /// See [`SharedState::wake_within`].
+    pub fn wake_within(&self, ticks: Option<RangeInclusive<u32>>) {
+        self.shared.wake_within(ticks);
     }
 }

@@ -4,6 +4,7 @@
 
 use core::cell::Cell;
 use core::ops::Range;
+use core::ops::RangeInclusive;
 use core::sync::atomic::AtomicU32;
 
 use amiga::clock::Clock;
@@ -68,6 +69,8 @@ pub struct SharedState {
     pub zones: ZoneFinder,
     /// The collector is woken after so many more ticks; 0 for never.
     pub wake_after: AtomicU32,
+    /// It may be so many later, while they find a task in a zone.
+    pub patience: AtomicU32,
     /// 1 while `watch` is to see every tick.
     pub is_watching: AtomicU32,
     /// 1 if the next tick was due before the last one came.
@@ -145,7 +148,12 @@ impl SharedState {
     #[inline(never)]
     fn attend_to_all(&self, system: System, time: u64, weight: u32) -> SampleFlags {
         let task = system.this_task() as u32;
-        let (ticks, is_overdue) = (self.wake_after.get(), self.is_overdue.get() != 0);
+        let (mut ticks, is_overdue) = (self.wake_after.get(), self.is_overdue.get() != 0);
+        // SAFETY: this is an interrupt.
+        if ticks == 1 && self.patience.get() != 0 && unsafe { self.zones.zone_of(task) } != 0 {
+            self.patience.set(self.patience.get() - 1);
+            ticks += 1;
+        }
         let needs_batch = self.seen(task).get() != task || ticks == 1;
         let mut has_snapshot = false;
         self.seen(task).set(task);
@@ -182,7 +190,14 @@ impl SharedState {
 
     /// Has the collector woken after so many more ticks.
     pub fn wake_after(&self, ticks: Option<u32>) {
-        (self.wake_after).set(ticks.map_or(0, |ticks| ticks.max(1)));
+        self.wake_within(ticks.map(|it| it..=it));
+    }
+
+    /// Has it woken by the first of these ticks that is in no zone, or else by the last.
+    pub fn wake_within(&self, ticks: Option<RangeInclusive<u32>>) {
+        let (first, last) = ticks.map_or((0, 0), |it| (1.max(*it.start()), *it.end()));
+        self.patience.set(last.saturating_sub(first));
+        self.wake_after.set(first);
         self.zones.needs_attention.set(1);
     }
 

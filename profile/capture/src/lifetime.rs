@@ -97,7 +97,8 @@ pub struct Changes {
     /// The latest announcements, oldest first, each with the loading that it was found to be of.
     loads: heapless::Deque<(Load, Option<Loading>), 32>,
     last_program_change: Micros,
-    date_of_program_change: LoadDate,
+    /// The date when a program last started, or later.
+    date_of_start: LoadDate,
     /// When a segment was last found to have gone.
     last_departure: Micros,
     /// When code was last found to have come or gone unannounced.
@@ -120,8 +121,13 @@ impl Changes {
     }
 
     /// All samples from before a program's start or end have been resolved.
-    pub fn finish_program_change(&mut self, today: LoadDate) {
-        (self.programs_have_changed, self.date_of_program_change) = (false, today);
+    pub fn finish_program_change(&mut self, today: impl FnOnce() -> LoadDate) {
+        let last_load = self.loads.back().map(|it| it.0.time);
+        // A program with files of its own has been loaded first.
+        if !self.announces_loads || last_load.is_none_or(|it| it >= self.last_program_change) {
+            self.date_of_start = today();
+        }
+        self.programs_have_changed = false;
         (self.last_program_change, self.last_change) = (self.now, self.now);
     }
 
@@ -188,7 +194,7 @@ impl Changes {
             .and_then(|(load, owner)| (*owner.get_or_insert(loading) == loading).then_some(*load));
         let came_with_program = match announced {
             Some(load) => load.time <= started,
-            None => loaded.start <= started && !loading.date.is_after(self.date_of_program_change),
+            None => loaded.start <= started && !loading.date.is_after(self.date_of_start),
         };
         let is_undisputed =
             self.last_departure <= self.last_program_change && !self.is_distrustful();

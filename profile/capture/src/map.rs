@@ -84,7 +84,7 @@ impl<S: System> ModuleMap<S> {
         let mut changes = Changes::default();
         (changes.now, changes.announces_loads) = (system.now(), system.announces_loads());
         changes.began = changes.now;
-        changes.finish_program_change(system.today());
+        changes.finish_program_change(|| system.today());
         Self {
             modules: Modules::default(),
             regions: Regions::default(),
@@ -527,7 +527,7 @@ impl<S: System> ModuleMap<S> {
 
     /// After a batch: forgets the programs and shared objects that have gone.
     pub fn check_programs(&mut self) {
-        self.changes.finish_program_change(self.system.today());
+        (self.changes).finish_program_change(|| self.system.today());
         self.regions.forget_gaps(|_| true);
         for loaded in self.regions.list.iter_mut().filter_map(Region::unloadable) {
             self.changes.note_start(&mut loaded.lifetime);

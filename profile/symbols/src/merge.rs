@@ -96,6 +96,14 @@ fn confirm_guesses(known: &Names, new: &mut Names) {
             (function.kind, function.size) = (kind, measured.size);
         }
     }
+    // With the same slots and the code too, the Amiga has found that the other places are in no public function.
+    let is_guess = |it: &Function| it.kind == FunctionKind::Guess;
+    if [known.source, new.source] == [NameSource::Interfaces; 2]
+        && !known.functions.iter().all(is_guess)
+    {
+        let was_guessed = |it: &Function| known.function(it.start).is_some_and(is_guess);
+        new.functions.retain(|it| !is_guess(it) || was_guessed(it));
+    }
 }
 
 /// Higher is better. A function without a name beats a guess: its code was seen to be no part of

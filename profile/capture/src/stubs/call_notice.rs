@@ -2,8 +2,7 @@
 
 use core::sync::atomic::AtomicU32;
 
-use super::recent::Key;
-use crate::word::Word;
+use super::recent::{Key, chain};
 
 /// The most callers that such a call keeps.
 pub const MOST_CALL_RETURNS: usize = 16;
@@ -33,11 +32,8 @@ impl CallNotice {
     /// What tells the calls through one chain of callers from others.
     #[inline(always)]
     pub(crate) fn chain(&self) -> (Key, &[AtomicU32]) {
-        let key = [&self.route, &self.task, &self.shape].map(Word::get);
-        (
-            key,
-            &self.rest[..MOST_CALL_RETURNS.min(key[2] as usize / 4)],
-        )
+        let returns = &self.rest[..MOST_CALL_RETURNS];
+        chain([&self.route, &self.task, &self.shape], returns)
     }
 
     /// Only a [`NAMED_CALL`](super::NoticeKind::NAMED_CALL) has them.

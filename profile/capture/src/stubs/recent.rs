@@ -9,6 +9,13 @@ use crate::word::{Word, begin_alike};
 /// With the return addresses, this tells one kind of call from another.
 pub type Key = [u32; 3];
 
+/// A notice's key, of its route, task and shape, and those of `returns` that the shape says are there.
+#[inline(always)]
+pub(super) fn chain<'a>(key: [&AtomicU32; 3], returns: &'a [AtomicU32]) -> (Key, &'a [AtomicU32]) {
+    let key = key.map(Word::get);
+    (key, &returns[..returns.len().min(key[2] as usize / 4)])
+}
+
 #[derive(Clone)]
 struct Entry<T, const MOST_RETURNS: usize> {
     /// The entry is in use while this is the table's.

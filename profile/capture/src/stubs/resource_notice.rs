@@ -3,8 +3,7 @@
 use core::sync::atomic::AtomicU32;
 
 use super::kind::NoticeKind;
-use super::recent::Key;
-use crate::word::Word;
+use super::recent::{Key, chain};
 
 /// The most callers that such a notice keeps.
 pub const MOST_RESOURCE_RETURNS: usize = 61;
@@ -53,10 +52,6 @@ impl ResourceNotice {
     /// What tells one site's allocations from another's.
     #[inline(always)]
     pub(crate) fn chain(&self) -> (Key, &[AtomicU32]) {
-        let key = [&self.route, &self.task, &self.shape].map(Word::get);
-        (
-            key,
-            &self.returns[..MOST_RESOURCE_RETURNS.min(key[2] as usize / 4)],
-        )
+        chain([&self.route, &self.task, &self.shape], &self.returns)
     }
 }

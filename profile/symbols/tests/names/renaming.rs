@@ -60,6 +60,11 @@ fn without_the_code_a_name_is_a_guess_and_never_replaces_what_was_seen() {
     let seen = rename(&shop, &module, &[("Work:game", "stripped")], Some(&guessed));
     assert_eq!(seen.function(rest).unwrap().kind, FunctionKind::Unnamed);
     assert_eq!(rename(&shop, &module, &[], Some(&seen)), seen);
+
+    // The code does not show every function's bounds.
+    let mut in_part = seen;
+    (in_part.functions).retain(|it| !(it.start..it.start + it.size).contains(&rest));
+    assert_eq!(rename(&shop, &module, &[], Some(&in_part)), in_part);
 }
 
 #[test]

@@ -282,7 +282,7 @@ fn commands(expected: &Expected, verdict: &mut Verdict) {
             let longest = shells.fold(life, |all, it| {
                 Span::new(all.start.min(it.life.start), all.end.max(it.life.end))
             });
-            // The profiler must run before it can date a start or an end. A crash is as good as an end.
+            // The profiler must run before it can date a start or an end.
             let noticed = |time: f64| {
                 let mut turns = trial
                     .truth
@@ -294,10 +294,7 @@ fn commands(expected: &Expected, verdict: &mut Verdict) {
                     .map_or(time, |it| it.span.end)
             };
             let longest = Span::new(longest.start, noticed(longest.end));
-            let shortest = Span::new(
-                noticed(life.start),
-                tasks[index].crashed_at.unwrap_or(life.end),
-            );
+            let shortest = Span::new(noticed(life.start), tasks[index].stops_at());
             let is_kept = Bounds::one(true, expected.keeps_all_of(index));
             runs += Bounds::one(
                 window.outer().touches(longest),

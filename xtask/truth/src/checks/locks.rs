@@ -180,8 +180,7 @@ fn findings(expected: &Expected, holds: &[Hold], verdict: &mut Verdict) {
     }
     let strength = |(&(task, _), time): (&(usize, u32), &Bounds)| {
         let task = &truth.tasks[task];
-        let end = task.crashed_at.unwrap_or(task.life.end);
-        let life = expected.overlap(Span::new(task.life.start, end));
+        let life = expected.overlap(Span::new(task.life.start, task.stops_at()));
         let of = |time: f64, life: f64| (time / LEAST).min(time / life / SHARE);
         Bounds::new(of(time.least, life.most), of(time.most, life.least))
     };

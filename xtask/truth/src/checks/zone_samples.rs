@@ -176,14 +176,7 @@ fn focus(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     selection.focus = None;
     report.selection = selection;
     let run = trial.clock.window(0.0, report.run().number("until"));
-    let each = |a: Span, b: Span, pick: fn(f64, f64) -> f64| {
-        Span::new(pick(a.start, b.start), pick(a.end, b.end))
-    };
-    let windows = calls.iter().map(|it| Window {
-        opens: each(window(it).opens, run.opens, f64::max),
-        closes: each(window(it).closes, run.closes, f64::min),
-    });
-    let windows = Vec::from_iter(windows.filter(|it| it.opens.start <= it.closes.end));
+    let windows = Vec::from_iter(calls.iter().filter_map(|it| window(it).within(run)));
     verdict.require("zones.focus", !windows.is_empty(), || {
         format!("zone {name} has samples, and no call")
     });

@@ -50,6 +50,13 @@ pub struct Task {
     pub commands: Vec<usize>,
 }
 
+impl Task {
+    /// A crash is as good as an end.
+    pub fn stops_at(&self) -> f64 {
+        self.crashed_at.unwrap_or(self.life.end)
+    }
+}
+
 /// Instructions that a task other than the profiler's has run in one stack.
 pub struct Slice {
     pub task: usize,

@@ -107,6 +107,7 @@ impl Reader {
             "interrupt" => self.interrupts.push((self.truth.overheads.len(), false)),
             "sample" => {
                 self.truth.samples.push(now);
+                self.note_presence();
                 let depth = Some(self.depth(first, second)?).filter(|it| it.size != 0);
                 self.truth.sampled_depths.extend(depth);
                 self.interrupts.last_mut()?.1 = true;
@@ -209,6 +210,10 @@ impl Reader {
                 self.truth.block_changes[change].end = span.start;
             }
         }
+        self.push_slice(stack, span, is_entry);
+    }
+
+    fn push_slice(&mut self, stack: usize, span: Span, is_entry: bool) {
         self.truth.slices.push(Slice {
             task: self.running,
             stack,
@@ -217,6 +222,15 @@ impl Reader {
             forbid_ends_in: None,
             disable_ends_in: None,
         });
+    }
+
+    /// A sample may find a task that has been given the CPU, and has not run one instruction since.
+    fn note_presence(&mut self) {
+        let (task, now) = (self.running, self.now());
+        let has_run = self.truth.slices.last().is_some_and(|it| it.task == task);
+        if !has_run && !self.truth.tasks[task].is_profiler {
+            self.push_slice(self.progress[task].stack, Span::new(now, now), false);
+        }
     }
 
     fn add_overhead(&mut self, span: Span, is_profilers: bool) {

@@ -109,7 +109,7 @@ impl Timing {
         for (task, calls) in open {
             let task = &truth.tasks[task];
             for call in calls {
-                timing.zones[call].stops = task.crashed_at.unwrap_or(task.life.end);
+                timing.zones[call].stops = task.stops_at();
             }
         }
         timing

@@ -41,18 +41,22 @@ impl Window {
 
     /// What is left of it between some pauses, which are in order.
     pub fn without(self, pauses: &[Self]) -> Vec<Self> {
+        let (openings, closings) = (
+            pauses.iter().map(|it| it.closes),
+            pauses.iter().map(|it| it.opens),
+        );
+        let ends = ([self.opens].into_iter().chain(openings)).zip(closings.chain([self.closes]));
+        Vec::from_iter(ends.filter_map(|(opens, closes)| Self { opens, closes }.within(self)))
+    }
+
+    /// The part of it that lies in another, if any may.
+    pub fn within(self, other: Self) -> Option<Self> {
         let each = |a: Span, b: Span, pick: fn(f64, f64) -> f64| {
             Span::new(pick(a.start, b.start), pick(a.end, b.end))
         };
-        let openings = pauses
-            .iter()
-            .map(|it| each(it.closes, self.opens, f64::max));
-        let closings = pauses
-            .iter()
-            .map(|it| each(it.opens, self.closes, f64::min));
-        let ends = ([self.opens].into_iter().chain(openings)).zip(closings.chain([self.closes]));
-        let windows = ends.map(|(opens, closes)| Self { opens, closes });
-        Vec::from_iter(windows.filter(|it| it.opens.start <= it.closes.end))
+        let opens = each(self.opens, other.opens, f64::max);
+        let closes = each(self.closes, other.closes, f64::min);
+        (opens.start <= closes.end).then_some(Self { opens, closes })
     }
 
     /// The count of something that happened at some instant of a span.
