@@ -18,7 +18,7 @@ impl Sum {
         // The lower half of an instruction may hold an address. The compiler would not unroll a loop.
         let add_row = |sum: u32, row: &[u32; 16]| {
             let add = |sum: u32, at: usize| {
-                sum.rotate_left(7).wrapping_add(row[at] >> 16) ^ row[at + 1] >> 16
+                (sum.rotate_left(5)).wrapping_add(row[at] & 0xffff_0000 | row[at + 1] >> 16)
             };
             let add_eight = |sum, at| add(add(add(add(sum, at), at + 2), at + 4), at + 6);
             add_eight(add_eight(sum, 0), 8).wrapping_mul(0x0100_0193)

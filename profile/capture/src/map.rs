@@ -180,7 +180,9 @@ impl<S: System> ModuleMap<S> {
     /// have been there until now, and the OS need not be asked.
     pub fn vouch_for_commands(&mut self, is_command: impl Fn(Seglist) -> bool) {
         for loaded in self.regions.list.iter_mut().filter_map(Region::unloadable) {
-            if loaded.lifetime.is_announced && is_command(loaded.identity.loading.seglist) {
+            // Another loading with its seglist would have been announced, even if this one is too old for that.
+            let is_told_apart = self.changes.announces_loads && !loaded.identity.is_shared_object;
+            if is_told_apart && is_command(loaded.identity.loading.seglist) {
                 self.changes.vouch_for(&mut loaded.lifetime);
             }
         }

@@ -76,12 +76,10 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
             .filter_map(|it| row.known(it))
             .sum::<f64>()
     };
-    let thinnest = THINNEST_BOX
-        * tree
-            .clone()
-            .filter(|it| it.number("depth") == 0.0)
-            .map(all_of)
-            .sum::<f64>();
+    let tasks = tree.clone().filter(|it| it.number("depth") == 0.0);
+    // The graph also has the idle time.
+    let all = tasks.map(all_of).sum::<f64>() + report.run().number("elapsed");
+    let thinnest = THINNEST_BOX * all;
     let rows = Vec::from_iter(tree.clone());
     let state_boxes = (0..rows.len()).flat_map(|at| {
         let depth = rows[at].number("depth");

@@ -157,12 +157,13 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     let goes_by_stacks = report.selection.focus.is_some() || expected.filters_by_library();
     let may_lack = goes_by_stacks && !trial.whole.rows("memory").all(|it| is_whole(&it));
 
+    let is_sure = |task: usize| expected.filters_by_library() || expected.keeps_all_of(task);
     let mut stacks = BTreeMap::<(usize, usize), Figures>::new();
     for block in &chosen {
         let sums = stacks.entry((block.task, block.stack)).or_default();
         sums.iter_mut()
             .zip(judge.figures(block))
-            .for_each(|(sum, it)| *sum += it);
+            .for_each(|(sum, it)| *sum += it * Bounds::one(true, is_sure(block.task)));
     }
     let path = |stack: usize| trial.names.path(&trial.truth.stacks[stack]);
     stacks.retain(|&(task, stack), _| expected.keeps(task, &path(stack)));
@@ -222,7 +223,7 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
     }
     if chosen
         .iter()
-        .all(|it| stacks.contains_key(&(it.task, it.stack)))
+        .all(|it| stacks.contains_key(&(it.task, it.stack)) && is_sure(it.task))
         && !may_lack
     {
         verdict.exact(
