@@ -12,7 +12,7 @@ use crate::source::common::Plan;
 use crate::walk::time_walk;
 
 const RATE: u32 = 2000;
-const SAMPLES: u32 = 10;
+const SAMPLES: usize = 10;
 /// The machine stands still meanwhile, so a silent source is not waited for long.
 const LONGEST_MICROS: u32 = 60_000;
 /// Enough that nearly all the time is spent inside the loop.
@@ -109,12 +109,8 @@ fn probe(
         ..plan(sampler, None)
     };
     sampler.start(source, plan)?;
-    // A tick that comes while the source starts or stops may lack a part of its work.
-    let before = sampler.counts();
-    let (stack_pointer, stolen) = spin(sampler);
-    let counts = sampler.counts().since(before);
+    let (stack_pointer, bursts) = spin(sampler);
     sampler.stop();
-    let ticks = counts.ticks;
 
     let (mut ours, mut found, mut forbidden, mut aligned) = (0, 0, 0, 0);
     sampler.drain(u64::MAX, |record| {
@@ -130,16 +126,17 @@ fn probe(
         }
     });
     let has_callers = found * 2 > ours;
-    if ticks == 0 {
+    if bursts.is_empty() {
         return Err(Refusal::Silent);
     } else if ours == 0 || !(has_callers || source == Source::Stack) {
         return Err(Refusal::Wrong);
     }
     // Nobody held `Forbid()`, so if most samples say so, this kernel counts one for the interrupt.
     sampler.set_forbid_rest((forbidden * 2 > ours).into());
-    let nanos = sampler.clock().micros(stolen);
-    let known = prices.of(counts) + timed_picos(sampler, counts);
-    prices.tick = saturated((nanos * 1000).saturating_sub(known / u64::from(ticks)));
+    let nanos = usual(&bursts, &|it| it.picos) / 1000;
+    // Each has its own counts: a tick that comes during another's capture needs none.
+    let known = |it: &Burst| prices.of(it.counts) + timed_picos(sampler, it.counts);
+    prices.tick = saturated(usual(&bursts, &|it| it.picos.saturating_sub(known(it))));
     // With swap, a stack that is longer than ours may need the sampler task as well.
     let may_defer = source == Source::Monitor && !sampler.shared().paging.is_off();
     let deferring = (u64::from(prices.sampler_wake) + u64::from(prices.switch)) / 1000;
@@ -152,45 +149,56 @@ fn probe(
     })
 }
 
-/// Spins in short bursts until there are enough samples. Returns the loop's stack pointer, and a
-/// thousand times the ticks of the time base that a sample takes: what its burst took beyond the
-/// quickest.
-fn spin(sampler: &Sampler) -> (u32, u64) {
+/// A short stretch of spinning that has had samples.
+struct Burst {
+    /// What it has taken beyond the quickest.
+    picos: u64,
+    counts: Counts,
+}
+
+/// The usual part of a sample in a figure of the bursts. The first sample wakes the collector, and
+/// other interrupts fall into some bursts too.
+fn usual(bursts: &[Burst], figure: &dyn Fn(&Burst) -> u64) -> u64 {
+    let each = bursts
+        .iter()
+        .map(|it| figure(it) / u64::from(it.counts.ticks));
+    let mut each = Vec::from_iter(each.map(saturated));
+    each.sort_unstable();
+    let middle = &each[each.len() / 4..each.len() - each.len() / 4];
+    middle.iter().copied().map(u64::from).sum::<u64>() / middle.len().max(1) as u64
+}
+
+/// Spins in bursts until there are enough samples. Also returns the loop's stack pointer.
+fn spin(sampler: &Sampler) -> (u32, heapless::Vec<Burst, SAMPLES>) {
     let (clock, shared) = (sampler.clock(), sampler.shared());
-    let samples = || shared.counters.ticks.get();
-    // No sample may come between the two readings.
+    // No sample may come between the readings.
     let read = || loop {
-        let (before, now) = (samples(), clock.now());
-        if samples() == before {
-            break (now, before);
+        let before = shared.counters.ticks.get();
+        let (now, counts) = (clock.now(), sampler.counts());
+        if shared.counters.ticks.get() == before {
+            break (now, counts);
         }
     };
     let (start, longest) = (read(), clock.ticks(LONGEST_MICROS));
     let (mut last, mut quickest) = (start, u64::MAX);
-    let mut bursts = heapless::Vec::<(u64, u32), { SAMPLES as usize }>::new();
+    let mut bursts = heapless::Vec::<(u64, Counts), SAMPLES>::new();
     let stack_pointer = loop {
         let stack_pointer = ppc_asm::spin(ROUNDS);
         let now = read();
-        let (time, count) = (now.0 - last.0, now.1.wrapping_sub(last.1));
-        match count {
-            0 => quickest = quickest.min(time),
-            _ => _ = bursts.push((time, count)),
+        let (time, counts) = (now.0 - last.0, now.1.since(last.1));
+        // On a very slow CPU every burst has a sample, and the quickest must do.
+        quickest = quickest.min(time);
+        if counts.ticks != 0 {
+            _ = bursts.push((time, counts));
         }
         last = now;
         if bursts.is_full() || now.0 - start.0 > longest {
             break stack_pointer;
         }
     };
-    // On a very slow CPU every burst has a sample, and the quickest must do.
-    let quickest = bursts.iter().map(|it| it.0).fold(quickest, u64::min);
-    let mut stolen = Vec::from_iter(
-        (bursts.iter()).map(|&(time, count)| saturated((time - quickest) * 1000) / count),
-    );
-    // The first sample wakes the collector, and other interrupts fall into some bursts too.
-    stolen.sort_unstable();
-    let usual = &stolen[stolen.len() / 4..stolen.len() - stolen.len() / 4];
-    (
-        stack_pointer,
-        usual.iter().copied().map(u64::from).sum::<u64>() / usual.len().max(1) as u64,
-    )
+    let bursts = bursts.into_iter().map(|(time, counts)| Burst {
+        picos: clock.nanos((time - quickest) * 1000),
+        counts,
+    });
+    (stack_pointer, bursts.collect())
 }

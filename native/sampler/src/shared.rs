@@ -175,16 +175,22 @@ impl SharedState {
             self.add_time_since(time, &self.counters.timed_in_samples);
         }
         if needs_batch || has_snapshot {
-            self.woken_at.set(system.switches());
-            self.woken_from.set(task);
-            match needs_batch {
-                true => self.collector.wake(system),
-                false => self.stack_reader.wake(system),
-            }
+            self.wake_collector(system, needs_batch);
         }
         match is_overdue {
             true => Tick::OVERDUE,
             false => SampleFlags::empty(),
+        }
+    }
+
+    /// For an interrupt. Without a batch, the collector only reads the stacks for a snapshot.
+    #[inline]
+    fn wake_collector(&self, system: System, needs_batch: bool) {
+        self.woken_at.set(system.switches());
+        self.woken_from.set(system.this_task() as u32);
+        match needs_batch {
+            true => self.collector.wake(system),
+            false => self.stack_reader.wake(system),
         }
     }
 
@@ -217,7 +223,7 @@ impl SharedState {
     /// it has landed at the end of a `Disable()`. A slot has `weight`.
     #[cold]
     #[inline(never)]
-    pub fn note_late(&self, late: Late, weight: u32) {
+    pub fn note_late(&self, system: System, late: Late, weight: u32) {
         let Late {
             missed: slots,
             is_overdue,
@@ -232,7 +238,14 @@ impl SharedState {
         if slots == 0 {
             return;
         } else if self.is_watching.get() != 0 {
-            self.watch.add_skipped(tick);
+            let task = system.this_task() as u32;
+            // SAFETY: this is an interrupt.
+            let (switches, ready) = (self.watched_switches(system), || unsafe {
+                task::ready(system)
+            });
+            if (self.watch).add_skipped(Tick { task, ..tick }, switches, ready) {
+                self.wake_collector(system, false);
+            }
         }
         if self.request.add_if_forbidden(tick.weight) {
             return self.counters.ticks.add(slots);

@@ -106,6 +106,16 @@ impl<'a> Watch<'a> {
             self.unlooked.set(tick.weight);
             return false;
         }
+        self.look(tick, switches, ready)
+    }
+
+    #[inline]
+    fn look<I: Iterator<Item = u32>>(
+        &self,
+        tick: Tick,
+        switches: u32,
+        ready: impl Fn() -> I,
+    ) -> bool {
         self.unlooked.set(0);
         self.has_looked.set(1);
         let ready_sum = ready().fold(0, u32::wrapping_add);
@@ -123,8 +133,26 @@ impl<'a> Watch<'a> {
         self.quiet.get() >= self.longest_quiet.get() && self.write_quiet()
     }
 
-    /// Adds slots that have passed with no tick, before the one that has just come.
-    pub fn add_skipped(&self, mut tick: Tick) {
+    /// Adds slots that have passed with no tick, before the one that has just come. They are put down to
+    /// the state of the present, so the rest is as for [`tick`](Self::tick).
+    pub fn add_skipped<I: Iterator<Item = u32>>(
+        &self,
+        mut tick: Tick,
+        switches: u32,
+        ready: impl Fn() -> I,
+    ) -> bool {
+        // The look stands for that tick, which is earlier than the record of these slots.
+        let (weight, time) = (self.unlooked.get(), tick.time - 1);
+        let must_wake = weight != 0
+            && self.look(
+                Tick {
+                    weight,
+                    time,
+                    ..tick
+                },
+                switches,
+                ready,
+            );
         // If time is waiting to be written, that tick has found no change.
         match self.snapshots.room().filter(|_| self.quiet.get() == 0) {
             Some(room) => {
@@ -133,6 +161,7 @@ impl<'a> Watch<'a> {
             }
             None => self.add_quiet(tick.time, tick.weight),
         }
+        must_wake
     }
 
     #[inline]

@@ -64,7 +64,7 @@ unsafe extern "C" fn hieronymus_interrupt_monitor(
         let registers = walk::registers(Registers::of(context));
         shared.capture(system, tick, registers, || is_user_mode(context));
         let delay = (state.schedule).next(tick.time as u32, |late| {
-            shared.note_late(late, state.weight)
+            shared.note_late(system, late, state.weight)
         });
         let start = OVERFLOW.wrapping_sub(delay).cast_signed();
         (state.resource.raw()).CounterControl(COUNTER, start, PMCI_Transition);

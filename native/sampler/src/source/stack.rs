@@ -42,7 +42,9 @@ unsafe extern "C" fn hieronymus_interrupt_stack(
                 true => shared.capture(system, tick, registers, || false),
                 false => shared.capture_without_stack(system, tick, registers.sp),
             }
-            schedule.next(tick.time as u32, |late| shared.note_late(late, plan.weight))
+            schedule.next(tick.time as u32, |late| {
+                shared.note_late(system, late, plan.weight)
+            })
         });
     }
     0

@@ -34,7 +34,9 @@ unsafe extern "C" fn hieronymus_interrupt_timer(
             if !shared.ask_sampler_task(system, tick) {
                 shared.capture_without_stack(system, tick, 0);
             }
-            schedule.next(tick.time as u32, |late| shared.note_late(late, plan.weight))
+            schedule.next(tick.time as u32, |late| {
+                shared.note_late(system, late, plan.weight)
+            })
         });
     }
     0

@@ -318,22 +318,26 @@ fn a_command_that_runs_again_is_found_at_its_start_unless_it_has_been_rebuilt() 
 #[test]
 fn a_command_that_has_just_ended_keeps_its_samples_without_a_question() {
     const START: u32 = 0x10_0000;
-    let mut bench = Bench::new();
-    bench.machine.has_load_hook = true;
-    bench.machine.load("C:Copy", START, vec![CALL; 64]);
-    bench.change_programs();
-    assert_eq!(bench.name(START + 16), "C:Copy+0x10");
-    bench.machine.wait(5000);
-    bench.machine.unload("C:Copy");
-    let questions = bench.machine.questions.get();
-    bench.map.expect_new_programs();
-    bench.map.begin_batch();
-    bench.map.vouch_for_commands(|it| it.0 == START);
-    assert_eq!(bench.name(START + 20), "C:Copy+0x14");
-    bench.map.check_programs();
-    bench.map.forget_ended_commands(|_| false);
-    assert_eq!(bench.machine.questions.get(), questions);
-    assert_eq!(bench.name(START + 20), "?unloaded");
+    for is_older_than_the_run in [false, true] {
+        let mut bench = Bench::new();
+        bench.machine.has_load_hook = !is_older_than_the_run;
+        bench.machine.load("C:Copy", START, vec![CALL; 64]);
+        bench.machine.has_load_hook = true;
+        bench.map = ModuleMap::new(bench.machine.clone());
+        bench.change_programs();
+        assert_eq!(bench.name(START + 16), "C:Copy+0x10");
+        bench.machine.wait(5000);
+        bench.machine.unload("C:Copy");
+        let questions = bench.machine.questions.get();
+        bench.map.expect_new_programs();
+        bench.map.begin_batch();
+        bench.map.vouch_for_commands(|it| it.0 == START);
+        assert_eq!(bench.name(START + 20), "C:Copy+0x14");
+        bench.map.check_programs();
+        bench.map.forget_ended_commands(|_| false);
+        assert_eq!(bench.machine.questions.get(), questions);
+        assert_eq!(bench.name(START + 20), "?unloaded");
+    }
 }
 
 #[test]

@@ -59,6 +59,17 @@ impl Bench {
         (self.watch).tick(tick, self.switches, || ready.iter().copied())
     }
 
+    /// So many slots have passed before the last tick came.
+    fn skip(&mut self, weight: u32, running: u32, ready: &[u32]) {
+        let tick = Tick {
+            time: self.world.os.now.get(),
+            task: running,
+            weight,
+            ..Tick::default()
+        };
+        (self.watch).add_skipped(tick, self.switches, || ready.iter().copied());
+    }
+
     /// One run of the collector, with the switches to it and back.
     fn collect(&mut self) {
         let switches = self.switches + 1;
@@ -284,11 +295,7 @@ fn a_task_that_wakes_as_interrupts_come_back_has_waited_until_then() {
     (0..10).for_each(|_| bench.tick(MAIN, &[], true));
     bench.world.os.now.update(|now| now + 20_000);
     bench.interrupt(MAIN, &[THREAD], true);
-    bench.watch.add_skipped(Tick {
-        time: bench.world.os.now.get(),
-        weight: 20,
-        ..Tick::default()
-    });
+    bench.skip(20, MAIN, &[THREAD]);
     let samples = bench.samples(THREAD);
     let sum = |flags| {
         samples
@@ -377,4 +384,21 @@ fn a_task_that_runs_between_two_wakes_of_the_collector_and_two_looks_is_read_aga
     let samples = bench.samples(THREAD);
     assert_eq!(Vec::from_iter(samples.iter().map(|it| it.weight)), [1, 3]);
     assert_ne!(samples[0].stack, samples[1].stack);
+}
+
+#[test]
+fn a_task_that_wakes_and_holds_disable_has_not_waited_meanwhile_whichever_tick_ends_that() {
+    for ticks in [10, 11] {
+        let mut bench = Bench::new();
+        // Only every second tick looks at the scheduler.
+        bench.waits = Waits::new(2000);
+        bench.refresh();
+        (0..ticks).for_each(|_| bench.tick(MAIN, &[], true));
+        bench.world.os.now.update(|now| now + 20_000);
+        bench.interrupt(THREAD, &[MAIN], false);
+        bench.skip(40, THREAD, &[MAIN]);
+        let samples = bench.samples(THREAD).into_iter();
+        let waits = samples.filter(|it| it.flags == SampleFlags::WAITING);
+        assert_eq!(waits.map(|it| it.weight).sum::<u32>(), 10);
+    }
 }

@@ -32,7 +32,9 @@ pub struct Precision {
 impl Precision {
     pub fn new(resolved: &Resolved, states: States) -> Self {
         let (profile, whole) = (resolved.profile, resolved.unfiltered_total());
-        let running_step = scale(whole, 1, profile.samples()).max(1);
+        // If the rate has been lowered, any row may be of the time since then.
+        let stride = (profile.rate().checked_div(profile.status().rate)).unwrap_or(1);
+        let running_step = scale(whole, 1, profile.samples()).max(stride.max(1).into());
         if states == States::Only(State::Running) {
             return Self {
                 step: running_step,

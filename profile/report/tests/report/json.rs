@@ -233,3 +233,22 @@ fn the_name_of_a_part_means_the_whole_function() {
     let focused = recording.json(|it| it.focus = Some("BltBitMap (inside)".into()));
     assert_eq!(focused["run"]["total"], 1.15);
 }
+
+#[test]
+fn an_error_allows_for_samples_that_were_taken_at_a_lowered_rate() {
+    let mut script = Script::new();
+    let game = script.program("game");
+    script.run(game, "main", 1_000_000);
+    script.status.rate = 125;
+    script.skip(8000);
+    script.heavy(
+        game,
+        "late",
+        8000,
+        hieronymus_recording::SampleFlags::empty(),
+    );
+    let report = script.finish().json(|_| {});
+    let late = &report["tables"]["functions"][1];
+    assert_eq!(late["self"], 0.008);
+    assert!(late["self_error"].as_f64().unwrap() > 0.024, "{late}");
+}

@@ -104,3 +104,38 @@ fn chains_are_not_cut_where_they_differ() {
         assert!(report.lines().any(is_its_row), "{report}");
     }
 }
+
+#[test]
+fn a_function_has_one_row_in_whichever_order_its_loadings_have_their_segments() {
+    const SECOND: u32 = 1 << 27;
+    let mut script = Script::new();
+    let game = script.program("game");
+    script.run(game, "a/part.so`work", 300_000);
+    script.run(game, "b/part.so`work", 200_000);
+    let mut recording = script.finish();
+    let offset = |module: ModuleId| SECOND * (module.0 - 1);
+    for event in &mut recording.0 {
+        match event {
+            Event::Module(module) => module.segments.push(Segment {
+                offset: offset(module.id),
+                address: 0x1000,
+                size: None,
+                fingerprint: Fingerprint::default(),
+            }),
+            Event::Stack(stack) => stack.frame.offset += offset(stack.frame.module),
+            Event::Names(names) => {
+                names.functions[0].start += offset(names.module);
+                names.sections.push(Section {
+                    offset: offset(names.module),
+                    size: 0x1000,
+                    link_address: LinkAddress(0x200),
+                });
+            }
+            _ => {}
+        }
+    }
+    let report = recording.json(|_| {});
+    let rows = report["tables"]["functions"].as_array().unwrap();
+    let rows = Vec::from_iter(rows.iter().map(|it| (&it["function"], &it["self"])));
+    assert_eq!(rows, [(&"work".into(), &0.5.into())]);
+}

@@ -3,6 +3,7 @@
 use crate::bounds::Bounds;
 use crate::trial::Trial;
 use crate::truth::Span;
+use crate::truth::window::Window;
 use crate::verdict::Verdict;
 use anyhow::Result;
 
@@ -17,18 +18,28 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     // The interrupt may be disarmed a while after the duration.
     let end = trial.clock.instant(run.number("until")).start;
     let sampled = Span::new(sampled.start, sampled.end.min(end));
-    let mut cost = Bounds::default();
-    for overhead in &truth.overheads {
-        let is_sure = f64::from(overhead.is_profilers);
-        let is_possible = f64::from(overhead.is_profilers || overhead.is_interrupt);
-        cost += Bounds::new(
-            sampled.overlap(overhead.span) * is_sure,
-            whole.overlap(overhead.span) * is_possible,
-        );
-    }
-    // Sampling goes on while a program pauses the profile.
-    let time = run.number("elapsed") + run.number("paused");
-    let allowed = cost * Bounds::new(1.0 - TOLERANCE, 1.0 + TOLERANCE) * (1.0 / time);
+    let cost_in = |window: Window| {
+        let costs = truth.overheads.iter().map(|overhead| {
+            let is_sure = f64::from(overhead.is_profilers);
+            let is_possible = f64::from(overhead.is_profilers || overhead.is_interrupt);
+            window.overlap(overhead.span) * Bounds::new(is_sure, is_possible)
+        });
+        costs.sum::<Bounds>()
+    };
+    let all = Window {
+        opens: Span::new(whole.start, sampled.start),
+        closes: Span::new(sampled.end, whole.end),
+    };
+    // Sampling goes on while a program pauses the profile, and some of its work is put off into or out of a pause.
+    let elapsed = run.number("elapsed");
+    let of_all = cost_in(all) * (1.0 / (elapsed + run.number("paused")));
+    let counted: Bounds = all.without(&trial.pauses).into_iter().map(cost_in).sum();
+    let of_counted = counted * (1.0 / elapsed);
+    let cost = Bounds::new(
+        of_all.least.min(of_counted.least),
+        of_all.most.max(of_counted.most),
+    );
+    let allowed = cost * Bounds::new(1.0 - TOLERANCE, 1.0 + TOLERANCE);
     verdict.exact(
         "run.own_cost",
         "own_cost, which may be a tenth off,",

@@ -60,6 +60,8 @@ pub struct FunctionInfo<'a> {
     pub is_guess: bool,
     /// The frame offset of its first instruction, where it has one.
     pub start: u32,
+    /// Its distance from its segment's start. Each loading of a file may put the segments in another order.
+    pub(super) distance: u32,
     pub file: Option<&'a str>,
     /// Its symbol is local to one source file, as that of a `static` function is.
     pub(super) is_local: bool,
@@ -85,6 +87,13 @@ impl<'a> FunctionInfo<'a> {
     /// Its symbol, demangled. The first call is slow, so ask only for the functions that are shown.
     pub fn name(&self) -> &str {
         self.demangled.get_or_init(|| demangle(self.symbol).into())
+    }
+
+    fn is_in_place_of(&self, other: &Self) -> bool {
+        let linked = |it: &Self| it.names?.link_address(it.start);
+        self.start == other.start
+            || self.distance == other.distance
+                && linked(self).is_some_and(|it| Some(it) == linked(other))
     }
 
     /// As much of its source file's path as tells that from the module's other files.
@@ -126,12 +135,12 @@ impl<'a> FunctionInfo<'a> {
     }
 }
 
-/// `namesakes` are indices of entries of one name, in order of their starts.
+/// `namesakes` are indices of entries of one name, in order of their distances and starts.
 pub(super) fn tell_apart(entries: &mut [FunctionInfo], namesakes: &[u32]) {
     let mut distinct: Vec<usize> = Vec::new();
     for at in namesakes.iter().map(|&at| at as usize) {
         match distinct.last() {
-            Some(&last) if entries[last].start == entries[at].start => {
+            Some(&last) if entries[last].is_in_place_of(&entries[at]) => {
                 entries[at].first = entries[last].first;
             }
             _ => distinct.push(at),
