@@ -18,8 +18,9 @@ pub enum Sleep {
 
 /// Its methods must not wait, allocate or panic.
 pub trait Watcher {
-    /// This task may now sleep.
-    fn before(&self, alone: &Forbid);
+    /// This task may now sleep. A call that `is_long` is not under `Forbid()`, so another task may run between its
+    /// wake and [`after`](Self::after).
+    fn before(&self, alone: &Forbid, is_long: bool);
 
     /// Its call has returned. After a `sleep`, its wake may have preempted a task.
     fn after(&self, alone: &Forbid, sleep: Option<Sleep>);
@@ -78,7 +79,7 @@ impl Brief {
     #[inline(never)]
     fn new(sleep: Sleep) -> Self {
         let alone = Forbid::new();
-        watcher(&alone).inspect(|it| it.before(&alone));
+        watcher(&alone).inspect(|it| it.before(&alone, false));
         let switches = Some(system().switches());
         Self {
             alone,
@@ -134,7 +135,7 @@ pub(crate) fn long<R>(call: impl FnOnce() -> R) -> R {
         watcher(&alone).inspect(|&it| tell(it, &alone, rivals));
         rivals
     };
-    let first = tell(&|watcher, alone, _| watcher.before(alone));
+    let first = tell(&|watcher, alone, _| watcher.before(alone, true));
     let (switches, result) = (system().switches(), call());
     tell(&|watcher, alone, rivals| {
         let has_slept = rivals != first && system().switches() != switches;

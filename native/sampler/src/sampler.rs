@@ -110,7 +110,7 @@ impl Sampler {
                 woken_from: AtomicU32::new(0),
                 own_time: OwnTime::default(),
                 has_slept: Cell::new(false),
-                helper_task: Cell::new(0),
+                in_long_call: Cell::new(0),
                 is_turn_owed: Cell::new(false),
                 glimpses: Glimpses::default(),
             })?;

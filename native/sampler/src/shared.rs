@@ -90,9 +90,9 @@ pub struct SharedState {
     pub own_time: OwnTime,
     /// Whether the last call that could sleep has.
     pub has_slept: Cell<bool>,
-    /// The address of the last of our other processes, such as a writer, that has made a call which may sleep.
-    pub helper_task: Cell<u32>,
-    /// Whether the last wake has found that or the main process next to run. It may have woken just before, and
+    /// The address of the task of ours that is in a long call, such as a write, or 0.
+    pub in_long_call: Cell<u32>,
+    /// Whether the last wake has found that task next to run. It may have woken just before, and
     /// not yet have given back the turn of the task that it has preempted.
     pub is_turn_owed: Cell<bool>,
     pub glimpses: Glimpses,

@@ -21,11 +21,11 @@ impl SharedState {
 }
 
 impl Watcher for SharedState {
-    fn before(&self, alone: &Forbid) {
-        let (system, task) = (system(), system().this_task() as u32);
+    fn before(&self, alone: &Forbid, is_long: bool) {
+        let system = system();
         self.own_time.add(self.moment(system, alone, true));
-        if !self.is_own(task) {
-            self.helper_task.set(task);
+        if is_long {
+            self.in_long_call.set(system.this_task() as u32);
         }
     }
 
@@ -46,7 +46,10 @@ impl Watcher for SharedState {
             self.glimpses.has_waited.set(true);
             self.glimpses.look(alone, self.paging, now.time_base);
         }
-        let is_owed = self.is_turn_owed.take();
+        let is_owed = self.in_long_call.get() == system.this_task() as u32 && {
+            self.in_long_call.set(0);
+            self.is_turn_owed.take()
+        };
         if !has_slept {
             return;
         }
@@ -56,8 +59,10 @@ impl Watcher for SharedState {
         (self.counters.task_switches).add(1 + u32::from(has_preempted));
         if self.turns.is_none() || follows_ours && !is_owed {
             return;
-        } else if [self.main_task, self.helper_task.get()].contains(&system.next_task()) {
-            return self.is_turn_owed.set(true);
+        }
+        (self.is_turn_owed).set(system.next_task() == self.in_long_call.get());
+        if self.is_turn_owed.get() {
+            return;
         }
         let preempted = match is_next_after(self.woken_at.get()) {
             _ if !has_preempted && !follows_ours => None,

@@ -11,7 +11,7 @@ use crate::shared::SharedState;
 
 impl SharedState {
     #[inline]
-    pub fn is_own(&self, task: u32) -> bool {
+    fn is_own(&self, task: u32) -> bool {
         task == self.sampler_task.get()
             || task == self.collector.task() as u32
             || task == self.main_task
