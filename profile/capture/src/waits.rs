@@ -20,6 +20,9 @@ use crate::watch::Watch;
 /// tasks there are fewer.
 const SNAPSHOTS_A_SECOND: RangeInclusive<u32> = 10..=1000;
 const TASK_SNAPSHOTS_A_SECOND: u32 = 8000;
+/// Their pace holds for so long, unless the tasks double. If it followed each command that comes and goes, the
+/// weight of the ticks with no snapshot would go to the times between those.
+const PACE_HOLDS: Micros = 200_000;
 /// The longest time that one sample covers. It is short for a ready task, because a report pairs
 /// that time with the samples of whoever ran.
 const LONGEST_WAITING: Micros = 1_000_000;
@@ -44,6 +47,8 @@ pub struct Waits {
     /// How much weight makes a second, and the longest sample of a ready task.
     rate: u32,
     longest_ready: u32,
+    /// When the pace was set, and for how many tasks.
+    paced: Option<(Micros, u32)>,
 }
 
 impl Waits {
@@ -59,6 +64,7 @@ impl Waits {
             running: None,
             rate,
             longest_ready: (rate / READY_SAMPLES_A_SECOND).max(1),
+            paced: None,
         }
     }
 
@@ -94,7 +100,13 @@ impl Waits {
             }
         }
         self.reader.expire();
-        let snapshots = (TASK_SNAPSHOTS_A_SECOND / self.stretches.len().max(1) as u32)
+        let count = self.stretches.len().max(1) as u32;
+        let holds = |(since, tasks)| self.time < since + PACE_HOLDS && count < 2 * tasks;
+        if self.paced.is_some_and(holds) {
+            return;
+        }
+        self.paced = Some((self.time, count));
+        let snapshots = (TASK_SNAPSHOTS_A_SECOND / count)
             .clamp(*SNAPSHOTS_A_SECOND.start(), *SNAPSHOTS_A_SECOND.end());
         watch.set_pace(self.rate.div_ceil(snapshots), self.longest_ready);
     }

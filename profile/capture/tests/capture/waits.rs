@@ -402,3 +402,23 @@ fn a_task_that_wakes_and_holds_disable_has_not_waited_meanwhile_whichever_tick_e
         assert_eq!(waits.map(|it| it.weight).sum::<u32>(), 10);
     }
 }
+
+#[test]
+fn a_wait_for_a_command_that_is_one_task_too_many_for_the_full_pace_gets_its_time() {
+    const TOOL: u32 = 12;
+    let mut bench = Bench::new();
+    (30..36).for_each(|it| bench.world.start(process(it, MAIN), "thread", GAME));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        bench.refresh();
+        (0..random.u32(4..8)).for_each(|_| bench.tick(THREAD, &[], false));
+        bench.world.start(process(TOOL, MAIN), "tool", GAME);
+        bench.refresh();
+        bench.tick(TOOL, &[], false);
+        bench.world.end(TOOL);
+    }
+    let samples = bench.samples(THREAD).into_iter();
+    let waits = samples.filter(|it| it.flags == SampleFlags::WAITING);
+    let weight: u32 = waits.map(|it| it.weight).sum();
+    assert!(weight.abs_diff(200) < 30, "{weight} of 200");
+}

@@ -45,9 +45,10 @@ impl Precision {
             };
         }
         let tasks = (0..resolved.task_count()).map(|id| resolved.unfiltered_weights(TaskId(id)));
-        let off_cpu = tasks.map(|weights| weights.ready + weights.waiting).sum();
+        let watched = tasks.filter(|it| it.ready + it.waiting != 0);
+        let watched = watched.map(|it| it.running + it.ready + it.waiting).sum();
         // The weight of a second, summed over the tasks that were watched at a time.
-        let watched = scale(off_cpu, 1_000_000, profile.elapsed());
+        let watched = scale(watched, 1_000_000, profile.elapsed());
         let step = (watched.div_ceil(TASK_SNAPSHOTS_A_SECOND))
             .max(profile.snapshot_weight())
             .max(profile.event().map_or(running_step, |_| 1));
