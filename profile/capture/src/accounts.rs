@@ -112,13 +112,14 @@ impl Accounts {
         let weight = intake.own_weight * sure / samples.max(1);
         let sampled = rate.map_or(0, |rate| weight * 1_000_000 / u64::from(rate));
         let tasks = sampled.max(intake.clock.micros(self.busy));
-        // Their time includes that of the samples which interrupted them.
-        let counted_twice = self.priced_nanos / self.ticks.max(1) * samples;
-        let priced = self.priced_nanos.saturating_sub(counted_twice) / 1000;
+        // Their time includes that of the samples which interrupted them. Ticks after the end are not the run's.
+        let after_end = u64::from(rate.map_or(0, |_| intake.weight_after_end / intake.stride));
+        let excess = self.priced_nanos / self.ticks.max(1) * (samples + after_end);
+        let priced = self.priced_nanos.saturating_sub(excess) / 1000;
         let ours = new.task_switches + 2 * new.sampler_wakes;
         let status = &mut self.status;
         status.time = intake.now();
-        status.ticks = self.ticks + intake.slots_disabled;
+        status.ticks = self.ticks.saturating_sub(after_end) + intake.slots_disabled;
         status.missed = self.missed.saturating_sub(intake.slots_disabled);
         status.lost = self.lost_in_rings + intake.lost;
         status.merged = intake.resolver.merged;

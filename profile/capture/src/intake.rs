@@ -52,6 +52,8 @@ pub struct Intake<M: Machine> {
     pub(crate) own_weight: u64,
     /// How many slots have had no interrupt, and count for `?disable`.
     pub(crate) slots_disabled: u64,
+    /// The weight of the ticks that have come after the end, as when a `Forbid()` has held the collector up.
+    pub(crate) weight_after_end: u32,
     /// The weight of one slot.
     pub stride: u32,
     /// How many samples have found the stream full.
@@ -97,6 +99,7 @@ impl<M: Machine> Intake<M> {
             own_samples: 0,
             own_weight: 0,
             slots_disabled: 0,
+            weight_after_end: 0,
             stride: 1,
             lost: 0,
             clock,
@@ -211,6 +214,9 @@ impl<M: Machine> Intake<M> {
         let time = micros.wrapping_sub(self.origin);
         self.last_time = time;
         if !self.stream.advance(time) {
+            if time >= self.stream.end() && !tick.flags.contains(Tick::SKIPPED) {
+                self.weight_after_end += tick.weight;
+            }
             return None;
         } else if self.stream.is_full() {
             self.lost += 1;

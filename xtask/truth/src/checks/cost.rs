@@ -9,6 +9,8 @@ use anyhow::Result;
 
 /// The stated cost may be off by so much of the true one.
 const TOLERANCE: f64 = 0.1;
+/// The samples of four slots may fall anywhere in those, at each end of the run and of a pause.
+const SLOTS_AHEAD: f64 = 4.0;
 
 pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
     let (truth, run) = (&trial.truth, trial.whole.run());
@@ -59,6 +61,12 @@ pub fn check(trial: &Trial, verdict: &mut Verdict) -> Result<()> {
         counted,
         Bounds::new(0.0, due),
     );
+
+    if !trial.whole.counts_events() {
+        let most = run.number("rate") + SLOTS_AHEAD * (2 + 2 * trial.pauses.len()) as f64 / elapsed;
+        let (what, stated) = ("the samples a second", run.number("achieved_rate"));
+        verdict.exact("run.achieved_rate", what, stated, Bounds::new(0.0, most));
+    }
 
     for (index, change) in truth.priorities.iter().enumerate() {
         let (task, earlier) = (&truth.tasks[change.task], &truth.priorities[..index]);

@@ -82,10 +82,9 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
             verdict.require(&format!("findings.{kind}.false"), strength >= 0.5, text);
         }
         let start_up = start_up(expected).filter(|_| RULES.iter().any(|it| it.0 == kind));
-        let spans = [whole].into_iter().chain(start_up);
-        let strength = spans
-            .map(|it| cause(expected, it).least)
-            .fold(0.0, f64::max);
+        let least = |span: Span| cause(expected, span).least;
+        let in_whole = least(whole).min(least(expected.window.inner()));
+        let strength = in_whole.max(start_up.map_or(0.0, least));
         if strength >= 2.0 {
             let text = || {
                 format!("there is no finding, and its cause is at {strength:.2} of the threshold")
