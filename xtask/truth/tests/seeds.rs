@@ -62,7 +62,18 @@ fn seeds_that_have_shown_a_fault_pass() {
     // Commands that end within such a wait, a turn that a sample ends, our library's `Forbid()` in the
     // collector, a stripped function after one that ends in `_restgpr_31_x`, and the end of a scene.
     let brief = [901_430, 1_000_676, 1_000_798, 1_001_762, 1_001_976];
-    let seeds = [&report[..], &unknown, &twisted, &sampler, &unseen, &brief].concat();
+    // The price of an interrupt on a slow CPU, a `Forbid()` across the end, and a stub whose callers have gone.
+    let late = [1_031_020, 1_060_614, 1_070_281];
+    let seeds = [
+        &report[..],
+        &unknown,
+        &twisted,
+        &sampler,
+        &unseen,
+        &brief,
+        &late,
+    ]
+    .concat();
     let scenarios = Vec::from_iter(seeds.into_iter().map(Scenario::of_seed));
     judge_all(&scenarios, &programs(), 2, |scenario, verdict| {
         assert_eq!(verdict.faults, [], "seed {}", scenario.seed);

@@ -300,9 +300,18 @@ impl<S: System> Resolver<S> {
             None => StackId::EMPTY,
         };
         let stack = self.intern_calls(root, callers.returns, limit, out)?;
-        match innermost.is_launcher && stack == StackId::EMPTY {
-            true => self.intern_system_calls(callers.returns, limit, out),
-            false => Some(stack),
+        match stack {
+            StackId::EMPTY if innermost.is_launcher => {
+                self.intern_system_calls(callers.returns, limit, out)
+            }
+            // No task begins in a stub, so its callers have gone unseen.
+            StackId::EMPTY
+                if split_zone(innermost.frame).0 == NoModule::Counting.frame()
+                    && !callers.returns.is_empty() =>
+            {
+                self.intern_root(NoModule::Untracked, limit, out)
+            }
+            _ => Some(stack),
         }
     }
 

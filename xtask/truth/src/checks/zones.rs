@@ -78,9 +78,16 @@ pub fn check(expected: &Expected, verdict: &mut Verdict) {
         );
         whole_calls(expected, &what, row, calls, verdict);
     }
+    // Without the table, nothing says to which quarters of a second a range has been rounded.
+    let selection = &expected.report.selection;
+    let margin = match expected.report.has_table("zones") || selection.is_whole_run() {
+        true => 0.0,
+        false => 0.25,
+    };
+    let around = |it: Span| Span::new(it.start - margin, it.end + margin);
     let strays = trial.timing.stray_ends.iter();
     let strays: Bounds = strays
-        .map(|it| window.count(it.1) * Bounds::one(true, expected.shows_tables_of(it.0)))
+        .map(|it| window.count(around(it.1)) * Bounds::one(true, expected.shows_tables_of(it.0)))
         .sum();
     let is_noted = expected.report.has_note("zones_unmatched");
     let text = || {
