@@ -151,9 +151,12 @@ impl Sampler {
 
     /// The collector's sleep. Returns the signals that have come, when it woke, and whether it had
     /// to wait for them. No other task of ours that sleeps can run before these are read.
-    pub fn wait(&self, signals: Signals) -> (Signals, u64, bool) {
+    pub fn wait(&mut self, signals: Signals) -> (Signals, u64, bool) {
+        self.source.iter_mut().for_each(|it| it.take_up());
         let (got, shared) = (signals.wait(), &*self.shared);
-        (got, shared.own_time.last(), shared.has_slept.get())
+        let wake = (got, shared.own_time.last(), shared.has_slept.get());
+        self.source.iter_mut().for_each(|it| it.set_aside());
+        wake
     }
 
     /// The time of our tasks, up to the present.

@@ -62,8 +62,9 @@ fn seeds_that_have_shown_a_fault_pass() {
     // Commands that end within such a wait, a turn that a sample ends, our library's `Forbid()` in the
     // collector, a stripped function after one that ends in `_restgpr_31_x`, and the end of a scene.
     let brief = [901_430, 1_000_676, 1_000_798, 1_001_762, 1_001_976];
-    // The price of an interrupt on a slow CPU, a `Forbid()` across the end, and a stub whose callers have gone.
-    let late = [1_031_020, 1_060_614, 1_070_281];
+    // The price of an interrupt on a slow CPU, a `Forbid()` across the end, a stub whose callers have gone,
+    // the collector's events, and a short hitch with many samples.
+    let late = [1_031_020, 1_060_614, 1_070_281, 1_080_142, 1_080_249];
     let seeds = [
         &report[..],
         &unknown,

@@ -41,6 +41,12 @@ pub trait Source {
     fn revive(&mut self) -> bool {
         false
     }
+
+    /// The collector has woken.
+    fn set_aside(&mut self) {}
+
+    /// It is about to sleep.
+    fn take_up(&mut self) {}
 }
 
 /// What the handler of a source gets. `T` is the handler's own: no task touches it while the handler

@@ -30,6 +30,9 @@ struct State {
 pub struct EventSource {
     monitor: Monitor,
     state: Locked<HandlerState<State>>,
+    /// The counter's value and the next sample's weight when the collector woke. A run of the collector begins at
+    /// a sample as a rule, and a short one ends before the next. That would get its events.
+    interrupted: Option<(u32, u32)>,
 }
 
 impl Source for EventSource {
@@ -52,7 +55,11 @@ impl Source for EventSource {
             enable: loaded_code::enable_code(),
         };
         let state = HandlerState::new(shared, state)?;
-        let mut this = Self { monitor, state };
+        let mut this = Self {
+            monitor,
+            state,
+            interrupted: None,
+        };
         let (handler, state) = (hieronymus_interrupt_event, this.state.as_ptr());
         // SAFETY: the state is locked and outlives the monitor, and the caller vouches for the rest.
         unsafe { this.monitor.on_overflow(counter, NAME, handler, state)? };
@@ -62,6 +69,7 @@ impl Source for EventSource {
 
     /// Either the event has become rarer, or another program has switched the interrupt off.
     fn revive(&mut self) -> bool {
+        self.interrupted = None;
         disabled(|| {
             // SAFETY: interrupts are off.
             let (_, state) = unsafe { self.state.parts() };
@@ -73,6 +81,32 @@ impl Source for EventSource {
             state.weight = state.weight.saturating_sub(left).saturating_add(count);
             arm(&self.monitor, state.counter, state.item, count).is_ok()
         })
+    }
+
+    fn set_aside(&mut self) {
+        self.interrupted = disabled(|| {
+            // SAFETY: interrupts are off.
+            let (_, state) = unsafe { self.state.parts() };
+            Some((self.monitor.read(state.counter), state.weight)).filter(|it| it.0 < OVERFLOW)
+        });
+    }
+
+    fn take_up(&mut self) {
+        let Some((value, weight)) = self.interrupted.take() else {
+            return;
+        };
+        disabled(|| {
+            // SAFETY: interrupts are off.
+            let (_, state) = unsafe { self.state.parts() };
+            self.monitor.freeze(Freeze::ALWAYS);
+            // After an overflow the interrupt is due, and sets the counter itself.
+            if self.monitor.read(state.counter) < OVERFLOW
+                && self.monitor.set(state.counter, value, state.item)
+            {
+                state.weight = weight;
+            }
+            self.monitor.freeze(Freeze::empty());
+        });
     }
 }
 

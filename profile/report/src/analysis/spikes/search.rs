@@ -11,6 +11,10 @@ use crate::model::series::pool::Stretch;
 use crate::model::tally::Tally;
 use crate::text::number::scale;
 
+/// As a share of a window. Less makes a window odd, since a hitch may lie in two, but a few samples that
+/// have fallen close together can then do so too.
+const SHORTEST_HITCH: u64 = WHOLE * 4 / 10;
+
 /// A spike that has not been explained yet.
 pub struct Found {
     pub start: Micros,
@@ -68,7 +72,9 @@ impl Search<'_> {
     ) {
         while let Some((odd, feature)) = self.next_run(range.clone(), oddities) {
             range.start = odd.end;
-            found.push(self.measure(odd, feature, usual.of(feature).median));
+            let hitch = self.measure(odd, feature, usual.of(feature).median);
+            let shortest = scale(self.window, SHORTEST_HITCH, WHOLE);
+            found.extend((hitch.length >= shortest).then_some(hitch));
         }
     }
 
