@@ -99,6 +99,9 @@ pub struct Changes {
     last_program_change: Micros,
     /// The date when a program last started, or later.
     date_of_start: LoadDate,
+    /// Until then, a shared object that a program opens has the date of those that it is linked with. It would get the
+    /// samples of any that it has replaced since the last batch.
+    starting_until: Micros,
     /// When a segment was last found to have gone.
     last_departure: Micros,
     /// When code was last found to have come or gone unannounced.
@@ -122,10 +125,14 @@ impl Changes {
 
     /// All samples from before a program's start or end have been resolved.
     pub fn finish_program_change(&mut self, today: impl FnOnce() -> LoadDate) {
-        let last_load = self.loads.back().map(|it| it.0.time);
+        let is_new = |it: &(Load, _)| it.0.time >= self.last_program_change;
         // A program with files of its own has been loaded first.
-        if !self.announces_loads || last_load.is_none_or(|it| it >= self.last_program_change) {
+        let may_have_started = !self.announces_loads || self.loads.back().is_some_and(is_new);
+        if may_have_started || !self.programs_have_changed {
             self.date_of_start = today();
+        }
+        if may_have_started && self.programs_have_changed {
+            self.starting_until = self.now + LoadDate::TICK;
         }
         self.programs_have_changed = false;
         (self.last_program_change, self.last_change) = (self.now, self.now);
@@ -135,6 +142,11 @@ impl Changes {
     pub fn note_start(&self, lifetime: &mut Lifetime) {
         lifetime.came_with_program |=
             lifetime.is_announced && self.now < lifetime.since + LATEST_NEWS;
+    }
+
+    /// The program that has just started had no other files when it last ran.
+    pub fn expect_no_other_files(&mut self) {
+        self.starting_until = 0;
     }
 
     pub fn era(&self) -> Option<(Micros, Micros)> {
@@ -151,6 +163,7 @@ impl Changes {
         match self.is_distrustful() {
             true if self.now < self.ambiguous_until => 0,
             true => LONGEST_WARY_DELAY.min(self.time_since_last() / 16),
+            false if self.now < self.starting_until => FASTEST_SWAP,
             false if self.last_change == self.last_program_change => {
                 SHORTEST_PROGRAM_DELAY.max(self.time_since_last() / 4)
             }

@@ -577,6 +577,7 @@ impl<S: System> ModuleMap<S> {
             .and_then(Region::unloadable)
         {
             loaded.lifetime.was_a_command = true;
+            self.changes.expect_no_other_files();
             return true;
         }
         self.regions.forget_gaps(|_| true);

@@ -297,3 +297,22 @@ fn a_shared_object_with_a_later_date_than_a_programs_start_is_no_part_of_it() {
     session.batch();
     assert_eq!((session.named, session.unnamed), (0, 3));
 }
+
+#[test]
+fn shared_objects_that_take_turns_from_a_programs_start_get_none_of_each_others_samples() {
+    for phase in (0..20_000).step_by(1000) {
+        let mut session = Session::new(true);
+        session.machine.wait(phase);
+        session.machine.load("game", 0x1000, vec![BLR; 8]);
+        session.change_programs();
+        // The first sample is in the program itself.
+        session.batch();
+        for _ in 0..10 {
+            for (name, ticks) in [("a.so", 3), ("b.so", 1)] {
+                session.load(name);
+                session.run(ticks);
+            }
+        }
+        assert!(session.named >= 30, "{} of 40", session.named);
+    }
+}

@@ -60,8 +60,6 @@ pub struct FunctionInfo<'a> {
     pub is_guess: bool,
     /// The frame offset of its first instruction, where it has one.
     pub start: u32,
-    /// Its distance from its segment's start. Each loading of a file may put the segments in another order.
-    pub(super) distance: u32,
     pub file: Option<&'a str>,
     /// Its symbol is local to one source file, as that of a `static` function is.
     pub(super) is_local: bool,
@@ -89,11 +87,19 @@ impl<'a> FunctionInfo<'a> {
         self.demangled.get_or_init(|| demangle(self.symbol).into())
     }
 
+    /// Its distance from its section's start, if that is known. Each loading of a file may give its sections
+    /// other offsets.
+    pub(super) fn distance(&self) -> u32 {
+        let sections = self.names.iter().flat_map(|it| &it.sections);
+        let mut distances = sections.map(|it| (self.start.wrapping_sub(it.offset), it.size));
+        distances
+            .find(|it| it.0 < it.1)
+            .map_or(self.start, |it| it.0)
+    }
+
     fn is_in_place_of(&self, other: &Self) -> bool {
         let linked = |it: &Self| it.names?.link_address(it.start);
-        self.start == other.start
-            || self.distance == other.distance
-                && linked(self).is_some_and(|it| Some(it) == linked(other))
+        self.start == other.start || linked(self).is_some_and(|it| Some(it) == linked(other))
     }
 
     /// As much of its source file's path as tells that from the module's other files.

@@ -10,7 +10,7 @@ use core::ops::Index;
 
 use hieronymus_demangle::namesake_key;
 use hieronymus_recording::{
-    Frame, FunctionKind, Inlined, Module, ModuleId, NameSource, Names, NoModule, limits, slot,
+    Frame, FunctionKind, Inlined, ModuleId, NameSource, Names, NoModule, limits, slot,
 };
 
 use super::function::{Apart, FunctionId, FunctionInfo, Kind, tell_apart};
@@ -99,7 +99,7 @@ impl<'a> Functions<'a> {
                 table.push(first, Kind::Unknown, "?", 0, None);
                 names
                     .into_iter()
-                    .for_each(|names| table.push_names(first, &info.module, names));
+                    .for_each(|names| table.push_names(first, names));
             }
             if cancel.allows_long_step() {
                 table.match_names(start);
@@ -126,7 +126,6 @@ impl<'a> Functions<'a> {
             is_guess: false,
             is_local: false,
             start,
-            distance: 0,
             file,
             names: None,
             apart: Apart::Alone,
@@ -142,7 +141,7 @@ impl<'a> Functions<'a> {
         first
     }
 
-    fn push_names(&mut self, module: ModuleId, loaded: &Module, names: &'a Names) {
+    fn push_names(&mut self, module: ModuleId, names: &'a Names) {
         let start = self.entries.len();
         self.entries
             .reserve(names.functions.len() + names.inlined.len());
@@ -166,8 +165,6 @@ impl<'a> Functions<'a> {
                 file.map(String::as_str),
             );
             let last = self.entries.len() - 1;
-            let segment = loaded.segment(function.start);
-            self.entries[last].distance = function.start - segment.map_or(0, |it| it.offset);
             self.entries[last].names = Some(names);
             self.entries[last].is_guess = function.kind == FunctionKind::Guess;
             self.entries[last].is_local = names.local.binary_search(&function.start).is_ok();
@@ -187,7 +184,6 @@ impl<'a> Functions<'a> {
                     public.file,
                 );
                 let inside = self.entries.len() - 1;
-                self.entries[inside].distance = public.distance;
                 self.entries[inside].names = public.names;
                 self.entries[inside].twin = public.first;
                 self.entries[inside].is_guess = public.is_guess;
@@ -209,8 +205,8 @@ impl<'a> Functions<'a> {
             })
         };
         let order = sort::order(entries.len(), &|a, b| {
-            let [first, second] = [a, b].map(|it| (entries[it].distance, entries[it].start));
-            by_name(entries, a, b).then(first.cmp(&second))
+            let place = |at: usize| (entries[at].distance(), entries[at].start);
+            by_name(entries, a, b).then_with(|| place(a).cmp(&place(b)))
         });
         let mut rest = &order[..];
         while let Some(&head) = rest.first() {
