@@ -83,30 +83,35 @@ impl Source for EventSource {
         })
     }
 
+    /// The collector gets a period of its own. If one that is nearly over ended in each of its runs, the
+    /// samples would wake it again and again.
     fn set_aside(&mut self) {
-        self.interrupted = disabled(|| {
-            // SAFETY: interrupts are off.
-            let (_, state) = unsafe { self.state.parts() };
-            Some((self.monitor.read(state.counter), state.weight)).filter(|it| it.0 < OVERFLOW)
+        self.interrupted = self.exchange(&|state| {
+            let count = state.period.count();
+            (OVERFLOW - count, count)
         });
     }
 
     fn take_up(&mut self) {
-        let Some((value, weight)) = self.interrupted.take() else {
-            return;
-        };
+        if let Some(interrupted) = self.interrupted.take() {
+            self.exchange(&|_| interrupted);
+        }
+    }
+}
+
+impl EventSource {
+    /// Replaces the counter's value and the next sample's weight, and returns what they were. After an overflow
+    /// it does nothing: the interrupt is due, and sets them itself.
+    fn exchange(&self, new: &dyn Fn(&mut State) -> (u32, u32)) -> Option<(u32, u32)> {
         disabled(|| {
             // SAFETY: interrupts are off.
             let (_, state) = unsafe { self.state.parts() };
             self.monitor.freeze(Freeze::ALWAYS);
-            // After an overflow the interrupt is due, and sets the counter itself.
-            if self.monitor.read(state.counter) < OVERFLOW
-                && self.monitor.set(state.counter, value, state.item)
-            {
-                state.weight = weight;
-            }
+            let (old, (value, weight)) = (self.monitor.read(state.counter), new(state));
+            let is_set = old < OVERFLOW && self.monitor.set(state.counter, value, state.item);
             self.monitor.freeze(Freeze::empty());
-        });
+            is_set.then(|| (old, core::mem::replace(&mut state.weight, weight)))
+        })
     }
 }
 
