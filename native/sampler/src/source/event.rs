@@ -69,7 +69,7 @@ impl Source for EventSource {
 
     /// Either the event has become rarer, or another program has switched the interrupt off.
     fn revive(&mut self) -> bool {
-        self.interrupted = None;
+        self.take_up();
         disabled(|| {
             // SAFETY: interrupts are off.
             let (_, state) = unsafe { self.state.parts() };
