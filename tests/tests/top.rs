@@ -161,7 +161,7 @@ fn tequilas_arguments_work_and_profile_ends_with_the_report() {
     let line = "top SAMPLES=999 INTERVAL=1 DEBUG PROFILE SHOWTASKDISPLAY CUSTOMRENDERING";
     let run = crowd("").break_at(2.5).args(line).run().success();
     assert_eq!(frames(&run)[1].figure("Samples"), 999.0);
-    let report = run.stdout.rsplit_once("sleeper 59").unwrap().1;
+    let report = run.stdout.rsplit_once("\nMachine ").unwrap().1;
     assert!(report.contains("draw_sprites"), "{}", run.stdout);
     let help = Sim::new().args("help top").run().success();
     assert_eq!(help.stdout.matches("no effect").count(), 2);
