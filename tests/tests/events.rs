@@ -66,26 +66,28 @@ fn an_event_is_refused_with_the_reason() {
     run.returns(10).notes("l1d-misses");
 }
 
+/// The share of `?disable` in a loop that runs so many instructions under `Disable()`, and so many after it.
+fn disabled_share(under: u32, after: u32, options: &str) -> f64 {
+    let source = format!(
+        r#"#include "amiga.h"
+        int main(void) {{ for (;;) {{ IExec->Disable(); burn({under}); IExec->Enable(); burn({after}); }} }}"#
+    );
+    let sim = Sim::new()
+        .install(&Guest::c("blind", &source).build())
+        .start("blind");
+    let line = format!("profile {options} event=instructions format=folded");
+    let run = sim.args(&line).run().success();
+    run.folded().self_share("?`?disable")
+}
+
 #[test]
 fn events_under_a_long_disable_are_counted() {
-    let source = r#"#include "amiga.h"
-        int main(void) { for (;;) { IExec->Disable(); burn(1000000); IExec->Enable(); burn(1000000); } }"#;
-    let sim = Sim::new()
-        .install(&Guest::c("blind", source).build())
-        .start("blind");
-    let run = sim.args("profile duration=0.3 event=instructions format=folded");
-    let share = run.run().success().folded().self_share("?`?disable");
+    let share = disabled_share(1_000_000, 1_000_000, "duration=0.3");
     assert!((0.44..0.56).contains(&share), "{share}");
 }
 
 #[test]
 fn short_work_after_a_long_disable_gets_its_events() {
-    let source = r#"#include "amiga.h"
-        int main(void) { for (;;) { IExec->Disable(); burn(450000); IExec->Enable(); burn(50000); } }"#;
-    let sim = Sim::new()
-        .install(&Guest::c("blind", source).build())
-        .start("blind");
-    let run = sim.args("profile duration=1 samples=500 event=instructions format=folded");
-    let share = run.run().success().folded().self_share("?`?disable");
+    let share = disabled_share(450_000, 50_000, "duration=1 samples=500");
     assert!((0.86..0.94).contains(&share), "{share}");
 }
